@@ -1,15 +1,16 @@
 """Copies of a catalog in an SQLite file of their own, as a backup holds them."""
 
 import secrets
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import apsw
+
 from xunmi.catalog.database import Database, damaged, marks
 from xunmi.catalog.facts import Facts
 from xunmi.catalog.formats import making
-from xunmi.catalog.sqlite import Sqlite, table_names
+from xunmi.catalog.sqlite import DAMAGE, Sqlite, column_names, connect, table_names
 from xunmi.errors import HomeError
 
 
@@ -31,7 +32,7 @@ def set_apart(file: Path) -> None:
     with _opened(file) as copy:
         copy.execute("UPDATE facts SET value = ? WHERE name = 'identity'", (secrets.randbits(63),))
         copy.execute("DELETE FROM facts WHERE name IN ('index', 'index format', 'rebuilt')")
-        copy.execute("PRAGMA journal_mode = WAL")
+        copy.execute("PRAGMA journal_mode = WAL").fetchall()
 
 
 def _copy_rows(database: Database, file: Path) -> None:
@@ -43,7 +44,7 @@ def _copy_rows(database: Database, file: Path) -> None:
         for statement in making("sqlite", Facts(database)["format"]):
             copy.execute(statement)
         for table in table_names(copy):
-            columns = [column[0] for column in copy.execute(f"SELECT * FROM {table}").description]
+            columns = column_names(copy, table)
             copy.execute(f"DELETE FROM {table}")
             with closing(database.unload(table, columns)) as rows:
                 copy.executemany(f"INSERT INTO {table} VALUES {marks(len(columns))}", rows)
@@ -53,11 +54,11 @@ def _copy_rows(database: Database, file: Path) -> None:
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[sqlite3.Connection]:
+def _opened(file: Path) -> Iterator[apsw.Connection]:
     try:
-        with closing(sqlite3.connect(file, isolation_level=None)) as connection:
+        with closing(connect(file, apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE)) as connection:
             yield connection
-    except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            raise damaged(str(file), error) from None
+    except DAMAGE as error:
+        raise damaged(str(file), error) from None
+    except apsw.Error as error:
         raise HomeError(f"Cannot copy the catalog: {error}.") from None

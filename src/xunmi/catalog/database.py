@@ -91,9 +91,12 @@ def chunks(items: Sequence[_T], size: int = _CHUNK) -> Iterator[Sequence[_T]]:
 
 
 def _even_chunks(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
-    """In few different sizes: preparing a long statement anew costs more than running it."""
+    """In few different sizes: preparing a long statement anew costs more than running it.
+
+    APSW keeps only statements of up to 16 KB prepared.
+    """
     start = 0
-    for size in (256, 64, 16, 4, 1):
+    for size in (128, 32, 8, 1):
         while len(rows) - start >= size:
             yield rows[start : (start := start + size)]
 

@@ -1,14 +1,16 @@
 """Copying the embedded catalog into PostgreSQL, ids and all, in the transaction that makes the tables."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import apsw
+
 from xunmi.catalog.facts import Facts
 from xunmi.catalog.opening import open_postgresql
-from xunmi.catalog.sqlite import FILE, Sqlite, table_names
+from xunmi.catalog.sqlite import FILE, Sqlite, column_names, connect, table_names
 from xunmi.errors import HomeError
 from xunmi.model.progress import Progress, Report
 
@@ -20,20 +22,19 @@ _ROWS_AT_ONCE = 500
 
 
 @contextmanager
-def alone_with(home: Path) -> Iterator[sqlite3.Connection]:
+def alone_with(home: Path) -> Iterator[apsw.Connection]:
     """The embedded catalog, which no other process has open or can open meanwhile."""
     Sqlite(home).close()  # Checks the format.
-    with closing(sqlite3.connect(home / FILE, timeout=1, isolation_level=None)) as connection:
+    with closing(connect(home / FILE, seconds=1)) as connection:
         try:
-            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-            connection.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError:
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").fetchall()
+        except apsw.BusyError:
             raise HomeError("The home is in use. Stop xunmi serve and other commands first.") from None
         yield connection
 
 
 def copy_catalog(
-    embedded: sqlite3.Connection, address: str, progress: Progress, before_commit: Callable[[], None]
+    embedded: apsw.Connection, address: str, progress: Progress, before_commit: Callable[[], None]
 ) -> bool:
     """False for a database that has a copy of this catalog already, which is left as it is."""
     filled = False
@@ -44,7 +45,7 @@ def copy_catalog(
         for table in table_names(embedded):
             [(count,)] = embedded.execute(f"SELECT count(*) FROM {table}")
             rows = embedded.execute(f"SELECT * FROM {table}")
-            columns = [column[0] for column in rows.description]
+            columns = column_names(embedded, table)
             target.load(
                 table, columns, _counted(rows, Report("catalog", f"copying {table}", 0, count), progress)
             )
@@ -59,8 +60,8 @@ def copy_catalog(
     return filled
 
 
-def _counted(rows: sqlite3.Cursor, report: Report, progress: Progress) -> Iterator[tuple[object, ...]]:
-    while batch := rows.fetchmany(_ROWS_AT_ONCE):
+def _counted(rows: apsw.Cursor, report: Report, progress: Progress) -> Iterator[tuple[object, ...]]:
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
         yield from batch
         report.done, report.waiting = report.done + len(batch), report.waiting - len(batch)
         progress(report)

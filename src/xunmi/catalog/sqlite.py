@@ -1,12 +1,18 @@
-"""The catalog in one SQLite file, in WAL mode, with leases as file locks beside it."""
+"""The catalog in one SQLite file, in WAL mode, with leases as file locks beside it.
+
+APSW brings its own SQLite. Python's `sqlite3` must never open a catalog in the same process: on POSIX, one
+library's closing of the file would drop the other's locks.
+"""
 
 import os
-import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
+
+import apsw
 
 from xunmi.catalog.database import Dialect, Lease, Row, damaged
 from xunmi.catalog.formats import check_format, current_format, making
@@ -15,18 +21,32 @@ from xunmi.settings import unusable_home
 
 FILE = "catalog.db"
 LOCKS = "locks"
-_OLDEST_VERSION = (3, 33)  # The first with UPDATE … FROM.
+DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 _SECONDS_TO_WAIT_FOR_A_WRITER = 300
 _PRAGMAS = (
-    *("synchronous = FULL", "cache_size = -16000", "wal_autocheckpoint = 8000"),
+    *("synchronous = FULL", "cache_size = -16000", "wal_autocheckpoint = 8000", "secure_delete = ON"),
     # The log grows for as long as a backup reads, and would otherwise keep that size.
     f"journal_size_limit = {64 << 20}",
 )
 
 
-def table_names(connection: sqlite3.Connection) -> list[str]:
-    tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+def connect(
+    file: Path, flags: int = apsw.SQLITE_OPEN_READWRITE, seconds: int = _SECONDS_TO_WAIT_FOR_A_WRITER
+) -> apsw.Connection:
+    """By default it makes no empty file where the catalog has been deleted meanwhile."""
+    # A URI can spell any bytes. With the whole path quoted, no part of a share's name is taken for a host.
+    connection = apsw.Connection(f"file:{quote(os.fsencode(file), safe='')}", flags | apsw.SQLITE_OPEN_URI)
+    connection.set_busy_timeout(1000 * seconds)
+    return connection
+
+
+def table_names(connection: apsw.Connection) -> list[str]:
+    tables: list[Row] = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
     return [name for (name,) in tables if not name.startswith("sqlite_")]
+
+
+def column_names(connection: apsw.Connection, table: str) -> list[str]:
+    return [str(name) for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", (table,))]
 
 
 def delete_catalog(home: Path) -> None:
@@ -62,7 +82,7 @@ class Sqlite:
     def __init__(self, home: Path) -> None:
         self.path = home / FILE
         self.label = str(self.path)
-        self._connections: dict[int, sqlite3.Connection] = {}
+        self._connections: dict[int, apsw.Connection] = {}
         # SQLite waits for a writer by sleeping; between our own threads a lock hands over at once.
         self._writing = threading.RLock()
         try:
@@ -71,17 +91,18 @@ class Sqlite:
             self.close()
             raise
 
-    def rows(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
+    def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
         try:
             return self._connection().execute(sql, values).fetchall()
-        except sqlite3.DatabaseError as error:
+        except apsw.Error as error:
             raise self._explained(error) from None
 
-    def change(self, sql: str, values: Sequence[object] = ()) -> int:
+    def change(self, sql: str, values: Sequence[Any] = ()) -> int:
         try:
             with self._writing:
-                return self._connection().execute(sql, values).rowcount
-        except sqlite3.DatabaseError as error:
+                (connection := self._connection()).execute(sql, values).fetchall()
+                return connection.changes()
+        except apsw.Error as error:
             raise self._explained(error) from None
 
     @contextmanager
@@ -97,7 +118,8 @@ class Sqlite:
                 yield
                 self.change("COMMIT")
             finally:
-                connection.rollback()
+                if connection.in_transaction:
+                    self.change("ROLLBACK")
 
     def lease(self, name: str) -> Lease:
         return FileLease(self.path.parent, name)
@@ -115,48 +137,32 @@ class Sqlite:
         while self._connections:
             self._connections.popitem()[1].close()
 
-    def _connection(self) -> sqlite3.Connection:
+    def _connection(self) -> apsw.Connection:
         """One for each thread."""
         if connection := self._connections.get(threading.get_ident()):
             return connection
-        connection = self._connect("rw")
+        connection = connect(self.path)
         try:
             for pragma in _PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}")
-        except sqlite3.Error:
+                connection.execute(f"PRAGMA {pragma}").fetchall()
+        except apsw.Error:
             connection.close()
             raise
         self._connections[threading.get_ident()] = connection
         return connection
 
-    def _connect(self, mode: str) -> sqlite3.Connection:
-        """Neither mode makes an empty file where the catalog has been deleted meanwhile."""
-        return sqlite3.connect(
-            # With the whole path quoted, no part of a Windows share's name is taken for a host.
-            f"file:{quote(os.fsencode(self.path), safe='')}?mode={mode}",
-            _SECONDS_TO_WAIT_FOR_A_WRITER,
-            isolation_level=None,
-            check_same_thread=False,
-            uri=True,
-        )
-
     def _prepare(self) -> None:
-        if sqlite3.sqlite_version_info < _OLDEST_VERSION:
-            raise HomeError(
-                f"This Python has SQLite {sqlite3.sqlite_version}, and Xunmi needs "
-                f"{'.'.join(map(str, _OLDEST_VERSION))} or later. Use a Python that brings its own."
-            )
         if not self.path.exists():
             self._create()
         try:
             # One that may write would, on closing, fold the log of a killed newer release into its catalog.
             if self.path.with_name(f"{FILE}-wal").exists():
-                self._connections[threading.get_ident()] = self._connect("ro")
+                self._connections[threading.get_ident()] = connect(self.path, apsw.SQLITE_OPEN_READONLY)
                 check_format(self)
                 self.close()
             else:
                 check_format(self)
-        except sqlite3.DatabaseError as error:
+        except apsw.Error as error:
             # What has no other explanation is a lack of facts, as when the file was cut to nothing.
             explained = self._explained(error)
             raise (damaged(self.label, error) if explained is error else explained) from None
@@ -173,23 +179,22 @@ class Sqlite:
                 delete_catalog(home)
                 draft.unlink(missing_ok=True)
                 draft.touch(mode=0o600)
-                with closing(sqlite3.connect(draft)) as connection:
+                with closing(connect(draft)) as connection:
                     script = ";".join(making(self.dialect, current_format()))
-                    connection.executescript(f"BEGIN; {script}; COMMIT; PRAGMA journal_mode = WAL")
+                    connection.execute(f"BEGIN; {script}; COMMIT; PRAGMA journal_mode = WAL").fetchall()
                 os.replace(draft, self.path)
         except OSError as error:
             raise unusable_home(home, error.strerror) from None
-        except sqlite3.DatabaseError as error:
+        except apsw.Error as error:
             raise self._explained(error) from None
 
-    def _explained(self, error: sqlite3.DatabaseError) -> Exception:
-        code = getattr(error, "sqlite_errorname", "")
-        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+    def _explained(self, error: apsw.Error) -> Exception:
+        if isinstance(error, apsw.FullError | apsw.IOError):
             return no_room(self.path.parent, error)
-        if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
+        if isinstance(error, apsw.ReadOnlyError | apsw.CantOpenError | apsw.PermissionsError):
             return unusable_home(self.path.parent, error)
-        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        if isinstance(error, DAMAGE):
             return damaged(self.label, error)
-        if code.startswith("SQLITE_BUSY"):
+        if isinstance(error, apsw.BusyError):
             return HomeError(f"Cannot use the catalog {self.label}: another program keeps it locked.")
         return error
