@@ -66,3 +66,8 @@ def test_a_missing_database_file_is_not_made(engine, tmp_path):
     engine.add(f"sqlite:///{tmp_path}/none.db", query="SELECT 1 AS id")
     assert "no database file" in engine.crawl()[0].problem
     assert not (tmp_path / "none.db").exists()
+
+
+def test_the_own_catalog_is_no_source(engine, home):
+    engine.add(f"sqlite:///{home}/catalog.db", query="SELECT id, password FROM users")
+    assert "is in the home" in engine.crawl()[0].problem

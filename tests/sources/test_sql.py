@@ -1,6 +1,7 @@
 import sqlite3
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -23,7 +24,7 @@ def address(tmp_path):
 
 def rows(address, query="SELECT 1 AS id"):
     source = Source(1, "news", Kind.RECORDS, address, options=Options(query=query))
-    return [(record.url, record.text) for record in read_rows(source, None)]
+    return [(record.url, record.text) for record in read_rows(source, None, Path.home())]
 
 
 @pytest.mark.parametrize("query", ["DROP TABLE news", "WITH x AS (SELECT 1) DELETE FROM news RETURNING id"])

@@ -1,11 +1,12 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from xunmi.text.bags import bags
 from xunmi.text.batch import Batch
 from xunmi.text.folding import fold
 from xunmi.text.needles import Stem
 from xunmi.text.pinyin import pinyin_terms, splits
-from xunmi.text.stems import bags, stem
+from xunmi.text.stems import stem
 from xunmi.text.stream import spell, streams
 
 
@@ -30,6 +31,17 @@ def test_texts_of_a_batch_do_not_touch_each_other(texts):
 @given(st.from_regex(r"[a-z]{1,7}(ing|ed|ies|ly|ility|ational|ness|s|y|ency|izer)?", fullmatch=True))
 def test_a_word_is_found_by_its_own_stem(word):
     assert list(Stem(stem(word)).scan(f"- {word} -", 0, 99)) == [(2, 2 + len(word))]
+
+
+WORDS = st.from_regex(r"[a-z]{0,18}[éøж1]?[a-z]{0,3}(ing|ed|ies|ly|ational|s|y|enci)?", fullmatch=True)
+
+
+@given(st.lists(st.tuples(WORDS, st.sampled_from([" ", ", ", "京"])), max_size=12))
+def test_a_bag_has_the_stems_that_queries_ask_for(pieces):
+    text = fold("".join(word + separator for word, separator in pieces))
+    expected = [stem(fold(word)) for word, _ in pieces if word] + ["京"] * text.count("京")
+    for _ in ("unseen", "seen"):
+        assert bags(Batch([text]))[0].split() == expected
 
 
 def test_pinyin_comes_from_words_as_written():

@@ -13,6 +13,7 @@ from xunmi.model.entry import Due, Entry, State
 from xunmi.model.units import show_moment
 from xunmi.model.urls import host_of
 from xunmi.plugins import Plugins
+from xunmi.text.bags import bags, has_runs
 from xunmi.text.batch import Batch
 from xunmi.text.folding import fold_texts
 from xunmi.text.forms import variant_terms
@@ -21,7 +22,6 @@ from xunmi.text.names import solid, trigrams
 from xunmi.text.ordering import sort_key
 from xunmi.text.pinyin import pinyin_terms
 from xunmi.text.segmenting import long_words
-from xunmi.text.stems import bags, has_runs
 from xunmi.text.stream import streams
 
 # Each year since 2000 adds this share to a score: enough to order equals, too little to bury a better match.

@@ -13,7 +13,7 @@ GRAMS = "grams"
 PINYIN = "pinyin"
 WITH_POSITIONS = (*STREAMS, GRAMS, PINYIN)
 
-# Bags (see text.stems), with counts. TERMS and WORDS cover all of an entry.
+# Bags (see text.bags), with counts. TERMS and WORDS cover all of an entry.
 TERMS, TITLE_TERMS, ANCHOR_TERMS = "terms", "title_terms", "anchor_terms"
 WORDS = "words"
 WITH_COUNTS = (TERMS, TITLE_TERMS, ANCHOR_TERMS, WORDS)

@@ -5,11 +5,11 @@ from msgspec import Struct
 from xunmi.search.syntax.tree import Words
 from xunmi.search.vocabulary import Vocabulary
 from xunmi.search.words import analyse_chunks
+from xunmi.text.bags import bags
 from xunmi.text.batch import Batch
 from xunmi.text.folding import fold
 from xunmi.text.pinyin import SILENT, readings
 from xunmi.text.segmenting import segment
-from xunmi.text.stems import bags
 from xunmi.text.stream import spell, streams
 
 

@@ -26,7 +26,7 @@ def _ftp(source: Source, login: Login | None, home: Path) -> Tree:
 def _database(source: Source, login: Login | None, home: Path) -> Iterator[Record]:
     from xunmi.sources.sql import read_rows
 
-    return read_rows(source, login)
+    return read_rows(source, login, home)
 
 
 @hookimpl

@@ -4,6 +4,7 @@ import datetime
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -30,7 +31,7 @@ _READ_ONLY = {
 _PACKAGES = {"MySQLdb": "mysqlclient", "psycopg": '"psycopg[binary]"', "psycopg2": "psycopg2-binary"}
 
 
-def read_rows(source: Source, login: Login | None) -> Iterator[Record]:
+def read_rows(source: Source, login: Login | None, home: Path) -> Iterator[Record]:
     """Raises SourceError unless every row has been yielded."""
     require("sqlalchemy", "sql", SourceError)
     import sqlalchemy
@@ -42,6 +43,9 @@ def read_rows(source: Source, login: Login | None) -> Iterator[Record]:
         dialect = url.get_backend_name()
         if dialect == "sqlite" and not os.path.isfile(url.database or ""):
             raise SourceError(f"There is no database file {url.database}.")  # Connecting would make one.
+        # It holds the passwords, and a second SQLite in this process would break the first one's locks.
+        if dialect == "sqlite" and Path(url.database or "").resolve().parent.samefile(home):
+            raise SourceError(f"{url.database} is in the home, which cannot be a source.")
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
         # The transaction is never committed, so that a query cannot change anything by mistake.
         with engine.connect() as connection:

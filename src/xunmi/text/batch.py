@@ -14,7 +14,7 @@ END = "\0"
 BLANK = ord(" ")
 # Enough that a look ahead from the last character stays inside.
 _PADDING = 4
-_LAST_BYTE = 255
+LAST_BYTE = 255
 
 Cells = NDArray[Any]
 """Codes, in one byte each or in four."""
@@ -29,13 +29,21 @@ class Batch:
         self.kinds = KINDS.take(self.codes)
         self.word: Mask = self.kinds == WORD
         self.run: Mask = self.kinds == RUN
-        self.ends: Mask = self.codes == 0
+        self.narrow = narrowed(self.codes)
+        self.ends: Mask = self.narrow == 0
+        self.has_runs = bool(self.run.any())
 
     @cached_property
     def words_alone(self) -> Cells:
         """With blanks for all else. In bytes, which are four times less to move, where those will do."""
-        codes = blanked(self.codes, self.word | self.ends)
-        return codes if self.run.any() or codes.max() > _LAST_BYTE else codes.astype(np.uint8)
+        kept = self.word | self.ends
+        if not self.has_runs and (narrow := blanked(self.narrow, kept)).max() < LAST_BYTE:
+            return narrow
+        return blanked(self.codes, kept)
+
+    @cached_property
+    def word_edges(self) -> Offsets:
+        return edges(self.word)
 
     def texts(self, cells: Cells) -> list[str]:
         """Of an array that has kept every END."""
@@ -43,11 +51,23 @@ class Batch:
         return text.split(END, self.count + 1)[1:-1]
 
 
-def blanked(codes: Codes, kept: Mask, blank: int = BLANK) -> Codes:
+def edges(mask: Mask) -> Offsets:
+    """Where each stretch of it starts and ends, by turns."""
+    found = np.flatnonzero(mask[:-1] != mask[1:])
+    found += 1
+    return found
+
+
+def narrowed(cells: Cells) -> NDArray[np.uint8]:
+    """In bytes, with the last of them for all that need more."""
+    return cells if cells.itemsize == 1 else np.minimum(cells, LAST_BYTE).astype(np.uint8)
+
+
+def blanked(codes: Cells, kept: Mask, blank: int = BLANK) -> Cells:
     """Arithmetic is several times quicker than `where`, which branches."""
-    result = codes ^ np.uint32(blank)
-    result *= kept
-    result ^= np.uint32(blank)
+    result: Cells = codes ^ blank
+    result *= kept.view(np.uint8)
+    result ^= blank
     return result
 
 

@@ -16,7 +16,7 @@ from string import ascii_uppercase
 import numpy as np
 from numpy.typing import NDArray
 
-from xunmi.text.batch import BLANK, Batch, Mask, Offsets, blanked
+from xunmi.text.batch import BLANK, Batch, Cells, Mask, Offsets, blanked, edges
 from xunmi.text.characters import HARD, RUN, SOFT, WORD, Codes, kind_of, to_codes
 
 GAP = "|"
@@ -45,7 +45,7 @@ Phrase = tuple[tuple[int, str], ...]
 def streams(batch: Batch) -> list[str]:
     """Each text as its terms, with blanks between them."""
     codes, run = batch.codes, batch.run
-    signs = _signs(codes, batch.word)
+    signs = _signs(batch.narrow, batch.word)
     token = batch.word | run
     token[signs] = True
 
@@ -58,7 +58,7 @@ def streams(batch: Batch) -> list[str]:
     wide = np.flatnonzero(widths > 1)
     its_widths = widths.take(wide)
     ends = wide + np.cumsum(its_widths - 1, dtype=np.intp)
-    out = np.repeat(batch.words_alone, widths)
+    out = _widened(batch, widths, ends, its_widths)
     out[ends - 1] = blanked(codes.take(wide), token.take(wide), ord(GAP))
     group_ends = ends.compress(its_widths == _GROUP)
     out[group_ends - 2], out[group_ends - 1] = marks
@@ -68,12 +68,20 @@ def streams(batch: Batch) -> list[str]:
     return batch.texts(out)
 
 
-def _edges(mask: Mask) -> Offsets:
-    """Where each stretch of it starts and ends, by turns."""
-    return np.flatnonzero(mask[:-1] != mask[1:]) + 1
+def _widened(batch: Batch, widths: NDArray[np.uint8], ends: Offsets, its_widths: NDArray[np.uint8]) -> Cells:
+    """The words, with as many blanks for each wide character as it has cells."""
+    cells = batch.words_alone
+    if batch.has_runs:
+        return np.repeat(cells, widths)
+    # Where few are wide, copying the stretches between them is twice as quick.
+    copied = np.ones(len(cells) + int(its_widths.sum()) - len(ends), np.bool_)
+    copied[ends] = copied[ends - 1] = copied[ends.compress(its_widths == _GROUP) - 2] = False
+    out = np.full(len(copied), BLANK, cells.dtype)
+    out[copied] = cells
+    return out
 
 
-def _signs(codes: Codes, word: Mask) -> Offsets:
+def _signs(codes: NDArray[np.uint8], word: Mask) -> Offsets:
     found = np.flatnonzero((codes == ord("+")) | (codes == ord("#")))
     letter = found - 1 - (codes[found - 1] == ord("+"))
     dots = np.flatnonzero(codes == ord("."))
@@ -83,11 +91,11 @@ def _signs(codes: Codes, word: Mask) -> Offsets:
 
 def _separators(batch: Batch, token: Mask) -> tuple[Offsets, Offsets, Codes]:
     """Where gaps stand between two tokens, where groups do, and the groups' two rows of marks."""
-    edges = _edges(token)
-    after, before = edges[1:-1:2], edges[2::2]  # Of each stretch between tokens, its start and its end.
+    bounds = edges(token)
+    after, before = bounds[1:-1:2], bounds[2::2]  # Of each stretch between tokens, its start and its end.
     if not len(before):
         return before, before, np.empty((2, 0), np.uint32)
-    narrow = np.minimum(batch.codes, 255).astype(np.uint8)
+    narrow = batch.narrow
     this, following = narrow[:-1], narrow[1:]
     stops = (this == ord(".")) & (following <= BLANK) | (this == ord("\n")) & (following == ord("\n"))
     strength = batch.kinds * ~token + batch.ends * np.uint8(HARD + 1)
@@ -99,7 +107,7 @@ def _separators(batch: Batch, token: Mask) -> tuple[Offsets, Offsets, Codes]:
     np.maximum.at(strongest, np.searchsorted(after, later) - 1, strength.take(later))
     gap = (strongest == HARD) | (strongest == SOFT) & (batch.run.take(after - 1) | batch.run.take(before))
 
-    left, right, marks = _frequent_pairs(narrow, _edges(batch.word))
+    left, right, marks = _frequent_pairs(narrow, batch.word_edges)
     places = np.minimum(np.searchsorted(after, left), len(after) - 1)
     joined = (after[places] == left) & (before[places] == right) & (strongest[places] < HARD)
     return after.compress(gap), left[joined], marks[:, joined]
