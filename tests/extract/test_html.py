@@ -2,10 +2,13 @@ import base64
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from xunmi.extract.formats import Raw
 from xunmi.extract.html import parse, read_html
 from xunmi.model.units import show_moment
+from xunmi.model.urls import resolve
 
 URL = "http://site.test/a/b.html?x=1"
 
@@ -108,6 +111,22 @@ def test_the_date_of_publication(markup, day):
 )
 def test_short_pages_are_not_all_walls(markup):
     assert read(markup).wall is None
+
+
+def test_navigation_parts_the_words_round_it_and_a_page_of_nothing_else_keeps_it():
+    page = read("one<nav>menu<footer>legal</footer></nav>two")
+    assert (page.text.split(), page.details.own_length) == (["one", "two", "menu", "legal"], 8)
+    assert read("<nav>menu</nav>").details.own_length is None
+
+
+@given(
+    st.sampled_from(["http://s.test/", "http://s.test/a/b/c.html", "http://s.test/a//b/?x=/1/", "ws://s/a/"]),
+    st.lists(st.sampled_from(["../", "./", "/", "a", "B_-", ".", "..", "1.html"]), min_size=1, max_size=5),
+)
+def test_relative_links_lead_where_a_browser_would_go(base, pieces):
+    target = resolve(base, reference := "".join(pieces))
+    links = read(f'<base href="{base}"><a href="{reference}">x</a>').links
+    assert list(links) == ([target] if target and target.startswith("http") else [])
 
 
 def test_marked_navigation_goes_behind_the_text():

@@ -5,14 +5,15 @@ import re
 import turbohtml
 
 from xunmi.extract.document import Document, Raw
+from xunmi.extract.landmarks import UNSEEN, Landmarks, landmarks_of
 from xunmi.extract.links import base_of, links_of
-from xunmi.extract.margins import BREAK, set_aside
+from xunmi.extract.margins import BREAK
 from xunmi.extract.published import META_NAMES, published
 from xunmi.extract.walls import wall
 from xunmi.model.content import Details, Links
 from xunmi.model.urls import resolve
 
-_UNSEEN = ("script", "style", "template", "iframe", "noembed", "datalist", "rt", "rp")
+_MARGINS = ("nav", "footer")
 # The library's text runs these into their neighbours, or decorates them with bullets and padding.
 _BLOCKS = (
     *("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "ul", "ol", "li", "blockquote"),
@@ -20,6 +21,7 @@ _BLOCKS = (
     *("br", "text", "dir", "menu", "noframes"),
 )
 _HAN = "[\u3001-\u9fff\uff01-\uff5e]"
+_FIRST_BYTES_OF_HAN = b"\xe3\xe4\xe5\xe6\xe7\xe8\xe9\xef"
 _SPACED_HAN = re.compile(f" (?<={_HAN} ){_HAN}")
 _SOURCE_BREAK = re.compile(rf"(?<={_HAN})[ \t]*\n[ \t\n]*(?={_HAN})")
 # With its value, so that `max-image-preview: none` is not `none`.
@@ -39,21 +41,23 @@ def parse(raw: Raw) -> turbohtml.Document:
 
 def read_html(raw: Raw) -> Document:
     page = parse(raw)
-    said = _meta(page)
+    said = _meta(landmarks := landmarks_of(page))
     robots = set(_DIRECTIVE.findall(f"{said.get('robots', '')} {said.get('xunmi', '')}".lower()))
-    links = None if raw.url is None else {} if robots & {"nofollow", "none"} else links_of(page, raw.url)
-    head = next(page.iter_elements("head"), page)
+    links: Links | None = None
+    if raw.url is not None:
+        links = {} if robots & {"nofollow", "none"} else links_of(page, landmarks, raw.url)
+    head = page.find("head") or page
     heading = next(head.iter_elements("title"), None)
     title = heading.text if heading else ""
     if not title.strip() and (heading := page.select_one("body > title, h1")):
         title = heading.text
     canonical = head.select_one("link[rel=canonical i][href]") if raw.url else None
-    original = canonical and raw.url and resolve(base_of(page, raw.url), canonical.attr("href") or "")
+    original = canonical and raw.url and resolve(base_of(landmarks, raw.url), canonical.attr("href") or "")
 
-    text, own_length = _text(page)
+    text, own_length = _text(page, landmarks)
     own = text[:own_length]
     declared = next((said[name] for name in META_NAMES if name in said), None)
-    clock = None if declared else next(page.iter_elements("time"), None)
+    clock = None if declared else next(iter(landmarks["time"]), None)
     date = published(declared or (clock.attr("datetime") if clock else None), own, raw.url)
     standing_in = wall(page, title.strip(), own) if raw.url else None
     if links and date is None and _is_list(own, links):
@@ -84,9 +88,9 @@ def _is_list(text: str, links: Links) -> bool:
     return linked >= _LIST_SHARE * everything and text.count("。") <= "".join(labelled).count("。")
 
 
-def _meta(page: turbohtml.Document) -> dict[str, str]:
+def _meta(landmarks: Landmarks) -> dict[str, str]:
     said: dict[str, str] = {}
-    for tag in page.iter_elements("meta"):
+    for tag in landmarks["meta"]:
         name = tag.attr("name") or tag.attr("property") or tag.attr("itemprop") or tag.attr("http-equiv")
         if name and (content := " ".join((tag.attr("content") or "").split())[:_LONGEST_FACT]):
             name = name.lower()
@@ -94,20 +98,37 @@ def _meta(page: turbohtml.Document) -> dict[str, str]:
     return said
 
 
-def _text(page: turbohtml.Document) -> tuple[str, int | None]:
-    """With what is marked as navigation or footer at the end, and the length of the rest."""
-    for element in list(page.iter_elements(_UNSEEN)):
-        element.decompose()
-    for element in list(page.iter_elements(_BLOCKS)):
-        element.tag = "div"
-    text = page.to_text()
-    if not text.isascii() and _SPACED_HAN.search(text):
+def _text(page: turbohtml.Document, landmarks: Landmarks) -> tuple[str, int | None]:
+    """With what is marked as navigation or footer at the end, and the length of the rest.
+
+    A page that has nothing else keeps that as its own.
+    """
+    for tag in UNSEEN:
+        for element in landmarks.get(tag, ()):
+            element.extract()
+    parts: list[turbohtml.Node] = [page]
+    for element in list(page.iter_elements(_BLOCKS + _MARGINS)):
+        if element.tag in _MARGINS:
+            element.replace_with(turbohtml.Element("div"))
+            parts.append(element)
+        else:
+            element.tag = "div"
+    own, *margins = map(_text_of, parts)
+    text = BREAK.join(filter(None, [own, *margins]))
+    return text, len(own) if own and any(margins) else None
+
+
+def _text_of(part: turbohtml.Node) -> str:
+    text = part.to_text()
+    if not text.isascii() and _may_hold_han(text) and _SPACED_HAN.search(text):
         # A line break in the source of a Chinese sentence is not a space.
-        for node in page.descendants:
+        for node in part.descendants:
             if isinstance(node, turbohtml.Text) and "\n" in (data := node.data) and not data.isascii():
                 node.data = data if node.closest("pre") else _SOURCE_BREAK.sub("", data)
-        text = page.to_text()
-    margins = {
-        block for part in page.iter_elements(("nav", "footer")) for block in part.to_text().split(BREAK)
-    }
-    return set_aside(text.replace("\r", "").strip(), None, margins)
+        text = part.to_text()
+    return text.replace("\r", "").strip()
+
+
+def _may_hold_han(text: str) -> bool:
+    """Several times quicker than a pattern, for English with a typographic sign or two."""
+    return any(map(text.encode(errors="ignore").__contains__, _FIRST_BYTES_OF_HAN))

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import turbohtml
 
+from xunmi.extract.landmarks import Landmarks
 from xunmi.model.content import EMBEDDED, GUIDE, ONWARD, Links, anchor_text
 from xunmi.model.urls import resolve
 
@@ -16,21 +17,23 @@ _ANCHOR_LIMIT = 120
 _ADDRESS_LIMIT = 2048
 _SECONDS_AT_ONCE = 5
 _UNQUOTED = "".join(map(chr, range(33, 127))) + " \t\n"
-_UPWARDS = re.compile(r"(?:\.\./)*")
+# Up some folders and down others, with nothing in it that a browser would change.
+_PLAIN = re.compile(r"((?:\.\./)*)((?:[\w-][\w.-]*/)*[\w-][\w.-]*)", re.ASCII)
 _CHINESE_CODECS = {"GBK": "gbk", "gb18030": "gb18030", "Big5": "cp950"}
 
 
-def base_of(page: turbohtml.Document, url: str) -> str:
-    declared = next((href for tag in page.iter_elements("base") if (href := tag.attr("href"))), None)
+def base_of(landmarks: Landmarks, url: str) -> str:
+    declared = next((href for tag in landmarks["base"] if (href := tag.attr("href"))), None)
     return (resolve(url, declared) if declared else None) or url
 
 
-def links_of(page: turbohtml.Document, url: str) -> Links:
+def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str) -> Links:
     references: dict[str, str] = {}
     for element in page.iter_elements(_ATTRIBUTES):
-        tag = element.tag
-        reference, fragment, _ = (element.attr(_ATTRIBUTES[tag]) or "").partition("#")
-        if not reference or (reference in references and (fragment or references[reference])):
+        if not (written := element.attr(_ATTRIBUTES[tag := element.tag])) or written[0] == "#":
+            continue
+        reference, fragment, _ = written.partition("#")
+        if reference in references and (fragment or references[reference]):
             continue
         relation = (element.attr("rel") or "").lower()
         if tag == "link":
@@ -41,13 +44,17 @@ def links_of(page: turbohtml.Document, url: str) -> Links:
             elif relation in ("canonical", "next", "prev"):
                 references[reference] = ""
         elif "nofollow" not in relation:
-            embedded = tag in _EMBEDDING or element.attr("download") is not None
             # The text of a link to a part of a page says little about the page.
-            references[reference] = EMBEDDED * embedded + ("" if fragment else _anchor_text(element))
-    if (refresh := page.meta_refresh()) and refresh[1]:
+            text = "" if fragment else _anchor_text(element, tag)
+            embedded = tag in _EMBEDDING or element.attr("download") is not None
+            references[reference] = EMBEDDED + text if embedded else text
+    may_refresh = any(
+        (tag.attr("http-equiv") or "").strip().lower() == "refresh" for tag in landmarks["meta"]
+    )
+    if may_refresh and (refresh := page.meta_refresh()) and refresh[1]:
         references[refresh[1]] = ONWARD * (refresh[0] <= _SECONDS_AT_ONCE) + references.get(refresh[1], "")
 
-    base = base_of(page, url)
+    base = base_of(landmarks, url)
     folder = base[: base.partition("?")[0].rfind("/") + 1]
     codec = _CHINESE_CODECS.get(page.encoding or "")
     links: Links = {}
@@ -59,26 +66,30 @@ def links_of(page: turbohtml.Document, url: str) -> Links:
     return links
 
 
-def _anchor_text(element: turbohtml.Element) -> str:
-    text = " ".join(element.text.split()) if element.tag == "a" else ""
+def _anchor_text(element: turbohtml.Element, tag: str) -> str:
+    text = " ".join(element.text.split()) if tag == "a" else ""
     if not text or text.endswith(("...", "…")):  # Lists of news cut long titles, and keep them whole here.
         image = element.find("img")
         said = element.attr("title") or (image or element).attr("alt")
         text = " ".join((said or text).split())
-    return anchor_text(text[:_ANCHOR_LIMIT].replace("\0", ""))
+    text = text[:_ANCHOR_LIMIT].replace("\0", "")
+    return text if text >= " " else anchor_text(text)
 
 
 @lru_cache(maxsize=20_000)
 def _target(base: str, reference: str, codec: str | None) -> str | None:
-    steps = len(_UPWARDS.match(reference)[0]) // 3  # type: ignore[index]
-    if 0 < steps <= base.count("/") - 3:  # From the folder that it climbs to, other pages have asked already.
-        return _target(base.rsplit("/", steps + 1)[0] + "/", "./" + reference[3 * steps :], codec)
+    plain = base.endswith("/") and "?" not in base and _PLAIN.fullmatch(reference)
+    if plain and (steps := len(plain[1]) // 3) <= base.count("/") - 3:
+        return _if_followed(f"{base.rsplit('/', steps + 1)[0]}/{plain[2]}")
     path, question, query = reference.partition("?")
     if codec and not query.isascii():
         # A browser sends the query in the page's own encoding.
         spelled = query.strip().encode(codec, "xmlcharrefreplace").replace(b"&#", b"%26%23")
         reference = path + question + quote(spelled, _UNQUOTED)
-    target = resolve(base, reference)
+    return _if_followed(resolve(base, reference))
+
+
+def _if_followed(target: str | None) -> str | None:
     return (
         target
         if target and target.startswith(("http:", "https:")) and len(target) <= _ADDRESS_LIMIT

@@ -36,7 +36,7 @@ def wall(page: turbohtml.Document, title: str, own_text: str) -> str | None:
     if len(own_text) > _LONGEST_WITH_MENUS:
         return None
     size = len("".join(own_text.split()).encode())
-    size -= sum(len("".join(link.text.split()).encode()) for link in page.iter_elements("a"))
+    size -= len("".join("".join([link.text for link in page.iter_elements("a")]).split()).encode())
     if size > _PARAGRAPH:
         return None
     title, text = title.lower(), own_text.lower()

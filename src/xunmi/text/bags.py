@@ -83,7 +83,8 @@ def _changes(words: _Pairs) -> _Pairs:
     learnt = new.view(np.uint64)
     learnt[:, 2:] ^= learnt[:, :2]
     _seen.rows[slots.take(unseen)] = rows[unseen] = learnt
-    return cells[:, 1].copy().view(np.uint64)
+    changes: _Pairs = cells[:, 1].copy().view(np.uint64)
+    return changes
 
 
 @lru_cache(maxsize=1 << _SLOT_BITS)

@@ -69,11 +69,11 @@ def normal(plugins: Plugins, url: str) -> str:
 
 
 def normal_links(plugins: Plugins, links: Links) -> Links:
-    joined, plugged = "".join(links), plugins.has("xunmi_normalize_url")
-    if not ("?" in joined or ";" in joined or "(" in joined or plugged):
+    plugged = plugins.has("xunmi_normalize_url")
+    urls = [normal(plugins, url) for url in links] if plugged else list(map(without_session, links))
+    if urls == list(links):
         return links
     normalised: Links = {}
-    for url, label in links.items():
-        url = normal(plugins, url) if plugged else without_session(url)
+    for url, label in zip(urls, links.values(), strict=True):
         normalised[url] = normalised.get(url) or label
     return normalised
