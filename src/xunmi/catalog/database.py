@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import lru_cache
-from itertools import chain, compress, cycle
+from itertools import chain, compress
 from typing import Any, Literal, Protocol, TypeVar
 
 from xunmi.errors import CatalogDamaged
@@ -90,15 +90,15 @@ def chunks(items: Sequence[_T], size: int = _CHUNK) -> Iterator[Sequence[_T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def _even_chunks(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+def _even_chunks(count: int) -> Iterator[tuple[int, int]]:
     """In few different sizes: preparing a long statement anew costs more than running it.
 
     APSW keeps only statements of up to 16 KB prepared.
     """
     start = 0
     for size in (128, 32, 8, 1):
-        while len(rows) - start >= size:
-            yield rows[start : (start := start + size)]
+        while count - start >= size:
+            yield start, (start := start + size)
 
 
 def marks(count: int, mark: str = "?") -> str:
@@ -124,11 +124,13 @@ def change_rows(database: Database, sql: str, rows: Sequence[Row]) -> int:
     That is far quicker than a statement a row. Most of the time goes into handing values over, so one that
     all rows share is handed over once: `?3` stands for the third again.
     """
-    varies = tuple(column.count(column[0]) < len(rows) for column in zip(*rows, strict=True))
+    columns = list(zip(*rows, strict=True))
+    varies = tuple(column.count(column[0]) < len(rows) for column in columns)
+    own = list(zip(*compress(columns, varies), strict=True))
     changed = 0
-    for part in _even_chunks(rows):
-        values = [*part[0], *compress(chain.from_iterable(part[1:]), cycle(varies))]
-        changed += database.change(_with_rows(sql, len(part), varies), values)
+    for start, end in _even_chunks(len(rows)):
+        values = [*rows[start], *chain.from_iterable(own[start + 1 : end])]
+        changed += database.change(_with_rows(sql, end - start, varies), values)
     return changed
 
 

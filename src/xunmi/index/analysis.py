@@ -132,7 +132,8 @@ def _values(entry: Entry, folded_title: str, factor: float) -> dict[str, object]
     values: dict[str, object] = {
         f.ID: entry.id,
         f.SOURCE: entry.source_id,
-        f.IDENTITY: entry.identity,
+        f.IDENTITY: (identity := entry.identity),
+        f.LIKENESS: identity >> f.LIKENESS_SHIFT,
         f.TYPE: entry.type,
         f.TAGS: tags,
         f.ORDER: sort_key(shown),

@@ -1,7 +1,7 @@
 """The fields of the index. Text fields hold ready-made terms with blanks between them."""
 
 # Raise this with any change to fields or terms: a home then rebuilds its index from the catalog.
-FORMAT = 3
+FORMAT = 4
 
 # Streams (see text.stream), with positions.
 TEXT, TITLE, PATH, ANCHORS = "text", "title", "path", "anchors"
@@ -29,6 +29,9 @@ FLAGS = (NAME, TAGS, FORMS, MARGIN_TERMS)
 # Values to filter, sort and count by.
 TYPE, ORDER = "type", "order"
 ID, SOURCE, IDENTITY = "id", "source", "identity"
+LIKENESS = "likeness"
+"""The first bits of the identity, by which copies are looked up. All of it would cost far more to index."""
+LIKENESS_SHIFT = 39
 SIZE, MODIFIED, YEAR = "size", "modified", "year"
 WEIGHT = "weight"
 """A score is multiplied by log2(2 + weight)."""

@@ -22,8 +22,8 @@ _SECONDS_BETWEEN_LOOKS = 1.0
 _MOST_LOSSES = 3
 _POLL_SECONDS = 0.03
 # A commit makes results visible, but each costs a segment. So it comes once the queue has been quiet
-# for a moment, and under steady load at growing intervals.
-_QUIET_SECONDS = 0.1
+# for a moment, and under steady load at growing intervals. After many rows, a pause is likely just a pause.
+_QUIET_SECONDS, _QUIET_FOR_A_ROW, _MOST_QUIET = 0.1, 0.001, 0.3
 _LEAST_INTERVAL, _FIRST_INTERVAL, _LAST_INTERVAL = 0.3, 1.0, 10.0
 
 
@@ -160,8 +160,9 @@ class Follower:
             if calm := now - worked > _LAST_INTERVAL:
                 interval = _FIRST_INTERVAL
             age = indexer.backlog_age
+            pause = min(_QUIET_SECONDS + _QUIET_FOR_A_ROW * indexer.backlog, _MOST_QUIET)
             quiet = not busy and (
-                self._hurry or (now - worked >= _QUIET_SECONDS and now - committed >= _LEAST_INTERVAL)
+                self._hurry or (now - worked >= pause and now - committed >= _LEAST_INTERVAL)
             )
             if age is not None and (quiet or age >= interval):
                 self._may_be_worn = True

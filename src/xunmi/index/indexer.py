@@ -55,6 +55,11 @@ class Indexer:
         self._since = 0.0
 
     @property
+    def backlog(self) -> int:
+        """How many rows of the queue wait for a commit."""
+        return len(self._taken)
+
+    @property
     def backlog_age(self) -> float | None:
         """For how many seconds work has waited for a commit, or None if there is none."""
         return time.monotonic() - self._since if self._taken else None

@@ -66,7 +66,7 @@ def find_page(
     shown = list(firsts.values())[start:end]
     copies: dict[int, list[int]] = {}
     if len(ids) < matches.total:  # A copy may rank anywhere.
-        among = narrowed(plan, Among(f.IDENTITY, [identity_of[id] for id in shown]))
+        among = narrowed(plan, Among(f.LIKENESS, list({identity_of[id] >> f.LIKENESS_SHIFT for id in shown})))
         found, identities = scope.identities(among, len(shown) + _MOST_COPIES, request.sort)
         identity_of = dict(zip(found.ids, identities, strict=True))
     for id, identity in identity_of.items():

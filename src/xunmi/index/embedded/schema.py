@@ -9,17 +9,27 @@ INDEX_OPTIONS = {
     **dict.fromkeys(f.WITH_COUNTS, "freq"),
     **dict.fromkeys(f.FLAGS, "basic"),
 }
+_COLUMN_ONLY = "column-only"
+
+
+def register_tokenizers(index: tantivy.Index) -> None:
+    """For writing. The library indexes every text field, so one that is only sorted by drops its terms."""
+    whole = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
+    index.register_fast_field_tokenizer(_COLUMN_ONLY, whole.build())
+    nothing = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw()).filter(tantivy.Filter.remove_long(0))
+    index.register_tokenizer(_COLUMN_ONLY, nothing.build())
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for name, option in INDEX_OPTIONS.items():
         builder.add_text_field(name, tokenizer_name="whitespace", index_option=option)
-    for name in (f.TYPE, f.ORDER):
-        builder.add_text_field(name, fast=True, tokenizer_name="raw", index_option="basic")
-    for name in (f.ID, f.SOURCE, f.IDENTITY):
+    for name, tokenizer in ((f.TYPE, "raw"), (f.ORDER, _COLUMN_ONLY)):
+        builder.add_text_field(name, fast=True, tokenizer_name=tokenizer, index_option="basic")
+    for name in (f.ID, f.SOURCE):
         builder.add_integer_field(name, indexed=True, fast=True)
-    for name in (f.SIZE, f.MODIFIED, f.YEAR):
+    builder.add_integer_field(f.LIKENESS, indexed=True)
+    for name in (f.IDENTITY, f.SIZE, f.MODIFIED, f.YEAR):
         builder.add_integer_field(name, fast=True)
     builder.add_float_field(f.WEIGHT, fast=True)
     return builder.build()

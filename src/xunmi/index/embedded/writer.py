@@ -7,6 +7,7 @@ import tantivy
 
 from xunmi.errors import NoRoom
 from xunmi.index import fields as f
+from xunmi.index.embedded.schema import register_tokenizers
 
 # One thread keeps up with two that analyse. Fewer and larger segments spare merging and searching.
 _HEAP_FOR_A_THREAD, _CORES_FOR_A_THREAD = 100_000_000, 2
@@ -16,6 +17,7 @@ _MOST_THREADS = 4
 class TantivyWriter:
     def __init__(self, index: tantivy.Index, searcher: tantivy.Searcher, cores: int) -> None:
         threads = min(math.ceil(cores / _CORES_FOR_A_THREAD), _MOST_THREADS)
+        register_tokenizers(index)
         try:
             self._writer = index.writer(_HEAP_FOR_A_THREAD * threads, threads)
             # A killed commit may have left lists of deletions, under the names that its replay will need.

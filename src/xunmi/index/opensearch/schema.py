@@ -51,8 +51,8 @@ def mappings(meta: object) -> Json:
         **dict.fromkeys(f.FLAGS, _text("docs")),
         f.TYPE: {"type": "keyword", "ignore_above": _LONGEST_TERM},
         f.ORDER: {"type": "keyword", "index": False},
-        **{name: {"type": "long"} for name in (f.ID, f.SOURCE, f.IDENTITY, f.SIZE, f.MODIFIED)},
-        f.YEAR: {"type": "long", "index": False},
+        **{name: {"type": "long"} for name in (f.ID, f.SOURCE, f.LIKENESS, f.SIZE, f.MODIFIED)},
+        **{name: {"type": "long", "index": False} for name in (f.IDENTITY, f.YEAR)},
         f.WEIGHT: {"type": "float", "index": False},
     }
     return {"_meta": meta, "_source": {"enabled": False}, "dynamic": "strict", "properties": properties}
