@@ -1,6 +1,5 @@
 """Readings of Chinese names and titles, and ways to read typed letters as syllables."""
 
-import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import islice
@@ -57,11 +56,12 @@ def readings(text: str) -> Iterator[tuple[int, Syllables]]:
 
 def romanize(text: str) -> str:
     """Han characters as their syllables, which is how Chinese readers expect names to be sorted."""
-    return text if text.isascii() else RUNS.sub(_spelled, text)
+    return text if text.isascii() else RUNS.sub(lambda run: _spelled(run[0]), text)
 
 
-def _spelled(run: re.Match[str]) -> str:
-    pairs = zip(run[0], _read_run(run[0]), strict=False)
+@lru_cache(maxsize=1000)
+def _spelled(run: str) -> str:
+    pairs = zip(run, _read_run(run), strict=False)
     return "".join([character if sound == SILENT else f"{sound} " for character, sound in pairs])
 
 
