@@ -11,7 +11,7 @@ from enum import IntEnum
 from itertools import repeat
 from typing import NamedTuple
 
-from xunmi.catalog.database import Database, change_among, change_rows, rows_among
+from xunmi.catalog.database import Database, Row, change_among, change_rows, rows_among
 
 
 class Job(IntEnum):
@@ -34,9 +34,16 @@ class Lag(NamedTuple):
 
 _SAMPLE, _LONGEST_TYPICAL_TEXT = 64, 50_000
 _FIRST_ROW = "(SELECT min(id) FROM queue)"
-_LAG = f"""SELECT subject, 0 FROM queue WHERE job = {Job.DROP_SOURCE:d} UNION ALL
-           SELECT entry_id, 1 FROM unerased WHERE queued >= {_FIRST_ROW} UNION ALL
-           SELECT value, 2 FROM facts WHERE name = 'refill' AND value >= {_FIRST_ROW}"""
+LAG = f"""SELECT subject, 0 AS kind FROM queue WHERE job = {Job.DROP_SOURCE:d} UNION ALL
+          SELECT entry_id, 1 FROM unerased WHERE queued >= {_FIRST_ROW} UNION ALL
+          SELECT value, 2 FROM facts WHERE name = 'refill' AND value >= {_FIRST_ROW}"""
+
+
+def lag_of(rows: Sequence[Row]) -> Lag:
+    if not rows:
+        return Lag([], [], False)
+    sources, entries, refills = ([id for id, kind in rows if kind == each] for each in range(3))
+    return Lag(sources, entries, bool(refills))
 
 
 class Queue:
@@ -77,10 +84,7 @@ class Queue:
         return rows, rows * sum(lengths) // len(sample)
 
     def lag(self) -> Lag:
-        if not (rows := self._database.rows(_LAG)):
-            return Lag([], [], False)
-        sources, entries, refills = ([id for id, kind in rows if kind == each] for each in range(3))
-        return Lag(sources, entries, bool(refills))
+        return lag_of(self._database.rows(LAG))
 
     def entries_between(self, low: int, high: int) -> set[int]:
         """Those with such ids that wait to be indexed."""

@@ -212,7 +212,7 @@ class Engine:
 
         started = time.monotonic()
         self.parts.room.check()
-        with self.parts.indexing(progress):
+        with self.parts.indexing(progress, in_bulk=True):
             report = Import(self.parts.around, Path(file), name, audience, while_there_is_room).run()
         report.plugins = self.parts.plugins.problems()
         report.seconds = round(time.monotonic() - started, 2)

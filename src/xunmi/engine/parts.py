@@ -155,13 +155,13 @@ class Parts:
         self._closing.callback(workers.close)
         return Surroundings(self.home, self.settings, self.catalog, workers, self.plugins)
 
-    def follower(self) -> Follower:
-        return Follower(self.catalog, self.index, self.around.workers, self.plugins)
+    def follower(self, *, in_bulk: bool = False) -> Follower:
+        return Follower(self.catalog, self.index, self.around.workers, self.plugins, in_bulk=in_bulk)
 
     @contextmanager
-    def indexing(self, progress: Progress = unwatched) -> Iterator[Follower]:
+    def indexing(self, progress: Progress = unwatched, *, in_bulk: bool = False) -> Iterator[Follower]:
         """What is changed inside is indexed meanwhile, and can all be found at the end."""
-        with self.follower() as follower:
+        with self.follower(in_bulk=in_bulk) as follower:
             yield follower
             report = Report("index", "indexing")
             most = 0

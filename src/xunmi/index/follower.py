@@ -30,7 +30,12 @@ _LEAST_INTERVAL, _FIRST_INTERVAL, _LAST_INTERVAL = 0.3, 1.0, 10.0
 class Follower:
     """Follows the queue from `__enter__` to `__exit__`, and makes the index anew if it is lost meanwhile."""
 
-    def __init__(self, catalog: Catalog, index: Index, workers: Workers, plugins: Plugins) -> None:
+    def __init__(
+        self, catalog: Catalog, index: Index, workers: Workers, plugins: Plugins, *, in_bulk: bool = False
+    ) -> None:
+        """`in_bulk`, nobody waits for the first results, and fewer commits leave a quicker index."""
+        self._first_interval = _LAST_INTERVAL if in_bulk else _FIRST_INTERVAL
+        self._uncommitted = 0
         self._plugins = plugins
         self._catalog = catalog
         self._index = index
@@ -74,7 +79,7 @@ class Follower:
         queue = self._catalog.queue
         while (waiting := queue.waiting(last)) or self._may_be_worn or queue.lag().refilling:
             self.check()
-            on_wait(waiting)
+            on_wait(max(0, waiting - self._uncommitted))
             time.sleep(_POLL_SECONDS / 3)
         self._hurry = False
 
@@ -149,7 +154,7 @@ class Follower:
                 )
 
     def _follow(self, indexer: Indexer) -> None:
-        interval, compacting = _FIRST_INTERVAL, self._compact(indexer)
+        interval, compacting = self._first_interval, self._compact(indexer)
         worked = committed = time.monotonic()
         while not self._is_stopped():
             self._lease.take()  # Raises once it has been lost.
@@ -158,9 +163,9 @@ class Follower:
             if busy:
                 worked = now
             if calm := now - worked > _LAST_INTERVAL:
-                interval = _FIRST_INTERVAL
-            age = indexer.backlog_age
-            pause = min(_QUIET_SECONDS + _QUIET_FOR_A_ROW * indexer.backlog, _MOST_QUIET)
+                interval = self._first_interval
+            age, self._uncommitted = indexer.backlog_age, indexer.backlog
+            pause = min(_QUIET_SECONDS + _QUIET_FOR_A_ROW * self._uncommitted, _MOST_QUIET)
             quiet = not busy and (
                 self._hurry or (now - worked >= pause and now - committed >= _LEAST_INTERVAL)
             )
@@ -170,7 +175,7 @@ class Follower:
                     at_once=self._has_files
                 )  # A commit reads them, and dies of one that was cut short.
                 indexer.commit()
-                committed = time.monotonic()
+                committed, self._uncommitted = time.monotonic(), 0
                 interval = min(2 * interval, _LAST_INTERVAL) if age >= interval else interval
             elif not busy and age is None and self._may_be_worn and (self._hurry or calm):
                 self._may_be_worn = next(compacting)

@@ -64,6 +64,8 @@ class Fixed(_Node, frozen=True):
 
     plan: "Plan"
     score: float = 0.0
+    dispensable: bool = False
+    """It only sets entries apart, so an engine may leave it out where it would match them all."""
 
 
 class Bool(_Node, frozen=True):

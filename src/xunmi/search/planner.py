@@ -69,11 +69,11 @@ class Planner:
     def partials(self) -> Iterator[Plan]:
         """Ever looser plans, down to any sign of the words, after `plan` has seen a plain query."""
         words = _telling([word for chunk in self.chunks for word in chunk.words])
-        near = [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
         # Chinese words that were typed apart are meant as words, unlike those that we cut out of a sentence.
         if words[1:] and len(words) == len(self.chunks) and all(word.shape == Shape.RUN for word in words):
             merits = [plan for word in words for plan in matching.merits(word)]
-            yield Bool([any_of([way for word in words for way in matching.ways(word)])], merits + near)
+            yield Bool([any_of([way for word in words for way in matching.ways(word)])], merits)
+        near = [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
         yield Bool([any_of([plan for word in words for plan in matching.traces(word)])], near)
 
     def _all(self, operands: Sequence[Node]) -> Plan:

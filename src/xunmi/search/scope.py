@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from xunmi.catalog import Catalog
 from xunmi.catalog.browsing import Sight
 from xunmi.catalog.entries import Stored
+from xunmi.catalog.premises import read_premises
 from xunmi.index import Index, Matches
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Bool, Fixed, Plan, Term
@@ -29,8 +30,8 @@ class Scope:
         self.shows_copies = self._is_inside or viewer.copies
         self.names: dict[int, str] = {}
         self._downloadable: set[int] = set()
-        forbidden, hidden, self.incomplete = catalog.queue.lag()
-        for id, name, kind, audience in catalog.sources.audiences():
+        sources, self.vocabulary, (forbidden, hidden, self.incomplete) = read_premises(catalog.database)
+        for id, name, kind, audience in sources:
             if not viewer.may_see(audience) and id != viewer.previewing:
                 forbidden.append(id)
                 continue

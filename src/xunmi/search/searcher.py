@@ -36,9 +36,10 @@ class Searcher:
         self._index = index
         self._vocabulary = -1, Vocabulary()
 
-    def vocabulary(self) -> Vocabulary:
-        words = self._catalog.words
-        if (revision := self._catalog.facts["vocabulary"]) != self._vocabulary[0]:
+    def vocabulary(self, scope: Scope | None = None) -> Vocabulary:
+        revision = scope.vocabulary if scope else self._catalog.facts["vocabulary"]
+        if revision != self._vocabulary[0]:
+            words = self._catalog.words
             self._vocabulary = (
                 revision,
                 build_vocabulary(words.lines("dictionary"), words.lines("synonyms"), self._plugins),
@@ -46,7 +47,8 @@ class Searcher:
         return self._vocabulary[1]
 
     def complete(self, query: str, viewer: Viewer) -> list[str]:
-        return complete(_sound(query), Scope(self._catalog, self._index, viewer), self.vocabulary())
+        scope = Scope(self._catalog, self._index, viewer)
+        return complete(_sound(query), scope, self.vocabulary(scope))
 
     def cached(self, entry_id: int, query: str, mode: Mode, viewer: Viewer) -> Copy:
         """An entry's stored text, with what the query matches marked."""
@@ -59,7 +61,7 @@ class Searcher:
 
     def _plan(self, query: str, mode: Mode, scope: Scope) -> tuple[Planner, Plan, bool]:
         """With whether the query is plain words."""
-        planner = Planner(self.vocabulary(), scope.ids, fuzzy=mode == "fuzzy")
+        planner = Planner(self.vocabulary(scope), scope.ids, fuzzy=mode == "fuzzy")
         if mode == "exact":
             check_length(query)
             return planner, planner.exact(query) if query.strip() else NOTHING, False

@@ -19,6 +19,7 @@ from xunmi.errors import HomeError, Unreachable
 from xunmi.model.viewer import OUTSIDER
 from xunmi.settings import load_settings, tls_files
 from xunmi.web.app import build_app
+from xunmi.web.protocol import Http
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -38,7 +39,7 @@ def serve(home: Path, doors: list[socket.socket]) -> None:
         app = build_app(front, kind, door.getsockname()[0])
         config = uvicorn.Config(
             app,
-            http="httptools",
+            http=Http,
             ws="none",
             lifespan="off",
             log_level="error",

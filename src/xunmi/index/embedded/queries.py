@@ -66,6 +66,8 @@ class Translation:
                 return self._bool(plan)
             case Fixed():
                 inner = self.of(plan.plan)
+                if plan.dispensable and inner is _ALL:
+                    return None
                 return inner and Query.const_score_query(inner, plan.score)
             case Among():
                 counted = [(value, self._searcher.doc_freq(plan.field, value)) for value in plan.values]

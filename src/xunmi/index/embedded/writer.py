@@ -10,8 +10,8 @@ from xunmi.index import fields as f
 from xunmi.index.embedded.schema import register_tokenizers
 
 # One thread keeps up with two that analyse. Fewer and larger segments spare merging and searching.
-_HEAP_FOR_A_THREAD, _CORES_FOR_A_THREAD = 100_000_000, 2
-_MOST_THREADS = 4
+_HEAP_FOR_A_THREAD, _CORES_FOR_A_THREAD = 250_000_000, 2
+_MOST_THREADS, _MOST_HEAP = 4, 400_000_000
 
 
 class TantivyWriter:
@@ -19,7 +19,7 @@ class TantivyWriter:
         threads = min(math.ceil(cores / _CORES_FOR_A_THREAD), _MOST_THREADS)
         register_tokenizers(index)
         try:
-            self._writer = index.writer(_HEAP_FOR_A_THREAD * threads, threads)
+            self._writer = index.writer(min(_HEAP_FOR_A_THREAD * threads, _MOST_HEAP), threads)
             # A killed commit may have left lists of deletions, under the names that its replay will need.
             self._writer.garbage_collect_files()
             # A writer's first operation gets the last commit's number, so a merge that was cut short takes

@@ -1,0 +1,31 @@
+"""What every search must know first. One statement reads it all, and so at one moment."""
+
+from typing import NamedTuple
+
+from xunmi.catalog.database import Database
+from xunmi.catalog.queue import LAG, Lag, lag_of
+
+_SOURCE, _VOCABULARY = -1, -2
+_PREMISES = f"""SELECT id, {_SOURCE}, name, kind, audience FROM sources UNION ALL
+                SELECT value, {_VOCABULARY}, '', '', '' FROM facts WHERE name = 'vocabulary' UNION ALL
+                SELECT *, '', '', '' FROM ({LAG}) AS lag"""
+
+
+class Premises(NamedTuple):
+    sources: list[tuple[int, str, str, str]]
+    """As `Sources.audiences` gives them."""
+    vocabulary: int
+    """The fact of that name."""
+    lag: Lag
+
+
+def read_premises(database: Database) -> Premises:
+    sources, vocabulary, behind = [], 0, []
+    for number, what, name, kind, audience in database.rows(_PREMISES):
+        if what == _SOURCE:
+            sources.append((number, name, kind, audience))
+        elif what == _VOCABULARY:
+            vocabulary = number
+        else:
+            behind.append((number, what))
+    return Premises(sources, vocabulary, lag_of(behind))
