@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 
-class _Node(Struct, frozen=True, gc=False):
+class _Node(Struct, frozen=True, gc=False, cache_hash=True):
     pass
 
 

@@ -8,6 +8,7 @@ from xunmi.index import fields as f
 from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of
 from xunmi.index.tags import title_tag
 from xunmi.search import filters, matching, weights
+from xunmi.search.prepared import prepared
 from xunmi.search.similar import Loose
 from xunmi.search.syntax.tree import Address, And, Filter, Node, Not, Or, Quoted, Wildcard, Words
 from xunmi.search.targets import Target, loose_target, phrase_target, piece_target, word_target
@@ -71,8 +72,9 @@ class Planner:
         words = _telling([word for chunk in self.chunks for word in chunk.words])
         # Chinese words that were typed apart are meant as words, unlike those that we cut out of a sentence.
         if words[1:] and len(words) == len(self.chunks) and all(word.shape == Shape.RUN for word in words):
-            merits = [plan for word in words for plan in matching.merits(word)]
-            yield Bool([any_of([way for word in words for way in matching.ways(word)])], merits)
+            ready = list(map(prepared, words))
+            merits = [plan for each in ready for plan in each.merits]
+            yield Bool([any_of([way for each in ready for way in each.ways])], merits)
         near = [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
         yield Bool([any_of([plan for word in words for plan in matching.traces(word)])], near)
 
@@ -114,8 +116,8 @@ class Planner:
         for words in (group for chunk in chunks for group in whole_runs(chunk)):
             if not (words := [word for word in words if not word.optional]):
                 continue
-            direct = [matching.occurrence(word) for word in words]
-            targets = [word_target(word, plan) for word, plan in zip(words, direct, strict=True)]
+            ready = list(map(prepared, words))
+            direct, targets = [each.occurrence for each in ready], [each.target for each in ready]
             if self._fuzzy:
                 self._loose += 1
                 if self._loose > MOST_FUZZY_WORDS:
@@ -131,14 +133,15 @@ class Planner:
 
     def _bonuses(self, chunks: list[Chunk], whole: str) -> list[Plan]:
         words = _telling([word for chunk in chunks for word in chunk.words])
-        plans = [plan for word in words for plan in matching.merits(word)]
+        ready = list(map(prepared, words))
+        plans = [plan for each in ready for plan in each.merits]
         plans += [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
         for chunk in chunks[:_MOST_RANKED_WORDS]:
             if chunk.words[1:]:
                 plans += matching.in_streams(chunk.folded, weights.WHOLE_RUN / weights.RUN[f.TEXT])
                 self.targets.append(phrase_target(chunk.folded, chunk.folded))
         if words:
-            plans.append(all_of([matching.in_title(word, weights.FULL_TITLE) for word in words]))
+            plans.append(all_of([each.in_full_title for each in ready]))
         if chunks[1:] and any(word.shape == Shape.COMPOUND for word in words):
             plans += matching.in_streams(whole, 1 / weights.RUN[f.TEXT])
         named = any_of(

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from enum import Enum
+from enum import StrEnum
+from functools import lru_cache
+from itertools import islice, takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from xunmi.search.syntax.tree import Words
 from xunmi.search.vocabulary import Vocabulary, synonym_key
 from xunmi.text.characters import RUN, RUNS, SYLLABLES, WORD, kind_of
 from xunmi.text.folding import Folded, fold, fold_all
+from xunmi.text.lexicon import Lexicon
 from xunmi.text.pinyin import Syllables, splits
 from xunmi.text.segmenting import segment
 
 
-class Shape(Enum):
+class Shape(StrEnum):
     RUN = "run"
     LATIN = "word"
     COMPOUND = "compound"
@@ -23,7 +27,7 @@ class Shape(Enum):
     """No letters at all, which only a name can hold."""
 
 
-class Word(Struct, gc=False):
+class Word(Struct, frozen=True, gc=False):
     typed: str
     folded: str
     shape: Shape
@@ -53,6 +57,8 @@ _QUESTION_WORDS = frozenset(map(fold, _QUESTIONS.split()))
 _QUESTION_GLUE = frozenset(
     ["是", "有", "在", "is", "are", "was", "were", "do", "does", "did", "can", "to", "i", "the", "a"]
 )
+# What has been worked out for this many short words is kept.
+MOST_KEPT, LONGEST_KEPT = 8192, 16
 _LONGEST_SYNONYM = 6
 _UMLAUTS = str.maketrans("üǖǘǚǜ", "vvvvv")
 _STRETCH = re.compile(r"[a-z]+|[0-9]+")
@@ -64,22 +70,31 @@ _PIECE = re.compile(r"r+|[ld](?:[ld]|(?<=l)s{1,2}|[ta]+(?=[ld])|(?<=d)h(?=[ld])|
 
 def analyse_chunks(texts: Sequence[Words], vocabulary: Vocabulary, *, alone: bool = True) -> list[Chunk]:
     """`texts` stood side by side in the query; `alone` if no phrase stood with them."""
-    folded = fold_all([text.text for text in texts])
-    chunks = [
-        Chunk(piece.text, list(_cut(piece, text.position, vocabulary)))
-        for text, piece in zip(texts, folded, strict=True)
+    cuts = [(_kept_cut if len(t.text) <= LONGEST_KEPT else _cut)(t.text, vocabulary.lexicon) for t in texts]
+    pairs = list(zip(texts, cuts, strict=True))
+    words = [
+        replace(word, position=text.position + word.position) for text, cut in pairs for word in cut.words
     ]
-    if not any(chunk.words for chunk in chunks):
-        pairs = zip(texts, folded, strict=True)
+    if not words:
         return [
-            Chunk(f.text, [Word(t.text, f.text, Shape.SIGNS, t.position)]) for t, f in pairs if f.text.strip()
+            Chunk(cut.folded, [Word(text.text, cut.folded, Shape.SIGNS, text.position)])
+            for text, cut in pairs
+            if cut.folded.strip()
         ]
-    words = [word for chunk in chunks for word in chunk.words]
     _mark_questions(words, alone)
     _add_sounds(words)
     if vocabulary.synonyms:
         _add_synonyms(words, vocabulary)
-    return [chunk for chunk in chunks if chunk.words]
+    unplaced = iter(words)
+    return [Chunk(cut.folded, list(islice(unplaced, len(cut.words)))) for cut in cuts if cut.words]
+
+
+def _cut(typed: str, lexicon: Lexicon) -> Chunk:
+    [folded] = fold_all([typed])
+    return Chunk(folded.text, list(_words(folded, lexicon)))
+
+
+_kept_cut = lru_cache(maxsize=MOST_KEPT)(_cut)
 
 
 def _class_of(character: str) -> str:
@@ -89,7 +104,7 @@ def _class_of(character: str) -> str:
     return "r" if kind == RUN else _CLASSES.get(character, " ")
 
 
-def _cut(chunk: Folded, position: int, vocabulary: Vocabulary) -> Iterator[Word]:
+def _words(chunk: Folded, lexicon: Lexicon) -> Iterator[Word]:
     for match in _PIECE.finditer("".join(map(_class_of, chunk.text))):
         at, end = match.span()
         if chunk.text.endswith("'s", at, end):
@@ -98,13 +113,13 @@ def _cut(chunk: Folded, position: int, vocabulary: Vocabulary) -> Iterator[Word]
         typed, folded = chunk.original[first:last], chunk.text[at:end]
         if match[0][0] != "r":
             compound = match[0][: end - at].strip("ld")
-            yield Word(typed, folded, Shape.COMPOUND if compound else Shape.LATIN, position + first)
+            yield Word(typed, folded, Shape.COMPOUND if compound else Shape.LATIN, first)
             continue
         # The segmenter needs the text as typed: folding makes 乾隆 into 干隆.
         source = typed if len(typed) == len(folded) else folded
         done = 0
-        for piece in segment(source, vocabulary.lexicon) if _is_han(source) else [source]:
-            yield Word(piece, folded[done : done + len(piece)], Shape.RUN, position + first + done)
+        for piece in segment(source, lexicon) if _is_han(source) else [source]:
+            yield Word(piece, folded[done : done + len(piece)], Shape.RUN, first + done)
             done += len(piece)
 
 
@@ -116,20 +131,20 @@ def _is_han(run: str) -> bool:
 
 
 def _mark_questions(words: list[Word], alone: bool) -> None:
+    if _QUESTION_WORDS.isdisjoint([word.folded for word in words]):
+        return
+    optional = set()
     shouting = all(word.typed == word.typed.upper() for word in words if word.shape == Shape.LATIN)
     for at, word in enumerate(words):
         # WHO among words in lower case is a name.
         if word.folded in _QUESTION_WORDS and (shouting or not word.typed.isupper()):
-            word.optional = True
-            before = words[:at][::-1] if word.shape == Shape.RUN else []
-            for side in (words[at + 1 :], before):
-                for neighbour in side:
-                    if neighbour.folded not in _QUESTION_GLUE:
-                        break
-                    neighbour.optional = True
-    if alone and all(word.optional for word in words):
-        for word in words:
-            word.optional = False
+            optional.add(at)
+            before = range(at - 1, -1, -1) if word.shape == Shape.RUN else ()
+            for side in (range(at + 1, len(words)), before):
+                optional.update(takewhile(lambda near: words[near].folded in _QUESTION_GLUE, side))
+    if not alone or len(optional) < len(words):
+        for at in optional:
+            words[at] = replace(words[at], optional=True)
 
 
 def _add_sounds(words: list[Word]) -> None:
@@ -141,7 +156,7 @@ def _add_sounds(words: list[Word]) -> None:
         if not (letters := spelled.replace("'", "")).isalpha():
             stretches = tuple((each, splits(each)) for each in _STRETCH.findall(letters))
             if sum(len(ways[0]) for _, ways in stretches if ways) > 1:
-                word.stretches = stretches
+                words[at] = replace(word, stretches=stretches)
             continue
         sounds = [way for way in splits(letters) if len(way) > 1]
         if word.folded in SYLLABLES:
@@ -149,7 +164,7 @@ def _add_sounds(words: list[Word]) -> None:
                 sounds.append((ways[0][-1], word.folded))
             if words[at + 1 :] and (ways := splits(words[at + 1].folded)):
                 sounds.append((word.folded, ways[0][0]))
-        word.sounds = tuple(sounds)
+        words[at] = replace(word, sounds=tuple(sounds))
 
 
 def _add_synonyms(words: list[Word], vocabulary: Vocabulary) -> None:
@@ -157,8 +172,8 @@ def _add_synonyms(words: list[Word], vocabulary: Vocabulary) -> None:
     for start in range(len(words)):
         for end in range(start + 1, min(start + _LONGEST_SYNONYM, len(words)) + 1):
             key = synonym_key("".join(word.folded for word in words[start:end]))
-            for word in words[start:end] if key in vocabulary.synonyms else ():
-                word.synonyms += vocabulary.synonyms[key]
+            for at in range(start, end) if key in vocabulary.synonyms else ():
+                words[at] = replace(words[at], synonyms=words[at].synonyms + vocabulary.synonyms[key])
 
 
 def whole_runs(chunk: Chunk) -> list[list[Word]]:

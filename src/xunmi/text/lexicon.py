@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 
-class Lexicon(Struct, frozen=True):
+class Lexicon(Struct, frozen=True, cache_hash=True):
     words: tuple[str, ...] = ()
     """The administrator's."""
     cut: Callable[[str], list[str] | None] | None = None

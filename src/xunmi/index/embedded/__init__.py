@@ -19,7 +19,7 @@ from xunmi.index import MOST_FACET_VALUES, Counts, Matches, Reader, Writer
 from xunmi.index import fields as f
 from xunmi.index.embedded.commit import COMMIT_FILE, Segment, segments_in
 from xunmi.index.embedded.files import LOST, Files
-from xunmi.index.embedded.queries import Known, Translation
+from xunmi.index.embedded.queries import Known, Translation, known_in
 from xunmi.index.embedded.schema import SCHEMA
 from xunmi.index.embedded.wear import worn_entries
 from xunmi.index.embedded.writer import TantivyWriter
@@ -207,7 +207,8 @@ class TantivyIndex:
                         raise ValueError("it has other fields")
                     index.config_reader("manual")
                 index.reload()
-                view = _View(commit, index.searcher(), {}, self._written_stamp())
+                searcher = index.searcher()
+                view = _View(commit, searcher, known_in(searcher), self._written_stamp())
                 self._index, self._view = index, view
             return view
         except BaseException as error:

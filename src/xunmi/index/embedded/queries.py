@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from operator import itemgetter
 
 from tantivy import FieldType, Occur, Query, Searcher
@@ -34,15 +35,34 @@ _WILDCARDS = {"*": ".*", "?": "."}
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
 # Up to this many values, a union of terms is quicker than a set, which fills a bitmap of all entries.
 _FEW = 8
-_MOST_KNOWN = 40_000
+_MOST_KNOWN, _LONGEST_KNOWN = 40_000, 16
 _DEEPEST = 24
 _work_of = itemgetter(1)
 
 
 Costed = tuple[Query, int]
 """With how many occurrences it reads."""
-Known = dict[Plan, tuple[Query | None, int]]
-"""The terms and phrases that have been looked up in one state of the index."""
+Known = Callable[[Term | Phrase], tuple[Query | None, int]]
+"""Looks a term or a phrase up in one state of the index."""
+
+
+def known_in(searcher: Searcher) -> Known:
+    return lru_cache(maxsize=_MOST_KNOWN)(partial(_look_up, searcher))
+
+
+def _look_up(searcher: Searcher, plan: Term | Phrase) -> tuple[Query | None, int]:
+    terms = plan.terms if isinstance(plan, Phrase) else ((0, plan.text),)
+    work = searcher.num_docs
+    for _, term in terms:
+        if not (work := min(work, searcher.doc_freq(plan.field, term))):
+            return None, 0
+    if isinstance(plan, Phrase) and terms[1:]:  # Tantivy panics at a phrase of one term.
+        query = Query.phrase_query(SCHEMA, plan.field, list(terms), plan.slop)
+        work *= len(terms) * _POSITIONS
+    else:
+        option = "basic" if INDEX_OPTIONS[plan.field] == "basic" else "freq"
+        query = Query.term_query(SCHEMA, plan.field, terms[0][1], option)
+    return query if plan.boost == 1 else Query.boost_query(query, plan.boost), work
 
 
 class Translation:
@@ -57,13 +77,14 @@ class Translation:
 
     def of(self, plan: Plan) -> Query | None:
         """None where nothing can match."""
-        if type(plan) is Term or type(plan) is Phrase:
-            query, work = self._known.get(plan) or self._look_up(plan)
-            self._charge(work)
-            return query
+        if type(plan) is Bool:
+            return self._bool(plan)
         match plan:
-            case Bool():
-                return self._bool(plan)
+            case Term() | Phrase():
+                is_long = isinstance(plan, Phrase) and len(plan.terms) > _LONGEST_KNOWN
+                query, work = _look_up(self._searcher, plan) if is_long else self._known(plan)
+                self._charge(work)
+                return query
             case Fixed():
                 inner = self.of(plan.plan)
                 if plan.dispensable and inner is _ALL:
@@ -88,25 +109,6 @@ class Translation:
         if self._work > self._allowed:
             raise QueryError(TOO_MUCH_WORK)
 
-    def _look_up(self, plan: Term | Phrase) -> tuple[Query | None, int]:
-        terms = plan.terms if isinstance(plan, Phrase) else ((0, plan.text),)
-        query, work = None, self._searcher.num_docs
-        for _, term in terms:
-            if not (work := min(work, self._searcher.doc_freq(plan.field, term))):
-                break
-        else:
-            if isinstance(plan, Phrase) and terms[1:]:  # Tantivy panics at a phrase of one term.
-                query = Query.phrase_query(SCHEMA, plan.field, list(terms), plan.slop)
-                work *= len(terms) * _POSITIONS
-            else:
-                option = "basic" if INDEX_OPTIONS[plan.field] == "basic" else "freq"
-                query = Query.term_query(SCHEMA, plan.field, terms[0][1], option)
-            query = query if plan.boost == 1 else Query.boost_query(query, plan.boost)
-        if len(self._known) >= _MOST_KNOWN:
-            self._known.clear()
-        self._known[plan] = query, work
-        return query, work
-
     def _glob(self, plan: Glob) -> Query:
         self._charge(self._searcher.num_docs * _SCAN * (plan.pattern[0] in _WILDCARDS))
         pattern = _SPECIAL.sub(lambda match: _WILDCARDS.get(match[0], "\\" + match[0]), plan.pattern)
@@ -129,8 +131,8 @@ class Translation:
         """Those that can match."""
         found = []
         for plan in plans:
-            if type(plan) is Term or type(plan) is Phrase:
-                query, work = self._known.get(plan) or self._look_up(plan)
+            if type(plan) is Term or (type(plan) is Phrase and len(plan.terms) <= _LONGEST_KNOWN):
+                query, work = self._known(plan)
                 self._work += work
             else:
                 before, query = self._work, self.of(plan)
