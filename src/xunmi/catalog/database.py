@@ -105,6 +105,7 @@ def marks(count: int, mark: str = "?") -> str:
     return "(" + ",".join([mark] * count) + ")"
 
 
+@lru_cache(maxsize=256)
 def _among(sql: str, count: int) -> str:
     return sql.format(marks(count, f"?{KEY}" if f"{KEY} IN {{}}" in sql else "?"))
 

@@ -66,9 +66,11 @@ class Inspection:
     def look_for(self, target: Target) -> None:
         if not self._has(target):
             self.lacking.append(target)
-            pairs = [Piece(a + b) for a, b in pairwise(target.characters)]
-            if len(target.characters) > 1 and not self._mark(pairs if pairs[1:] else ()):
-                self._mark(list(map(Piece, dict.fromkeys(target.characters))))
+            characters = target.characters
+            if characters[2:] and self._mark([Piece(a + b) for a, b in pairwise(characters)]):
+                return
+            if characters[1:]:
+                self._mark(list(map(Piece, dict.fromkeys(characters))))
 
     def _has(self, target: Target) -> bool:
         if target.parts and all([self._has(part) for part in target.parts]):  # noqa: C419 (marks them all)
@@ -79,9 +81,12 @@ class Inspection:
             return True
         if target.plan is None:
             return self._how("link", target.direct and self._found(target.direct, self.entry.anchors))
+        entry = self.entry
+        is_run = bool(target.characters) and not target.parts
+        may_be_in_path = not is_run or not (entry.url + entry.path + entry.name).isascii()
         return (
-            self._found(target.direct, searched_path(self.entry))
-            or self._how("link", self._found(target.direct, self.entry.anchors))
+            (may_be_in_path and self._found(target.direct, searched_path(entry)))
+            or (bool(entry.anchors) and self._how("link", self._found(target.direct, entry.anchors)))
             or self._stands_in(target)
         )
 
@@ -104,7 +109,8 @@ class Inspection:
             if spans := first_matches(needle, self.text.text):
                 self._in_text.append((needle, spans))
                 found = True
-            found |= self._mark_title(needle)
+            if type(needle) is not Piece or needle.text in self.title.text:
+                found |= self._mark_title(needle)
         if self.entry.title:
             return found or (bool(in_names) and self._found(in_names, self.entry.name))
         for needle in in_names:

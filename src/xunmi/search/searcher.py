@@ -101,10 +101,13 @@ class Searcher:
         reasons: dict[int, Explanation] = {}
         for each_plan, found in [(plan, page.ids), *loosely] if request.explain else ():
             reasons |= explain(each_plan, found, scope)
-        places = scope.load_entries([id for copies in page.copies.values() for id in copies])
+        elsewhere = [id for copies in page.copies.values() for id in copies]
+        places = scope.load_entries(elsewhere) if elsewhere else {}
         hits = []
         for each in whole:
-            copies = [places[id] for id in page.copies.get(each.entry.id, ()) if id in places]
+            copies = (
+                [places[id] for id in page.copies.get(each.entry.id, ()) if id in places] if places else ()
+            )
             hits.append(make_hit(each, scope, [], copies, reasons.get(each.entry.id)))
         for each, missing in zip(partial, missing_words(partial, planner.targets, scope), strict=True):
             hits.append(make_hit(each, scope, missing, (), reasons.get(each.entry.id)))

@@ -65,7 +65,11 @@ def fold_all(texts: Sequence[str], sought: str | None = None) -> list[Folded]:
 
     If only pieces of `sought` will be looked for, wrapped lines are joined only where one could span them.
     """
-    return list(map(_finished, texts, _mapped(texts), repeat(sought)))
+    mapped = _mapped(texts)
+    # One look at them all settles the usual case.
+    if IRREGULAR_MARK not in (joined := "".join(mapped)) and not _wrapped_lines(joined, sought):
+        return list(map(Folded, texts, mapped))
+    return list(map(_finished, texts, mapped, repeat(sought)))
 
 
 def _mapped(texts: Sequence[str]) -> list[str]:
@@ -93,7 +97,7 @@ def _finished(original: str, text: str, sought: str | None = None) -> Folded:
         if pieces := [(*m.span(), unicodedata.normalize("NFC", m[0])) for m in _IN_PIECES.finditer(text)]:
             text, edits = _replace(text, pieces)
             passes += (edits,)
-    if "\n" in text and not text.isascii() and (wraps := _wrapped_lines(text, sought)):
+    if "\n" in text and (wraps := _wrapped_lines(text, sought)):
         text, edits = _replace(text, wraps)
         passes += (edits,)
     return Folded(original, text, passes)
@@ -102,7 +106,7 @@ def _finished(original: str, text: str, sought: str | None = None) -> Folded:
 def _wrapped_lines(text: str, sought: str | None) -> list[_Replacement]:
     """A single line break between two run characters is layout, not a boundary."""
     wraps = []
-    for match in _WRAPS.finditer(text):
+    for match in () if text.isascii() else _WRAPS.finditer(text):
         start, end = match.span()
         if sought is not None and text[end] not in sought:
             continue

@@ -33,20 +33,23 @@ def first_matches(needle: Needle, text: str, most: int = _MOST_MATCHES) -> list[
 def marked(original: str, spans: Sequence[Span], start: int = 0, end: int | None = None) -> str:
     """`original[start:end]` as HTML, with `<mark>` round the spans. Spans that touch become one."""
     shown = original[start:end]
+    has_markup = "<" in shown or "&" in shown or ">" in shown
     if not spans:
-        return escape(shown, False)
+        return escape(shown, False) if has_markup else shown
     pieces: list[str] = []  # Unmarked and marked by turns.
     done = start
     for first, last in sorted(spans):
-        if last <= done:
+        if first > done:
+            pieces += original[done:first], original[first:last]
+        elif last <= done:
             continue
-        if first > done or not pieces:
-            pieces += original[done:first], original[max(first, done) : last]
-        else:
+        elif pieces:
             pieces[-1] += original[done:last]
+        else:
+            pieces += "", original[done:last]
         done = last
     pieces.append(original[done:end])
-    if "<" in shown or "&" in shown or ">" in shown:
+    if has_markup:
         pieces = [escape(piece, False) for piece in pieces]
     return ("%s<mark>%s</mark>" * (len(pieces) // 2) + "%s") % tuple(pieces)
 
@@ -64,8 +67,9 @@ def snippet(
     middle = found[0][1][0][0] if found else 0
     sample = text[middle - 50 if middle > 50 else 0 : middle + 100]
     width = _HAN_WIDTH if len(sample.encode()) > 1.5 * len(sample) else _LATIN_WIDTH
-    frequent = [needle for needle, spans in found if len(spans) == _MOST_MATCHES]
     marks = [(first, last, number) for number, (_, spans) in enumerate(found) for first, last in spans]
+    many = len(marks) >= _MOST_MATCHES
+    frequent = [needle for needle, spans in found if len(spans) == _MOST_MATCHES] if many else ()
     if len(found) > 1:
         marks += _near_the_rarest(text, found, width) if frequent else ()
         marks.sort()
@@ -114,6 +118,8 @@ def _near_the_rarest(text: str, found: Sequence[tuple[Needle, list[Span]]], widt
 
 def _densest(marks: list[_Mark], width: int, needles: int) -> tuple[int, int, set[int]]:
     """The stretch with the most different needles, then with the most matches; and those needles."""
+    if len(marks) == 1:
+        return marks[0][0], marks[0][1], {marks[0][2]}
     latest: dict[int, int] = {}  # Of each needle in the stretch, the place of its last mark.
     best_kinds = best_repeats = best_left = best_right = left = 0
     for right, (_, end, needle) in enumerate(marks):
@@ -134,8 +140,8 @@ def _densest(marks: list[_Mark], width: int, needles: int) -> tuple[int, int, se
 
 def _widen(text: str, start: int, end: int, width: int) -> Span:
     """Context round a stretch: from the start of its sentence if that is near, and never half a word."""
-    room = max(0, width - (end - start))
-    earliest = max(0, start - room * 2 // 3)
+    room = width - (end - start) if width > end - start else 0
+    earliest = start - room * 2 // 3 if start > room * 2 // 3 else 0
     if sentence := _SENTENCE_START.match(text, earliest, start):
         first = sentence.end()
     elif earliest == 0:
