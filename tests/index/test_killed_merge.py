@@ -5,7 +5,7 @@ import json
 import tantivy
 
 from xunmi.index import fields as f
-from xunmi.index.embedded.schema import SCHEMA
+from xunmi.index.embedded.schema import SCHEMA, register_tokenizers
 from xunmi.index.embedded.writer import TantivyWriter
 
 _SEGMENTS_FOR_A_MERGE = 8
@@ -14,6 +14,7 @@ _SEGMENTS_FOR_A_MERGE = 8
 def test_the_first_entry_that_is_replaced_after_a_killed_merge_is_not_doubled(tmp_path):
     index = tantivy.Index(SCHEMA, str(tmp_path))
     index.config_reader("manual")
+    register_tokenizers(index)
     for segment in range(_SEGMENTS_FOR_A_MERGE):
         killed = index.writer(15_000_000, 1)
         for number in range(1, 6 if segment else 4):

@@ -79,11 +79,15 @@ class Browsing:
             rows = self._database.rows(sql, (source_id, after, start + _LAST_CHARACTER * 2, limit))
             slash = name = ""
             for id, path, size, modified in rows:
-                name, slash, _ = path[len(prefix) :].partition("?")[0].partition("/")
-                if path.startswith(prefix) and slash:
+                rest, slash = path.removeprefix(prefix), ""
+                if "/" in rest:
+                    name, slash, _ = rest.partition("?")[0].partition("/")
+                if rest == path:
+                    continue
+                if slash:
                     folders.add(name)
-                elif path.startswith(prefix):
-                    files[id] = id, path[len(prefix) :], size, modified
+                else:
+                    files[id] = id, rest, size, modified
             if len(rows) < limit:
                 return folders, list(files.values())
             if slash and len(past := f"{prefix}{name}/{_LAST_CHARACTER}") < KEY_LENGTH and rows[-1][1] < past:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from heapq import nsmallest
 from typing import get_args
 
 from xunmi.catalog import Catalog
@@ -76,15 +77,21 @@ def _by_paths(
     prefix = path.rstrip("/") + "/"
     folders, found = catalog.browsing.paths_in(source.id, prefix, scope.sight)
     key: Callable[[str], str] = _sound if len(folders) + len(found) <= MOST_SORTED_BY_SOUND else str.lower
-    files = [
-        (-({"size": size, "date": modified}.get(order) or 0), key(name), name or ".", id)
+    files = (
+        (
+            -((size if order == "size" else modified if order == "date" else 0) or 0),
+            key(name),
+            name or ".",
+            id,
+        )
         for id, name, size, modified in found
-    ]
-    if not folders and not files and path != "/":
+    )
+    if not folders and not found and path != "/":
         raise NotFound(f'"{source.name}" has no folder {path}.')
     names = sorted(sorted(folders), key=key)[offset : offset + limit]
-    page = sorted(files)[max(0, offset - len(folders)) :][: limit - len(names)]
+    skipped = max(0, offset - len(folders))
+    page = nsmallest(skipped + limit - len(names), files)[skipped:]
     entries = scope.load_entries([id for *_, id in page])
     children = [Child(name, prefix + name, None, FOLDER, None, None, None) for name in names]
     children += [_child(entries[id], scope, name) for *_, name, id in page if id in entries]
-    return Folder(source.name, path, "/", len(folders) + len(files), children)
+    return Folder(source.name, path, "/", len(folders) + len(found), children)

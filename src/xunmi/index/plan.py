@@ -65,7 +65,7 @@ class Fixed(_Node, frozen=True):
     plan: "Plan"
     score: float = 0.0
     dispensable: bool = False
-    """It only sets entries apart, so an engine may leave it out where it would match them all."""
+    """A bonus on the whole plan, which an engine may leave out where every entry would get it."""
 
 
 class Bool(_Node, frozen=True):

@@ -109,7 +109,7 @@ def form_as_typed(typed: str) -> list[Plan]:
     if not present and not absent:
         return []
     written_so = Bool([Term(f.FORMS, c) for c in present], must_not=[Term(f.FORMS, c) for c in absent])
-    return [Fixed(written_so, weights.FORM_AS_TYPED, dispensable=True)]
+    return [Fixed(written_so, weights.FORM_AS_TYPED)]
 
 
 def traces(word: Word) -> list[Plan]:

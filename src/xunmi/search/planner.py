@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from xunmi.errors import QueryError
 from xunmi.index import fields as f
 from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of
@@ -73,7 +75,11 @@ class Planner:
         # Chinese words that were typed apart are meant as words, unlike those that we cut out of a sentence.
         if words[1:] and len(words) == len(self.chunks) and all(word.shape == Shape.RUN for word in words):
             ready = list(map(prepared, words))
-            merits = [plan for each in ready for plan in each.merits]
+            merits = [
+                replace(plan, dispensable=True) if type(plan) is Fixed else plan
+                for each in ready
+                for plan in each.merits
+            ]
             yield Bool([any_of([way for each in ready for way in each.ways])], merits)
         near = [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
         yield Bool([any_of([plan for word in words for plan in matching.traces(word)])], near)
