@@ -47,6 +47,13 @@ def test_explanation_adds_up_to_the_score_that_orders_the_hits():
     assert "预算 in the title" in [part.part for part in hits[0].explanation.parts]
 
 
+def test_an_undated_entry_stands_the_same_whether_or_not_others_have_dates():
+    for other in ({"text": "会议"}, {"text": "会议", "modified": "2026-03-01"}):
+        with library({"a": "预算", "b": other}) as engine:
+            [hit] = engine.search("预算", explain=True).hits
+        assert hit.explanation.standing == pytest.approx(1.36, abs=1e-3)
+
+
 def test_the_snippet_is_the_passage_with_most_of_the_query():
     text = f"停电。{FILLER}" * 50 + f"周三停电检修。{FILLER}"
     with library({"a": text, "b": f"停电{FILLER}检修{FILLER}"}) as engine:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import msgspec
 
 from xunmi.index import fields as f
-from xunmi.index.tags import OWNER_ONLY, UNREAD, WITHHELD, place_tags, title_tag
+from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR, OWNER_ONLY, UNREAD, WITHHELD, place_tags, title_tag
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Due, Entry, State
 from xunmi.model.units import show_moment
@@ -26,7 +26,7 @@ from xunmi.text.stream import streams
 
 # Each year since 2000 adds this share to a score: enough to order equals, too little to bury a better match.
 _GAIN_A_YEAR = 0.008
-_YEAR_2000, _YEAR_2020, _YEAR = 946_684_800, 1_577_836_800, 31_557_600
+_YEAR_2000, _YEAR = 946_684_800, 31_557_600
 # Keeps the factor at 1 or more, as engines need, with room for a plugin to lower it.
 _BASE_FACTOR, _HIGHEST_FACTOR = 1.2, 30
 _ORDER_LENGTH = 48
@@ -128,6 +128,8 @@ def _values(entry: Entry, folded_title: str, factor: float) -> dict[str, object]
         tags += " " + WITHHELD
     if entry.due == Due.FETCH and entry.state == State.NAMED:
         tags += " " + UNREAD
+    if factor == ORDINARY_FACTOR:
+        tags += " " + ORDINARY
     shown = (entry.title or entry.name)[:_ORDER_LENGTH]
     values: dict[str, object] = {
         f.ID: entry.id,
@@ -152,6 +154,7 @@ def _year_of_day(day: float) -> int:
 
 
 def _factor(entry: Entry, latest: float) -> float:
-    """A date past the `latest` is a wrong one, and counts as none."""
-    moment = entry.modified if entry.modified is not None and entry.modified < latest else _YEAR_2020
-    return _BASE_FACTOR + entry.standing + _GAIN_A_YEAR * max(0, moment - _YEAR_2000) / _YEAR
+    """A date past the `latest` is a wrong one, and counts as none. None counts as 2020."""
+    if entry.modified is None or entry.modified >= latest:
+        return ORDINARY_FACTOR + entry.standing
+    return _BASE_FACTOR + entry.standing + _GAIN_A_YEAR * max(0, entry.modified - _YEAR_2000) / _YEAR

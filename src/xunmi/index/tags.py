@@ -7,6 +7,9 @@ import xxhash
 OWNER_ONLY = "owner-only"
 WITHHELD = "withheld"
 UNREAD = "unread"
+ORDINARY = "ordinary"
+"""Neither a date, nor links, nor a plugin move its score, which has ORDINARY_FACTOR."""
+ORDINARY_FACTOR = 1.36
 
 
 def site_tag(host: str) -> str:

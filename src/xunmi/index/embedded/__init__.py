@@ -25,6 +25,7 @@ from xunmi.index.embedded.wear import worn_entries
 from xunmi.index.embedded.writer import TantivyWriter
 from xunmi.index.folders import index_folder
 from xunmi.index.plan import Plan
+from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR
 from xunmi.model.results import Sort
 
 _P = ParamSpec("_P")
@@ -79,6 +80,8 @@ class _View(NamedTuple):
     searcher: tantivy.Searcher
     known: Known
     stamp: int | None
+    all_ordinary: bool
+    """Then no weight need be read, which is a fifth of the work for each match."""
 
 
 class TantivyIndex:
@@ -141,7 +144,7 @@ class TantivyIndex:
 
     @_minding_damage
     def count_by(self, plan: Plan, fields: Sequence[str]) -> Counts:
-        _, searcher, known, _ = self._current()
+        _, searcher, known, *_ = self._current()
         if (query := Translation(searcher, known).of(plan)) is None:
             return Counts([{} for _ in fields])
         wanted = {field: {"terms": {"field": field, "size": MOST_FACET_VALUES}} for field in fields}
@@ -181,8 +184,7 @@ class TantivyIndex:
         """The list of segments has no checksum. But every entry has one type."""
         with suppress(IndexDamaged):  # Then it has no stamp either.
             searcher, segments = self._with_segments()
-            typed = sum(entries for _, entries in searcher.terms_with_prefix(f.TYPE, ""))
-            if typed != sum(segment.max_doc for segment in segments):
+            if _count_typed(searcher) != sum(segment.max_doc for segment in segments):
                 return f"{COMMIT_FILE}: its counts are wrong"
         return None
 
@@ -208,7 +210,8 @@ class TantivyIndex:
                     index.config_reader("manual")
                 index.reload()
                 searcher = index.searcher()
-                view = _View(commit, searcher, known_in(searcher), self._written_stamp())
+                all_ordinary = searcher.doc_freq(f.TAGS, ORDINARY) == _count_typed(searcher)
+                view = _View(commit, searcher, known_in(searcher), self._written_stamp(), all_ordinary)
                 self._index, self._view = index, view
             return view
         except BaseException as error:
@@ -219,6 +222,11 @@ class TantivyIndex:
             raise _damaged(error) from None
 
 
+def _count_typed(searcher: tantivy.Searcher) -> int:
+    """All entries, deleted ones included."""
+    return sum(entries for _, entries in searcher.terms_with_prefix(f.TYPE, ""))
+
+
 def _search(
     view: _View, plan: Plan, limit: int, offset: int, sort: Sort | None
 ) -> tuple[Matches, list[tantivy.DocAddress]]:
@@ -226,15 +234,17 @@ def _search(
     if (query := Translation(searcher, view.known).of(plan)) is None:
         return Matches(0, [], []), []
     wanted = max(limit, 1)  # Tantivy panics at 0.
+    factor = ORDINARY_FACTOR if sort and view.all_ordinary else 1
     if sort in _ORDERS:
         field, order = _ORDERS[sort]
         result = searcher.search(query, wanted, offset=offset, order_by_field=field, order=order)
     else:
-        result = searcher.search(query, wanted, offset=offset, weight_by_field=sort and f.WEIGHT)
+        weight = None if view.all_ordinary else sort and f.WEIGHT
+        result = searcher.search(query, wanted, offset=offset, weight_by_field=weight)
     total: int = result.count  # type: ignore[attr-defined]  # The library's stub lacks it.
     hits = result.hits[:limit]
     places = [place for _, place in hits]
-    scores = [] if sort in _ORDERS else [score for score, _ in hits]
+    scores = [] if sort in _ORDERS else [score * factor for score, _ in hits]
     return Matches(total, _integers(searcher, f.ID, places), scores), places
 
 
