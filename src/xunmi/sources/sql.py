@@ -41,11 +41,11 @@ def read_rows(source: Source, login: Login | None, home: Path) -> Iterator[Recor
         if login:
             url = url.set(username=login.user, password=login.password)
         dialect = url.get_backend_name()
+        # It holds the passwords, and a second SQLite in this process would break the first one's locks.
+        if dialect == "sqlite" and Path(url.database or "").resolve().parent == home.resolve():
+            raise SourceError(f"{url.database} is in the home, which cannot be a source.")
         if dialect == "sqlite" and not os.path.isfile(url.database or ""):
             raise SourceError(f"There is no database file {url.database}.")  # Connecting would make one.
-        # It holds the passwords, and a second SQLite in this process would break the first one's locks.
-        if dialect == "sqlite" and Path(url.database or "").resolve().parent.samefile(home):
-            raise SourceError(f"{url.database} is in the home, which cannot be a source.")
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
         # The transaction is never committed, so that a query cannot change anything by mistake.
         with engine.connect() as connection:
