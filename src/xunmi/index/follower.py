@@ -176,7 +176,7 @@ class Follower:
                 )  # A commit reads them, and dies of one that was cut short.
                 indexer.commit()
                 committed, self._uncommitted = time.monotonic(), 0
-                interval = min(3 * interval, _LAST_INTERVAL) if age >= interval else interval
+                interval = min(2 * interval, _LAST_INTERVAL) if age >= interval else interval
             elif not busy and age is None and self._may_be_worn and (self._hurry or calm):
                 self._may_be_worn = next(compacting)
             elif not busy:
