@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.driving import PASSWORD
+from tests.driving import PASSWORD, eventually
 from tests.servers.web import page as web_page
 from tests.servers.web import web_server
 
@@ -48,7 +48,9 @@ def test_signing_in_adding_a_source_and_watching_it_being_crawled(browser, schoo
         expect(page.locator("#live")).to_contain_text("已是最新", timeout=20_000)
         page.fill("#q", "运动会")
         page.keyboard.press("Enter")
-        expect(page.locator(".hit")).to_have_count(1)
+        page.wait_for_url(lambda url: "?q=" in url)
+        # The index commits a moment after the crawl has ended.
+        eventually(lambda: page.reload() and page.locator(".hit").count() == 1)
         assert complaints == []
 
 
