@@ -72,8 +72,7 @@ def _anchor_text(element: turbohtml.Element, tag: str) -> str:
         image = element.find("img")
         said = element.attr("title") or (image or element).attr("alt")
         text = " ".join((said or text).split())
-    text = text[:_ANCHOR_LIMIT].replace("\0", "")
-    return text if text >= " " else anchor_text(text)
+    return anchor_text(text[:_ANCHOR_LIMIT].replace("\0", ""))
 
 
 @lru_cache(maxsize=20_000)
