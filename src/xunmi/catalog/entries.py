@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import starmap
 
 from xunmi.catalog.database import KEY, KEY_LENGTH, Database, marks, rows_among
-from xunmi.model.entry import Due, Entry, Role
+from xunmi.model.entry import Due, Entry, Role, seal_entry
 
 COLUMNS = Entry.__struct_fields__
 SELECT = f"SELECT {', '.join(COLUMNS)} FROM entries"
 IS_SEARCHABLE = "state IN ('read', 'named')"
-_WITH_TEXT = f"SELECT {', '.join(COLUMNS)}, text FROM entries LEFT JOIN contents ON entry_id = id"
+_WITH_TEXT = f"""SELECT {", ".join(COLUMNS)}, text FROM entries LEFT JOIN contents ON entry_id = id
+                 WHERE {IS_SEARCHABLE} AND id IN {{}}"""
 _AT_URLS = f"source_id = ? AND url{KEY} IN {{}}"
 _PAGE = 2000
 # Redirects and copies each name their own target, which would make every one a reason of its own.
@@ -21,6 +22,8 @@ _REASON = f"""CASE WHEN reason LIKE 'it redirects to %' THEN '{_ANY_REDIRECT}'
 
 Stored = tuple[Entry, bytes | None]
 """An entry and its packed text."""
+Sealed = tuple[int, bytes, bytes | None]
+"""An id, and the same as `Stored` in a form that is quick to send to a worker."""
 
 
 def beneath(folder: Entry) -> tuple[int, str, str, str, str]:
@@ -85,8 +88,12 @@ class Entries:
 
     def with_text(self, ids: Sequence[int]) -> list[Stored]:
         """Those of these entries that can be found, in no order."""
-        rows = rows_among(self._database, f"{_WITH_TEXT} WHERE {IS_SEARCHABLE} AND id IN {{}}", ids)
-        return [(Entry(*row[:-1]), row[-1]) for row in rows]
+        return [(Entry(*row[:-1]), row[-1]) for row in rows_among(self._database, _WITH_TEXT, ids)]
+
+    def sealed(self, ids: Sequence[int]) -> list[Sealed]:
+        """Those of these entries that can be found, by id."""
+        rows = rows_among(self._database, _WITH_TEXT, ids)
+        return sorted([(row[0], seal_entry(row[:-1]), row[-1]) for row in rows])
 
     def searchable_ids(self, after: int, limit: int, source_id: int | None = None) -> list[int]:
         # The sum keeps the database from sorting the whole source for each batch.

@@ -2,15 +2,19 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from itertools import takewhile
 
 from xunmi.catalog import Catalog
-from xunmi.catalog.entries import Stored
+from xunmi.catalog.entries import Sealed
 from xunmi.catalog.queue import Job
 from xunmi.index import Writer
 from xunmi.index.lexicon import lexicon_of
 from xunmi.index.stores import Stores
+from xunmi.model.entry import unseal_entry
 from xunmi.plugins import Plugins
 from xunmi.text.lexicon import PLAIN, Lexicon
 from xunmi.workers import Failure, Workers
@@ -21,14 +25,22 @@ _ROWS = 2000
 # Entries are read a few at a time until their sizes are known, so that a batch of huge texts stays small.
 _FIRST_GULP = 100
 _PACKED_BYTES_A_BATCH = 400_000
+# What the workers are given to analyse while the engine commits.
+_BATCHES_AHEAD, _PACKED_BYTES_AHEAD = 32, 12 * _PACKED_BYTES_A_BATCH
 
-_Label = tuple[Sequence[int], list[Stored]]
+_Row = tuple[int, int, int]
+_Batch = tuple[Sequence[int], list[Sealed]]
+"""Entries to delete, and entries to add."""
 
 
-def _analyse(lexicon: Lexicon, plugins: Plugins, stored: Sequence[Stored]) -> list[bytes]:
+def _entries(rows: list[_Row]) -> list[int]:
+    return list(dict.fromkeys(subject for _, job, subject in rows if job == Job.ENTRY))
+
+
+def _analyse(lexicon: Lexicon, plugins: Plugins, sealed: Sequence[Sealed]) -> list[bytes]:
     from xunmi.index.analysis import analyse  # Loaded by the workers alone.
 
-    return analyse(lexicon, plugins, stored)
+    return analyse(lexicon, plugins, [(unseal_entry(entry), text) for _, entry, text in sealed])
 
 
 class Indexer:
@@ -48,10 +60,12 @@ class Indexer:
         self._plugins = plugins
         self._stores = Stores(catalog, plugins)
         self._stopped = stopped
-        self._pipeline: Pipeline[_Label, Stored, bytes] = Pipeline(workers, partial(_analyse, PLAIN, plugins))
+        self._pipeline: Pipeline[_Batch, Sealed, bytes] = Pipeline(workers, partial(_analyse, PLAIN, plugins))
         self._vocabulary = -1
         self._gulp = _FIRST_GULP
-        self._taken: list[int] = []
+        self._unsent: deque[_Batch] = deque()
+        self._taken: set[int] = set()
+        self._after = 0
         self._since = 0.0
 
     @property
@@ -66,18 +80,15 @@ class Indexer:
 
     def step(self) -> bool:
         """Take on the next rows of the queue. False if there were none."""
-        rows = self._catalog.queue.read(self._taken[-1] if self._taken else 0, _ROWS)
-        if not rows:
+        if not (rows := self._catalog.queue.read(self._after, _ROWS)):
             self._write(self._pipeline.take())
             return False
-        if not self._taken:
-            self._since = time.monotonic()
-        self._index(list(dict.fromkeys(subject for _, job, subject in rows if job == Job.ENTRY)))
+        rows = self._take(rows)
+        self._index(_entries(rows))
         for _, job, subject in rows:
             if job != Job.ENTRY:
                 self._write(self._pipeline.drain())
                 self._rebuild() if job == Job.REBUILD else self._writer.delete_source(subject)
-        self._taken += [id for id, _, _ in rows]
         return True
 
     def renew(self, ids: list[int]) -> None:
@@ -85,10 +96,35 @@ class Indexer:
         self._index(ids, tell_stores=False)
 
     def commit(self) -> None:
+        """Of all that was taken on before. The workers go on with the next rows meanwhile."""
         self._write(self._pipeline.drain())
-        self._writer.commit()
-        self._catalog.queue.finish(self._taken)
-        self._taken = []
+        finished, self._taken = sorted(self._taken), set()
+        with ThreadPoolExecutor(1, "commit") as thread:
+            self._read_ahead(committing := thread.submit(self._writer.commit))
+            committing.result()
+        self._catalog.queue.finish(finished)
+        self._after = 0
+        self._send()
+
+    def _take(self, rows: list[_Row]) -> list[_Row]:
+        """Those that are new to us."""
+        if not self._taken:
+            self._since = time.monotonic()
+        self._after = rows[-1][0]
+        rows = [row for row in rows if row[0] not in self._taken]
+        self._taken.update(row[0] for row in rows)
+        return rows
+
+    def _read_ahead(self, committing: Future[None]) -> None:
+        size = 0
+        while not committing.done() and len(self._pipeline) < _BATCHES_AHEAD and size < _PACKED_BYTES_AHEAD:
+            if not self._unsent:
+                following = self._catalog.queue.read(self._after, self._gulp)
+                if not (rows := list(takewhile(lambda row: row[1] == Job.ENTRY, following))):
+                    return
+                self._read(_entries(self._take(rows)))
+            self._pipeline.put(batch := self._unsent.popleft(), batch[1])
+            size += sum(len(text or b"") for _, _, text in batch[1])
 
     def _rebuild(self) -> None:
         """Searches see the old index until the next commit. Edits made meanwhile wait in the queue."""
@@ -101,37 +137,48 @@ class Indexer:
         self._catalog.facts["rebuilt"] = 0
 
     def _index(self, ids: list[int], *, tell_stores: bool = True) -> None:
-        if (vocabulary := self._catalog.facts["vocabulary"]) != self._vocabulary:
-            self._vocabulary = vocabulary
-            lexicon = lexicon_of(self._catalog.words.lines("dictionary"), self._plugins)
-            self._pipeline.function = partial(_analyse, lexicon, self._plugins)
         while ids:
             if self._stopped():
                 raise InterruptedError
             gulp, ids = ids[: self._gulp], ids[self._gulp :]
-            self._stores.follow(gulp if tell_stores else ())
-            stored = sorted(self._catalog.entries.with_text(gulp), key=lambda pair: pair[0].id)
-            gone = set(gulp).difference(entry.id for entry, _ in stored)
-            self._pipeline.put((list(gone), []), [])
-            batch: list[Stored] = []
-            size = total = 0
-            for pair in stored:
-                batch.append(pair)
-                size += len(pair[1] or b"")
-                if size > _PACKED_BYTES_A_BATCH or pair is stored[-1]:
-                    self._pipeline.put(((), batch), batch)
-                    self._write(self._pipeline.take())
-                    batch, size, total = [], 0, total + size
-            self._gulp = _FIRST_GULP if total > 2 * _PACKED_BYTES_A_BATCH else min(2 * self._gulp, _ROWS)
+            self._read(gulp, tell_stores=tell_stores)
+            self._send()
 
-    def _write(self, finished: Iterator[tuple[_Label, list[bytes | Failure]]]) -> None:
-        for (gone, stored), documents in finished:
+    def _read(self, ids: list[int], *, tell_stores: bool = True) -> None:
+        if (vocabulary := self._catalog.facts["vocabulary"]) != self._vocabulary:
+            self._vocabulary = vocabulary
+            lexicon = lexicon_of(self._catalog.words.lines("dictionary"), self._plugins)
+            self._pipeline.function = partial(_analyse, lexicon, self._plugins)
+        self._stores.follow(ids if tell_stores else ())
+        sealed = self._catalog.entries.sealed(ids)
+        if len(sealed) < len(ids):
+            self._unsent.append((list(set(ids).difference(each[0] for each in sealed)), []))
+        start = size = total = 0
+        for end, (_, _, text) in enumerate(sealed, 1):
+            size += len(text or b"")
+            if size > _PACKED_BYTES_A_BATCH or end == len(sealed):
+                self._unsent.append(((), sealed[start:end]))
+                start, size, total = end, 0, total + size
+        self._gulp = _FIRST_GULP if total > 2 * _PACKED_BYTES_A_BATCH else min(2 * self._gulp, _ROWS)
+
+    def _send(self) -> None:
+        while self._unsent:
+            self._pipeline.put(batch := self._unsent.popleft(), batch[1])
+            self._write(self._pipeline.take())
+
+    def _write(self, finished: Iterator[tuple[_Batch, list[bytes | Failure]]]) -> None:
+        for (gone, sealed), documents in finished:
             for entry_id in gone:
                 self._writer.delete(entry_id)
-            for (entry, _), document in zip(stored, documents, strict=True):
+            for (entry_id, entry, _), document in zip(sealed, documents, strict=True):
                 if isinstance(document, Failure):
-                    _log.warning("%s is found by name only: %s", entry.url, document.reason)
-                    [document] = self._workers.submit(self._pipeline.function, [(entry, None)]).result()
-                if isinstance(document, Failure):
-                    raise RuntimeError(f"The workers cannot analyse {entry.url}: {document.reason}")
-                self._writer.add(entry.id, document)
+                    document = self._by_name_alone(entry_id, entry, document)
+                self._writer.add(entry_id, document)
+
+    def _by_name_alone(self, entry_id: int, entry: bytes, failure: Failure) -> bytes:
+        url = unseal_entry(entry).url
+        _log.warning("%s is found by name only: %s", url, failure.reason)
+        [document] = self._workers.submit(self._pipeline.function, [(entry_id, entry, None)]).result()
+        if isinstance(document, Failure):
+            raise RuntimeError(f"The workers cannot analyse {url}: {document.reason}")
+        return document

@@ -3,7 +3,7 @@
 from enum import IntEnum, StrEnum
 
 import xxhash
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from xunmi.model.content import Details, unpack_details
 
@@ -116,6 +116,11 @@ class Entry(Struct, gc=False, array_like=True):
         if self.size is not None and self.size >= _TELLING_SIZE:
             return content_id(f"{self.name}/{self.size}".encode())
         return content_id(self.url.encode())
+
+
+seal_entry = msgpack.Encoder().encode
+"""An entry, or its row, as bytes. That is several times quicker than pickling it."""
+unseal_entry = msgpack.Decoder(Entry, strict=False).decode
 
 
 def content_id(data: bytes) -> int:

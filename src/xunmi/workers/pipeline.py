@@ -16,8 +16,8 @@ class Pipeline(Generic[Label, In, Out]):
         self.function = function
         self._running: deque[tuple[Label, Future[list[Out | Failure]] | None]] = deque()
 
-    def __bool__(self) -> bool:
-        return bool(self._running)
+    def __len__(self) -> int:
+        return len(self._running)
 
     def put(self, label: Label, items: Sequence[In]) -> None:
         """`label` comes back with the results."""

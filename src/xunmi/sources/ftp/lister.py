@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
@@ -20,12 +21,21 @@ from xunmi.sources.tree import FolderRequest, Listing
 PIPELINED_FOLDERS = 64
 PIPELINED_PATH_BYTES = 700
 ITEM_BYTES = 200
+#: A doubtful `STAT` of up to this size is kept until it can be believed. A longer one is listed again.
+KEPT_STAT_BYTES = 256 * 1024
 #: The line for the parent is looked for this far into a listing.
 PARENT_LINE_BYTES = 400
 #: The name of a link is looked for this far into `name -> target`.
 LINK_BYTES = 1024
 
 _PARENT_LINE = re.compile(rb"^(?:d[^\n]* (?:\d\d:\d\d|\d{4}) \.\.\r?|[^ \n]*type=pdir;[^\n]*)\n", re.M | re.I)
+
+
+class _Doubt(NamedTuple):
+    """An answer to `STAT` that proves nothing as yet."""
+
+    length: int
+    lines: bytes
 
 
 class Lister:
@@ -49,25 +59,23 @@ class Lister:
         self, connection: Connection, requests: Sequence[FolderRequest]
     ) -> Iterator[tuple[int, Listing]]:
         left = dict(enumerate(requests))
-        stat_lines: dict[int, int] = {}
-        yield from self._pipeline(connection, left, stat_lines)
-        while left:
-            # If the longest doubtful STAT turns out to be whole, the others can be believed after all.
-            position = max(left, key=lambda position: stat_lines.get(position, 0))
-            request = left.pop(position)
-            record = self._stat_lines
+        doubts: dict[int, _Doubt] = {}
+        yield from self._pipeline(connection, left, doubts)
+        # If the longest doubtful STAT turns out to be whole, the others can be believed after all.
+        for position in sorted(left, key=lambda at: -doubts[at].length if at in doubts else 0):
+            request, doubt = left[position], doubts.get(position)
             try:
-                listing = self._list_alone(connection, request, stat_lines.get(position, 0))
+                listing = (doubt and self._believe(request, doubt.lines)) or self._list_alone(
+                    connection, request, doubt
+                )
             except REFUSED as error:
                 listing = self.give_up(request, explain(error))
             yield position, listing
-            if self._stat_lines > record:
-                yield from self._pipeline(connection, left, stat_lines)
 
     def _pipeline(
-        self, connection: Connection, left: dict[int, FolderRequest], stat_lines: dict[int, int]
+        self, connection: Connection, left: dict[int, FolderRequest], doubts: dict[int, _Doubt]
     ) -> Iterator[tuple[int, Listing]]:
-        """Answer by `STAT`, removing from `left`. Where it proves nothing, only note its length."""
+        """Answer by `STAT`, removing from `left`, or add to `doubts`."""
         stat = self.style.stat_command
         if not stat:
             return
@@ -97,7 +105,7 @@ class Lister:
             else:
                 listing = self._believe(request, lines)
             if listing is None:
-                stat_lines[position] = lines.count(b"\n")
+                doubts[position] = _Doubt(lines.count(b"\n"), lines if len(lines) <= KEPT_STAT_BYTES else b"")
             else:
                 del left[position]
                 yield position, listing
@@ -112,17 +120,18 @@ class Lister:
         listing = self.read(request, Raw(lines))
         return None if listing.problem else listing
 
-    def _list_alone(self, connection: Connection, request: FolderRequest, stat_lines: int) -> Listing:
+    def _list_alone(self, connection: Connection, request: FolderRequest, doubt: _Doubt | None) -> Listing:
         connection.ask_about("CWD", self._paths.folder(request.path))
-        if detour := self._paths.detour(request.path, connection.try_command("PWD") or ""):
+        # After a STAT, PWD has been asked already.
+        if not doubt and (detour := self._paths.detour(request.path, connection.try_command("PWD") or "")):
             return self.give_up(request, detour)
         raw = list_here(connection, "MLSD" if self.style.mlsd else self.style.list_command)
         if not raw.lines and not raw.problem and self.style.shows_dots:
             return self.give_up(
                 request, "the server sent an empty listing, as it does for unreadable folders"
             )
-        if not raw.problem and raw.lines.count(b"\n") <= stat_lines:
-            self._stat_lines = max(self._stat_lines, stat_lines)
+        if doubt and not raw.problem and raw.lines.count(b"\n") <= doubt.length:
+            self._stat_lines = max(self._stat_lines, doubt.length)
         return self.read(request, raw, connection)
 
     def read(self, request: FolderRequest, raw: Raw, connection: Connection | None = None) -> Listing:

@@ -6,6 +6,7 @@ instead of several thousand. It is used only if it gives the same entries as `LI
 
 import ftplib
 import re
+import sys
 import time
 from contextlib import suppress
 
@@ -24,6 +25,8 @@ ZONE_STEP = 900
 #: UTC, and India to Japan, have no summer time. Elsewhere one file's offset says little about the next.
 STEADY_OFFSETS = frozenset([0, *range(22 * ZONE_STEP, 36 * ZONE_STEP + 1, ZONE_STEP)])
 
+#: It lists whole folders however large, with the same code for STAT as for LIST.
+_NEVER_CUTS = "220 (vsFTPd "
 _MODIFY = re.compile(r"modify=(\d+)", re.IGNORECASE)
 
 
@@ -36,13 +39,14 @@ class Style(Struct, frozen=True):
     offset: int | None = None
     """Seconds by which the times in `LIST` and `STAT` are ahead of UTC."""
     stat_lines: int = 0
-    """`STAT` was seen to give this many lines without cutting the listing short."""
+    """`STAT` is known to give this many lines without cutting the listing short."""
 
 
 class Survey:
     """Keeps what it has learnt when a connection breaks, so that `run` can be tried on another."""
 
-    def __init__(self, features: frozenset[str], folder: str) -> None:
+    def __init__(self, greeting: str, features: frozenset[str], folder: str) -> None:
+        self._never_cuts = greeting.startswith(_NEVER_CUTS)
         self._features = features
         self._folder = folder
         self._stat_breaks = 0
@@ -61,7 +65,7 @@ class Survey:
             return style
         offset = self._find_offset(connection, listed)
         self.listing = raw
-        lines = 0 if raw.problem else raw.lines.count(b"\n")
+        lines = sys.maxsize if self._never_cuts else 0 if raw.problem else raw.lines.count(b"\n")
         return Style(command, stat_command, False, bool(listed.dots), offset, lines)
 
     def _try_mlsd(self, connection: Connection, list_command: str, listed: Parsed) -> Style | None:

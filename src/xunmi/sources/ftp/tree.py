@@ -47,7 +47,8 @@ class FtpTree:
             return
         paths = self._open()
         if self._lister is None:
-            survey = Survey(frozenset(self._dialer.features or ()), paths.folder(paths.start))
+            features = frozenset(self._dialer.features or ())
+            survey = Survey(self._dialer.greeting, features, paths.folder(paths.start))
             try:
                 self._lister = Lister(paths, self._pool.call(survey.run))
             except REFUSED as error:
