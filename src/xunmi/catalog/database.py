@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import lru_cache
-from itertools import chain, compress
+from itertools import compress
 from typing import Any, Literal, Protocol, TypeVar
 
 from xunmi.errors import CatalogDamaged
@@ -127,10 +127,13 @@ def change_rows(database: Database, sql: str, rows: Sequence[Row]) -> int:
     """
     columns = list(zip(*rows, strict=True))
     varies = tuple(column.count(column[0]) < len(rows) for column in columns)
-    own = list(zip(*compress(columns, varies), strict=True))
+    width = sum(varies)
+    own: list[object] = [None] * (width * len(rows))
+    for place, column in enumerate(compress(columns, varies)):
+        own[place::width] = column
     changed = 0
     for start, end in _even_chunks(len(rows)):
-        values = [*rows[start], *chain.from_iterable(own[start + 1 : end])]
+        values = [*rows[start], *own[(start + 1) * width : end * width]]
         changed += database.change(_with_rows(sql, end - start, varies), values)
     return changed
 

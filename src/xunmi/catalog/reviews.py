@@ -35,13 +35,15 @@ class Reviews:
     def judge(self, entries: Sequence[Entry]) -> None:
         """Set `withheld` on each."""
         labelled = holds_identity_number("\n".join(map(_labels, entries)))  # One look settles most batches.
-        keys = [
-            review_key(entry) if labelled or (entry.details and _digest(entry)) else None for entry in entries
-        ]
+        keys: list[tuple[Entry, str]] = []
+        for entry in entries:
+            entry.withheld = False
+            if (labelled or (entry.details and _digest(entry))) and (key := review_key(entry)):
+                keys.append((entry, key))
         sql = "SELECT review FROM reviews WHERE review IN {}"
-        released = {key for (key,) in rows_among(self._database, sql, [key for key in keys if key])}
-        for entry, key in zip(entries, keys, strict=True):
-            entry.withheld = key is not None and key not in released
+        released = {key for (key,) in rows_among(self._database, sql, [key for _, key in keys])}
+        for entry, key in keys:
+            entry.withheld = key not in released
 
     def release(self, key: str) -> None:
         self._database.change("INSERT INTO reviews VALUES (?) ON CONFLICT DO NOTHING", (key,))

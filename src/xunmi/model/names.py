@@ -9,8 +9,6 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
-from turbohtml.detect import Detection, detect
-
 SAMPLE_BYTES = 4096
 LONGEST_SAMPLED_NAME = 255
 #: With fewer non-ASCII bytes than this, the detector only chooses between GBK and Big5.
@@ -26,7 +24,6 @@ _COMMON_GBK = "gb2312"
 _BIG5 = "cp950"
 _CHINESE = {"GBK": _GBK, "Big5": _BIG5}
 _LIKE_GBK = ("EUC-KR", "EUC-JP")
-_ONLY_CHINESE = Detection(allowed=frozenset(_CHINESE))
 _SEPARATOR = b"\0"
 _ASCII = bytes(range(128))
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -99,6 +96,8 @@ class NameReader:
 
 
 def _detect_legacy(names: list[bytes]) -> str:
+    from turbohtml.detect import Detection, detect  # Slow to load, and most sources have no such names.
+
     # One malformed name makes the detector drop an encoding, so it is shown only well-formed ones.
     double_byte = [name for name in names if _decode(name, _GBK)]
     big5 = [name for name in double_byte if _decode(name, _BIG5)]
@@ -109,7 +108,7 @@ def _detect_legacy(names: list[bytes]) -> str:
     weight = len(evidence.translate(None, _ASCII))
     needed = BYTES_TO_TELL_EUC if match.encoding in _LIKE_GBK else BYTES_TO_RULE_OUT_CHINESE
     if match.encoding not in _CHINESE and double_byte and weight < needed:
-        match = detect(b"\n".join(double_byte), _ONLY_CHINESE)
+        match = detect(b"\n".join(double_byte), Detection(allowed=frozenset(_CHINESE)))
     return _CHINESE.get(match.encoding or "GBK") or match.codec or _GBK
 
 
