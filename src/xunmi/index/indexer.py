@@ -99,6 +99,7 @@ class Indexer:
         """Of all that was taken on before. The workers go on with the next rows meanwhile."""
         self._write(self._pipeline.drain())
         finished, self._taken = sorted(self._taken), set()
+        self._after = max([self._after, *finished[-1:]])
         with ThreadPoolExecutor(1, "commit") as thread:
             self._read_ahead(committing := thread.submit(self._writer.commit))
             committing.result()
