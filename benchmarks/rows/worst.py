@@ -21,10 +21,8 @@ _HAN = (
 _WORDS = ["usr", "share", "doc", "lib", "html", "png", "python", "src", "man", "test", "data", "file"]
 Query = tuple[str, dict[str, Any]]
 _PLAUSIBLE: list[Query] = [
-    *(
-        (query, {})
-        for query in ("e", "的", "usr", "*a*", "*.html", "*a*e", "?a*", "*a*e *e*s", "NOT x", "size:>0")
-    ),
+    *((query, {}) for query in ("e", "的", "usr", "NOT x", "size:>0")),
+    *((query, {}) for query in ("*a*", "*.html", "*a*e", "?a*", "*a*e *e*s", "*test*data*", "*a*e*")),
     ("usr", {"offset": 9990}),
     ("usr", {"offset": 9000, "limit": 1000}),
     ("usr", {"sort": "name", "offset": 9990}),
@@ -39,6 +37,7 @@ _PLAUSIBLE: list[Query] = [
     ("人民正府", {"mode": "fuzzy"}),
 ]
 _CONTRIVED: list[Query] = [
+    ("*a*e* *e*s*", {}),
     (" ".join(_WORDS), {"mode": "fuzzy"}),
     (" ".join(string.ascii_lowercase[:12]), {"mode": "fuzzy"}),
     (_HAN[:40], {"mode": "fuzzy"}),

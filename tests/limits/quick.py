@@ -43,7 +43,7 @@ def try_queries(engine, folder):
     bounded(lambda n: search("(" * n + "a OR b" + ")" * n), 20, "20 deep", 490)
     bounded(lambda n: search("NOT " * n + "a"), 20, "20 deep", 240)
     bounded(lambda n: search("a* " * n), 8, "8 patterns", 300)
-    bounded(lambda n: search("*a*b " * n), 2, "2 of them", 200)
+    bounded(lambda n: search("*a*b* " * n), 2, "2 of them", 160)
     bounded(lambda n: search("*a" * n), 8, "too complex", 500)
     bounded(lambda n: search("?".ljust(n, "a")), 100, "too complex", 1000)
     bounded(lambda n: search("*a" + "?" * n + "b"), 3, "too complex", 90)

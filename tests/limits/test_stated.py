@@ -12,7 +12,7 @@ CONSTANTS = {
     "Length of a query": "search.syntax.parser.LONGEST_QUERY",
     "Brackets and NOT": "search.syntax.parser.DEEPEST_NESTING",
     "Wildcard patterns in a query": "search.planner.MOST_WILDCARDS search.planner.MOST_SCANS",
-    "One wildcard pattern": "search.filters.MOST_STARS 100 3",
+    "One wildcard pattern": "search.patterns.MOST_STARS 100 3",
     "Words of a fuzzy query": "search.planner.MOST_FUZZY_WORDS",
     "Words that earn bonuses in ranking": "search.planner._MOST_RANKED_WORDS",
     "Work of a query, built-in index": "index.embedded.queries.MOST_WORK",

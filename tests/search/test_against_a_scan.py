@@ -3,6 +3,7 @@
 import fnmatch
 import random
 import re
+from unittest.mock import patch
 from urllib.parse import quote
 
 import pytest
@@ -133,10 +134,22 @@ def test_any_piece_of_a_name_finds_the_file(files, piece):
             assert found(files, piece) >= expected
 
 
-@given(st.text("xyz7_.预算*?", min_size=1, max_size=6).filter(lambda pattern: "*" in pattern))
-@settings(max_examples=300)
-def test_wildcards_match_as_in_a_shell(files, pattern):
-    assert found(files, pattern) == {name for name in NAMES if fnmatch.fnmatchcase(name, pattern)}
+@st.composite
+def patterns_from_names(draw):
+    """Pieces of one name, which may overlap or be in another order."""
+    name = draw(st.sampled_from([name for name in NAMES if not re.search("[ (-]", name)]))
+    middles = draw(st.lists(pieces([name]), max_size=2))
+    return "*".join([name[: draw(st.integers(0, 4))], *middles, name[len(name) - draw(st.integers(0, 3)) :]])
+
+
+@given(
+    st.text("xyz7_.预算*?", min_size=1, max_size=6).filter(lambda text: "*" in text) | patterns_from_names(),
+    st.sampled_from([1, 1000]),
+)
+@settings(max_examples=400)
+def test_wildcards_match_as_in_a_shell_in_a_small_index_and_a_large_one(files, pattern, price):
+    with patch("xunmi.search.patterns.SCANNED_FOR_ONE_TRIED", price):
+        assert found(files, pattern) == {name for name in NAMES if fnmatch.fnmatchcase(name, pattern)}
 
 
 SYNTAX = [

@@ -101,7 +101,7 @@ def test_queries(engine, query, expected):
         ("NOT " * 30 + "a", 84, "nest"),
         ("*a" * 9, 0, "too complex"),
         ("*a????????b*", 0, "too complex"),
-        ("*a*b *c*d *e*f", 10, "patterns"),
+        ("*a*b* *c*d* *e*f*", 12, "patterns"),
     ],
 )
 def test_a_wrong_query_says_what_and_where(engine, query, position, words):

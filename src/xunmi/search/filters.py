@@ -1,11 +1,11 @@
-"""Filters, wildcards and pasted addresses: conditions that are met or not, and add no score."""
+"""Filters and pasted addresses: conditions that are met or not, and add no score."""
 
 import re
 from collections.abc import Mapping
 
 from xunmi.errors import QueryError
 from xunmi.index import fields as f
-from xunmi.index.plan import EVERYTHING, Among, Bool, Glob, Plan, Range, Term, all_of, any_of
+from xunmi.index.plan import EVERYTHING, Among, Plan, Range, Term, all_of, any_of
 from xunmi.index.tags import folder_tag, site_tag
 from xunmi.model.entry import FOLDER
 from xunmi.model.filetypes import FAMILIES
@@ -14,9 +14,8 @@ from xunmi.model.urls import host_of, path_and_name, resolve
 from xunmi.search.matching import in_streams, name_piece
 from xunmi.search.syntax.tokens import narrow
 from xunmi.text.folding import fold
-from xunmi.text.names import CLOSE, OPEN, solid
+from xunmi.text.names import solid
 
-MOST_STARS = 8
 _COMPARISON = re.compile(r"(>=|<=|>|<|=|)(.*)", re.DOTALL)
 _TYPE_NAMES = {
     "文档": "document",
@@ -90,28 +89,3 @@ def address(text: str, *, as_folder: bool = False) -> Plan:
 def path_filter(folded: str) -> Plan:
     """The words in this order anywhere in the path, or a piece of the name."""
     return any_of([*in_streams(folded, where={f.PATH: 1}), name_piece(folded)])
-
-
-def glob_pieces(folded: str) -> list[str]:
-    return [piece for piece in re.split(r"[*?]", folded) if piece]
-
-
-def name_pattern(folded: str, position: int) -> tuple[Plan, bool]:
-    """The plan for a whole name with wildcards, and whether it has to read through all names."""
-    pattern = re.sub(r"\*+", "*", solid(folded))
-    if pattern.count("*") > MOST_STARS or len(pattern) > 100 or _too_ambiguous(pattern):
-        raise QueryError(
-            f"This pattern is too complex: use at most {MOST_STARS} * and few ? after one", position
-        )
-    pieces = glob_pieces(OPEN + pattern + CLOSE)
-    literal = [piece for piece in pieces if piece not in (OPEN, CLOSE)]
-    if "?" not in pattern and len(literal) <= 1:
-        return (name_piece(literal[0]) if literal else EVERYTHING), False
-    # The trigrams come first: where they match nothing, the engine never starts on the pattern.
-    hints = [name_piece(piece) for piece in literal if len(piece) > 2]
-    return Bool([*hints, Glob(f.NAME, pattern)]), pattern[0] in "*?"
-
-
-def _too_ambiguous(pattern: str) -> bool:
-    """Each `?` between a literal after a `*` and the next `*` doubles the automaton."""
-    return any(part.lstrip("?").count("?") > 3 for part in pattern.split("*")[1:])

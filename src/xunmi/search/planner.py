@@ -9,8 +9,9 @@ from xunmi.errors import QueryError
 from xunmi.index import fields as f
 from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of
 from xunmi.index.tags import title_tag
-from xunmi.search import filters, matching, weights
+from xunmi.search import filters, matching, patterns, weights
 from xunmi.search.prepared import prepared
+from xunmi.search.scope import Scope
 from xunmi.search.similar import Loose
 from xunmi.search.syntax.tree import Address, And, Filter, Node, Not, Or, Quoted, Wildcard, Words
 from xunmi.search.targets import Target, loose_target, phrase_target, piece_target, word_target
@@ -21,7 +22,7 @@ from xunmi.text.names import OPEN, solid
 from xunmi.text.stream import FREQUENT
 
 MOST_WILDCARDS = 8
-# Patterns such as *a*b, for which the engine reads through every name.
+# Patterns such as *a*b*, for which the engine may read through every name.
 MOST_SCANS = 2
 MOST_FUZZY_WORDS = 12
 # Only the first words of a very long query earn bonuses; all of them must still occur.
@@ -31,9 +32,9 @@ _MOST_RANKED_WORDS = 48
 class Planner:
     """Serves one query."""
 
-    def __init__(self, vocabulary: Vocabulary, sources: Mapping[str, int], *, fuzzy: bool = False) -> None:
+    def __init__(self, vocabulary: Vocabulary, scope: Scope, *, fuzzy: bool = False) -> None:
         self._vocabulary = vocabulary
-        self._sources = sources
+        self._scope = scope
         self._fuzzy = fuzzy
         self._wildcards = self._scans = self._loose = 0
         self.chunks: list[Chunk] = []
@@ -111,7 +112,7 @@ class Planner:
 
     def _excluded(self, node: Node) -> Plan:
         """What is excluded is taken narrowly: by the words themselves, and never fuzzily."""
-        strict = Planner(Vocabulary(self._vocabulary.lexicon), self._sources)
+        strict = Planner(Vocabulary(self._vocabulary.lexicon), self._scope)
         strict._wildcards, strict._scans = self._wildcards, self._scans
         plan = strict.plan(node)
         self._wildcards, self._scans = strict._wildcards, strict._scans
@@ -171,13 +172,13 @@ class Planner:
 
     def _pattern(self, text: str, position: int) -> Plan:
         folded = fold(text)
-        plan, scans = filters.name_pattern(folded, position)
+        plan, scans = patterns.name_pattern(folded, position, self._scope)
         self._wildcards += 1
         self._scans += scans
         if self._wildcards > MOST_WILDCARDS or self._scans > MOST_SCANS:
-            limit = f"{MOST_WILDCARDS} patterns, {MOST_SCANS} of them like *a*b or ?a*"
+            limit = f"{MOST_WILDCARDS} patterns, {MOST_SCANS} of them like *a*b* or ?a*"
             raise QueryError(f"A query can have at most {limit}", position)
-        self.targets += map(piece_target, filters.glob_pieces(folded))
+        self.targets += map(piece_target, patterns.glob_pieces(folded))
         return Fixed(plan, 1)
 
     def _filter(self, name: str, value: Words | Quoted) -> Plan:
@@ -193,7 +194,7 @@ class Planner:
         if name in ("name", "path"):
             self.targets.append(piece_target(folded))
             return Fixed(matching.name_piece(folded) if name == "name" else filters.path_filter(folded), 1)
-        return Fixed(filters.value_filter(name, value.text, value.position, self._sources), 1)
+        return Fixed(filters.value_filter(name, value.text, value.position, self._scope.ids), 1)
 
     def _in_title(self, value: Words) -> Plan:
         plans = []

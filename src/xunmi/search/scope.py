@@ -56,6 +56,10 @@ class Scope:
         """Of the sources that the viewer may see, by name."""
         return {name: id for id, name in self.names.items()}
 
+    def highest_id(self) -> int:
+        """A rough measure of the index's size."""
+        return self._catalog.entries.last_id()
+
     def narrow(self, condition: Plan) -> None:
         self._conditions.append(Fixed(condition))
 

@@ -61,7 +61,7 @@ class Searcher:
 
     def _plan(self, query: str, mode: Mode, scope: Scope) -> tuple[Planner, Plan, bool]:
         """With whether the query is plain words."""
-        planner = Planner(self.vocabulary(scope), scope.ids, fuzzy=mode == "fuzzy")
+        planner = Planner(self.vocabulary(scope), scope, fuzzy=mode == "fuzzy")
         if mode == "exact":
             check_length(query)
             return planner, planner.exact(query) if query.strip() else NOTHING, False
