@@ -1,3 +1,4 @@
+import sys
 import threading
 from datetime import datetime, timedelta
 
@@ -75,6 +76,10 @@ def test_a_dead_serving_process_is_replaced_and_none_outlives_the_parent(home, d
         run(home, "crawl")
         assert xunmi.search("word")["total"] == 2
         children = parent.children()
+        if sys.platform == "linux":
+            living = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+            searching = [child for child in living if "spawn_main" in " ".join(child.cmdline())]
+            assert [child.nice() < parent.nice() for child in searching] == [True, True]
         parent.kill()
         eventually(lambda: all(map(has_ended, children)))
 

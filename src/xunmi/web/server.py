@@ -3,8 +3,10 @@
 import errno
 import logging
 import multiprocessing
+import os
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from types import TracebackType
@@ -19,6 +21,8 @@ _BACKLOG = 2048
 # A process that ends sooner than this after its start would only end again.
 _SECONDS_TO_PROVE_ITSELF = 3.0
 _MOST_EARLY_ENDS = 5
+# With much more than this, a server that is busy searching would make sound files run out of time.
+_NICENESS_OF_CRAWLING = 7
 
 
 def _open_door(address: str, option: str) -> socket.socket:
@@ -77,6 +81,8 @@ class Server:
                 raise
         self._processes: list[tuple[BaseProcess, float]] = []
         self._early_ends = 0
+        # On Linux each thread has its own priority, which a new process inherits. This one keeps its.
+        self._spawner = ThreadPoolExecutor(1, "spawner")
 
     def __enter__(self) -> Self:
         return self
@@ -87,6 +93,7 @@ class Server:
         for process, _ in self._processes:
             process.kill()  # They only read, or write in transactions.
             process.join()
+        self._spawner.shutdown()
         for door in self._doors:
             door.close()
 
@@ -102,8 +109,11 @@ class Server:
         return f"{inside}setup?key={key}"
 
     def start(self) -> None:
+        """From now on, what the caller does gives way to searches."""
         self._parts.mend_index()
         self._processes = [self._spawn() for _ in range(self._parts.settings.processes)]
+        if hasattr(os, "nice"):
+            os.nice(_NICENESS_OF_CRAWLING)
 
     def keep_alive(self) -> bool:
         """Replace the processes that have ended."""
@@ -120,5 +130,5 @@ class Server:
     def _spawn(self) -> tuple[BaseProcess, float]:
         context = multiprocessing.get_context("spawn")
         process = context.Process(target=_serve, args=(self._parts.home, self._doors), daemon=True)
-        process.start()
+        self._spawner.submit(process.start).result()
         return process, time.monotonic()
