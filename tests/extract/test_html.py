@@ -80,6 +80,7 @@ def test_links_are_what_a_browser_would_request(markup, target):
         ("<p>特此通知。<p>教务处<p>二〇二五年十二月二十一日", "2025-12-21"),
         ('<meta name="PubDate" content="2026-03-01 9:05"><p>2020-01-01', "2026-03-01"),
         ('<time datetime="2026-03-01T08:00:00+08:00">', "2026-03-01"),
+        ('<template><time datetime="2020-01-02"></template><time datetime="2026-03-01">', "2026-03-01"),
         *(
             (f"<h1>通知</h1>{line}", "2026-03-01")
             for line in ("【发布日期】2026-03-01", "日期：2026年03月01日")

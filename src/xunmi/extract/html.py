@@ -57,7 +57,7 @@ def read_html(raw: Raw) -> Document:
     text, own_length = _text(page, landmarks)
     own = text[:own_length]
     declared = next((said[name] for name in META_NAMES if name in said), None)
-    clock = None if declared else next(iter(landmarks["time"]), None)
+    clock = None if declared else next((t for t in landmarks["time"] if not t.closest("template")), None)
     date = published(declared or (clock.attr("datetime") if clock else None), own, raw.url)
     standing_in = wall(page, title.strip(), own) if raw.url else None
     if links and date is None and _is_list(own, links):

@@ -27,8 +27,8 @@ from xunmi.text.stream import streams
 # Each year since 2000 adds this share to a score: enough to order equals, too little to bury a better match.
 _GAIN_A_YEAR = 0.008
 _YEAR_2000, _YEAR = 946_684_800, 31_557_600
-# Keeps the factor at 1 or more, as engines need, with room for a plugin to lower it.
-_BASE_FACTOR, _HIGHEST_FACTOR = 1.2, 30
+# No date counts as 2020. This keeps the factor at 1 or more, as engines need, with room for plugins below.
+_BASE_FACTOR, _HIGHEST_FACTOR = ORDINARY_FACTOR - 20 * _GAIN_A_YEAR, 30
 _ORDER_LENGTH = 48
 # Characters that are analysed in one go: more would outgrow the processor's cache.
 _GULP = 150_000
@@ -154,7 +154,7 @@ def _year_of_day(day: float) -> int:
 
 
 def _factor(entry: Entry, latest: float) -> float:
-    """A date past the `latest` is a wrong one, and counts as none. None counts as 2020."""
+    """A date past the `latest` is a wrong one, and counts as none."""
     if entry.modified is None or entry.modified >= latest:
         return ORDINARY_FACTOR + entry.standing
     return _BASE_FACTOR + entry.standing + _GAIN_A_YEAR * max(0, entry.modified - _YEAR_2000) / _YEAR
