@@ -54,7 +54,10 @@ def analyse(lexicon: Lexicon, plugins: Plugins, stored: Sequence[tuple[Entry, by
 
 def searched_path(entry: Entry) -> str:
     """The address as words: the host unless it is a number, the path, and the name if the path lacks it."""
-    host = _host(entry)
+    return _words_of_address(entry, _host(entry))
+
+
+def _words_of_address(entry: Entry, host: str) -> str:
     named = f"/{entry.name}" if entry.name not in entry.path else ""
     return (host if host[-1:].isalpha() and ":" not in host else "") + entry.path + named
 
@@ -63,10 +66,10 @@ def _host(entry: Entry) -> str:
     return _host_of_origin(entry.url[: entry.url.find("/", 8) + 1 or None])
 
 
-def _regions(entry: Entry, text: str) -> dict[str, str]:
+def _regions(entry: Entry, text: str, host: str) -> dict[str, str]:
     """The texts of the entry's streams. The title comes first, or next to the text where there is one."""
     regions = {f.TEXT: text} if text else {}
-    regions[f.TITLE], regions[f.PATH] = entry.title or entry.name, searched_path(entry)
+    regions[f.TITLE], regions[f.PATH] = entry.title or entry.name, _words_of_address(entry, host)
     if entry.anchors:
         regions[f.ANCHORS] = entry.anchors.replace("\n", "\n\n")
     if entry.details:
@@ -80,18 +83,22 @@ def _regions(entry: Entry, text: str) -> dict[str, str]:
 
 
 def _documents(batch: list[tuple[Entry, str]], lexicon: Lexicon, plugins: Plugins) -> list[bytes]:
-    regions = [_regions(entry, text) for entry, text in batch]
+    entries = [entry for entry, _ in batch]
+    hosts = list(map(_host, entries))
+    regions = [_regions(entry, text, host) for (entry, text), host in zip(batch, hosts, strict=True)]
     texts = [text for each in regions for text in each.values()]
-    folded = fold_texts([*texts, *(entry.name for entry, _ in batch)])
+    folded = fold_texts([*texts, *[entry.name for entry in entries]])
     names = list(map(solid, folded[len(texts) :]))
     together = Batch(folded[: len(texts)])
     all_streams, all_bags = streams(together), bags(together)
     scores, latest = plugins.has("xunmi_static_score"), time.time() + _YEAR
 
-    documents, chinese, at = [], [], 0
-    for (entry, _), original, name, grams in zip(batch, regions, names, trigrams(names), strict=True):
+    documents, chinese, wholes, at = [], [], [], 0
+    for entry, host, original, name, grams in zip(
+        entries, hosts, regions, names, trigrams(names), strict=True
+    ):
         bonus = sum(plugins.answers("xunmi_static_score", int | float, entry=entry)) if scores else 0
-        document = _values(entry, folded[at + (f.TEXT in original)], _factor(entry, latest) + bonus)
+        document = _values(entry, host, folded[at + (f.TEXT in original)], _factor(entry, latest) + bonus)
         document[f.NAME], document[f.GRAMS] = name, grams
         counted, terms = [], []
         for field, text in original.items():
@@ -105,21 +112,20 @@ def _documents(batch: list[tuple[Entry, str]], lexicon: Lexicon, plugins: Plugin
                 terms.append(bag)
         document[f.TERMS] = joined = " ".join(terms)
         if not joined.isascii() and any(map(has_runs, terms)):
-            chinese.append((document, whole := " ".join(counted)))
-            document[f.FORMS] = variant_terms(whole)
+            chinese.append(document)
+            wholes.append(" ".join(counted))
             document[f.PINYIN] = pinyin_terms(f"{entry.title} {entry.name}")
         documents.append(document)
     if chinese:
-        for (document, _), words in zip(
-            chinese, long_words([text for _, text in chinese], lexicon), strict=True
-        ):
-            document[f.WORDS] = words
+        forms, words = variant_terms(wholes), long_words(wholes, lexicon)
+        for document, its_forms, its_words in zip(chinese, forms, words, strict=True):
+            document[f.FORMS], document[f.WORDS] = its_forms, its_words
     return list(map(_encode, documents))
 
 
-def _values(entry: Entry, folded_title: str, factor: float) -> dict[str, object]:
+def _values(entry: Entry, host: str, folded_title: str, factor: float) -> dict[str, object]:
     path = entry.path.partition("?")[0] if "?" in entry.url else entry.path
-    tags = place_tags(_host(entry), path.rpartition("/")[0])
+    tags = place_tags(host, path.rpartition("/")[0])
     if entry.title:
         tags += " " + title_tag(folded_title)
     if entry.owner_only:

@@ -1,6 +1,8 @@
 """What each character folds to and what kind it is, from `characters.json`."""
 
 import re
+from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 
 import msgspec
@@ -35,6 +37,14 @@ def to_text(codes: Codes) -> str:
     """Without any NULs at its end."""
     text: str = codes.view(f"U{len(codes)}").item() if len(codes) else ""
     return text
+
+
+def which_have(flags: NDArray[np.bool_], texts: Sequence[str]) -> list[bool]:
+    """Of each text, whether it has a flagged character. Far quicker for all at once than one by one."""
+    flagged = np.flatnonzero(flags.take(to_codes("".join(texts))))
+    before = flagged.searchsorted(list(accumulate(map(len, texts), initial=0)))
+    having: list[bool] = (before[:-1] < before[1:]).tolist()
+    return having
 
 
 def _flags(characters: str) -> NDArray[np.bool_]:

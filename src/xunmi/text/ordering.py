@@ -9,7 +9,8 @@ _NUMBER = re.compile(r"([0-9]+)")
 
 
 def sort_key(name: str) -> str:
-    pieces = _NUMBER.split(romanize(name).casefold())
+    if len(pieces := _NUMBER.split(romanize(name).casefold())) == 1:
+        return pieces[0]
     pieces[1::2] = map(_by_length, pieces[1::2])
     return "".join(pieces)
 

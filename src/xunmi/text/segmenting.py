@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 from xunmi.text.batch import END, Batch, squeezed
-from xunmi.text.characters import FOLDS, IS_TRADITIONAL, KINDS, RUN, RUNS, TRADITIONAL, to_codes
+from xunmi.text.characters import FOLDS, IS_TRADITIONAL, KINDS, RUN, RUNS, TRADITIONAL, to_codes, which_have
 from xunmi.text.lexicon import PLAIN, Lexicon
 
 if TYPE_CHECKING:
@@ -58,14 +58,17 @@ def segment(text: str, lexicon: Lexicon = PLAIN) -> list[str]:
     return [text[start:end] for start, end in pairwise(accumulate(map(len, words), initial=0))]
 
 
+def _dense(text: str) -> str:
+    is_sparse = len(text.encode()) < _SPARSE_BYTES_PER_CHARACTER * len(text)
+    return " ".join(RUNS.findall(text)) if is_sparse else text.replace(END, " ")
+
+
 def long_words(texts: Sequence[str], lexicon: Lexicon = PLAIN) -> list[str]:
     """Of each text, folded: its words of two or more Han characters, and those inside longer ones."""
     cut_for_search = _jieba(lexicon.words).cut_for_search
-    pieces = []
-    for text in texts:
-        if len(text.encode()) < _SPARSE_BYTES_PER_CHARACTER * len(text):
-            text = " ".join(RUNS.findall(text))
-        text = simplify(text.replace(END, " "))
+    pieces, texts = [], list(map(_dense, texts))
+    for text, is_traditional in zip(texts, which_have(IS_TRADITIONAL, texts), strict=True):
+        text = simplify(text) if is_traditional else text
         pieces.append(" ".join((lexicon.cut and lexicon.cut(text)) or cut_for_search(text)))
     batch = Batch(pieces)
     run = KINDS.take(folded := FOLDS.take(batch.codes) * ~batch.ends) == RUN
