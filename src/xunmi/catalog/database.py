@@ -120,7 +120,7 @@ def change_among(database: Database, sql: str, keys: Sequence[object], *values: 
 
 
 def change_rows(database: Database, sql: str, rows: Sequence[Row]) -> int:
-    """Run `sql` with `{}` standing for many rows of values, which are its only ones.
+    """Run an INSERT or an UPDATE, with `{}` standing for many rows of values, which are its only ones.
 
     That is far quicker than a statement a row. Most of the time goes into handing values over, so one that
     all rows share is handed over once: `?3` stands for the third again.
@@ -134,11 +134,14 @@ def change_rows(database: Database, sql: str, rows: Sequence[Row]) -> int:
     changed = 0
     for start, end in _even_chunks(len(rows)):
         values = [*rows[start], *own[(start + 1) * width : end * width]]
-        changed += database.change(_with_rows(sql, end - start, varies), values)
+        changed += database.change(_with_rows(sql, end - start, varies, database.dialect), values)
     return changed
 
 
 @lru_cache(maxsize=256)
-def _with_rows(sql: str, count: int, varies: tuple[bool, ...]) -> str:
+def _with_rows(sql: str, count: int, varies: tuple[bool, ...], dialect: Dialect) -> str:
+    if dialect == "sqlite":
+        # Or it would copy each page to a temporary file first, to be able to undo this statement alone.
+        sql = sql.replace(" ", " OR ROLLBACK ", 1)
     further = ",".join("?" if differs else f"?{number}" for number, differs in enumerate(varies, 1))
     return sql.format(marks(len(varies)) + f",({further})" * (count - 1))
