@@ -25,6 +25,8 @@ _POLL_SECONDS = 0.03
 # for a moment, and under steady load at growing intervals. After many rows, a pause is likely just a pause.
 _QUIET_SECONDS, _QUIET_FOR_A_ROW, _MOST_QUIET = 0.1, 0.001, 0.3
 _LEAST_INTERVAL, _FIRST_INTERVAL, _LAST_INTERVAL = 0.3, 1.0, 10.0
+# Nothing else is left to do during the last commit, so it should not hold much of a short crawl.
+_GROWTH = 1.4
 
 
 class Follower:
@@ -176,7 +178,7 @@ class Follower:
                 )  # A commit reads them, and dies of one that was cut short.
                 indexer.commit()
                 committed, self._uncommitted = time.monotonic(), 0
-                interval = min(2 * interval, _LAST_INTERVAL) if age >= interval else interval
+                interval = min(_GROWTH * interval, _LAST_INTERVAL) if age >= interval else interval
             elif not busy and age is None and self._may_be_worn and (self._hurry or calm):
                 self._may_be_worn = next(compacting)
             elif not busy:
