@@ -1,8 +1,10 @@
 """Pages that stand in for what was asked: sign-in forms, captchas, and excuses sent with a 200."""
 
 import re
+from typing import TYPE_CHECKING
 
-import turbohtml
+if TYPE_CHECKING:
+    import turbohtml
 
 SIGN_IN, CAPTCHA = "a sign-in page", "a captcha"
 NOT_FOUND, REFUSAL = "a page that says it is not found", "a page that refuses or puts off the visit"
@@ -32,7 +34,7 @@ _ASKS = re.compile("[请請](?:先|完成|拖动|[输輸]入|填写)|please|ente
 _SEARCH_FIELD = re.compile(r"^(?:q|s|wd?|kw)$|search|key|query")
 
 
-def wall(page: turbohtml.Document, title: str, own_text: str) -> str | None:
+def wall(page: "turbohtml.Document", title: str, own_text: str) -> str | None:
     if len(own_text) > _LONGEST_WITH_MENUS:
         return None
     size = len("".join(own_text.split()).encode())
