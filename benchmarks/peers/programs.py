@@ -18,9 +18,10 @@ thrTCounts = 2 2 1
 """
 
 
-def check_scrapy(python: str) -> None:
+def scrapy_version(python: str) -> str:
+    """Its releases differ by a third in speed."""
     try:
-        timed(python, "-c", "import scrapy, uvloop")
+        return timed(python, "-c", "import scrapy, uvloop; print(scrapy.__version__)").output.strip()
     except (Failed, OSError):
         raise Absent("it needs --scrapy-python, a Python with Scrapy and uvloop") from None
 

@@ -14,7 +14,7 @@ from benchmarks.harness.options import Options
 from benchmarks.harness.processes import wait_until
 from benchmarks.harness.profiling import profiled
 from benchmarks.inputs.homes import passage_records, word_queries
-from benchmarks.peers.programs import check_scrapy, scrapy
+from benchmarks.peers.programs import scrapy, scrapy_version
 from benchmarks.servers.nginx import static_site
 from xunmi import Engine
 
@@ -26,7 +26,7 @@ def crawl(options: Options) -> Iterator[Figure]:
     """Crawl --site until it is searchable, and again unchanged, beside Scrapy."""
     first, again, peer = [], [], []
     with static_site(options.site) as start:
-        check_scrapy(options.scrapy_python)
+        version = scrapy_version(options.scrapy_python)
         for _ in range(options.runs):
             with new_home(options) as home:
                 first.append(home.measure("web crawl", "crawl", start))
@@ -38,7 +38,7 @@ def crawl(options: Options) -> Iterator[Figure]:
             same("pages", Xunmi=found, again=found_again, Scrapy=pages)
     for work, runs, target in (("Crawl a site", first, 4), ("Recrawl it, unchanged", again, 20)):
         sides = median_time("Xunmi", runs), median_time("Scrapy", peer)
-        yield Figure(work, "s", *sides, target, note=f"{pages:,} pages")
+        yield Figure(work, "s", *sides, target, note=f"{pages:,} pages; Scrapy {version}")
 
 
 def busy(options: Options) -> Iterator[Figure]:
