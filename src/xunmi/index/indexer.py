@@ -25,8 +25,8 @@ _ROWS = 2000
 # Entries are read a few at a time until their sizes are known, so that a batch of huge texts stays small.
 _FIRST_GULP = 100
 _PACKED_BYTES_A_BATCH = 400_000
-# What the workers are given to analyse while the engine commits.
-_BATCHES_AHEAD, _PACKED_BYTES_AHEAD = 32, 12 * _PACKED_BYTES_A_BATCH
+# What the workers are given to analyse while the engine commits. More costs memory, and is no quicker.
+_BATCHES_AHEAD, _PACKED_BYTES_AHEAD = 16, 6 * _PACKED_BYTES_A_BATCH
 
 _Row = tuple[int, int, int]
 _Batch = tuple[Sequence[int], list[Sealed]]
