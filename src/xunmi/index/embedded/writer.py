@@ -7,6 +7,7 @@ import tantivy
 
 from xunmi.errors import NoRoom
 from xunmi.index import fields as f
+from xunmi.index.embedded.heap import Heap
 from xunmi.index.embedded.schema import register_tokenizers
 
 # One thread keeps up with two that analyse. Fewer and larger segments spare merging and searching.
@@ -31,6 +32,7 @@ class TantivyWriter:
         newest = searcher.search(tantivy.Query.all_query(), 1, count=False, order_by_field=f.ID).hits
         self._highest_id: int = newest[0][0] if newest else 0
         self._uncommitted = False
+        self._heap = Heap()
 
     def add(self, entry_id: int, document: bytes) -> None:
         self.delete(entry_id)
@@ -60,6 +62,7 @@ class TantivyWriter:
         except ValueError as error:
             raise _cannot_write(error) from None
         self._uncommitted = False
+        self._heap.trim()
 
     def close(self) -> None:
         try:
