@@ -82,7 +82,7 @@ class Sqlite:
     def __init__(self, home: Path) -> None:
         self.path = home / FILE
         self.label = str(self.path)
-        self._connections: dict[int, apsw.Connection] = {}
+        self._connections: dict[threading.Thread, apsw.Connection] = {}
         # SQLite waits for a writer by sleeping; between our own threads a lock hands over at once.
         self._writing = threading.RLock()
         try:
@@ -138,8 +138,8 @@ class Sqlite:
             self._connections.popitem()[1].close()
 
     def _connection(self) -> apsw.Connection:
-        """One for each thread."""
-        if connection := self._connections.get(threading.get_ident()):
+        """One for each thread. Opening one closes those of threads that have ended."""
+        if connection := self._connections.get(threading.current_thread()):
             return connection
         connection = connect(self.path)
         try:
@@ -148,7 +148,10 @@ class Sqlite:
         except apsw.Error:
             connection.close()
             raise
-        self._connections[threading.get_ident()] = connection
+        self._connections[threading.current_thread()] = connection
+        for thread in list(self._connections):
+            if not thread.is_alive() and (abandoned := self._connections.pop(thread, None)):
+                abandoned.close()
         return connection
 
     def _prepare(self) -> None:
@@ -157,7 +160,8 @@ class Sqlite:
         try:
             # One that may write would, on closing, fold the log of a killed newer release into its catalog.
             if self.path.with_name(f"{FILE}-wal").exists():
-                self._connections[threading.get_ident()] = connect(self.path, apsw.SQLITE_OPEN_READONLY)
+                reader = connect(self.path, apsw.SQLITE_OPEN_READONLY)
+                self._connections[threading.current_thread()] = reader
                 check_format(self)
                 self.close()
             else:
