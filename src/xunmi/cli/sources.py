@@ -31,11 +31,14 @@ def add(
     names_only: Annotated[bool | None, Option(help="Index names, and read no contents.")] = None,
     audience: Annotated[Text, Option(help="everyone, intranet, users, admins, or groups.")] = None,
     hidden_files: Annotated[bool | None, Option(help="Also take hidden files and junk.")] = None,
-    encoding: Annotated[Text, Option(help="Of file names. Default: detected.")] = None,
+    encoding: Annotated[
+        Text, Option(help="Of file names, and of text whose encoding cannot be told. Default: detected.")
+    ] = None,
     connections: Annotated[int | None, Option(help="At most this many to the server. Default: 8.")] = None,
     bandwidth: Annotated[Text, Option(metavar="2MB", help="At most this many bytes a second.")] = None,
     quiet_hours: Annotated[Text, Option(metavar="8-18", help="Hours in which serve leaves it alone.")] = None,
     pin: Annotated[Text, Option(metavar="SHA256", help="Accept exactly this TLS certificate.")] = None,
+    old_tls: Annotated[bool | None, Option(help="Also accept TLS 1.0 and weak ciphers.")] = None,
     scope: Annotated[
         Texts, Option(metavar="DOMAIN|any", help="Further hosts of a web site. Repeatable.")
     ] = None,
@@ -83,6 +86,7 @@ def add(
             bandwidth=bandwidth,
             quiet_hours=quiet_hours,
             pin=pin,
+            old_tls=old_tls,
             scope=scope,
             seeds=seeds,
             url_filter=url_filter,

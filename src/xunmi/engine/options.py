@@ -22,12 +22,13 @@ from xunmi.model.viewer import ADMINS, EVERYONE, INTRANET, USERS
 _NAME = re.compile(r"[^\s/\\\"\x00-\x1f\ud800-\udfff](?:[^/\\\"\x00-\x1f\ud800-\udfff]{0,78}\S)?")
 _HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([^\x00-\x1f\x7f]*?)\s*", re.ASCII)
 _MOST_CONNECTIONS = 64
-_AS_GIVEN = ("depth", "every", "watch", "names_only", "hidden_files")
+_AS_GIVEN = ("depth", "every", "watch", "names_only", "hidden_files", "old_tls")
 _UNDONE_BY_NOTHING = ("encoding", "connections", "quiet_hours", "max_pages", "query")
 _ONLY_FOR = {
     "watch": ((Kind.FOLDER,), "folders. An FTP server is watched by running xunmi agent on it"),
     "bandwidth": (TREES, "FTP servers and folders. Slow a web crawl with --connections"),
     "pin": ((Kind.FTP,), "FTP servers. A web site's own certificate can be given with --authority"),
+    "old_tls": ((Kind.WEB, Kind.FTP), "web sites and FTP servers"),
     "query": ((Kind.RECORDS,), "databases"),
     **dict.fromkeys(
         ("include", "exclude"), ((*TREES, Kind.WEB), "paths. Narrow a database's --query instead")
@@ -59,6 +60,7 @@ class Choices(TypedDict, total=False):
     bandwidth: int | str | None
     quiet_hours: str | None
     pin: str | None
+    old_tls: bool | None
     retry_login: bool | None
     scope: Sequence[str] | None
     seeds: File | None

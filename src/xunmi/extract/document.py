@@ -27,6 +27,8 @@ class Raw(Struct, frozen=True, gc=False, array_like=True):
     """The offset and the bytes of each range that was fetched for a `Needs`."""
     final: bool = False
     """No more can be fetched, so the answer may not be `Needs`."""
+    encoding: str | None = None
+    """The source's `--encoding`, for text whose own encoding cannot be told."""
 
 
 class Needs(Struct, frozen=True):

@@ -7,7 +7,7 @@ from functools import lru_cache
 import msgspec
 
 from xunmi.index import fields as f
-from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR, OWNER_ONLY, UNREAD, WITHHELD, place_tags, title_tag
+from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR, UNREAD, place_tags, title_tag, visibility_tags
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Due, Entry, State
 from xunmi.model.units import show_moment
@@ -128,10 +128,7 @@ def _values(entry: Entry, host: str, folded_title: str, factor: float) -> dict[s
     tags = place_tags(host, path.rpartition("/")[0])
     if entry.title:
         tags += " " + title_tag(folded_title)
-    if entry.owner_only:
-        tags += " " + OWNER_ONLY
-    if entry.withheld:
-        tags += " " + WITHHELD
+    tags += visibility_tags(entry)
     if entry.due == Due.FETCH and entry.state == State.NAMED:
         tags += " " + UNREAD
     if factor == ORDINARY_FACTOR:

@@ -4,12 +4,19 @@ from functools import lru_cache
 
 import xxhash
 
+from xunmi.model.entry import Entry
+
 OWNER_ONLY = "owner-only"
 WITHHELD = "withheld"
 UNREAD = "unread"
 ORDINARY = "ordinary"
 """Neither a date, nor links, nor a plugin move its score, which has ORDINARY_FACTOR."""
 ORDINARY_FACTOR = 1.36
+
+
+def visibility_tags(entry: Entry) -> str:
+    """The tags that keep an entry from some viewers, each after a blank."""
+    return f" {OWNER_ONLY}" * entry.owner_only + f" {WITHHELD}" * entry.withheld
 
 
 def site_tag(host: str) -> str:

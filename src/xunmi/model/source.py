@@ -58,6 +58,8 @@ class Options(Struct, frozen=True, omit_defaults=True):
     quiet_hours: str | None = None
     pin: str | None = None
     """SHA-256 fingerprint, in lower-case hex, of the one TLS certificate to accept."""
+    old_tls: bool = False
+    """Also speak TLS 1.0 and 1.1, and accept weak ciphers and keys."""
     authority: str | None = None
     """Certificates, in PEM, of an authority to trust besides the system's."""
     scope: tuple[str, ...] = ()

@@ -149,6 +149,7 @@ class SiteCrawl:
                 media_type,
                 response.charset,
                 response.via or entry.url,
+                encoding=self._run.source.options.encoding,
             )
         guide = True if entry.role == Role.GUIDE else None if response.media_type in XML else False
         self._reader.put((entry, response, raw), (raw, guide), len(raw.data))

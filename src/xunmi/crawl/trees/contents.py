@@ -122,10 +122,9 @@ class ContentFetch:
             entry.fetched = time.time()
             if not fetched.cut and entry.size not in (None, len(fetched.data)):
                 entry.recheck = _TRY_AGAIN  # This is not the file that was listed, which may yet come back.
-            self._send(
-                entry,
-                Raw(fetched.data, entry.name, entry.size if fetched.cut else len(fetched.data), fetched.cut),
-            )
+            size = entry.size if fetched.cut else len(fetched.data)
+            encoding = self._run.source.options.encoding
+            self._send(entry, Raw(fetched.data, entry.name, size, fetched.cut, encoding=encoding))
 
     def _send(self, entry: Entry, raw: Raw) -> None:
         self._reader.put((entry, raw if raw.cut else None), raw, len(raw.data))
