@@ -1,7 +1,7 @@
 """The fields of the index. Text fields hold ready-made terms with blanks between them."""
 
 # Raise this with any change to fields or terms: a home then rebuilds its index from the catalog.
-FORMAT = 4
+FORMAT = 5
 
 # Streams (see text.stream), with positions.
 TEXT, TITLE, PATH, ANCHORS = "text", "title", "path", "anchors"
