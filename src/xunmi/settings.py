@@ -65,7 +65,7 @@ class Settings(msgspec.Struct, frozen=True):
         int, "Processes for serving, and as many for parsing. 0 means one for each core, up to 8."
     ] = 0
     public_rate: Annotated[
-        int, "Requests a minute that each serving process takes from one outsider. 0 means no limit."
+        int, "Requests a minute that the server takes from one outsider. 0 means no limit."
     ] = 600
     public_copies: Annotated[bool, "Whether outsiders may read stored text."] = False
     tls_certificate: Annotated[
