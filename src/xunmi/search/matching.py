@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 from xunmi.index import fields as f
 from xunmi.index.plan import Bool, Fixed, Phrase, Plan, Prefix, Term, any_of
+from xunmi.index.tags import title_tag
 from xunmi.search import weights
 from xunmi.search.words import Shape, Word
-from xunmi.text.characters import RUN, kind_of
+from xunmi.text.characters import RUN, WORD, kind_of
 from xunmi.text.forms import typed_forms
 from xunmi.text.names import GRAM, covering_trigrams, solid
 from xunmi.text.pinyin import Syllables
@@ -33,6 +34,22 @@ def in_streams(folded: str, share: float = 1.0, where: Mapping[str, float] = wei
 def anywhere(term: str, share: float = 1.0) -> list[Plan]:
     """A stem or a single character."""
     return [Term(f.TERMS, term, share), Term(f.MARGIN_TERMS, term, share * weights.MARGIN)]
+
+
+def literal(folded: str, *, stemmed: bool, title_only: bool = False) -> Plan:
+    """The entries that hold the text itself, in one piece. If `stemmed`, a lone Latin word has any form."""
+    terms = phrase(folded)
+    if stemmed and len(terms) == 1 and kind_of(terms[0][1][0]) == WORD:
+        term = stem(terms[0][1])
+        return Term(f.TITLE_TERMS, term) if title_only else any_of(anywhere(term))
+    return any_of(in_streams(folded, where={f.TITLE: 1} if title_only else weights.RUN))
+
+
+def whole_name_or_title(folded: str, share: float = 1.0) -> list[Plan]:
+    return [
+        Fixed(Term(f.NAME, solid(folded)), share * weights.EXACT_NAME),
+        Fixed(Term(f.TAGS, title_tag(folded)), share * weights.EXACT_TITLE),
+    ]
 
 
 def name_piece(folded: str) -> Plan:

@@ -9,17 +9,19 @@ from xunmi.errors import QueryError
 from xunmi.index import fields as f
 from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of
 from xunmi.index.tags import title_tag
+from xunmi.model.results import Mode
 from xunmi.search import filters, matching, patterns, weights
 from xunmi.search.prepared import prepared
 from xunmi.search.scope import Scope
 from xunmi.search.similar import Loose
+from xunmi.search.syntax.parser import check_length, parse, plain_chunks
 from xunmi.search.syntax.tree import Address, And, Filter, Node, Not, Or, Quoted, Wildcard, Words
 from xunmi.search.targets import Target, loose_target, phrase_target, piece_target, word_target
 from xunmi.search.vocabulary import Vocabulary
 from xunmi.search.words import Chunk, Shape, Word, analyse_chunks, whole_runs
 from xunmi.text.folding import fold
 from xunmi.text.names import OPEN, solid
-from xunmi.text.stream import FREQUENT
+from xunmi.text.stream import FREQUENT, phrase
 
 MOST_WILDCARDS = 8
 # Patterns such as *a*b*, for which the engine may read through every name.
@@ -32,24 +34,41 @@ _MOST_RANKED_WORDS = 48
 class Planner:
     """Serves one query."""
 
-    def __init__(self, vocabulary: Vocabulary, scope: Scope, *, fuzzy: bool = False) -> None:
+    def __init__(self, vocabulary: Vocabulary, scope: Scope, mode: Mode = "smart") -> None:
         self._vocabulary = vocabulary
         self._scope = scope
-        self._fuzzy = fuzzy
+        self._exact, self._fuzzy = mode == "exact", mode == "fuzzy"
         self._wildcards = self._scans = self._loose = 0
         self.chunks: list[Chunk] = []
         self.targets: list[Target] = []
+        self.is_plain = False
+        """Whether the query is words alone, so that partial matches and corrections make sense."""
 
-    def exact(self, query: str) -> Plan:
+    def plan_query(self, query: str) -> Plan:
+        if self._exact:
+            return self._exact_query(query)
+        if not (tree := parse(query)):
+            return matching.NOTHING
+        plan = self.plan(tree)
+        self.is_plain = plain_chunks(tree) is not None and bool(self.chunks)
+        return plan
+
+    def _exact_query(self, query: str) -> Plan:
+        """A pasted name or title may look like syntax, even like wrong syntax, and still comes first."""
+        check_length(query)
         folded = fold(query.strip())
+        pasted = matching.whole_name_or_title(folded, weights.WHOLE_QUERY)
+        try:
+            if not (tree := parse(query, exact=True)):
+                return matching.NOTHING
+            if isinstance(tree, Words):
+                return self._exactly(query)
+            plan = any_of([*pasted, self.plan(tree)])
+        except QueryError:
+            if not self._scope.search(plan := any_of(pasted), 0, sort=None).total:
+                raise
         self.targets.append(phrase_target(query, folded))
-        return any_of(
-            [
-                Fixed(Term(f.NAME, solid(folded)), weights.EXACT_NAME),
-                Fixed(Term(f.TAGS, title_tag(folded)), weights.EXACT_TITLE),
-                *matching.in_streams(folded, where={f.TEXT: 1, f.MARGIN: weights.MARGIN}),
-            ]
-        )
+        return plan
 
     def plan(self, node: Node) -> Plan:
         match node:
@@ -95,27 +114,46 @@ class Planner:
                 must_not.append(self._excluded(node.operand))
             elif not isinstance(node, Words) and not _is_blank(node):
                 must.append(self.plan(node))
-        chunks = (
-            analyse_chunks(
+        # Stray signs beside real conditions say nothing.
+        if must or must_not:
+            texts = [text for text in texts if not _is_signs(text)]
+        if self._exact:
+            must += [self._exactly(text.text) for text in texts]
+        elif texts and (
+            chunks := analyse_chunks(
                 texts, self._vocabulary, alone=not any(isinstance(node, Quoted) for node in operands)
             )
-            if texts
-            else []
-        )
-        if must or must_not:  # Stray signs beside real conditions say nothing.
-            chunks = [chunk for chunk in chunks if chunk.words[0].shape != Shape.SIGNS]
-        if chunks:
+        ):
             self.chunks += chunks
             must += self._required(chunks)
             should += self._bonuses(chunks, fold(" ".join(text.text for text in texts)))
         return Bool(must or [Fixed(Bool(), 1)], should, must_not) if must or must_not else matching.NOTHING
 
+    def _exactly(self, text: str) -> Plan:
+        folded = fold(text.strip())
+        self.targets.append(phrase_target(text, folded))
+        in_text = matching.in_streams(folded, where={f.TEXT: 1, f.MARGIN: weights.MARGIN})
+        return any_of([*matching.whole_name_or_title(folded), *in_text])
+
     def _excluded(self, node: Node) -> Plan:
-        """What is excluded is taken narrowly: by the words themselves, and never fuzzily."""
-        strict = Planner(Vocabulary(self._vocabulary.lexicon), self._scope)
-        strict._wildcards, strict._scans = self._wildcards, self._scans
-        plan = strict.plan(node)
-        self._wildcards, self._scans = strict._wildcards, strict._scans
+        """The entries that hold the words themselves. No looser way to match a word excludes an entry."""
+        match node:
+            case Words() | Quoted():
+                return matching.literal(fold(node.text), stemmed=isinstance(node, Words) and not self._exact)
+            case Filter("title", value) if fold(value.text).strip():
+                return matching.literal(fold(value.text), stemmed=isinstance(value, Words), title_only=True)
+            case Filter("path", value) if fold(value.text).strip():
+                return any_of(matching.in_streams(fold(value.text), where={f.PATH: 1}))
+            case Not():
+                return Bool(must_not=[self._excluded(node.operand)])
+            case Or():
+                return any_of([self._excluded(operand) for operand in node.operands])
+            case And():
+                operands = [each for each in node.operands if not _is_blank(each) and not _is_signs(each)]
+                return all_of(list(map(self._excluded, operands))) if operands else matching.NOTHING
+        marked = len(self.targets)
+        plan = self.plan(node)
+        del self.targets[marked:]
         return plan
 
     def _required(self, chunks: list[Chunk]) -> list[Plan]:
@@ -168,7 +206,8 @@ class Planner:
         if folded and where is weights.RUN and not folded.replace(" ", "").isalnum():
             ways.append(Fixed(matching.name_piece(folded), weights.NAME_PIECE))
         bounded = Term(f.WORDS, folded, weights.BOUNDED_WORD)
-        return Bool([any_of(ways)], [bounded, *matching.form_as_typed(node.text)])
+        named = matching.whole_name_or_title(folded) if self._exact else []
+        return Bool([any_of(ways)], [bounded, *matching.form_as_typed(node.text), *named])
 
     def _pattern(self, text: str, position: int) -> Plan:
         folded = fold(text)
@@ -207,6 +246,10 @@ class Planner:
 
 def _is_blank(node: Node) -> bool:
     return isinstance(node, Quoted) and not node.text.strip()
+
+
+def _is_signs(node: Node) -> bool:
+    return isinstance(node, Words) and not phrase(fold(node.text))
 
 
 def _telling(words: list[Word]) -> list[Word]:

@@ -18,12 +18,10 @@ from xunmi.search.explain import explain
 from xunmi.search.filters import value_filter
 from xunmi.search.hits import make_hit, missing_words
 from xunmi.search.inspection import Inspection, inspect
-from xunmi.search.matching import NOTHING
 from xunmi.search.paging import find_page
 from xunmi.search.planner import Planner
 from xunmi.search.request import Request
 from xunmi.search.scope import Scope
-from xunmi.search.syntax.parser import check_length, parse, plain_chunks
 from xunmi.search.vocabulary import Vocabulary, build_vocabulary
 
 
@@ -59,16 +57,9 @@ class Searcher:
         hit = make_hit(inspection, scope, [], (), None)
         return Copy(hit, inspection.text_html(), show_moment(inspection.entry.fetched))
 
-    def _plan(self, query: str, mode: Mode, scope: Scope) -> tuple[Planner, Plan, bool]:
-        """With whether the query is plain words."""
-        planner = Planner(self.vocabulary(scope), scope, fuzzy=mode == "fuzzy")
-        if mode == "exact":
-            check_length(query)
-            return planner, planner.exact(query) if query.strip() else NOTHING, False
-        if not (tree := parse(query)):
-            return planner, NOTHING, False
-        plan = planner.plan(tree)
-        return planner, plan, plain_chunks(tree) is not None and bool(planner.chunks)
+    def _plan(self, query: str, mode: Mode, scope: Scope) -> tuple[Planner, Plan]:
+        planner = Planner(self.vocabulary(scope), scope, mode)
+        return planner, planner.plan_query(query)
 
     def search(self, request: Request, viewer: Viewer) -> Results:
         started = time.perf_counter()
@@ -78,7 +69,8 @@ class Searcher:
         scope = Scope(self._catalog, self._index, viewer)
         for name, value in request.within:
             scope.narrow(value_filter(name, _sound(value), 0, scope.ids))
-        planner, plan, plain = self._plan(query, request.mode, scope)
+        planner, plan = self._plan(query, request.mode, scope)
+        plain = planner.is_plain
         page = find_page(scope, plan, request, planner.targets, self._plugins)
         ids, loosely = list(page.ids), []
         if plain and request.offset == 0 and page.total < request.limit:

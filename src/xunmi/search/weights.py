@@ -35,3 +35,5 @@ PINYIN = 0.08
 SIMILAR = 0.05
 # In exact mode a whole name or title goes before any phrase in a text.
 EXACT_NAME, EXACT_TITLE = 1e5, 1e4
+# A name or title that is the whole query, syntax and all, counts this many times more than a part of it.
+WHOLE_QUERY = 1000

@@ -19,6 +19,10 @@ _SENTENCE_END = re.compile(
 )
 # Markdown's bold, a sum, or an address with a query.
 _PROSE_WITH_SIGNS = re.compile(r"\*\*[^*]+\*\*|\d\*\d.*=|\?\w+=")
+# These work on a query spelled with a letter for each token: plain text, a prefix that takes the next token
+# for itself, a bracket, or other syntax. Brackets that hold only text and stand beside text are text too.
+_TOKEN_CLASSES = {"text": "t", "NOT": "p", "minus": "p", "filter": "p", "(": "(", ")": ")"}
+_PLAIN_TEXT = re.compile(r"(?<!p)(?:\(t+\))*t(?:t|\(t+\))*")
 
 
 def check_length(query: str) -> None:
@@ -26,10 +30,11 @@ def check_length(query: str) -> None:
         raise QueryError(f"A query can have at most {LONGEST_QUERY} characters", LONGEST_QUERY)
 
 
-def parse(query: str) -> Node | None:
-    """None for a query that says nothing."""
+def parse(query: str, *, exact: bool = False) -> Node | None:
+    """None for a query that says nothing. If `exact`, plain words in a row become one `Words`."""
     check_length(query)
-    parser = _Parser(query)
+    tokens = tokenize(query)
+    parser = _Parser(query, _join_plain_text(query, tokens) if exact else tokens)
     return parser.either(None, 0) if parser.tokens else None
 
 
@@ -45,9 +50,9 @@ class _Listed(And, frozen=True):
 
 
 class _Parser:
-    def __init__(self, query: str) -> None:
+    def __init__(self, query: str, tokens: list[Token]) -> None:
         self._query = query
-        self.tokens = tokenize(query)[::-1]
+        self.tokens = tokens[::-1]
 
     def either(self, scope: str | None, depth: int) -> Node:
         operands = [self._both(scope, depth)]
@@ -106,6 +111,19 @@ class _Parser:
 
     def _text(self, token: Token) -> str:
         return self._query[token.start : token.end]
+
+
+def _join_plain_text(query: str, tokens: list[Token]) -> list[Token]:
+    classes = "".join(
+        "o"
+        if token.kind == "text" and _is_pattern(query[token.start : token.end])
+        else _TOKEN_CLASSES.get(token.kind, "o")
+        for token in tokens
+    )
+    joined = tokens.copy()
+    for first, end in reversed([match.span() for match in _PLAIN_TEXT.finditer(classes)]):
+        joined[first:end] = [Token("joined", tokens[first].start, tokens[end - 1].end)]
+    return joined
 
 
 def _is_pattern(typed: str) -> bool:

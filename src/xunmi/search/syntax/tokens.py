@@ -21,7 +21,7 @@ FILTERS = (
     "artist",
 )
 
-Kind = Literal["text", "quoted", "address", "filter", "minus", "AND", "OR", "NOT", "(", ")"]
+Kind = Literal["text", "joined", "quoted", "address", "filter", "minus", "AND", "OR", "NOT", "(", ")"]
 
 
 class Token(Struct, frozen=True, gc=False):
@@ -36,7 +36,7 @@ _EDGE = r'\s()"\u2e80-\U0003ffff'
 _SYNTAX = re.compile(
     rf"""(?P<quoted>"[^"]*")
     | (?<![A-Za-z0-9])(?P<address>(?i:https?|ftps?|file)://[^\s"]*[^\s")])
-    | (?<![A-Za-z0-9_./-])(?P<filter>(?i:{"|".join(FILTERS)})):(?=[^\s):])
+    | (?<![A-Za-z0-9_./])(?<![^\s(]-)(?P<filter>(?i:{"|".join(FILTERS)})):(?=[^\s):])
     | (?<![^{_EDGE}])(?P<operator>AND|OR|NOT)(?![^{_EDGE}-])
     | (?<![^\s(])(?P<minus>-)(?=[^\s)-])
     | (?P<bracket>[()])""",

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Words(Struct, frozen=True, gc=False):
-    """Plain text between blanks; a Chinese one holds several words."""
+    """Plain text between blanks, or in exact mode between syntax. A Chinese one holds several words."""
 
     text: str
     position: int
