@@ -15,6 +15,7 @@ import msgspec
 from xunmi.errors import HomeError, UsageError
 from xunmi.model.decoding import read_text
 from xunmi.model.files import write_privately
+from xunmi.model.timezones import find_time_zone
 
 EMBEDDED = "embedded"
 MOST_WORKERS, MOST_SHARDS, MOST_REPLICAS, MOST_RATE, LONGEST_DEADLINE = 256, 1024, 100, 1_000_000, 600
@@ -42,6 +43,9 @@ class Settings(msgspec.Struct, frozen=True):
     allowed_hosts: Annotated[
         tuple[str, ...], "Names, besides localhost, under which a loopback door answers."
     ] = ()
+    time_zone: Annotated[
+        str, "The zone of dates and schedules, such as `Asia/Shanghai`. Empty means the system's."
+    ] = ""
     catalog: Annotated[
         str, "`embedded` for SQLite in the home, or the `postgresql://` address of a database."
     ] = EMBEDDED
@@ -87,6 +91,7 @@ class Settings(msgspec.Struct, frozen=True):
         for name, value in msgspec.structs.asdict(self).items():
             if _CONTROL.search("".join(value) if isinstance(value, str | tuple) else ""):
                 raise ValueError(f"{name} holds a control character. {_HOW_TO_WRITE}")
+        find_time_zone(self.time_zone)
         if self.catalog != EMBEDDED and not self.catalog.startswith(("postgresql://", "postgres://")):
             raise ValueError('catalog is "embedded" or starts with postgresql://')
         if self.cluster and not self.cluster.startswith(("tcp://", "tls://")):

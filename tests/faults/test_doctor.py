@@ -8,6 +8,7 @@ import xunmi
 from tests.driving import eventually, load, paths, run, run_json, serving
 from tests.faults.tampering import flip, largest
 from tests.homes import configure
+from xunmi.model.content import pack_text
 
 pytestmark = pytest.mark.usefixtures("frugal")
 
@@ -40,6 +41,25 @@ def test_missing_and_surplus_entries_are_counted_and_mended(engine):
     assert (checkup.ok, checkup.findings[-1].message) == (True, "Indexed again: 4 missing, 40 surplus.")
     assert len(paths(engine)) == len(paths(engine, "word")) == 30
     assert verdicts(engine.doctor()) == {}
+
+
+def test_an_old_text_title_date_or_visibility_is_found_and_mended(engine):
+    # Changes to the catalog that the index is never told of.
+    change = engine.parts.catalog.database.change
+    change("UPDATE contents SET text = ? WHERE entry_id = 1", (pack_text("rewritten"),))
+    change("UPDATE entries SET title = 'retitled' WHERE id = 8")
+    change("UPDATE entries SET modified = 1e9 WHERE id = 9")
+    change("UPDATE entries SET withheld = TRUE WHERE id = 30")
+    checkup = engine.doctor()
+    assert (checkup.ok, checkup.findings[-1].message) == (True, "Indexed again: 4 outdated.")
+    assert [engine.search(query).total for query in ("rewritten", "retitled", "before:2002")] == [1, 1, 1]
+    assert verdicts(engine.doctor()) == {}
+
+
+def test_a_text_that_cannot_be_analysed_is_not_indexed_again_and_again(engine):
+    engine.parts.catalog.database.change("UPDATE contents SET text = ? WHERE entry_id = 1", (b"garbage",))
+    assert verdicts(engine.doctor()) == {"entries": "mended"}
+    assert (engine.search("word").total, verdicts(engine.doctor())) == (29, {})
 
 
 def test_changes_that_are_under_way_are_no_faults(engine):

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from xunmi.cli.options import Home, Json, open_engine
 from xunmi.cli.output import counted, harmless, say, say_json, say_table
 from xunmi.errors import UsageError
-from xunmi.model.units import show_length, show_size
+from xunmi.model.units import show_length, show_size, show_time
 
 if TYPE_CHECKING:
     from xunmi.model.results import Facets, Hit
@@ -105,17 +105,17 @@ def ls(
         folder = engine.browse(
             name, path, order=sort, offset=offset, limit=1 << 40 if limit is None else limit
         )
-    if json:
-        say_json(folder)
-        return
-    rows = [
-        (
-            (child.modified or "")[:16].replace("T", " "),
-            "" if child.size is None else show_size(child.size),
-            child.name + "/" * (child.type == "folder"),
-        )
-        for child in folder.entries
-    ]
+        if json:
+            say_json(folder)
+            return
+        rows = [
+            (
+                show_time(child.modified) if child.modified else "",
+                "" if child.size is None else show_size(child.size),
+                child.name + "/" * (child.type == "folder"),
+            )
+            for child in folder.entries
+        ]
     say_table(rows, right=[1])
 
 
@@ -127,6 +127,7 @@ def why(
     """Say whether something is indexed and, if not, what stopped it and how to change that."""
     with open_engine(home) as engine:
         trace = engine.why(address)
+        fetched = trace.fetched and show_time(trace.fetched)
     if json:
         say_json(trace)
         return
@@ -135,7 +136,7 @@ def why(
     rows = {
         "source": trace.source and trace.source + (f", for {trace.audience}" if trace.audience else ""),
         "found on": trace.found_on and f"{trace.found_on}, at depth {trace.depth}",
-        "fetched": trace.fetched,
+        "fetched": fetched,
         "passed": ", ".join(trace.passed),
         "stopped": trace.stopped_at and f"at {trace.stopped_at}: {trace.reason}",
         "to do": trace.advice,

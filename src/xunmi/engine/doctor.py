@@ -15,7 +15,7 @@ from xunmi.index.comparing import differences
 from xunmi.model.progress import Progress, Report
 from xunmi.model.units import show_size
 
-_FAULTS = ("missing", "surplus", "doubled")
+_FAULTS = ("missing", "surplus", "doubled", "outdated")
 
 
 class Finding(Struct, frozen=True):
@@ -105,7 +105,7 @@ def _compare(parts: Parts, progress: Progress) -> Counter[str]:
         if parts.catalog.queue.lag().refilling:
             raise IndexDamaged("The index was lost while it was being checked. Run this again.")
         counts.update({name: len(getattr(stretch, name)) for name in _FAULTS}, compared=stretch.compared)
-        parts.catalog.queue.put(Job.ENTRY, [*stretch.missing, *stretch.surplus, *stretch.doubled])
+        parts.catalog.queue.put(Job.ENTRY, [id for name in _FAULTS for id in getattr(stretch, name)])
         report.done, report.waiting = counts["compared"], max(0, report.waiting - stretch.compared)
         progress(report)
     return counts

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from datetime import tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -24,12 +25,13 @@ from xunmi.index.follower import Follower
 from xunmi.index.mending import LEASE, find_damage, is_own_index, mend, refuse_newer_index
 from xunmi.model.progress import Progress, Report, unwatched
 from xunmi.model.results import Results
+from xunmi.model.timezones import find_time_zone, portable_time_zone, use_time_zone
 from xunmi.model.viewer import Viewer
 from xunmi.plugins import Plugins, plugins_of
 from xunmi.search.scope import Scope
 from xunmi.settings import EMBEDDED, Settings, find_home, load_settings, unusable_home
-from xunmi.workers import Workers
 from xunmi.workers.local import LocalWorkers
+from xunmi.workers.zoned import ZonedWorkers
 
 if TYPE_CHECKING:
     from xunmi.search.searcher import Searcher
@@ -49,9 +51,13 @@ def open_index(plugins: Plugins, settings: Settings, catalog: int) -> Index:
 
 class Parts:
     def __init__(
-        self, home: str | os.PathLike[str] | None, settings: Settings | None = None, key: bytes | None = None
+        self,
+        home: str | os.PathLike[str] | None,
+        settings: Settings | None = None,
+        key: bytes | None = None,
+        zone: tzinfo | None = None,
     ) -> None:
-        """`settings` and `key` stand in for the home's own."""
+        """`settings`, `key` and `zone` stand in for the home's own."""
         self.home = find_home(home)
         if (self.home / backups.RESTORING).exists():
             raise HomeError(f"A restore into {self.home} has not ended. Unless it still runs, run it again.")
@@ -65,6 +71,8 @@ class Parts:
         self._closing = ExitStack()
         self.catalog = Catalog(open_database(self.home, self.settings.catalog), Safe(self.home, key))
         self._closing.callback(self.catalog.close)
+        self.zone = zone or find_time_zone(self.settings.time_zone)
+        self._closing.enter_context(use_time_zone(self.zone))
         try:
             refuse_newer_index(self.catalog.facts["index format"])
             upgrade(self.catalog.database, self._back_up_before_upgrade)
@@ -151,7 +159,10 @@ class Parts:
 
     @cached_property
     def around(self) -> Surroundings:
-        workers: Workers = self.cluster or LocalWorkers(self.settings.processes)
+        if self.cluster:
+            workers = ZonedWorkers(self.cluster, portable_time_zone(self.zone))
+        else:
+            workers = ZonedWorkers(LocalWorkers(self.settings.processes), self.zone)
         self._closing.callback(workers.close)
         return Surroundings(self.home, self.settings, self.catalog, workers, self.plugins)
 

@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import tzinfo
 
 import distributed
 from msgspec import Struct
@@ -22,6 +23,7 @@ from xunmi.engine.parts import Parts
 from xunmi.errors import HomeError, Unreachable
 from xunmi.model.progress import Progress, Report, unwatched
 from xunmi.model.source import Source
+from xunmi.model.timezones import portable_time_zone
 from xunmi.settings import Settings
 from xunmi.workers.cluster import Cluster
 from xunmi.workers.outpost import Kit, plugins_from
@@ -36,6 +38,7 @@ class _Access(Struct, frozen=True):
 
     settings: Settings
     key: bytes | None
+    zone: tzinfo
 
     def __repr__(self) -> str:
         return "Access()"
@@ -66,7 +69,7 @@ def crawl_remotely(
     lease = catalog.database.lease(_lease_name(order))
     try:
         lease.take()
-        access = _Access(parts.settings, catalog.safe.key())
+        access = _Access(parts.settings, catalog.safe.key(), portable_time_zone(parts.zone))
         return cluster.run(_crawl_here, access, source, order, near=near, idle=follow)
     finally:
         lease.release()
@@ -116,7 +119,7 @@ def _shared_parts(kit: Kit, access: _Access) -> Iterator[Parts]:
     key = kit, access
     with _lock:
         if key not in _open:
-            _open[key] = Parts(plugins_from(kit).home, access.settings, access.key)
+            _open[key] = Parts(plugins_from(kit).home, access.settings, access.key, access.zone)
         _users[key] += 1
     try:
         yield _open[key]

@@ -32,7 +32,7 @@ _MOST_DATES, _MOST_DATES_READ = 3, 30
 
 
 def published(declared: str | None, text: str, url: str | None) -> float | None:
-    """A time without a zone is taken as UTC, so that the day stays the one that is printed."""
+    """A time without a zone is taken in the server's, so that the day shown is the one that is printed."""
     if declared and (moment := parse_moment(declared) or _day(_ANY_DATE.search(declared))):
         return moment
     edges = text if len(text) < _TOP + _END else f"{text[:_TOP]}\n{text[-_END:]}"

@@ -9,6 +9,8 @@ from xunmi.index.plan import Plan
 from xunmi.model.results import Sort
 
 MOST_FACET_VALUES = 1000
+# An engine counts more values than a facet shows, since years and digests are counted by it too.
+MAX_COUNTED_VALUES = 10_000
 
 
 class Matches(Struct, frozen=True, gc=False):
@@ -54,7 +56,7 @@ class Reader(Protocol):
         """A search that also gives each match's `Entry.identity`."""
 
     def count_by(self, plan: Plan, fields: Sequence[str]) -> Counts:
-        """For each field, how many matches have each of its commonest values."""
+        """For each field, how many matches have each of its MAX_COUNTED_VALUES commonest values."""
 
 
 class Index(Protocol):

@@ -7,10 +7,11 @@ from functools import lru_cache
 import msgspec
 
 from xunmi.index import fields as f
+from xunmi.index.digests import digest
 from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR, UNREAD, place_tags, title_tag, visibility_tags
+from xunmi.index.years import year_bucket
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Due, Entry, State
-from xunmi.model.units import show_moment
 from xunmi.model.urls import host_of
 from xunmi.plugins import Plugins
 from xunmi.text.bags import bags, has_runs
@@ -39,12 +40,20 @@ _encode = msgspec.json.Encoder().encode
 _host_of_origin = lru_cache(maxsize=1000)(host_of)
 
 
-def analyse(lexicon: Lexicon, plugins: Plugins, stored: Sequence[tuple[Entry, bytes | None]]) -> list[bytes]:
+def analyse(
+    lexicon: Lexicon,
+    plugins: Plugins,
+    stored: Sequence[tuple[Entry, bytes | None]],
+    *,
+    with_text: bool = True,
+) -> list[bytes]:
+    """A text that is left out still counts for the digest, or `doctor` would never be done with it."""
     documents: list[bytes] = []
-    gulp: list[tuple[Entry, str]] = []
+    gulp: list[tuple[Entry, str, int]] = []
     size = 0
     for number, (entry, packed) in enumerate(stored, 1):
-        gulp.append((entry, text := unpack_text(packed)))
+        text = unpack_text(packed) if with_text else ""
+        gulp.append((entry, text, digest(entry, packed)))
         size += len(text) + 3 * len(entry.path)
         if size >= _GULP or number == len(stored):
             documents += _documents(gulp, lexicon, plugins)
@@ -82,10 +91,10 @@ def _regions(entry: Entry, text: str, host: str) -> dict[str, str]:
     return regions
 
 
-def _documents(batch: list[tuple[Entry, str]], lexicon: Lexicon, plugins: Plugins) -> list[bytes]:
-    entries = [entry for entry, _ in batch]
+def _documents(batch: list[tuple[Entry, str, int]], lexicon: Lexicon, plugins: Plugins) -> list[bytes]:
+    entries = [entry for entry, _, _ in batch]
     hosts = list(map(_host, entries))
-    regions = [_regions(entry, text, host) for (entry, text), host in zip(batch, hosts, strict=True)]
+    regions = [_regions(entry, text, host) for (entry, text, _), host in zip(batch, hosts, strict=True)]
     texts = [text for each in regions for text in each.values()]
     folded = fold_texts([*texts, *[entry.name for entry in entries]])
     names = list(map(solid, folded[len(texts) :]))
@@ -94,12 +103,12 @@ def _documents(batch: list[tuple[Entry, str]], lexicon: Lexicon, plugins: Plugin
     scores, latest = plugins.has("xunmi_static_score"), time.time() + _YEAR
 
     documents, chinese, wholes, at = [], [], [], 0
-    for entry, host, original, name, grams in zip(
-        entries, hosts, regions, names, trigrams(names), strict=True
+    for (entry, _, its_digest), host, original, name, grams in zip(
+        batch, hosts, regions, names, trigrams(names), strict=True
     ):
         bonus = sum(plugins.answers("xunmi_static_score", int | float, entry=entry)) if scores else 0
         document = _values(entry, host, folded[at + (f.TEXT in original)], _factor(entry, latest) + bonus)
-        document[f.NAME], document[f.GRAMS] = name, grams
+        document[f.NAME], document[f.GRAMS], document[f.DIGEST] = name, grams, its_digest
         counted, terms = [], []
         for field, text in original.items():
             document[field], bag = all_streams[at], all_bags[at]
@@ -146,14 +155,9 @@ def _values(entry: Entry, host: str, folded_title: str, factor: float) -> dict[s
     }
     if entry.size is not None:
         values[f.SIZE] = entry.size
-    if entry.modified is not None and (year := _year_of_day(entry.modified // 86_400)):
+    if entry.modified is not None and (year := year_bucket(entry.modified)) is not None:
         values[f.MODIFIED], values[f.YEAR] = int(entry.modified // 1), year
     return values
-
-
-@lru_cache(maxsize=20_000)
-def _year_of_day(day: float) -> int:
-    return int((show_moment(day * 86_400) or "0")[:4])
 
 
 def _factor(entry: Entry, latest: float) -> float:

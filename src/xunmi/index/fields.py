@@ -32,7 +32,11 @@ ID, SOURCE, IDENTITY = "id", "source", "identity"
 LIKENESS = "likeness"
 """The first bits of the identity, by which copies are looked up. All of it would cost far more to index."""
 LIKENESS_SHIFT = 39
-SIZE, MODIFIED, YEAR = "size", "modified", "year"
+SIZE, MODIFIED = "size", "modified"
+YEAR = "year"
+"""See `years`."""
+DIGEST = "digest"
+"""See `digests`."""
 WEIGHT = "weight"
 """A score is multiplied by log2(2 + weight)."""
 

@@ -37,10 +37,13 @@ def _entries(rows: list[_Row]) -> list[int]:
     return list(dict.fromkeys(subject for _, job, subject in rows if job == Job.ENTRY))
 
 
-def _analyse(lexicon: Lexicon, plugins: Plugins, sealed: Sequence[Sealed]) -> list[bytes]:
+def _analyse(
+    lexicon: Lexicon, plugins: Plugins, sealed: Sequence[Sealed], *, with_text: bool = True
+) -> list[bytes]:
     from xunmi.index.analysis import analyse  # Loaded by the workers alone.
 
-    return analyse(lexicon, plugins, [(unseal_entry(entry), text) for _, entry, text in sealed])
+    stored = [(unseal_entry(entry), text) for _, entry, text in sealed]
+    return analyse(lexicon, plugins, stored, with_text=with_text)
 
 
 class Indexer:
@@ -61,7 +64,7 @@ class Indexer:
         self._stores = Stores(catalog, plugins)
         self._stopped = stopped
         self._pipeline: Pipeline[_Batch, Sealed, bytes] = Pipeline(workers, partial(_analyse, PLAIN, plugins))
-        self._vocabulary = -1
+        self._vocabulary, self._lexicon = -1, PLAIN
         self._gulp = _FIRST_GULP
         self._unsent: deque[_Batch] = deque()
         self._taken: set[int] = set()
@@ -148,8 +151,8 @@ class Indexer:
     def _read(self, ids: list[int], *, tell_stores: bool = True) -> None:
         if (vocabulary := self._catalog.facts["vocabulary"]) != self._vocabulary:
             self._vocabulary = vocabulary
-            lexicon = lexicon_of(self._catalog.words.lines("dictionary"), self._plugins)
-            self._pipeline.function = partial(_analyse, lexicon, self._plugins)
+            self._lexicon = lexicon_of(self._catalog.words.lines("dictionary"), self._plugins)
+            self._pipeline.function = partial(_analyse, self._lexicon, self._plugins)
         self._stores.follow(ids if tell_stores else ())
         sealed = self._catalog.entries.sealed(ids)
         if len(sealed) < len(ids):
@@ -171,15 +174,16 @@ class Indexer:
         for (gone, sealed), documents in finished:
             for entry_id in gone:
                 self._writer.delete(entry_id)
-            for (entry_id, entry, _), document in zip(sealed, documents, strict=True):
+            for each, document in zip(sealed, documents, strict=True):
                 if isinstance(document, Failure):
-                    document = self._by_name_alone(entry_id, entry, document)
-                self._writer.add(entry_id, document)
+                    document = self._by_name_alone(each, document)
+                self._writer.add(each[0], document)
 
-    def _by_name_alone(self, entry_id: int, entry: bytes, failure: Failure) -> bytes:
-        url = unseal_entry(entry).url
+    def _by_name_alone(self, sealed: Sealed, failure: Failure) -> bytes:
+        url = unseal_entry(sealed[1]).url
         _log.warning("%s is found by name only: %s", url, failure.reason)
-        [document] = self._workers.submit(self._pipeline.function, [(entry_id, entry, None)]).result()
+        by_name = partial(_analyse, self._lexicon, self._plugins, with_text=False)
+        [document] = self._workers.submit(by_name, [sealed]).result()
         if isinstance(document, Failure):
             raise RuntimeError(f"The workers cannot analyse {url}: {document.reason}")
         return document

@@ -1,9 +1,10 @@
-"""When a source is due: `--every` and `--quiet-hours`. Both go by this machine's local time."""
+"""When a source is due: `--every` and `--quiet-hours`. Both go by the server's time zone."""
 
 import re
 from datetime import datetime
 
 from xunmi.errors import UsageError
+from xunmi.model.timezones import current_time_zone, local_time
 from xunmi.model.units import parse_duration
 
 _SPAN = re.compile(r"(\d{1,2})(?:[:：](\d\d))?\s*[-~–]\s*(\d{1,2})(?:[:：](\d\d))?")
@@ -20,7 +21,7 @@ def next_crawl(every: str, last: float) -> float:
     from cronsim import CronSim, CronSimError
 
     try:
-        return next(CronSim(every, datetime.fromtimestamp(last))).timestamp()  # noqa: DTZ006
+        return next(CronSim(every, datetime.fromtimestamp(last, current_time_zone()))).timestamp()
     except (CronSimError, StopIteration, ValueError):
         raise UsageError(
             f'--every takes a duration such as 6h, or a cron line such as "0 2 * * *", not "{every}".'
@@ -29,7 +30,7 @@ def next_crawl(every: str, last: float) -> float:
 
 def is_quiet(hours: str, now: float) -> bool:
     """`hours` is spans such as `8-12,13:30-18`. One may run past midnight."""
-    moment = datetime.fromtimestamp(now)  # noqa: DTZ006
+    moment = local_time(now)
     minute = moment.hour * 60 + moment.minute
     quiet = False
     for span in re.split(r"[,，]", hours):

@@ -4,6 +4,8 @@ import re
 import time
 from datetime import UTC, datetime, timedelta
 
+from xunmi.model.timezones import EPOCH, LAST_SECOND, from_wall_clock, local_time
+
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])i?)?b?", re.IGNORECASE)
 _DURATION = re.compile(
     r"(\d{1,9}(?:\.\d+)?)\s*(s(?:ec|econd)?s?|m(?:ins?|inutes?)?|h(?:r|our)?s?|d(?:ays?)?|w(?:k|eek)?s?)\s*"
@@ -17,8 +19,6 @@ _NAMED_DAY = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_LAST_SECOND = 253_402_300_799
 
 
 def parse_size(text: str) -> int | None:
@@ -49,7 +49,7 @@ def parse_duration(text: str) -> float | None:
 
 
 def parse_moment(text: str) -> float | None:
-    """The start of a year, month or day, or a time on that day. UTC unless it says.
+    """The start of a year, month or day, or a time on that day, in the current zone unless it names one.
 
     The year comes first unless the month is named, since 01/02/2026 can be read in two ways.
     """
@@ -57,7 +57,8 @@ def parse_moment(text: str) -> float | None:
     if named := _NAMED_DAY.match(text):
         number = _MONTHS.index((named[2] or named[3]).lower()) + 1
         text = f"{named[5]}-{number}-{named[1] or named[4]}{text[named.end() :]}"
-    day, _, clock = text.removesuffix(" GMT").removesuffix(" UTC").replace("T", " ", 1).partition(" ")
+    without_utc = text.removesuffix(" GMT").removesuffix(" UTC")
+    day, _, clock = without_utc.replace("T", " ", 1).partition(" ")
     match = _DAY.fullmatch(day)
     if not match:
         return None
@@ -67,12 +68,33 @@ def parse_moment(text: str) -> float | None:
         moment = datetime.fromisoformat(f"{year:04}-{month:02}-{date:02}T{clock}")
     except ValueError:
         return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return seconds if moment.tzinfo or without_utc != text else from_wall_clock(seconds)
 
 
 def show_moment(seconds: float | None) -> str | None:
-    if seconds is None or not -_LAST_SECOND / 5 < seconds <= _LAST_SECOND:
+    """The timestamp that programs get, in UTC. None for a time that is no valid date."""
+    if seconds is None or not -LAST_SECOND / 5 < seconds <= LAST_SECOND:
         return None
     if seconds >= 0 and seconds < 1 << 32:
         return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
-    return (_EPOCH + timedelta(seconds=seconds // 1)).isoformat().replace("+00:00", "Z")
+    return (EPOCH + timedelta(seconds=seconds // 1)).isoformat().replace("+00:00", "Z")
+
+
+def show_day(moment: float | str) -> str:
+    """`2026-03-01` in the current zone, for seconds since 1970 or a timestamp from `show_moment`."""
+    return _local(moment).date().isoformat()
+
+
+def show_time(moment: float | str) -> str:
+    """`2026-03-01 07:00`, likewise."""
+    return _local(moment).replace(tzinfo=None).isoformat(" ", "minutes")
+
+
+def show_local_moment(moment: float | str) -> str:
+    """`2026-03-01T07:00:00+08:00`, likewise, for where both people and programs read it."""
+    return _local(moment).isoformat().replace("+00:00", "Z")
+
+
+def _local(moment: float | str) -> datetime:
+    return local_time(datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment)

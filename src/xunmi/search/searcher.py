@@ -1,13 +1,15 @@
 """One search from end to end."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 
 from xunmi.catalog import Catalog
 from xunmi.errors import NotFound
-from xunmi.index import Index
+from xunmi.index import MOST_FACET_VALUES, Index
 from xunmi.index import fields as f
 from xunmi.index.plan import Plan
+from xunmi.index.years import year_of_bucket
 from xunmi.model.results import Copy, Explanation, Facets, FacetValue, Mode, Results
 from xunmi.model.units import show_moment
 from xunmi.model.viewer import Viewer
@@ -121,13 +123,17 @@ def _distinct(partial: Sequence[Inspection], whole: Sequence[Inspection]) -> lis
 
 
 def _facets(plan: Plan, scope: Scope) -> Facets:
-    sources, types, years = scope.count_by(plan, (f.SOURCE, f.TYPE, f.YEAR))
+    sources, types, buckets = scope.count_by(plan, (f.SOURCE, f.TYPE, f.YEAR))
+    years: Counter[int] = Counter()
+    for bucket, count in buckets.items():
+        years[year_of_bucket(int(bucket))] += count
 
     def ranked(counts: dict[str, int]) -> list[FacetValue]:
-        return [FacetValue(*pair) for pair in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))]
+        pairs = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+        return [FacetValue(*pair) for pair in pairs[:MOST_FACET_VALUES]]
 
     return Facets(
         source=ranked({scope.names[int(id)]: count for id, count in sources.items() if id in scope.names}),
         type=ranked({str(kind): count for kind, count in types.items() if kind}),
-        date=[FacetValue(str(int(year)), count) for year, count in sorted(years.items(), reverse=True)],
+        date=[FacetValue(str(year), count) for year, count in sorted(years.items(), reverse=True)],
     )

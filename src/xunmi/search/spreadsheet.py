@@ -6,6 +6,7 @@ import io
 import re
 
 from xunmi.model.results import Results
+from xunmi.model.units import show_local_moment
 
 _HEADER = ("title", "url", "source", "path", "type", "size", "modified", "snippet", "missing")
 # A spreadsheet would run such a cell as a formula, or turn it into a number or a date.
@@ -25,5 +26,6 @@ def as_csv(results: Results) -> bytes:
     for hit in results.hits:
         snippet = html.unescape(re.sub("</?mark>", "", hit.snippet_html))
         texts = map(_text, (hit.title, hit.url, hit.source, hit.path, hit.type))
-        writer.writerow((*texts, hit.size, hit.modified, _text(snippet), _text(" ".join(hit.missing))))
+        modified = hit.modified and show_local_moment(hit.modified)
+        writer.writerow((*texts, hit.size, modified, _text(snippet), _text(" ".join(hit.missing))))
     return file.getvalue().encode("utf-8-sig")

@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import time
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from starlette.responses import HTMLResponse
 
 from xunmi.errors import XunmiError
 from xunmi.model.filetypes import family_of
-from xunmi.model.units import show_length, show_size
+from xunmi.model.units import show_day, show_length, show_size, show_time
 from xunmi.model.urls import readable
 from xunmi.web.door import front_of, visitor_of
 from xunmi.web.forms import FORM_COOKIE, form_of, proof_of, set_cookie
@@ -23,10 +22,6 @@ from xunmi.web.statuses import status_of
 _YEAR_SECONDS = 365 * 86_400
 # Imported addresses can be anything, and a `javascript:` one must never become a link.
 is_followable = re.compile(r"https?://", re.IGNORECASE).match
-
-
-def _local_time(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
 @cache
@@ -47,7 +42,8 @@ def _environment(language: str) -> jinja2.Environment:
         "length_of_time": show_length,
         "family": family_of,
         "number": "{:,}".format,
-        "moment": _local_time,
+        "moment": show_time,
+        "day": show_day,
         "readable": readable,
         "close_gaps": partial(re.compile(r"\n\s*\n").sub, "\n\n"),
         "told": partial(told, language),

@@ -15,7 +15,7 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 import tantivy
 
 from xunmi.errors import IndexDamaged, Unreachable, no_room
-from xunmi.index import MOST_FACET_VALUES, Counts, Matches, Reader, Writer
+from xunmi.index import MAX_COUNTED_VALUES, Counts, Matches, Reader, Writer
 from xunmi.index import fields as f
 from xunmi.index.embedded.commit import COMMIT_FILE, Segment, segments_in
 from xunmi.index.embedded.files import LOST, Files
@@ -147,7 +147,7 @@ class TantivyIndex:
         _, searcher, known, *_ = self._current()
         if (query := Translation(searcher, known).of(plan)) is None:
             return Counts([{} for _ in fields])
-        wanted = {field: {"terms": {"field": field, "size": MOST_FACET_VALUES}} for field in fields}
+        wanted = {field: {"terms": {"field": field, "size": MAX_COUNTED_VALUES}} for field in fields}
         found = searcher.aggregate(query, wanted)
         return Counts([{b["key"]: b["doc_count"] for b in found[field]["buckets"]} for field in fields])
 

@@ -29,7 +29,7 @@ def _schema() -> tantivy.Schema:
     for name in (f.ID, f.SOURCE):
         builder.add_integer_field(name, indexed=True, fast=True)
     builder.add_integer_field(f.LIKENESS, indexed=True)
-    for name in (f.IDENTITY, f.SIZE, f.MODIFIED, f.YEAR):
+    for name in (f.IDENTITY, f.SIZE, f.MODIFIED, f.YEAR, f.DIGEST):
         builder.add_integer_field(name, fast=True)
     builder.add_float_field(f.WEIGHT, fast=True)
     return builder.build()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
-from xunmi.index import MOST_FACET_VALUES
+from xunmi.index import MAX_COUNTED_VALUES
 from xunmi.index.opensearch.refusals import Cause
 
 Keys = list[int | float | str]
@@ -67,4 +67,4 @@ def summed_counts(answers: Sequence[Answer], name: str) -> dict[str | int, int]:
     for answer in answers:
         if name in answer.aggregations:
             counts.update({each.key: each.doc_count for each in answer.aggregations[name].buckets})
-    return dict(counts.most_common(MOST_FACET_VALUES))
+    return dict(counts.most_common(MAX_COUNTED_VALUES))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from xunmi.index import MOST_FACET_VALUES, Counts, Matches
+from xunmi.index import MAX_COUNTED_VALUES, Counts, Matches
 from xunmi.index import fields as f
 from xunmi.index.opensearch.answers import Keys, best_hits, summed_counts
 from xunmi.index.opensearch.gathering import Gathering
@@ -29,7 +29,7 @@ class OpenSearchReader:
         return matches, [int(keys[2]) for keys in hits]
 
     def count_by(self, plan: Plan, fields: Sequence[str]) -> Counts:
-        wanted = {field: {"terms": {"field": field, "size": MOST_FACET_VALUES}} for field in fields}
+        wanted = {field: {"terms": {"field": field, "size": MAX_COUNTED_VALUES}} for field in fields}
         body: Json = {"query": translate(plan), "size": 0, "aggs": wanted}
         answers, complete = self._gathering.gather(body, scored=False)
         return Counts([summed_counts(answers, field) for field in fields], not complete)

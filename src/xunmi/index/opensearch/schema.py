@@ -52,7 +52,7 @@ def mappings(meta: object) -> Json:
         f.TYPE: {"type": "keyword", "ignore_above": _LONGEST_TERM},
         f.ORDER: {"type": "keyword", "index": False},
         **{name: {"type": "long"} for name in (f.ID, f.SOURCE, f.LIKENESS, f.SIZE, f.MODIFIED)},
-        **{name: {"type": "long", "index": False} for name in (f.IDENTITY, f.YEAR)},
+        **{name: {"type": "long", "index": False} for name in (f.IDENTITY, f.YEAR, f.DIGEST)},
         f.WEIGHT: {"type": "float", "index": False},
     }
     return {"_meta": meta, "_source": {"enabled": False}, "dynamic": "strict", "properties": properties}
