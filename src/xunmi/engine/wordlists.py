@@ -1,7 +1,8 @@
 """Changing the administrator's dictionary and synonyms."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from xunmi.catalog.queue import Job
 from xunmi.catalog.vocabulary import WordList
@@ -9,7 +10,7 @@ from xunmi.engine.parts import Parts
 from xunmi.errors import UsageError
 from xunmi.index.plan import any_of
 from xunmi.search.matching import in_streams
-from xunmi.search.vocabulary import synonym_group, synonym_key
+from xunmi.search.vocabulary import synonym_group
 from xunmi.text.characters import RUNS
 from xunmi.text.folding import fold
 
@@ -17,6 +18,7 @@ LONGEST_WORD = 50
 MOST_SYNONYMS = 20
 # Past these, finding the entries that hold the changed words is no quicker than indexing all again.
 _MOST_WORDS, _MOST_ENTRIES = 1000, 10_000
+_MAX_GROUPS_NAMED = 5
 
 
 def change_words(parts: Parts, kind: WordList, add: Iterable[str], remove: Iterable[str]) -> None:
@@ -24,10 +26,7 @@ def change_words(parts: Parts, kind: WordList, add: Iterable[str], remove: Itera
     catalog = parts.catalog
     lines = catalog.words.lines(kind)
     if kind == "synonyms":
-        unwanted = {synonym_key(fold(word)) for line in remove for word in synonym_group(line)}
-        doomed = [
-            line for line in lines if unwanted & {synonym_key(fold(word)) for word in synonym_group(line)}
-        ]
+        doomed = _groups_to_remove(lines, remove)
         catalog.words.change(kind, [", ".join(_group(line)) for line in _meaningful(add)], doomed)
         return
     added, removed = (
@@ -46,6 +45,47 @@ def change_words(parts: Parts, kind: WordList, add: Iterable[str], remove: Itera
             catalog.queue.put(Job.ENTRY, ids)
         elif changed:
             catalog.queue.put(Job.REBUILD)
+
+
+def _groups_to_remove(lines: Sequence[str], remove: Iterable[str]) -> list[str]:
+    """Each of `remove` names one group: by all of its words, or by one word that no other group has."""
+    groups: dict[frozenset[str], list[str]] = defaultdict(list)
+    for line in lines:
+        groups[_folded_words(line)].append(line)
+    doomed = []
+    for typed in (line for line in remove if line in lines or _meaningful([line])):
+        words = _folded_words(typed)
+        if words in groups:
+            fitting = [words]
+        else:
+            # A blank may be part of a word, as in "machine learning", so only last is it a separator.
+            holding = [group for group in groups if words <= group] if len(words) == 1 else []
+            fitting = holding or [group for group in groups if _pieces(group) == _pieces(words)]
+        if len(fitting) != 1:
+            related = fitting or [group for group in groups if group & (words | _pieces(words))]
+            raise _no_single_group(typed, [groups[group][0] for group in related], ambiguous=bool(fitting))
+        doomed += groups[fitting[0]]
+    return doomed
+
+
+def _folded_words(line: str) -> frozenset[str]:
+    return frozenset(" ".join(fold(word).split()) for word in synonym_group(line))
+
+
+def _pieces(words: frozenset[str]) -> set[str]:
+    return {piece for word in words for piece in word.split()}
+
+
+def _no_single_group(typed: str, related: list[str], *, ambiguous: bool) -> UsageError:
+    typed = typed.strip()[:100]
+    named = "; ".join(related[:_MAX_GROUPS_NAMED]) + "; …" * (len(related) > _MAX_GROUPS_NAMED)
+    if ambiguous:
+        return UsageError(
+            f'"{typed}" is in several groups, so nothing was removed. Name one in full: {named}'
+        )
+    if related:
+        return UsageError(f'There is no group "{typed}", so nothing was removed. These share a word: {named}')
+    return UsageError(f'There is no group "{typed}", so nothing was removed.')
 
 
 def _meaningful(lines: Iterable[str]) -> list[str]:
