@@ -6,25 +6,29 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from xunmi.cli.options import Home, Json, open_engine
-from xunmi.cli.output import counted, harmless, say, say_json, say_table
+from xunmi.cli.output import counted, harmless, say, say_json, say_table, warn
 from xunmi.errors import UsageError
 from xunmi.model.units import show_length, show_size, show_time
 
 if TYPE_CHECKING:
-    from xunmi.model.results import Facets, Hit
+    from xunmi.engine import Engine
+    from xunmi.model.results import Facets, Hit, Mode, Results, Sort
 
+_DEFAULT_LIMIT = 10
 _VIA = {"link": "a link's text", "synonym": "a synonym", "pinyin": "pinyin", "similar": "a similar word"}
 
 
 def search(
     query: Annotated[list[str], Argument(help='Words, "phrases", AND, OR, NOT, -word, *.pdf, type:pdf …')],
     mode: Annotated[Literal["smart", "exact", "fuzzy"], Option(help="How strictly to match.")] = "smart",
-    limit: Annotated[int, Option(help="How many hits, up to 1000.")] = 10,
+    limit: Annotated[
+        int | None, Option(help="How many hits, up to 1000. Default: 10, or all as CSV.")
+    ] = None,
     offset: Annotated[int, Option(help="How many hits to skip.")] = 0,
     sort: Annotated[Literal["relevance", "date", "size", "name"], Option(help="The order.")] = "relevance",
     facets: Annotated[bool, Option("--facets", help="Count the matches by source, type and year.")] = False,
     explain: Annotated[bool, Option("--explain", help="Show why each hit scored as it did.")] = False,
-    format: Annotated[str | None, Option(help="json, or a plugin's format.")] = None,
+    format: Annotated[str | None, Option(help="json, csv, or a plugin's format.")] = None,
     home: Home = None,
     json: Json = False,
 ) -> None:
@@ -34,11 +38,22 @@ def search(
     ):
         raise UsageError(f"search has no option {unknown[0]}. To search for that, put -- before it.")
     with open_engine(home) as engine:
-        results = engine.search(
-            " ".join(query), mode=mode, sort=sort, offset=offset, limit=limit, facets=facets, explain=explain
-        )
+        if format == "csv":
+            results = _export(engine, " ".join(query), mode, sort, offset, limit)
+        else:
+            limit = _DEFAULT_LIMIT if limit is None else limit
+            results = engine.search(
+                " ".join(query),
+                mode=mode,
+                sort=sort,
+                offset=offset,
+                limit=limit,
+                facets=facets,
+                explain=explain,
+            )
         if json or format:
-            sys.stdout.buffer.write(engine.parts.result_format(format or "json").render(results) + b"\n")
+            rendered = engine.parts.result_format(format or "json").render(results)
+            sys.stdout.buffer.write(rendered.removesuffix(b"\n") + b"\n")
             return
     for number, hit in enumerate(results.hits, offset + 1):
         _show(number, hit)
@@ -50,6 +65,20 @@ def search(
         say(f"Did you mean: {results.suggestion}")
     if results.facets:
         _show_facets(results.facets)
+
+
+def _export(
+    engine: "Engine", query: str, mode: "Mode", sort: "Sort", offset: int, limit: int | None
+) -> "Results":
+    from xunmi.engine.front import Request
+    from xunmi.model.viewer import ADMINISTRATOR
+
+    request = Request(query, mode, sort, offset, limit or 0).as_export(everything=limit is None)
+    engine.search(query, mode=mode, limit=0)  # This brings the index up to date, and mends it.
+    results = engine.parts.searcher.search(request, ADMINISTRATOR)
+    if limit is None and offset + len(results.hits) < results.total:
+        warn(f"These are {len(results.hits):,} of {results.total:,} results. Narrow the query for the rest.")
+    return results
 
 
 def _show(number: int, hit: "Hit") -> None:

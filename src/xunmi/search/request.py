@@ -3,6 +3,7 @@
 from typing import get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from xunmi.errors import UsageError
 from xunmi.model.results import Mode, Sort
@@ -24,12 +25,19 @@ class Request(Struct, frozen=True, gc=False):
     explain: bool = False
     within: tuple[tuple[str, str], ...] = ()
     """Filters, such as ("type", "pdf"), that apply in every mode and to partial matches too."""
+    export: bool = False
+    """Return one hit for each match that the total counts, and nothing else. See `as_export`."""
 
     def __post_init__(self) -> None:
         for name, value, allowed in (("mode", self.mode, _MODES), ("sort", self.sort, _SORTS)):
             if value not in allowed:
                 raise UsageError(f'{name} is one of {", ".join(allowed)}, not "{value}".')
-        if not 0 <= self.limit <= MOST_HITS:
+        if not self.export and not 0 <= self.limit <= MOST_HITS:
             raise UsageError(f"limit goes from 0 to {MOST_HITS}, not to {self.limit}.")
         if not 0 <= self.offset <= DEEPEST_HIT - self.limit:
             raise UsageError(f"offset is 0 or more, and with limit at most {DEEPEST_HIT}. Narrow the query.")
+
+    def as_export(self, *, everything: bool) -> "Request":
+        """With `everything`, the limit gives way to all matches from the offset on that can be reached."""
+        limit = DEEPEST_HIT - self.offset if everything else self.limit
+        return replace(self, limit=limit, facets=False, group=False, explain=False, export=True)

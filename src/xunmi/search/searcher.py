@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from xunmi.catalog import Catalog
+from xunmi.catalog.database import chunks
 from xunmi.errors import NotFound
 from xunmi.index import MOST_FACET_VALUES, Index
 from xunmi.index import fields as f
@@ -22,7 +23,7 @@ from xunmi.search.hits import make_hit, missing_words
 from xunmi.search.inspection import Inspection, inspect
 from xunmi.search.paging import find_page
 from xunmi.search.planner import Planner
-from xunmi.search.request import Request
+from xunmi.search.request import MOST_HITS, Request
 from xunmi.search.scope import Scope
 from xunmi.search.vocabulary import Vocabulary, build_vocabulary
 
@@ -74,6 +75,11 @@ class Searcher:
         planner, plan = self._plan(query, request.mode, scope)
         plain = planner.is_plain
         page = find_page(scope, plan, request, planner.targets, self._plugins)
+        if request.export:
+            # In batches, so that no more texts are in memory at once than for any other search.
+            batches = (inspect(scope.load(ids), planner.targets) for ids in chunks(page.ids, MOST_HITS))
+            hits = [make_hit(each, scope, [], (), None) for batch in batches for each in batch]
+            return Results(page.total, _milliseconds_since(started), scope.incomplete, None, hits, page.more)
         ids, loosely = list(page.ids), []
         if plain and request.offset == 0 and page.total < request.limit:
             shown = {*ids, *(id for copies in page.copies.values() for id in copies)}
@@ -106,8 +112,12 @@ class Searcher:
         for each, missing in zip(partial, missing_words(partial, planner.targets, scope), strict=True):
             hits.append(make_hit(each, scope, missing, (), reasons.get(each.entry.id)))
         suggestion = corrected(query, planner.chunks, partial, scope) if plain and not page.total else None
-        took = round((time.perf_counter() - started) * 1000, 2)
+        took = _milliseconds_since(started)
         return Results(page.total, took, scope.incomplete, suggestion, hits, page.more, facets)
+
+
+def _milliseconds_since(started: float) -> float:
+    return round((time.perf_counter() - started) * 1000, 2)
 
 
 def _sound(query: str) -> str:

@@ -8,7 +8,7 @@ import re
 from xunmi.model.results import Results
 from xunmi.model.units import show_local_moment
 
-_HEADER = ("title", "url", "source", "path", "type", "size", "modified", "snippet", "missing")
+_HEADER = ("title", "url", "source", "path", "type", "size", "modified", "snippet")
 # A spreadsheet would run such a cell as a formula, or turn it into a number or a date.
 _NOT_LEFT_AS_TEXT = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]|[\d\s.,:/eE%-]+$")
 
@@ -27,5 +27,5 @@ def as_csv(results: Results) -> bytes:
         snippet = html.unescape(re.sub("</?mark>", "", hit.snippet_html))
         texts = map(_text, (hit.title, hit.url, hit.source, hit.path, hit.type))
         modified = hit.modified and show_local_moment(hit.modified)
-        writer.writerow((*texts, hit.size, modified, _text(snippet), _text(" ".join(hit.missing))))
+        writer.writerow((*texts, hit.size, modified, _text(snippet)))
     return file.getvalue().encode("utf-8-sig")

@@ -39,7 +39,7 @@ def _target(hit: Hit, base: str) -> str:
 
 
 def rss(request: Request, parameters: Parameters, results: Results) -> Response:
-    """Full matches only: a subscriber is not to be alerted by what lacks their words."""
+    """Of an export, which has no partial matches: a subscriber wants only what has their words."""
     base, query = base_of(request), parameters.get("q", "")
     root = Element("rss", {"version": "2.0", "xmlns:opensearch": _OPENSEARCH})
     channel = SubElement(root, "channel")
@@ -47,12 +47,11 @@ def rss(request: Request, parameters: Parameters, results: Results) -> Response:
     _add(channel, {"title": title, "link": base + link("", q=query)[2:], "description": title})
     _add(channel, {"opensearch:totalResults": str(results.total)})
     for hit in results.hits:
-        if not hit.missing:
-            item = SubElement(channel, "item")
-            _add(item, {"title": hit.title, "link": _target(hit, base), "description": hit.snippet_html})
-            SubElement(item, "guid", isPermaLink="false").text = hit.url
-            if hit.modified:
-                _add(item, {"pubDate": format_datetime(datetime.fromisoformat(hit.modified))})
+        item = SubElement(channel, "item")
+        _add(item, {"title": hit.title, "link": _target(hit, base), "description": hit.snippet_html})
+        SubElement(item, "guid", isPermaLink="false").text = hit.url
+        if hit.modified:
+            _add(item, {"pubDate": format_datetime(datetime.fromisoformat(hit.modified))})
     return _xml(root, RSS)
 
 

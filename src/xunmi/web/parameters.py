@@ -85,5 +85,9 @@ def search_request(
     ]
     if year := number(parameters, "year", 0):
         within += ("after", f"{year:04}"), ("before", f"{year + 1:04}")
+    query, filters = parameters.get("q", ""), tuple(within)
     mode, sort = parameters.get("mode", "smart"), parameters.get("sort", "relevance")
-    return Request(parameters.get("q", ""), mode, sort, offset, limit, facets, group, explain, tuple(within))  # type: ignore[arg-type]  # Request checks them.
+    request = Request(query, mode, sort, offset, limit, facets, group, explain, filters)  # type: ignore[arg-type]  # Request checks them.
+    if (format := parameters.get("format")) in ("csv", "rss"):
+        return request.as_export(everything=format == "csv" and "limit" not in parameters)
+    return request

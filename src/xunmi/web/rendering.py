@@ -9,6 +9,7 @@ import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from xunmi.engine.front import DEEPEST_HIT
 from xunmi.errors import XunmiError
 from xunmi.model.filetypes import family_of
 from xunmi.model.units import show_day, show_length, show_size, show_time
@@ -36,7 +37,7 @@ def _environment(language: str) -> jinja2.Environment:
         auto_reload=False,
     )
     environment.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
-    environment.globals |= {"link": link, "language": language}
+    environment.globals |= {"link": link, "language": language, "deepest_hit": DEEPEST_HIT}
     environment.filters |= {
         "size": show_size,
         "length_of_time": show_length,
