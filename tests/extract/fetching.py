@@ -27,12 +27,12 @@ class Outcome:
         return self.text.split("\n\n")
 
 
-def fetch(name, data, media_type=None, *, ranges=True, sized=True, formats=FORMATS):
+def fetch(name, data, media_type=None, *, ranges=True, sized=True, formats=FORMATS, encoding=None):
     size = len(data) if sized else None
     first = formats.first_bytes(name, media_type, size)
     if not first:
         return Outcome(0, formats.refusal(name, media_type, size))
-    raw = Raw(data[:first], name, size, len(data) > first, media_type)
+    raw = Raw(data[:first], name, size, len(data) > first, media_type, encoding=encoding)
     while isinstance(answer := read(formats, raw), Needs):
         assert not raw.final and answer.length > 0
         if ranges and len(raw.pieces) < MOST_ROUNDS:

@@ -140,7 +140,7 @@ def test_marked_navigation_goes_behind_the_text():
 
 def test_the_public_encoding_cases(shared_data):
     cases = json.loads((shared_data / "encoding-html5lib/cases.json").read_text())
-    found = {case["id"]: parse(Raw(base64.b64decode(case["data_b64"]))).encoding for case in cases}
+    found = {case["id"]: parse(Raw(base64.b64decode(case["data_b64"])))[1] for case in cases}
     assert [case["id"] for case in cases if found[case["id"]].lower() != case["encoding"].lower()] == []
 
 

@@ -37,7 +37,11 @@ def test_a_cut_in_a_character_does_not_spoil_the_rest():
     [content] = read_all(
         FORMATS, [Raw(f"{SENTENCE}\n{SENTENCE}".encode()[:-1], "a.txt", cut=True, final=True)]
     )
-    assert (unpack_text(content.text), content.cut, content.id) == (SENTENCE, True, None)
+    assert (unpack_text(content.text), content.cut, content.id) == (
+        f"{SENTENCE}\n{SENTENCE[:-1]}",
+        True,
+        None,
+    )
 
 
 def test_long_text_is_cut_and_marked():

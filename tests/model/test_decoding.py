@@ -1,5 +1,6 @@
 import pytest
 
+from xunmi.errors import UsageError
 from xunmi.model.decoding import decode, read_text
 
 NOTICE = "下周一全楼停电检修，请提前保存文件。"
@@ -28,7 +29,13 @@ def test_other_languages(text, encoding):
     assert decode(text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize("word", ["寻觅", "证书", "课件", "内部", "教务处", "土豆"])
+@pytest.mark.parametrize("word", ["寻觅", "证书", "课件", "内部", "教务处", "土豆", "通知"])
 def test_a_list_with_one_chinese_word(tmp_path, word):
     (file := tmp_path / "words.txt").write_bytes(f"{word}\r".encode("gbk"))
     assert read_text(file) == f"{word}\n"
+
+
+def test_a_list_in_no_known_encoding_is_refused(tmp_path):
+    (file := tmp_path / "users.csv").write_bytes(NOTICE.encode("gbk")[:-1] + b"\n")
+    with pytest.raises(UsageError, match=r"users\.csv cannot be told\. Save it as UTF-8"):
+        read_text(file)

@@ -89,3 +89,9 @@ def test_any_bytes_become_text_and_the_same_verdict_means_the_same_text(names, e
         text = reader.read(name)
         assert text.encode().decode() == text
         assert reader.verdict != untaught.verdict or text == untaught.read(name)
+
+
+def test_a_given_encoding_leaves_names_that_are_clearly_utf8_alone():
+    clear, unclear = ["报告.txt", "年度预算", "café", "Библиотека"], ["谢谢", "目录", "课件"]
+    names = [name.encode() for name in clear] + [name.encode("gbk") for name in unclear]
+    assert read_all(names, encoding="gbk") == clear + unclear

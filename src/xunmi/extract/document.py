@@ -6,6 +6,7 @@ from typing import IO
 from msgspec import Struct
 
 from xunmi.model.content import Details, Links
+from xunmi.model.decoding import decode
 
 
 class Raw(Struct, frozen=True, gc=False, array_like=True):
@@ -30,6 +31,10 @@ class Raw(Struct, frozen=True, gc=False, array_like=True):
     encoding: str | None = None
     """The source's `--encoding`, for text whose own encoding cannot be told."""
 
+    def text(self) -> str:
+        """`data` as text. Where its encoding cannot be told, this raises, and that is the file's reason."""
+        return decode(self.data, self.charset, assumed=self.encoding, cut=self.cut, strict=True)
+
 
 class Needs(Struct, frozen=True):
     """Asks for another range of a cut file. Where the size is unknown, it may reach past the end."""
@@ -53,6 +58,8 @@ class Member(Struct, frozen=True):
     """None for a member that is known by name only."""
     media_type: str | None = None
     charset: str | None = None
+    cut: bool = False
+    """Whether it may go on past what `open` gives, where `size` does not show that."""
 
 
 class Document(Struct, frozen=True, gc=False):
@@ -85,3 +92,4 @@ PROTECTED = Unreadable("it is protected by a password")
 NOT_TEXT = Unreadable("it is not text")
 DAMAGED = Unreadable("it is damaged")
 NO_TEXT_LAYER = Unreadable("it has no text layer")
+UNKNOWN_ENCODING = Unreadable("its encoding cannot be told")

@@ -27,7 +27,7 @@ def read_guide(raw: Raw) -> Links | None:
             data = zlib.decompressobj(31).decompress(data, MOST_BYTES)
         except zlib.error:
             return None
-    text = decode(data, raw.charset)
+    text = decode(data, raw.charset, assumed=raw.encoding, cut=raw.cut)
     root = _ROOT.search(text, 0, 2000)
     if root is None:
         lines = text.split()

@@ -11,6 +11,7 @@ from xunmi.extract.margins import BREAK
 from xunmi.extract.published import META_NAMES, published
 from xunmi.extract.walls import wall
 from xunmi.model.content import Details, Links
+from xunmi.model.decoding import UnknownEncodingError, find_codec
 from xunmi.model.urls import resolve
 
 _MARGINS = ("nav", "footer")
@@ -32,20 +33,29 @@ _LIST_SHARE = 0.75
 _NOT_WORDS = bytes(range(ord("A"))) + b"[]|"
 
 
-def parse(raw: Raw) -> turbohtml.Document:
+def parse(raw: Raw) -> tuple[turbohtml.Document, str | None]:
+    """The tree, and the name of its encoding. Only the parser finds a declaration wherever it stands."""
     try:
-        return turbohtml.parse(raw.data, encoding=raw.charset, detect_encoding=True, positions=False)
+        page = turbohtml.parse(raw.data, encoding=raw.charset, positions=False)
     except LookupError:  # The server named a charset that does not exist.
-        return turbohtml.parse(raw.data, detect_encoding=True, positions=False)
+        page = turbohtml.parse(raw.data, positions=False)
+    # The parser guesses only these two. A declaration that is not an element leaves it tentative as well.
+    if page.encoding_confidence == "certain" or page.encoding not in ("UTF-8", "windows-1252"):
+        return page, page.encoding
+    if not (codec := find_codec(raw.data, assumed=raw.encoding, cut=raw.cut)):
+        raise UnknownEncodingError
+    if (name := codec.removeprefix("whatwg-")) != page.encoding.lower():
+        page = turbohtml.parse(raw.data.decode(codec, "replace"), positions=False)
+    return page, name
 
 
 def read_html(raw: Raw) -> Document:
-    page = parse(raw)
+    page, encoding = parse(raw)
     said = _meta(landmarks := landmarks_of(page))
     robots = set(_DIRECTIVE.findall(f"{said.get('robots', '')} {said.get('xunmi', '')}".lower()))
     links: Links | None = None
     if raw.url is not None:
-        links = {} if robots & {"nofollow", "none"} else links_of(page, landmarks, raw.url)
+        links = {} if robots & {"nofollow", "none"} else links_of(page, landmarks, raw.url, encoding)
     head = page.find("head") or page
     heading = next(head.iter_elements("title"), None)
     title = heading.text if heading else ""

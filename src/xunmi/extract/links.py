@@ -19,7 +19,7 @@ _SECONDS_AT_ONCE = 5
 _UNQUOTED = "".join(map(chr, range(33, 127))) + " \t\n"
 # Up some folders and down others, with nothing in it that a browser would change.
 _PLAIN = re.compile(r"((?:\.\./)*)((?:[\w-][\w.-]*/)*[\w-][\w.-]*)", re.ASCII)
-_CHINESE_CODECS = {"GBK": "gbk", "gb18030": "gb18030", "Big5": "cp950"}
+_CHINESE_CODECS = {"gbk": "gbk", "gb2312": "gbk", "gb18030": "gb18030", "big5": "cp950", "cp950": "cp950"}
 
 
 def base_of(landmarks: Landmarks, url: str) -> str:
@@ -27,7 +27,7 @@ def base_of(landmarks: Landmarks, url: str) -> str:
     return (resolve(url, declared) if declared else None) or url
 
 
-def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str) -> Links:
+def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str, encoding: str | None) -> Links:
     references: dict[str, str] = {}
     for element in page.iter_elements(_ATTRIBUTES):
         if not (written := element.attr(_ATTRIBUTES[tag := element.tag])) or written[0] == "#":
@@ -56,7 +56,7 @@ def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str) -> Links:
 
     base = base_of(landmarks, url)
     folder = base[: base.partition("?")[0].rfind("/") + 1]
-    codec = _CHINESE_CODECS.get(page.encoding or "")
+    codec = _CHINESE_CODECS.get((encoding or "").lower())
     links: Links = {}
     for reference, text in references.items():
         # Pages of one folder share most links, so those are resolved against the folder, once.

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from xunmi.extract.members import EXPANSION_LIMIT
 from xunmi.model.content import TEXT_LIMIT
-from xunmi.model.decoding import decode
+from xunmi.model.decoding import UnknownEncodingError, decode
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w-]+)""")
 _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]|&(?!#?\\w+;)")
@@ -55,14 +55,15 @@ def part(package: zipfile.ZipFile, name: str) -> bytes:
     return package.read(entry)
 
 
-def xml_text(data: bytes) -> str:
+def xml_text(data: bytes, assumed: str | None = None, *, cut: bool = False) -> str:
     """Expat knows no Chinese encodings, and programs that export XML forget to escape."""
     declared = _DECLARED.match(data)
-    text = decode(data, declared[1].decode() if declared else None).lstrip()
+    label = declared[1].decode() if declared else None
+    text = decode(data, label, assumed=assumed, cut=cut, strict=True).lstrip()
     return _FORBIDDEN.sub(lambda match: "&amp;" if match[0] == "&" else " ", text)
 
 
-def paragraphs(data: bytes, dialect: Dialect) -> tuple[list[str], bool]:
+def paragraphs(data: bytes, dialect: Dialect, assumed: str | None = None) -> tuple[list[str], bool]:
     """The paragraphs, and whether the text limit or broken XML left some out.
 
     A note inside a paragraph comes after it, so that it does not split a word.
@@ -101,13 +102,13 @@ def paragraphs(data: bytes, dialect: Dialect) -> tuple[list[str], bool]:
     parser.EndElementHandler = lambda _: stack.pop()
     cut = False
     try:
-        parser.Parse(xml_text(data), True)
+        parser.Parse(xml_text(data, assumed), True)
     except (expat.ExpatError, _EnoughError):
         cut = True
     return [text for pieces in found if (text := "".join(pieces).strip())], cut
 
 
-def properties(data: bytes) -> dict[str, str]:
+def properties(data: bytes, assumed: str | None = None) -> dict[str, str]:
     """The first text of each element near the start, by its name in lower case without prefix."""
     found: dict[str, str] = {}
     pieces: list[str] = []
@@ -119,6 +120,6 @@ def properties(data: bytes) -> dict[str, str]:
 
     parser = expat.ParserCreate()
     parser.EndElementHandler, parser.CharacterDataHandler = end, pieces.append
-    with contextlib.suppress(expat.ExpatError):
-        parser.Parse(xml_text(data[: data.rfind(b">", 0, _PROPERTY_BYTES) + 2]), False)
+    with contextlib.suppress(expat.ExpatError, UnknownEncodingError):
+        parser.Parse(xml_text(data[:_PROPERTY_BYTES], assumed, cut=len(data) > _PROPERTY_BYTES), False)
     return found

@@ -20,6 +20,7 @@ from xunmi.extract.document import (
 )
 from xunmi.extract.formats import DOCUMENT_LIMIT, Formats
 from xunmi.model.content import TEXT_LIMIT
+from xunmi.model.names import NameReader
 
 #: An archive in an archive in an archive is opened; one in that is only named.
 NESTING_LIMIT = 3
@@ -50,7 +51,9 @@ class Allowance(Struct):
 Read = Callable[[Raw, Allowance], Answer]
 
 
-def with_members(document: Document, formats: Formats, read: Read, allowance: Allowance) -> Answer:
+def with_members(
+    document: Document, formats: Formats, read: Read, allowance: Allowance, encoding: str | None
+) -> Answer:
     """Adds all names and then all texts, so that a long member cannot push a name past the text limit."""
     if allowance.levels <= 0:
         return replace(document, members=None, cut=True)
@@ -77,7 +80,7 @@ def with_members(document: Document, formats: Formats, read: Read, allowance: Al
         cut = True
     finally:
         allowance.levels += 1
-    text = "\n\n".join(filter(None, [document.text, *_readable(names), *texts]))
+    text = "\n\n".join(filter(None, [document.text, *_readable(names, encoding), *texts]))
     return replace(document, text=text, members=None, cut=cut)
 
 
@@ -97,7 +100,7 @@ def _read_member(member: Member, formats: Formats, read: Read, allowance: Allowa
                 more = file.read(max(0, min(limit - len(data), allowance.unpacked)))
                 allowance.unpacked -= len(more)
                 data += more
-                cut = (
+                cut = member.cut or (
                     len(data) < member.size if member.size else len(data) >= limit or allowance.unpacked <= 0
                 )
                 raw = Raw(data, name, member.size, cut, member.media_type, member.charset, final=final)
@@ -108,10 +111,8 @@ def _read_member(member: Member, formats: Formats, read: Read, allowance: Allowa
     return answer
 
 
-def _readable(names: list[str | bytes]) -> list[str]:
-    from xunmi.model.names import NameReader  # It loads a parser library, and the main process packs text.
-
-    reader = NameReader()
+def _readable(names: list[str | bytes], encoding: str | None) -> list[str]:
+    reader = NameReader(encoding)
     reader.learn(part for name in names if isinstance(name, bytes) for part in name.split(b"/"))
     texts = (n if isinstance(n, str) else "/".join(map(reader.read, n.split(b"/"))) for n in names)
     # Only now is a backslash known not to be half of a Chinese character.

@@ -43,7 +43,7 @@ _OPENING_BYTES = 4096
 
 def read_office(raw: Raw) -> Document | Unreadable:
     if raw.data.startswith(OLE):
-        return _read_compound(raw.data)
+        return _read_compound(raw.data, raw.encoding)
     if raw.data.startswith(ZIP):
         return _read_package(raw.data)
     if b"\0" in raw.data[:_OPENING_BYTES] and not raw.data.startswith(
@@ -52,14 +52,14 @@ def read_office(raw: Raw) -> Document | Unreadable:
         # Excel 4 and older wrote their records without a container.
         return _document(_paragraphs(raw.data, "xls"), {})
     # Web applications export a piece of HTML, or text with tabs, and call it .doc or .xls.
-    if _TAG.search(decode(raw.data[:_OPENING_BYTES])):
+    if _TAG.search(decode(raw.data[:_OPENING_BYTES], cut=True)):
         from xunmi.extract.html import read_html
 
         return read_html(raw)
     return read_table(raw)
 
 
-def _read_compound(data: bytes) -> Document | Unreadable:
+def _read_compound(data: bytes, encoding: str | None) -> Document | Unreadable:
     try:
         compound = olefile.OleFileIO(io.BytesIO(data))
     except OSError:
@@ -68,7 +68,7 @@ def _read_compound(data: bytes) -> Document | Unreadable:
         if compound.exists("EncryptedPackage"):
             return PROTECTED
         if is_message(compound):
-            return read_message(compound)
+            return read_message(compound, encoding)
         stream = next((name for name in _STREAMS if compound.exists(name)), None)
         if stream is None:
             return NOT_READ

@@ -21,7 +21,7 @@ _DIALECTS = {b"Workbook": _EXCEL, b"wordDocument": WORD, b"package": WORD, b"doc
 
 def read_office_xml(raw: Raw) -> Document | Unreadable:
     root = _ROOT.search(raw.data)
-    found, cut = paragraphs(raw.data, _DIALECTS[root[1]]) if root else ([], True)
+    found, cut = paragraphs(raw.data, _DIALECTS[root[1]], raw.encoding) if root else ([], True)
     if cut and not found:
         return DAMAGED
-    return office_document("\n\n".join(found), properties(raw.data), cut=cut)
+    return office_document("\n\n".join(found), properties(raw.data, raw.encoding), cut=cut)

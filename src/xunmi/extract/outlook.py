@@ -43,20 +43,20 @@ def is_message(compound: "olefile.OleFileIO[str]") -> bool:
     return compound.exists("__properties_version1.0")
 
 
-def read_message(compound: "olefile.OleFileIO[str]") -> Document:
+def read_message(compound: "olefile.OleFileIO[str]", encoding: str | None) -> Document:
     """An attached message is a folder of the same shape, and is read as part of this one."""
     streams = {
         (tuple(path[:-1]), path[-1].removeprefix(_PROPERTY)): compound.openstream(path).read()
         for path in compound.listdir()
         if path[-1].startswith(_PROPERTY)
     }
-    texts = _texts(streams)
+    texts = _texts(streams, encoding)
     blocks: list[str] = []
     for folder in sorted({folder for folder, _ in streams}):
         if not texts.get((folder, _BODY), "").strip() and (html := streams.get((folder, _HTML + _BINARY))):
             from xunmi.extract.html import read_html
 
-            texts[folder, _BODY] = read_html(Raw(html)).text
+            texts[folder, _BODY] = read_html(Raw(html, encoding=encoding)).text
         tags = (_SUBJECT, _SENDER, _SENDER_ADDRESS, _TO, _CC, _ADDRESS, _SMTP_ADDRESS, _BODY)
         blocks += [texts.get((folder, tag), "").strip() for tag in tags]
     # Exchange addresses its own people by a directory path, which nobody searches for.
@@ -69,7 +69,7 @@ def read_message(compound: "olefile.OleFileIO[str]") -> Document:
     )
 
 
-def _texts(streams: dict[tuple[Path, str], bytes]) -> dict[tuple[Path, str], str]:
+def _texts(streams: dict[tuple[Path, str], bytes], encoding: str | None) -> dict[tuple[Path, str], str]:
     def of_kind(kind: str) -> dict[tuple[Path, str], bytes]:
         return {
             (path, tag[:4]): data
@@ -80,7 +80,8 @@ def _texts(streams: dict[tuple[Path, str], bytes]) -> dict[tuple[Path, str], str
     # Together these say more about their encoding than the message's own, often wrong, code page.
     ansi = of_kind(_ANSI)
     separator = _SEPARATOR.encode()
-    joined = decode(separator.join(data.replace(separator, b" ").rstrip(b"\0") for data in ansi.values()))
+    together = separator.join(data.replace(separator, b" ").rstrip(b"\0") for data in ansi.values())
+    joined = decode(together, assumed=encoding, strict=True)
     wide = {key: data.decode("utf-16-le", "replace").rstrip("\0") for key, data in of_kind(_UNICODE).items()}
     return dict(zip(ansi, joined.split(_SEPARATOR), strict=False)) | wide
 

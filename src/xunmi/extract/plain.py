@@ -1,7 +1,7 @@
 """Plain text, source code and delimited tables."""
 
-from xunmi.extract.document import NOT_TEXT, Document, Raw, Unreadable
-from xunmi.model.decoding import decode
+from xunmi.extract.document import NOT_TEXT, UNKNOWN_ENCODING, Document, Raw, Unreadable
+from xunmi.model.decoding import UnknownEncodingError
 
 _SAMPLE_CHARACTERS = 4096
 _CONTROLS = tuple(map(chr, (*range(1, 8), *range(14, 27))))
@@ -9,8 +9,12 @@ _NUL_SHARE, _CONTROL_SHARE = 0.25, 0.01
 
 
 def read_plain(raw: Raw) -> Document | Unreadable:
-    # A cut in the middle of a character would make the whole text look like another encoding.
-    text = decode(raw.data[: raw.data.rfind(b"\n") + 1 or None] if raw.cut else raw.data, raw.charset)
+    try:
+        text = raw.text()
+    except UnknownEncodingError:
+        opening = raw.data[:_SAMPLE_CHARACTERS]
+        binary = _is_binary(opening.decode("latin-1")) and not _may_be_utf16(opening)
+        return NOT_TEXT if binary else UNKNOWN_ENCODING
     sample = text[:_SAMPLE_CHARACTERS]
     return NOT_TEXT if "\0" in sample and _is_binary(sample.rstrip("\0")) else Document(text)
 
@@ -19,6 +23,11 @@ def _is_binary(sample: str) -> bool:
     """Logs and exports hold a stray NUL now and then, but hardly any other control characters."""
     controls = sum(map(sample.count, _CONTROLS))
     return sample.count("\0") > _NUL_SHARE * len(sample) or controls > _CONTROL_SHARE * len(sample)
+
+
+def _may_be_utf16(opening: bytes) -> bool:
+    readings = (opening.decode(codec, "ignore") for codec in ("utf-16-le", "utf-16-be"))
+    return any("".join(text.split()).isprintable() for text in readings)
 
 
 read_code = read_plain

@@ -6,11 +6,12 @@ from itertools import accumulate, pairwise
 
 from msgspec.structs import replace
 
-from xunmi.extract.document import NOT_READ, Answer, Document, Needs, Raw, Unreadable
+from xunmi.extract.document import NOT_READ, UNKNOWN_ENCODING, Answer, Document, Needs, Raw, Unreadable
 from xunmi.extract.formats import Formats, Parser, too_large
 from xunmi.extract.margins import set_aside
 from xunmi.extract.members import Allowance, with_members
 from xunmi.model.content import NO_DETAILS, TEXT_LIMIT, Content, Details, pack_links, pack_text
+from xunmi.model.decoding import UnknownEncodingError
 from xunmi.model.entry import content_id
 
 __all__ = ["NOT_READ", "Document", "Needs", "Unreadable", "pack", "read"]
@@ -38,7 +39,10 @@ def _read(formats: Formats, raw: Raw, allowance: Allowance | None) -> Answer:
         if not isinstance(answer, Document):
             return _INCOMPLETE if raw.final and isinstance(answer, Needs) else answer
         if answer.members is not None:
-            answer = with_members(answer, formats, partial(_read, formats), allowance or Allowance())
+            read_member = partial(_read_member, formats, raw.encoding)
+            answer = with_members(answer, formats, read_member, allowance or Allowance(), raw.encoding)
+    except UnknownEncodingError:
+        return UNKNOWN_ENCODING
     except MemoryError:
         return Unreadable("it needs too much memory")
     except (KeyboardInterrupt, SystemExit):
@@ -48,6 +52,10 @@ def _read(formats: Formats, raw: Raw, allowance: Allowance | None) -> Answer:
     if raw.cut and not parser.seeks and isinstance(answer, Document):
         return replace(answer, cut=True)
     return answer
+
+
+def _read_member(formats: Formats, encoding: str | None, raw: Raw, allowance: Allowance) -> Answer:
+    return _read(formats, replace(raw, encoding=encoding), allowance)
 
 
 def _before_reading(raw: Raw, parser: Parser) -> Unreadable | Needs | None:

@@ -31,7 +31,7 @@ def read_tar(raw: Raw) -> Document | Unreadable:
     except tarfile.HeaderError:
         if not raw.data.startswith(tuple(_PACKERS)):
             return DAMAGED
-        single = Member(raw.name.rpartition(".")[0], open=partial(_as_far_as_it_goes, raw))
+        single = Member(raw.name.rpartition(".")[0], open=partial(_as_far_as_it_goes, raw), cut=raw.cut)
         return Document("", members=[single], fingerprint=fingerprint(raw))
     return Document("", members=_members(raw.data), fingerprint=fingerprint(raw))
 

@@ -52,7 +52,8 @@ def _from_the_start(data: bytes) -> Iterator[Member]:
         at = data.find(ZIP, start) if flags & _SIZES_FOLLOW else start + packed
         at = len(data) if at < 0 else at
         readable = not flags & _ENCRYPTED and method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-        yield Member(name, size or None, partial(_unpack, data[start:at], method) if readable else None)
+        opener = partial(_unpack, data[start:at], method) if readable else None
+        yield Member(name, size or None, opener, cut=not size and at >= len(data))
     if not at:
         raise zipfile.BadZipFile("It has neither a directory nor a first member.")
 

@@ -39,10 +39,17 @@ _REAL_TEXT = re.compile(
     )*+""",
     re.VERBOSE,
 )
+# A short word in another alphabet is plausible either way: 谢谢 in GBK is лл in UTF-8.
+_SHORT_FOREIGN_WORD = re.compile(r"[\x00-\x7f]*+(?:[\u0370-\u07ff][\x00-\x7f]*+){1,4}")
+
+
+def is_plausible_utf8(text: str) -> bool:
+    """Whether a few bytes that decode as this text in UTF-8 were also meant so."""
+    return max(text, default="") >= "\u0800" or bool(_REAL_TEXT.fullmatch(unicodedata.normalize("NFC", text)))
 
 
 class NameReader:
-    """Turns the names of one source into text. `encoding` overrides detection.
+    """Turns the names of one source into text. `encoding` is that of the names that are not clearly UTF-8.
 
     `sample` is the evidence from earlier visits, as the property of that name gave it.
     """
@@ -60,7 +67,7 @@ class NameReader:
     @property
     def verdict(self) -> str:
         """Changes whenever `read` could answer differently for some name."""
-        return f"only {self._override}" if self._override else f"utf-8 or {self._legacy}"
+        return f"clear utf-8 or {self._override}" if self._override else f"utf-8 or {self._legacy}"
 
     def learn(self, names: Iterable[bytes]) -> None:
         """Take names as evidence. A name counts once, however often it is shown."""
@@ -81,12 +88,14 @@ class NameReader:
         """One path segment as text. Bytes that fit no encoding become U+FFFD."""
         if name.isascii():
             return name.decode("ascii")
-        if self._override:
-            return _SURROGATE.sub("\ufffd", _decode_first(name, self._override, "utf-8"))
         text = _decode(name, "utf-8")
+        if self._override:
+            if text and is_plausible_utf8(text) and not _SHORT_FOREIGN_WORD.fullmatch(text):
+                return text
+            return _SURROGATE.sub("\ufffd", _decode_first(name, self._override, "utf-8"))
         if text is None:
             return _decode_first(name, self._legacy, _GBK)
-        if max(text) < "\u0800" and not _REAL_TEXT.fullmatch(unicodedata.normalize("NFC", text)):
+        if not is_plausible_utf8(text):
             return _decode(name, self._legacy if self._legacy in _CHINESE.values() else _COMMON_GBK) or text
         return text
 
