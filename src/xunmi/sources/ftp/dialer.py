@@ -45,7 +45,7 @@ class Dialer:
         self._login = login
         self._encoding = options.encoding
         self._security = Security.EITHER if address.secure or options.pin else Security.PLAIN
-        self._trust = Trust(address, options.pin)
+        self._trust = Trust(address, options.pin, old=options.old_tls)
         self._throttle = Throttle(options.bandwidth)
         self._one_password_at_a_time = threading.Lock() if login else nullcontext()
         self._refusal: str | None = None

@@ -18,6 +18,10 @@ class TooLong(Exception):
     """The server sent more than we hold in memory. The connection is closed."""
 
 
+class HandshakeError(OSError):
+    """The server speaks TLS, but would not do so with us. The message is a clause that says why."""
+
+
 REFUSED = (ftplib.error_perm, Unsendable, TooLong)
 BROKEN = (OSError, EOFError, ftplib.error_temp, ftplib.error_reply, ftplib.error_proto)
 
@@ -66,6 +70,6 @@ def explain(error: Exception) -> str:
         return "the server took too long to answer"
     if isinstance(error, EOFError):
         return "the server closed the connection"
-    if isinstance(error, OSError):
+    if isinstance(error, OSError) and not isinstance(error, HandshakeError):
         return f"the connection failed ({error.strerror or error})"
     return str(error)

@@ -10,6 +10,7 @@ import aiohttp
 from msgspec import Struct
 from msgspec.structs import replace
 
+from xunmi.model.source import Options
 from xunmi.model.urls import host_of, origin_of
 from xunmi.sources.web import robots
 from xunmi.sources.web.exchange import exchange
@@ -49,7 +50,7 @@ class Host:
         guard: Guard,
         headers: dict[str, str],
         password: Password | None,
-        most: int | None,
+        options: Options,
     ) -> None:
         self._origin = origin
         self._client = client
@@ -62,7 +63,8 @@ class Host:
                 partial(self._send, client, headers | {"Authorization": password.authorization}),
                 partial(self._send, password.stranger, headers),
             )
-        self._pace = Pace(most)
+        self._pace = Pace(options.connections)
+        self._old_tls = options.old_tls
         self._robots: robots.Robots | None = None
         self._robots_expire = math.inf
         self._silences = 0
@@ -163,7 +165,7 @@ class Host:
             try:
                 response = response if self.problem else await exchange(client, request, headers)
             except NO_ANSWER as error:
-                response = Response(request.url, problem=explain(error))
+                response = Response(request.url, problem=explain(error, old_tls=self._old_tls))
                 pause = None if isinstance(error, TimeoutError | ssl.SSLError) else pause
             finally:
                 # One address that never answers says nothing about the strain on the server.

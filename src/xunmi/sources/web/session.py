@@ -17,8 +17,10 @@ from aiohttp.abc import AbstractResolver
 
 from xunmi.errors import LoginRefused
 from xunmi.model.source import Secrets, Source
+from xunmi.model.tls import client_context
 from xunmi.model.urls import host_of, in_domains, origin_of
 from xunmi.settings import Network
+from xunmi.sources.web.cookies import VerbatimCookieJar
 from xunmi.sources.web.failures import explain
 from xunmi.sources.web.guard import Guard
 from xunmi.sources.web.headers import AGENT
@@ -40,6 +42,16 @@ _LONGEST_HEADER, _MOST_HEADERS = 64 << 10, 256
 logging.getLogger("aiohttp.internal").setLevel(logging.ERROR)
 
 _host_of_origin = lru_cache(maxsize=4096)(host_of)
+
+
+@lru_cache(maxsize=16)
+def _tls_context(authority: str | None, old: bool) -> ssl.SSLContext:
+    """Kept, because loading the system's authorities takes longer than a pass over a small site."""
+    context = client_context(old=old)
+    context.set_alpn_protocols(["http/1.1"])
+    if authority:
+        context.load_verify_locations(cadata=authority)
+    return context
 
 
 class WebSession:
@@ -112,10 +124,7 @@ class WebSession:
     ) -> tuple[Guard, aiohttp.ClientSession, aiohttp.ClientSession]:
         options, proxy = self._source.options, self._secrets.proxy
         guard = Guard(inside, set(map(host_of, self._named)), bool(proxy), resolver)
-        trust: ssl.SSLContext | bool = True
-        if options.authority:
-            trust = ssl.create_default_context()
-            trust.load_verify_locations(cadata=options.authority)
+        trust = _tls_context(options.authority, options.old_tls)
         client = partial(
             aiohttp.ClientSession,
             connector=aiohttp.TCPConnector(
@@ -128,8 +137,7 @@ class WebSession:
             max_field_size=_LONGEST_HEADER,
             max_headers=_MOST_HEADERS,
         )
-        jar = aiohttp.CookieJar(unsafe=True)  # Intranet sites are often known only by number.
-        return guard, client(cookie_jar=jar), client(cookie_jar=aiohttp.DummyCookieJar())
+        return guard, client(cookie_jar=VerbatimCookieJar()), client(cookie_jar=aiohttp.DummyCookieJar())
 
     async def _fetch(self, request: Request) -> None:
         try:
@@ -154,9 +162,8 @@ class WebSession:
             except OSError as error:
                 return Response(request.url, problem=explain(error))
         if origin not in self._hosts:
-            connections = self._source.options.connections
             self._hosts[origin] = Host(
-                origin, self._client, self._guard, *self._login_for(origin), connections
+                origin, self._client, self._guard, *self._login_for(origin), self._source.options
             )
             self._untold.add(origin)
         host = self._hosts[origin]

@@ -1,0 +1,60 @@
+"""How Xunmi speaks TLS as a client, and why a handshake failed."""
+
+import ssl
+from pathlib import Path
+
+# Python names this option only from 3.12 on.
+_OP_LEGACY_SERVER_CONNECT = 0x4
+# A cipher without authentication would skip the check of the certificate.
+_OLD_CIPHERS = "ALL:!aNULL:!eNULL:@SECLEVEL=0"
+# OpenSSL's codes for a certificate with a small key, an authority with one, and a weak digest.
+_WEAK_CERTIFICATE = (66, 67, 68)
+# What OpenSSL says when the answer is not TLS at all.
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "PACKET_LENGTH_TOO_LONG")
+
+
+def client_context(
+    *, authority_file: Path | None = None, old: bool = False, verify: bool = True
+) -> ssl.SSLContext:
+    """Verifies certificates against `authority_file`, or else the system's authorities.
+
+    With `old`, it also accepts TLS 1.0 and 1.1, weak ciphers and keys, and no secure renegotiation.
+    Without `verify`, the caller must check the certificate itself.
+    """
+    if verify:
+        context = ssl.create_default_context(cafile=authority_file)
+    else:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    # From 3.13 on, Python asks for extensions that home-made authorities lack and browsers do not miss.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if old:
+        context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
+        context.set_ciphers(_OLD_CIPHERS)
+        context.options |= _OP_LEGACY_SERVER_CONNECT
+    return context
+
+
+def may_be_old(error: OSError) -> bool:
+    """Whether a handshake that failed so might succeed with `old`. Windows servers refuse by hanging up."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return error.verify_code in _WEAK_CERTIFICATE
+    if isinstance(error, ssl.SSLError):
+        return getattr(error, "reason", None) not in _NOT_TLS
+    return isinstance(error, ConnectionError)
+
+
+def explain_handshake(error: OSError, *, old: bool) -> str:
+    """The failure as a clause. `old` is whether the source has --old-tls already."""
+    reason = getattr(error, "reason", None) or ""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        why = error.verify_message
+    elif reason in _NOT_TLS:
+        why = "the answer is not TLS"
+    elif reason and "EOF" not in reason:
+        why = reason.lower().replace("_", " ")
+    else:
+        why = "the server hung up"
+    if may_be_old(error) and not old:
+        return f"no TLS connection could be made ({why}); for an old server, add the source with --old-tls"
+    return f"no TLS connection could be made ({why})"
