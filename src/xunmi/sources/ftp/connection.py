@@ -80,7 +80,13 @@ class Connection(ftplib.FTP):
         if IAC in path:
             with suppress(ftplib.error_perm):
                 return self.sendcmd(f"{verb} {path.replace(IAC, 2 * IAC)}")
-        return self.sendcmd(f"{verb} {path}" if path else verb)
+        try:
+            return self.sendcmd(f"{verb} {path}" if path else verb)
+        except ftplib.error_temp as error:
+            # IIS answers so to a path that is not valid in the session's encoding, and always will.
+            if str(error).startswith("451") and not path.isascii():
+                raise ftplib.error_perm(str(error)) from None
+            raise
 
     def try_command(self, command: str, path: str = "") -> str | None:
         """The reply, or None where the server declines."""

@@ -74,7 +74,7 @@ def find_start(connection: Connection, address: Address, encoding: str | None, h
     if not start:
         return Paths(home, start, home)
     try:
-        connection.ask_about("CWD", f"{home}{start.decode('latin-1')}/")
+        _enter(connection, home, start)
     except REFUSED as error:
         respelt = None if start.isascii() else _respell(connection, address, encoding, home)
         if respelt is None:
@@ -87,12 +87,16 @@ def current_folder(connection: Connection) -> str | None:
     return _read_pwd(connection.try_command("PWD") or "")
 
 
+def _enter(connection: Connection, home: str, path: bytes) -> None:
+    connection.ask_about("CWD", f"{home}{path.decode('latin-1')}/")
+
+
 def _respell(connection: Connection, address: Address, encoding: str | None, home: str) -> bytes | None:
     path = b""
     for name in address.folders:
         for spelling in dict.fromkeys(_spellings(name, encoding)):
             with suppress(*REFUSED):
-                connection.ask_about("CWD", home + (path + b"/" + spelling + b"/").decode("latin-1"))
+                _enter(connection, home, path + b"/" + spelling)
                 path += b"/" + spelling
                 break
         else:
@@ -105,6 +109,9 @@ def _spellings(name: bytes, encoding: str | None) -> Iterator[bytes]:
     for candidate in [encoding] if encoding else ["gb18030", "cp950"]:
         with suppress(UnicodeError):
             yield name.decode("utf-8").encode(candidate)
+        # An address copied from an old page is escaped in GBK, while the server may now speak UTF-8.
+        with suppress(UnicodeError):
+            yield name.decode(candidate).encode("utf-8")
 
 
 def _read_pwd(reply: str) -> str | None:
