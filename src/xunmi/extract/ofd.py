@@ -2,12 +2,14 @@
 
 import io
 import posixpath
+import re
 import time
 import zipfile
-from collections.abc import Iterator
-from xml.etree.ElementTree import Element, fromstring
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
-from xunmi.extract.document import PROTECTED, Document, Raw, Unreadable
+from xunmi.extract.document import DAMAGED, PROTECTED, Document, Raw, Unreadable
 from xunmi.extract.markup import is_too_packed, part, properties, xml_text
 from xunmi.extract.members import TOO_PACKED
 from xunmi.extract.pages import SECONDS_FOR_PAGES, paged_document
@@ -16,68 +18,186 @@ from xunmi.model.content import TEXT_LIMIT
 # Room between two runs on a line, as a share of the font size, above which they are separate words.
 _WORD_GAP = 0.45
 _LONGEST_RUN = 10_000
+# Composite objects can hold one another, so a small file could otherwise stand for endless text.
+_MAX_COMPOSITE_DEPTH = 8
+_MAX_COMPOSITE_USES = 10_000
+# A backslash and four hexadecimal digits. Writers leave other backslashes alone, so a year stays a year.
+_ESCAPE = re.compile(r"(?:\\(?!(?:19|20)\d\d)[0-9A-Fa-f]{4})+")
+_PLACEHOLDER = "\xa4"
+
+
+class _Placement(NamedTuple):
+    """Where an object's own coordinates lie on the page. Rotation is ignored."""
+
+    left: float = 0
+    top: float = 0
+    wide: float = 1
+    high: float = 1
+
+    def of(self, item: Element) -> "_Placement":
+        left, top, *_ = (*_numbers(item.get("Boundary")), 0, 0)
+        wide, _, _, high, right, down, *_ = (*_numbers(item.get("CTM")), 1, 0, 0, 1, 0, 0)
+        return _Placement(
+            self.left + (left + right) * self.wide,
+            self.top + (top + down) * self.high,
+            self.wide * wide,
+            self.high * high,
+        )
+
+
+class _Package:
+    """The parts of one file. Programs on Windows spell a name in any case and with any slash."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self.names = {_path("", name): name for name in archive.namelist()}
+        self.cut = False
+        """Whether some text could not be reached."""
+
+    def read(self, path: str) -> bytes:
+        return part(self._archive, self.names.get(path, ""))
+
+    def load(self, folder: str, location: str | None) -> tuple[str, Element]:
+        """A part's folder and root. One that is missing or broken costs only its own text."""
+        path = _path(folder, location or "")
+        try:
+            return posixpath.dirname(path), fromstring(xml_text(self.read(path)))
+        except ParseError:
+            self.cut = True
+            return folder, Element("")
+
+
+def _path(folder: str, location: str) -> str:
+    return posixpath.normpath(posixpath.join("/", folder, location.strip().replace("\\", "/"))).lower()
 
 
 def read_ofd(raw: Raw) -> Document | Unreadable:
-    with zipfile.ZipFile(io.BytesIO(raw.data)) as package:
-        if is_too_packed(package):
+    with zipfile.ZipFile(io.BytesIO(raw.data)) as archive:
+        if is_too_packed(archive):
             return TOO_PACKED
-        if "Encryptions.xml" in package.namelist():
+        package = _Package(archive)
+        if "/encryptions.xml" in package.names:
             return PROTECTED
         deadline = time.monotonic() + SECONDS_FOR_PAGES
         pages: list[str] = []
-        characters, cut = 0, False
+        characters = 0
         for page in _pages(package):
-            if cut := characters > TEXT_LIMIT or time.monotonic() > deadline:
+            if characters > TEXT_LIMIT or time.monotonic() > deadline:
+                package.cut = True
                 break
             pages.append(page)
             characters += len(page)
-        stated = properties(part(package, "OFD.xml"))
-    return paged_document(pages, stated.get("title", ""), stated.get("author", ""), cut=cut)
+        stated = properties(package.read("/ofd.xml"))
+    if package.cut and not any(pages):
+        return DAMAGED
+    return paged_document(pages, stated.get("title", ""), stated.get("author", ""), cut=package.cut)
 
 
-def _pages(package: zipfile.ZipFile) -> Iterator[str]:
-    def load(folder: str, location: str | None) -> tuple[str, Element]:
-        path = posixpath.normpath(posixpath.join("/", folder, (location or "").strip().replace("\\", "/")))
-        return posixpath.dirname(path), fromstring(xml_text(part(package, path.lstrip("/"))))
-
-    for root in load("", "OFD.xml")[1].iterfind(".//{*}DocRoot"):
-        folder, document = load("", root.text)
+def _pages(package: _Package) -> Iterator[str]:
+    for root in package.load("", "OFD.xml")[1].iterfind(".//{*}DocRoot"):
+        folder, document = package.load("", root.text)
+        shared = _composites(package, folder, document.findall("{*}CommonData/*"))
         # The printed labels of a form are in a template that its pages share.
         templates = {
-            template.get("ID"): _text(load(folder, template.get("BaseLoc"))[1])
+            template.get("ID"): _page_text(package, *package.load(folder, template.get("BaseLoc")), shared)
             for template in document.iterfind(".//{*}TemplatePage")
         }
+        annotations = _annotations(package, folder, document)
         for entry in document.iterfind("{*}Pages/{*}Page"):
-            page = load(folder, entry.get("BaseLoc"))[1]
-            labels = [templates.get(used.get("TemplateID"), "") for used in page.iterfind("{*}Template")]
-            yield "\n\n".join([*labels, _text(page)])
+            page_folder, page = package.load(folder, entry.get("BaseLoc"))
+            blocks = [templates.get(used.get("TemplateID"), "") for used in page.iterfind("{*}Template")]
+            blocks.append(_page_text(package, page_folder, page, shared))
+            for location in annotations.get(entry.get("ID"), ()):
+                for note in package.load(*location)[1].iterfind("{*}Annot"):
+                    blocks += [_text(package, note, shared), note.findtext("{*}Remark", "").strip()]
+            yield "\n\n".join(dict.fromkeys(filter(None, blocks)))
 
 
-def _text(page: Element) -> str:
+_Composites = Mapping[str | None, Element]
+
+
+def _composites(package: _Package, folder: str, elements: list[Element]) -> dict[str | None, Element]:
+    """By their ids, the drawings in the resource files that some of `elements` name."""
+    return {
+        unit.get("ID"): unit
+        for element in elements
+        if element.tag.endswith(("PublicRes", "DocumentRes", "PageRes")) and element.text
+        for unit in package.load(folder, element.text)[1].iterfind(".//{*}CompositeGraphicUnit")
+    }
+
+
+def _annotations(
+    package: _Package, folder: str, document: Element
+) -> dict[str | None, list[tuple[str, str]]]:
+    """By the id of a page, the folder and the location of each file of its annotations."""
+    found: dict[str | None, list[tuple[str, str]]] = {}
+    if location := document.findtext("{*}Annotations"):
+        folder, index = package.load(folder, location)
+        for page in index.iterfind("{*}Page"):
+            found.setdefault(page.get("PageID"), []).append((folder, page.findtext("{*}FileLoc", "")))
+    return found
+
+
+def _page_text(package: _Package, folder: str, page: Element, shared: _Composites) -> str:
+    own = _composites(package, folder, page.findall("{*}PageRes"))
+    return _text(package, page, {**shared, **own} if own else shared)
+
+
+def _text_objects(
+    package: _Package, root: Element, composites: _Composites
+) -> Iterator[tuple[Element, _Placement]]:
+    """In the order in which they are drawn, with those of a composite object in its place."""
+    uses = 0
+
+    def walk(parent: Element, placement: _Placement, depth: int) -> Iterator[tuple[Element, _Placement]]:
+        nonlocal uses
+        for item in parent.iter():
+            if item.tag.endswith("TextObject"):
+                yield item, placement.of(item)
+            elif (
+                item.tag.endswith("CompositeObject")
+                and (unit := composites.get(item.get("ResourceID"))) is not None
+            ):
+                uses += 1
+                if depth < _MAX_COMPOSITE_DEPTH and uses <= _MAX_COMPOSITE_USES:
+                    yield from walk(unit, placement.of(item), depth + 1)
+                else:
+                    package.cut = True
+
+    return walk(root, _Placement(), 0)
+
+
+def _text(package: _Package, root: Element, composites: _Composites) -> str:
     """A run may be a line or a single character, so only positions tell what belongs together."""
     pieces: list[str] = []
     last_start = last_end = last_y = 0.0
-    for item in page.iterfind(".//{*}TextObject"):
-        left, top, *_ = (*_numbers(item.get("Boundary")), 0, 0)
-        wide, _, _, high, right, down, *_ = (*_numbers(item.get("CTM")), 1, 0, 0, 1, 0, 0)
+    room = TEXT_LIMIT
+    for item, (left, top, wide, high) in _text_objects(package, root, composites):
         size = sum(_numbers(item.get("Size"))[:1]) * abs(wide)
         x = y = 0.0
         for code in item.iterfind("{*}TextCode"):
-            if not (text := code.text):
+            if not (text := _ESCAPE.sub(_unescaped, code.text or "")).strip(_PLACEHOLDER):
                 continue
             x, y = float(code.get("X") or x), float(code.get("Y") or y)
-            start, line = left + right + x * wide, top + down + y * high
+            start, line = left + x * wide, top + y * high
             if abs(line - last_y) > size / 2:
                 pieces.append("\n")
             elif start < last_start or start - last_end > size * _WORD_GAP:
                 pieces.append(" ")
             pieces.append(text)
+            room -= len(text)
             widths = [size / 2 if character.isascii() else size for character in text]
             steps = _numbers(code.get("DeltaX"))[: len(text) - 1]
             last_start, last_y = start, line
             last_end = start + sum(steps) * wide + sum(widths[len(steps) :])
+        if room < 0:
+            package.cut = True
+            break
     return "".join(pieces).strip()
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    return bytes.fromhex(match[0].replace("\\", "")).decode("utf-16-be", "replace")
 
 
 def _numbers(array: str | None) -> list[float]:

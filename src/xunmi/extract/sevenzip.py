@@ -1,5 +1,6 @@
 """The member names of 7z archives, from the header at the end. The usual library for them is LGPL."""
 
+import bz2
 import io
 import lzma
 import struct
@@ -16,8 +17,19 @@ _BEFORE_BYTES = 64 << 10
 _END, _HEADER, _STREAMS, _FILES, _PACKS, _FOLDERS, _SUBSTREAMS = 0, 1, 4, 5, 6, 7, 8
 _SIZES, _CHECKSUMS, _COUNTS, _NAMES, _PACKED_HEADER = 9, 10, 13, 17, 23
 _COPY, _LZMA, _LZMA2, _AES = b"\0", b"\3\1\1", b"\x21", b"\6\xf1\7\1"
+_DEFLATE, _BZIP2, _DELTA = b"\4\1\x08", b"\4\2\2", b"\3"
+_FILTERS = {
+    _DELTA: lzma.FILTER_DELTA,
+    b"\3\3\1\3": lzma.FILTER_X86,
+    b"\3\3\2\5": lzma.FILTER_POWERPC,
+    b"\3\3\4\1": lzma.FILTER_IA64,
+    b"\3\3\5\1": lzma.FILTER_ARM,
+    b"\3\3\7\1": lzma.FILTER_ARMTHUMB,
+    b"\3\3\x08\5": lzma.FILTER_SPARC,
+}
 _HEADER_LIMIT = 4 * RANGE_LIMIT
 _OUT_OF_REACH = Unreadable("its list of members could not be fetched")
+_OTHER_METHOD = Unreadable("its list of members is packed by a method that is not read")
 
 
 class _Streams(Struct):
@@ -43,23 +55,39 @@ def read_sevenzip(raw: Raw) -> Answer:
         streams = _streams(io.BytesIO(record[1:]))
         if _AES in streams.coders:
             return PROTECTED
+        filters = streams.coders.keys() & _FILTERS.keys()
+        packers = streams.coders.keys() - filters - {_COPY}
+        if len(filters) > 1 or len(packers) > 1 or packers - {_LZMA, _LZMA2, _DEFLATE, _BZIP2}:
+            return _OTHER_METHOD
         packed = file.read_at(_START.size + streams.offset, streams.packed)
         if file.gap or streams.size > _HEADER_LIMIT:
             return file.needs() or _OUT_OF_REACH
-        record = _unpack(packed, streams)
+        record = _unpack(packed, streams) if packers else packed
+        for method in filters:
+            record = _unfilter(record, method, streams.coders[method])
     members = [Member(name) for name in _names(io.BytesIO(record))] if record else []
     return Document("", members=members, fingerprint=fingerprint(raw))
 
 
 def _unpack(packed: bytes, streams: _Streams) -> bytes:
-    if _COPY in streams.coders:
-        return packed
+    if _DEFLATE in streams.coders:
+        return zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, max(streams.size, 1))
+    if _BZIP2 in streams.coders:
+        return bz2.BZ2Decompressor().decompress(packed, streams.size)
     # No match reaches further back than the start, so the text's own length will do as a dictionary.
     coder = {"id": lzma.FILTER_LZMA2, "dict_size": max(streams.size, 4096)}
     if _LZMA2 not in streams.coders:
         bits = streams.coders[_LZMA][0]
         coder |= {"id": lzma.FILTER_LZMA1, "lc": bits % 9, "lp": bits // 9 % 5, "pb": bits // 45}
     return lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[coder]).decompress(packed, streams.size)
+
+
+def _unfilter(data: bytes, method: bytes, settings: bytes) -> bytes:
+    """The library undoes a filter only on top of LZMA, so the data takes a turn through that."""
+    packer = {"id": lzma.FILTER_LZMA2, "preset": 0}
+    undone = {"id": _FILTERS[method]} | ({"dist": settings[0] + 1} if method == _DELTA else {})
+    packed = lzma.compress(data, lzma.FORMAT_RAW, filters=[packer])
+    return lzma.decompress(packed, lzma.FORMAT_RAW, filters=[undone, packer])
 
 
 def _names(header: io.BytesIO) -> list[str]:

@@ -38,7 +38,7 @@ def _zip_directory(data: bytes) -> bytes | None:
     return data[offset:end] if end >= 0 and data.startswith(_ZIP_ENTRY, offset) else None
 
 
-def _zip_holds(data: bytes, *prefixes: bytes, first: tuple[bytes, ...] = ()) -> bool:
+def _zip_holds(data: bytes, *prefixes: bytes, first: tuple[bytes, ...] = (), any_case: bool = False) -> bool:
     """Whether the name of a member starts so. Of a cut file, the name of the `first` member must do."""
     if not data.startswith(ZIP):
         return False
@@ -48,7 +48,7 @@ def _zip_holds(data: bytes, *prefixes: bytes, first: tuple[bytes, ...] = ()) -> 
     return any(
         directory.startswith(_ZIP_ENTRY, match.start() - _ZIP_ENTRY_BYTES)
         for prefix in prefixes
-        for match in re.finditer(re.escape(prefix), directory)
+        for match in re.finditer(re.escape(prefix), directory, re.IGNORECASE if any_case else 0)
     )
 
 
@@ -79,7 +79,7 @@ def is_epub(data: bytes) -> bool:
 
 
 def is_ofd(data: bytes) -> bool:
-    return _zip_holds(data, b"OFD.xml")
+    return _zip_holds(data, b"OFD.xml", b"/OFD.xml", any_case=True)
 
 
 def is_zip(data: bytes) -> bool:

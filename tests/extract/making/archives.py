@@ -70,13 +70,15 @@ def rar5_of(members, password=False):
     return archive + block(5, 0, 0)
 
 
-def sevenzip_of(members, packed_header=True, password=False):
+def sevenzip_of(members, packed_header=True, password=False, coders=None):
+    """`coders` holds the record of the header's coders, their number, and a function that packs so."""
+
     def number(value):
         return bytes([value]) if value < 0x80 else b"\xff" + struct.pack("<Q", value)
 
-    def streams(offset, packed, coder, size):
+    def streams(offset, packed, coder, size, count=1):
         packs = b"\6" + number(offset) + b"\1\x09" + number(packed) + b"\0"
-        return packs + b"\7\x0b\1\0\1" + coder + b"\x0c" + number(size) + b"\0"
+        return packs + b"\7\x0b\1\0" + number(count) + coder + b"\x0c" + number(size) * count + b"\0"
 
     body, contents = b"".join(members.values()), list(members.values())
     sizes = b"".join(number(len(data)) for data in contents[:-1])
@@ -85,7 +87,12 @@ def sevenzip_of(members, packed_header=True, password=False):
     header = b"\1\4" + streams(0, len(body), b"\1\0", len(body))
     header += b"\x08\x0d" + number(len(members)) + b"\x09" + sizes + b"\x0a\1" + checks + b"\0\0"
     header += b"\5" + number(len(members)) + b"\x11" + number(len(names)) + names + b"\0\0"
-    if packed_header:
+    if coders:
+        coder, count, pack = coders
+        packed = pack(header)
+        header = b"\x17" + streams(len(body), len(packed), coder, len(header), count) + b"\0"
+        body += packed
+    elif packed_header:
         alone = lzma.compress(header, lzma.FORMAT_ALONE)
         coder = b"\4\6\xf1\7\1" if password else b"\x23\3\1\1\5" + alone[:5]
         header = b"\x17" + streams(len(body), len(alone[13:]), coder, len(header)) + b"\0"
