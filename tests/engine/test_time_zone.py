@@ -2,8 +2,10 @@
 
 import re
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -47,11 +49,15 @@ def test_facets_and_filters_follow_a_change_of_the_zone_at_once(home):
             assert [engine.search(f"{side}:2026").total for side in ("before", "after")] == [4 - new, new]
 
 
-def test_many_dates_around_new_year_are_all_counted(engine):
-    start = SAVED - 20 * 3600
-    moments = [start - year * 31_557_600 + step * 900 for year in range(12) for step in range(100)]
-    load(engine, {str(number): {"modified": moment} for number, moment in enumerate(moments)})
-    assert sum(years(engine).values()) == len(moments)
+def test_many_dates_around_new_year_are_counted_right_in_the_first_zone_and_the_last(home):
+    new_years = [datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in range(2010, 2022)]
+    moments = [start + step * 900 for start in new_years for step in range(-60, 60)]
+    with xunmi.Engine(home) as engine:
+        load(engine, {str(number): {"modified": moment} for number, moment in enumerate(moments)})
+    for zone in ("Pacific/Kiritimati", "Etc/GMT+12", "Pacific/Chatham"):
+        with xunmi.Engine(configure(home, time_zone=zone)) as engine:
+            expected = Counter(str(datetime.fromtimestamp(each, ZoneInfo(zone)).year) for each in moments)
+            assert years(engine) == expected
 
 
 def test_without_the_setting_the_zone_is_the_systems(home):

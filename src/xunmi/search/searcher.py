@@ -1,7 +1,6 @@
 """One search from end to end."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 
 from xunmi.catalog import Catalog
@@ -10,7 +9,7 @@ from xunmi.errors import NotFound
 from xunmi.index import MOST_FACET_VALUES, Index
 from xunmi.index import fields as f
 from xunmi.index.plan import Plan
-from xunmi.index.years import year_of_bucket
+from xunmi.index.years import count_years
 from xunmi.model.results import Copy, Explanation, Facets, FacetValue, Mode, Results
 from xunmi.model.units import show_moment
 from xunmi.model.viewer import Viewer
@@ -134,9 +133,7 @@ def _distinct(partial: Sequence[Inspection], whole: Sequence[Inspection]) -> lis
 
 def _facets(plan: Plan, scope: Scope) -> Facets:
     sources, types, buckets = scope.count_by(plan, (f.SOURCE, f.TYPE, f.YEAR))
-    years: Counter[int] = Counter()
-    for bucket, count in buckets.items():
-        years[year_of_bucket(int(bucket))] += count
+    years = count_years(buckets)
 
     def ranked(counts: dict[str, int]) -> list[FacetValue]:
         pairs = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
