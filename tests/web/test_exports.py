@@ -59,7 +59,7 @@ def test_csv_and_rss_have_every_match_and_no_partial_one(client, parameters, cou
     ],
 )
 def test_the_link_on_the_page_saves_all_results_or_says_how_many(client, query, label, count):
-    page = client.get("", params={"q": query, "page": 1}).text
+    page = client.get("", params={"q": query, "format": "csv", "limit": 1}).text
     link = re.search(f'href="([^"]*)"[^>]*>{label}<', page)[1]
     assert len({row[1] for row in rows(client.get(html.unescape(link)).text)}) == count
 

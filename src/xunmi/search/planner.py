@@ -115,10 +115,10 @@ class Planner:
             elif not isinstance(node, Words) and not _is_blank(node):
                 must.append(self.plan(node))
         # Stray signs beside real conditions say nothing.
-        if must or must_not:
-            texts = [text for text in texts if not _is_signs(text)]
+        if (must or must_not) and all(map(_is_signs, texts)):
+            texts = []
         if self._exact:
-            must += [self._exactly(text.text) for text in texts]
+            must += [self._exactly(text.text) for text in [t for t in texts if not _is_signs(t)] or texts]
         elif texts and (
             chunks := analyse_chunks(
                 texts, self._vocabulary, alone=not any(isinstance(node, Quoted) for node in operands)

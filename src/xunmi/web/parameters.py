@@ -46,8 +46,11 @@ def base_of(request: HttpRequest) -> str:
 
 
 def parameters_of(request: HttpRequest) -> dict[str, str]:
-    """Those that are empty count as absent."""
-    return dict(parse_qsl(request.scope["query_string"].decode(errors="replace")))
+    """Those that are empty count as absent. So does `format` on a page, since only the API has formats."""
+    parameters = dict(parse_qsl(request.scope["query_string"].decode(errors="replace")))
+    if not request.scope["path"].startswith("/api/"):
+        parameters.pop("format", None)
+    return parameters
 
 
 def number(parameters: Parameters, name: str, default: int) -> int:
