@@ -1,12 +1,14 @@
-"""The less usual ways in which OFD, RTF and 7z files are written."""
+"""The less usual ways in which OFD, RTF, 7z and Office files are written."""
 
 import bz2
 import lzma
+import struct
 import zlib
 
 import pytest
 
 from tests.extract.fetching import fetch
+from tests.extract.making import compound, packages
 from tests.extract.making.archives import sevenzip_of, zip_of
 
 
@@ -159,3 +161,26 @@ def test_a_7z_header_with_another_coder(coders):
 def test_a_7z_header_in_ppmd_says_so():
     read = fetch("a.7z", sevenzip_of(MEMBERS, coders=(b"\3\3\4\1", 1, bytes)))
     assert read.reason == "its list of members is packed by a method that is not read"
+
+
+def message_with(tag, body):
+    return compound.compound({"__properties_version1.0": bytes(32), f"__substg1.0_{tag}": body})
+
+
+def test_a_message_whose_only_body_is_rtf_or_a_string_of_html():
+    # A reference to the preloaded `{\\rtf1\\ansi`, then ` ab`, those two letters twice more, `}` and the end.
+    packed = b"\x51" + struct.pack(">H3sH1sH", 9, b" ab", 219 << 4 | 2, b"}", 226 << 4)
+    stored = rf"{{\rtf1\ansi\ansicpg936 {escaped('停电通知', 'gbk')}}}".encode()
+    assert fetch("a.msg", message_with("10090102", bytes(8) + b"LZFu" + bytes(4) + packed)).text == "ababab"
+    assert fetch("a.msg", message_with("10090102", bytes(8) + b"MELA" + bytes(4) + stored)).text == "停电通知"
+    assert fetch("a.msg", message_with("1013001F", "<p>停电通知".encode("utf-16-le"))).text == "停电通知"
+
+
+def test_documents_embedded_in_an_office_file():
+    embedded = {
+        "word/embeddings/Microsoft_Excel_Sheet.xlsx": packages.xlsx([["预算"]], sheet="明细"),
+        "word/embeddings/oleObject1.bin": compound.doc("附件正文"),
+        "word/embeddings/oleObject2.bin": compound.compound({"Equation Native": b"x"}),
+    }
+    read = fetch("a.docx", packages.docx("通知", extra=embedded))
+    assert (read.blocks, read.cut) == (["通知", "明细", "预算", "附件正文"], False)

@@ -76,6 +76,11 @@ def test_what_can_be_told_is_not_spoilt_by_the_sources_encoding(name, assumed, t
     assert fetch(name, text.encode(encoding), encoding=assumed).text == text
 
 
+def test_big5_with_a_user_defined_character_is_still_big5():
+    data = TRADITIONAL.encode("big5")
+    assert fetch("a.txt", data + b"\x81\xa4" + data).text.count(TRADITIONAL) == 2
+
+
 def test_a_byte_order_mark_outranks_the_server():
     assert read(FORMATS, Raw(SIMPLIFIED.encode("utf-8-sig"), "a.txt", charset="gbk")).text == SIMPLIFIED
 

@@ -5,14 +5,16 @@ import contextlib
 import io
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Literal
 
 import office_oxide
 import olefile
+from msgspec.structs import replace
 
 from xunmi.extract.biff import loose_texts
-from xunmi.extract.document import DAMAGED, NOT_READ, PROTECTED, Document, Raw, Unreadable
+from xunmi.extract.document import DAMAGED, NOT_READ, PROTECTED, Document, Member, Raw, Unreadable
 from xunmi.extract.markup import is_too_packed, paragraphs, part, properties
 from xunmi.extract.members import TOO_PACKED
 from xunmi.extract.office_xml import WORD
@@ -99,7 +101,18 @@ def _read_package(data: bytes) -> Document | Unreadable:
         # The library drops characters that have pinyin printed above them.
         if isinstance(found, list) and b"<w:ruby" in (body := part(package, "word/document.xml")):
             _add_missing(found, paragraphs(body, WORD)[0])
-        return _document(found, properties(part(package, "docProps/core.xml")))
+        document = _document(found, properties(part(package, "docProps/core.xml")))
+    embedded = [entry for entry in entries if "/embeddings/" in entry.filename]
+    if embedded and isinstance(document, Document):
+        return replace(document, members=_embedded_files(data, embedded))
+    return document
+
+
+def _embedded_files(data: bytes, entries: list[zipfile.ZipInfo]) -> Iterator[Member]:
+    """Their names, such as oleObject1.bin, tell a reader nothing, so their bytes decide their format."""
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        for entry in entries:
+            yield Member("", entry.file_size, partial(package.open, entry))
 
 
 def _paragraphs(data: bytes, kind: Kind) -> list[str] | Unreadable:

@@ -6,6 +6,7 @@ from functools import partial
 
 import olefile
 
+from xunmi.extract.compressed_rtf import decompress
 from xunmi.extract.document import Document, Member, Raw
 from xunmi.model.content import Details
 from xunmi.model.decoding import decode
@@ -22,6 +23,7 @@ _SUBJECT, _SENDER, _SENDER_ADDRESS, _TO, _CC, _BODY, _HTML = (
     "1013",
 )
 _ADDRESS, _SMTP_ADDRESS, _LONG_NAME, _SHORT_NAME, _CONTENT = "3003", "39FE", "3707", "3704", "3701"
+_RTF = "1009"
 _TEXTS = (
     _SUBJECT,
     _SENDER,
@@ -53,10 +55,8 @@ def read_message(compound: "olefile.OleFileIO[str]", encoding: str | None) -> Do
     texts = _texts(streams, encoding)
     blocks: list[str] = []
     for folder in sorted({folder for folder, _ in streams}):
-        if not texts.get((folder, _BODY), "").strip() and (html := streams.get((folder, _HTML + _BINARY))):
-            from xunmi.extract.html import read_html
-
-            texts[folder, _BODY] = read_html(Raw(html, encoding=encoding)).text
+        if not texts.get((folder, _BODY), "").strip():
+            texts[folder, _BODY] = _rich_body(streams, folder, encoding)
         tags = (_SUBJECT, _SENDER, _SENDER_ADDRESS, _TO, _CC, _ADDRESS, _SMTP_ADDRESS, _BODY)
         blocks += [texts.get((folder, tag), "").strip() for tag in tags]
     # Exchange addresses its own people by a directory path, which nobody searches for.
@@ -67,6 +67,22 @@ def read_message(compound: "olefile.OleFileIO[str]", encoding: str | None) -> Do
     return Document(
         text, texts.get(((), _SUBJECT), ""), details=details, members=_attachments(streams, texts)
     )
+
+
+def _rich_body(streams: dict[tuple[Path, str], bytes], folder: Path, encoding: str | None) -> str:
+    """RTF comes first, because it states its code page. HTML is stored as bytes or as a string."""
+    if packed := streams.get((folder, _RTF + _BINARY)):
+        from xunmi.extract.rtf import read_rtf
+
+        answer = read_rtf(Raw(decompress(packed), encoding=encoding))
+        if isinstance(answer, Document) and answer.text.strip():
+            return answer.text
+    for kind, charset in ((_BINARY, None), (_ANSI, None), (_UNICODE, "utf-16le")):
+        if html := streams.get((folder, _HTML + kind)):
+            from xunmi.extract.html import read_html
+
+            return read_html(Raw(html, charset=charset, encoding=encoding)).text
+    return ""
 
 
 def _texts(streams: dict[tuple[Path, str], bytes], encoding: str | None) -> dict[tuple[Path, str], str]:

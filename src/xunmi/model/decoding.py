@@ -109,9 +109,12 @@ def _legacy_codec(data: bytes, match: "EncodingMatch", assumed: str | None) -> s
         return match.codec or _WESTERN
     doubtful = scant and match.confidence < _SURE_CONFIDENCE
     match = _detect(data, _CHINESE) if doubtful else match
-    if not match.codec or (scant and match.language != _CHINESE) or "\ufffd" in data.decode(match.codec):
+    if not match.codec or (scant and match.language != _CHINESE):
         return _if_it_fits(data, assumed)
-    return (_if_it_fits(data, assumed) if doubtful else None) or match.codec
+    # The detector forgives user-defined characters, which damaged text in another encoding also has.
+    if assumed and (doubtful or "\ufffd" in data.decode(match.codec)):
+        return _if_it_fits(data, assumed) or match.codec
+    return match.codec
 
 
 def _detect(data: bytes, preferred_language: str | None = None) -> "EncodingMatch":
