@@ -106,7 +106,7 @@ CONSTANTS = {
     "Downloads from one FTP server at once": (
         "engine.downloads.MOST_CONNECTIONS engine.downloads.SECONDS_TO_WAIT_FOR_A_CONNECTION"
     ),
-    "A download that its reader takes nothing of": "web.downloads._SECONDS_TO_TAKE_A_CHUNK",
+    "A download that its reader takes nothing of": "web.asgi.MAX_WRITE_SECONDS",
     "Counts of queries; the audit log": "engine.chores.QUERY_DAYS engine.chores.AUDIT_DAYS",
     "`workers`, `shards`, `replicas`": "settings.MOST_WORKERS settings.MOST_SHARDS settings.MOST_REPLICAS",
     "`search_deadline`": "settings.LONGEST_DEADLINE",

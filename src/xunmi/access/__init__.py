@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from xunmi.access.rate import RateLimit
+from xunmi.access.rate import RateLimit, client_key
 from xunmi.catalog.accounts import Accounts
 from xunmi.model.account import Actor, User
 from xunmi.model.urls import host_of
@@ -43,6 +43,8 @@ class Visitor(Struct, frozen=True, gc=False):
 
 
 class Gate:
+    client_key = staticmethod(client_key)
+
     def __init__(self, settings: Settings, accounts: Accounts) -> None:
         inside, proxies = networks(settings.inside_networks), networks(settings.trusted_proxies)
         self._is_inside = lru_cache(4096)(lambda address: within(address, inside))

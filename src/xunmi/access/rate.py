@@ -1,10 +1,14 @@
-"""How often an outsider may ask. Each serving process counts by itself, in memory."""
+"""How often an outsider may ask. The serving processes count together, in memory that they share."""
 
 import ipaddress
 import time
 from collections.abc import Callable
+from typing import Any
 
-_MOST_CLIENTS = 50_000
+import xxhash
+
+# The memory is a hash table. A slot holds a client's hash and the time until which it has used up its rate.
+_SLOT_BYTES, _SLOTS_TRIED = 16, 8
 
 
 def client_key(address: str) -> str:
@@ -18,20 +22,41 @@ def client_key(address: str) -> str:
 
 
 class RateLimit:
-    """Allows a minute's worth at once, and after that a steady rate. 0 allows everything."""
+    """Allows a minute's worth at once, and after that a steady rate. 0 allows everything.
+
+    It takes no lock, which a killed process could leave locked. So two requests that two processes count in
+    the same microsecond may count as one.
+    """
 
     def __init__(self, per_minute: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._cost = 60 / per_minute if per_minute else 0
         self._clock = clock
-        self._paid_until: dict[str, float] = {}
+        self.count_in(bytearray(_SLOT_BYTES * _SLOTS_TRIED))
+
+    def count_in(self, memory: Any) -> None:
+        """`memory` is a writable buffer that began as zeros. Its size bounds the clients that are known."""
+        view = memoryview(memory).cast("B")
+        self._clients = view[: len(view) // 2].cast("Q")
+        self._paid_until = view[len(view) // 2 :].cast("d")
 
     def allows(self, address: str) -> bool:
-        key, now = client_key(address), self._clock()
-        until = max(now, self._paid_until.get(key, now))
+        if not self._cost:
+            return True
+        slot, now = self._slot_of(address), self._clock()
+        until = max(now, self._paid_until[slot])
         if until - now > 60 - self._cost / 2:
             return False
-        if len(self._paid_until) >= _MOST_CLIENTS:
-            heaviest = sorted(self._paid_until.items(), key=lambda pair: -pair[1])
-            self._paid_until = dict(heaviest[: _MOST_CLIENTS // 2])
-        self._paid_until[key] = until + self._cost
+        self._paid_until[slot] = until + self._cost
         return True
+
+    def _slot_of(self, address: str) -> int:
+        """A new client takes the place of the one that has asked least."""
+        client = xxhash.xxh3_64_intdigest(client_key(address).encode(errors="replace"))
+        first = client % (len(self._clients) - _SLOTS_TRIED + 1)
+        slots = range(first, first + _SLOTS_TRIED)
+        for slot in slots:
+            if self._clients[slot] == client:
+                return slot
+        slot = min(slots, key=self._paid_until.__getitem__)
+        self._clients[slot], self._paid_until[slot] = client, 0.0
+        return slot

@@ -83,7 +83,7 @@ def _send(server: str, token: str, changes: Changes) -> str | None:
             raise XunmiError(
                 f"{server} refused the token. Get a new one with: xunmi token {changes.source}"
             ) from None
-        if error.code < 500 and error.code != 429:
+        if error.code < 500 and error.code not in (408, 429):
             raise XunmiError(f"{server} answered {error.code} {error.reason}. Check --server.") from None
         return f"it answered {error.code}"
     except (OSError, HTTPException) as error:

@@ -10,6 +10,7 @@ from typing import NoReturn
 from xunmi.cli.output import warn
 from xunmi.cli.stopping import stop_on_signals
 from xunmi.errors import UsageError, XunmiError
+from xunmi.openfiles import raise_open_file_limit
 
 
 def main() -> None:
@@ -18,11 +19,13 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    raise_open_file_limit()
     stop_on_signals()
     from xunmi.cli.app import build_app
 
     try:
-        build_app()(prog_name="xunmi")
+        # On Windows, typer would replace a query or a glob that has a * with the names of files.
+        build_app()(prog_name="xunmi", windows_expand_args=False)
     except XunmiError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:

@@ -4,7 +4,7 @@ from typing import cast
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from xunmi.engine.front import Request as SearchRequest
@@ -118,10 +118,13 @@ async def agent(request: Request) -> Response:
     if source is None:
         return _json({"error": "The token is unknown."}, 401)
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MOST_BYTES:
-            return _json({"error": f"A message has at most {MOST_BYTES} bytes."}, 413)
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MOST_BYTES:
+                return _json({"error": f"A message has at most {MOST_BYTES} bytes."}, 413)
+    except ClientDisconnect:
+        return _json({"error": "The message did not arrive whole in time."}, 408)
     try:
         changes = msgspec.json.decode(body, type=Changes)
     except (ValueError, RecursionError) as error:

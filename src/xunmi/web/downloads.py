@@ -1,25 +1,31 @@
 """`/get/ID`: a catalogued file, streamed from its source as an attachment."""
 
+import math
 import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from urllib.parse import quote
 
 import anyio
-from starlette.concurrency import run_in_threadpool
+from anyio.to_thread import run_sync
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from xunmi.engine.front import Download
 from xunmi.errors import SourceError
+from xunmi.openfiles import open_file_limit
 from xunmi.web.door import front_of, viewer_of, visitor_of
 from xunmi.web.parameters import entry_id
 
 _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})", re.ASCII | re.IGNORECASE)
 _UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f/\\"]')
-# A reader that takes nothing for this long gives its connection to the next.
-_SECONDS_TO_TAKE_A_CHUNK = 120
+# A source may keep a download waiting for minutes, so downloads have threads that pages do not need.
+MAX_OPENING = 200
+_OPEN_FILES_FOR_A_DOWNLOAD = 16
+_OPENING = anyio.CapacityLimiter(min(MAX_OPENING, open_file_limit() // _OPEN_FILES_FOR_A_DOWNLOAD))
+# Each transfer has a connection, and those are limited already.
+_TRANSFERRING = anyio.CapacityLimiter(math.inf)
 
 
 class _Attachment(StreamingResponse):
@@ -28,36 +34,23 @@ class _Attachment(StreamingResponse):
     opened: Download
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_in_time(message: Message) -> None:
-            with anyio.fail_after(_SECONDS_TO_TAKE_A_CHUNK):
-                await send(message)
-
         try:
-            # uvicorn drops what is sent to a reader who has left, so the leaving must be listened for.
-            async with anyio.create_task_group() as tasks:
-
-                async def stop_when_left() -> None:
-                    await self.listen_for_disconnect(receive)
-                    tasks.cancel_scope.cancel()
-
-                tasks.start_soon(stop_when_left)
-                # Ending short of Content-Length is how HTTP says that a transfer has failed.
-                with suppress(SourceError, TimeoutError):
-                    await self.stream_response(send_in_time)
-                tasks.cancel_scope.cancel()
+            # The source has failed, or the reader has left or takes nothing. The response then ends short.
+            with suppress(SourceError, OSError):
+                await self.stream_response(send)
         finally:
-            with anyio.CancelScope(shield=True):
-                await run_in_threadpool(self.opened.close)
+            await run_sync(self.opened.close, limiter=_TRANSFERRING)
 
 
 async def download(request: Request) -> Response:
-    opened = await run_in_threadpool(front_of(request).download, entry_id(request), viewer_of(request))
+    front = front_of(request)
+    opened = await run_sync(front.download, entry_id(request), viewer_of(request), limiter=_OPENING)
     try:
         response = await _respond(request, opened)
         if request.method == "GET" and response.status_code < 300:
-            await run_in_threadpool(front_of(request).note_download, opened, visitor_of(request).actor)
+            await run_sync(front.note_download, opened, visitor_of(request).actor, limiter=_TRANSFERRING)
     except BaseException:
-        await run_in_threadpool(opened.close)
+        await run_sync(opened.close, limiter=_TRANSFERRING)
         raise
     response.opened = opened
     return response
@@ -88,7 +81,7 @@ async def _respond(request: Request, opened: Download) -> _Attachment:
         headers |= {"Accept-Ranges": "bytes", "Content-Length": str(length)}
     chunks: Iterator[bytes] = iter(()) if request.method == "HEAD" or length == 0 else opened.stream(start)
     # Taken before the headers go out, so that a refusal by the source can still be told as one.
-    first = await run_in_threadpool(next, chunks, b"")
+    first = await _next(chunks)
     return _Attachment(_body(first, chunks, length), status, headers)
 
 
@@ -115,4 +108,8 @@ async def _body(chunk: bytes, chunks: Iterator[bytes], length: int | None) -> As
         sent += len(chunk)
         if length is not None and sent >= length:
             return
-        chunk = await run_in_threadpool(next, chunks, b"")
+        chunk = await _next(chunks)
+
+
+async def _next(chunks: Iterator[bytes]) -> bytes:
+    return await run_sync(next, chunks, b"", limiter=_TRANSFERRING)

@@ -1,5 +1,6 @@
 """The pages. Each is whole without JavaScript; the script only spares the reloads."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from starlette.concurrency import run_in_threadpool
@@ -18,6 +19,12 @@ from xunmi.web.statuses import headers_for, status_of
 HITS_A_PAGE = 10
 CHILDREN_A_PAGE = 200
 _STATIC = StaticFiles(directory=Path(__file__).with_name("static"))
+# Python's own table is overridden by the system's. Windows's registry often calls a script text/plain.
+_MEDIA_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 
 
 async def search(request: Request) -> Response:
@@ -69,10 +76,14 @@ def help_(request: Request) -> Response:
 
 
 async def static(request: Request) -> Response:
-    try:
-        return await _STATIC.get_response(request.path_params["name"], request.scope)
-    except HTTPException:
-        raise NotFound("There is no such file.") from None
+    name = request.path_params["name"]
+    if media_type := _MEDIA_TYPES.get(Path(name).suffix):
+        with suppress(HTTPException):
+            response = await _STATIC.get_response(name, request.scope)
+            if response.status_code == 200:
+                response.headers["Content-Type"] = media_type
+            return response
+    raise NotFound("There is no such file.")
 
 
 def logo(request: Request) -> Response:

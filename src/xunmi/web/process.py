@@ -9,17 +9,16 @@ import socket
 import sys
 import threading
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
-
-import uvicorn
 
 from xunmi.engine.front import Door, Front, Request
 from xunmi.errors import HomeError, Unreachable
 from xunmi.model.viewer import OUTSIDER
-from xunmi.settings import load_settings, tls_files
+from xunmi.settings import load_settings
 from xunmi.web.app import build_app
-from xunmi.web.protocol import Http
+from xunmi.web.connections import Connections
+from xunmi.web.tls import server_context
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -27,37 +26,22 @@ else:
     from uvloop import new_event_loop
 
 
-def serve(home: Path, doors: list[socket.socket]) -> None:
-    """The first door is the inside one."""
+def serve(home: Path, doors: list[socket.socket], request_counts: object) -> None:
+    """The first door is the inside one. `request_counts` is memory that all serving processes share."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops us.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     front = _once_reachable(home)
+    front.gate.rate.count_in(request_counts)
     threading.Thread(target=front.tally.keep_writing, daemon=True).start()
-    certificate, key = tls_files(home, load_settings(home))
-    servers = []
-    for door, kind in zip(doors, Door, strict=False):
-        app = build_app(front, kind, door.getsockname()[0])
-        config = uvicorn.Config(
-            app,
-            http=Http,
-            ws="none",
-            lifespan="off",
-            log_level="error",
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            backlog=2048,
-            ssl_certfile=certificate,
-            ssl_keyfile=key,
-        )
-        server = uvicorn.Server(config)
-        server.capture_signals = nullcontext  # type: ignore[assignment, method-assign]
-        servers.append(server.serve([door]))
+    tls = server_context(home, load_settings(home))
     gc.freeze()
     gc.set_threshold(20_000)
 
     async def serve_all() -> None:
-        await asyncio.gather(*servers)
+        connections = Connections(tls, front.gate.client_key)
+        for door, kind in zip(doors, Door, strict=False):
+            connections.serve(door, build_app(front, kind, door.getsockname()[0]))
+        await asyncio.Event().wait()
 
     with asyncio.Runner(loop_factory=new_event_loop) as runner:
         runner.run(serve_all())

@@ -14,10 +14,12 @@ from typing import Self
 
 from xunmi.engine.parts import Parts
 from xunmi.errors import UsageError, XunmiError
-from xunmi.settings import tls_files
+from xunmi.web.tls import server_context
 
 _log = logging.getLogger(__name__)
 _BACKLOG = 2048
+# Room for the request counts of 65,536 outsiders.
+_REQUEST_COUNT_BYTES = 1 << 20
 # A process that ends sooner than this after its start would only end again.
 _SECONDS_TO_PROVE_ITSELF = 3.0
 _MOST_EARLY_ENDS = 5
@@ -44,23 +46,10 @@ def _open_door(address: str, option: str) -> socket.socket:
     return door
 
 
-def _check_tls(certificate: Path, key: Path | None) -> None:
-    import ssl
-
-    try:
-        # With a password given, a locked key fails instead of waiting for somebody to type one.
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
-    except OSError as error:
-        raise UsageError(
-            f"Cannot use {certificate} for TLS: {error.strerror}. "
-            "tls_certificate and tls_key name PEM files that belong together, the key without a password."
-        ) from None
-
-
-def _serve(home: Path, doors: list[socket.socket]) -> None:
+def _serve(home: Path, doors: list[socket.socket], request_counts: object) -> None:
     from xunmi.web.process import serve  # Only the serving processes load the application.
 
-    serve(home, doors)
+    serve(home, doors, request_counts)
 
 
 class Server:
@@ -68,10 +57,7 @@ class Server:
 
     def __init__(self, parts: Parts, listen: str, public_listen: str | None) -> None:
         self._parts = parts
-        certificate, key = tls_files(parts.home, parts.settings)
-        if certificate:
-            _check_tls(certificate, key)
-        self._scheme = "https" if certificate else "http"
+        self._scheme = "https" if server_context(parts.home, parts.settings) else "http"
         self._doors = [_open_door(listen, "--listen")]
         if public_listen:
             try:
@@ -81,6 +67,7 @@ class Server:
                 raise
         self._processes: list[tuple[BaseProcess, float]] = []
         self._early_ends = 0
+        self._request_counts = multiprocessing.RawArray("B", _REQUEST_COUNT_BYTES)
         # On Linux each thread has its own priority, which a new process inherits. This one keeps its.
         self._spawner = ThreadPoolExecutor(1, "spawner")
 
@@ -129,6 +116,7 @@ class Server:
 
     def _spawn(self) -> tuple[BaseProcess, float]:
         context = multiprocessing.get_context("spawn")
-        process = context.Process(target=_serve, args=(self._parts.home, self._doors), daemon=True)
+        arguments = (self._parts.home, self._doors, self._request_counts)
+        process = context.Process(target=_serve, args=arguments, daemon=True)
         self._spawner.submit(process.start).result()
         return process, time.monotonic()
