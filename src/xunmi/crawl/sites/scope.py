@@ -56,8 +56,10 @@ class SiteScope:
         self._normalizers = plugins if plugins.has("xunmi_normalize_url") else None
         self._signed_in = source.needs_login
 
-    def refusal(self, url: str, depth: int, role: Role = Role.PAGE, label: str = "") -> str | None:
-        """Why the address is not requested."""
+    def refusal(
+        self, url: str, depth: int, role: Role = Role.PAGE, label: str = "", *, admitted: bool = False
+    ) -> str | None:
+        """Why the address is not requested. One that was `admitted` before is not lost to a slow rule."""
         if url in self.starts:
             return None
         if not (self.holds(url) or (role != Role.PAGE and _place(url).partition("/")[0] in self._folders)):
@@ -74,7 +76,7 @@ class SiteScope:
         if self._signed_in and (_SIGN_OUT.search(url) or _SAYS_SIGN_OUT.fullmatch(label)):
             return SIGNS_OUT
         return (
-            (self._filter.refusal(url) if role != Role.GUIDE else None)
+            (self._filter.refusal(url, admitted=admitted) if role != Role.GUIDE else None)
             or (self._plugins and plugin_refusal(self._plugins, url))
             or (self._normalizers and _respelled(self._normalizers, url))
             or trap_in(url)
