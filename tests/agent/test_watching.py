@@ -135,6 +135,7 @@ def test_at_the_watch_limit_it_says_so_and_rescans(docs, monkeypatch):
         (docs / "new").mkdir()
         assert "max_user_watches" in eventually(lambda: watcher.problem)
         monkeypatch.setattr("xunmi.sources.folder.watch.RESCAN_SECONDS", 0.2)
+        monkeypatch.setattr("xunmi.sources.folder.watch._SECONDS_BETWEEN_CHECKS", 0)
         for _ in range(2):
             eventually(lambda: None in watcher.take())
         assert "max_user_watches" in watcher.problem

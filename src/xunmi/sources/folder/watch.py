@@ -3,12 +3,14 @@
 import errno
 import logging
 import os
+import queue
 import threading
 import time
+from functools import cache
 
 from watchdog import events
 from watchdog.observers import Observer
-from watchdog.observers.api import BaseObserver
+from watchdog.observers.api import BaseObserver, EventEmitter
 
 # Opening and reading are left out, or our own reading would wake us.
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -20,15 +22,29 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 # Changes are handed over once they pause, so that the two halves of a move come together.
 _PAUSE_SECONDS, _LONGEST_WAIT = 0.05, 0.4
 _MOST_FOLDERS = 20_000
-_SECONDS_BETWEEN_STARTS = 1.0
+_SECONDS_BETWEEN_CHECKS = 1.0
 # While watching does not work, everything is listed this often, and watching is tried again.
 RESCAN_SECONDS = 300.0
-_LIMIT_REACHED = (
-    "the system's limit on watched folders is reached (on Linux, raise fs.inotify.max_user_watches)"
-)
+_LIMITS = {
+    errno.ENOSPC: (
+        "the system's limit on watched folders is reached (on Linux, raise fs.inotify.max_user_watches)"
+    ),
+    errno.EMFILE: (
+        "the system's limit on open files or on programs that watch is reached "
+        "(on Linux, raise fs.inotify.max_user_instances)"
+    ),
+}
 
 Changed = set[bytes | None]
 """Paths below the root, which is `b""`. None stands for every folder."""
+
+
+@cache
+def _observer() -> BaseObserver:
+    """All watchers of a process share one, since Linux allows a user as few as 128 of them."""
+    observer = Observer()
+    observer.start()
+    return observer
 
 
 class _LimitAlarm(logging.Handler):
@@ -51,9 +67,9 @@ class Watcher(events.FileSystemEventHandler):
         self._lock = threading.Lock()
         self._changed: Changed = set()
         self._first = self._last = 0.0
-        self._observer: BaseObserver | None = None
+        self._emitter: EventEmitter | None = None
         self._identity: tuple[int, int] | None = None
-        self._started = -RESCAN_SECONDS
+        self._started = self._checked = -RESCAN_SECONDS
         self._alarm = _LimitAlarm(self)
         self.problem: str | None = None
         """Why some changes go unnoticed until the next rescan."""
@@ -62,12 +78,14 @@ class Watcher(events.FileSystemEventHandler):
     def take(self) -> Changed:
         """Call this often. The first call starts the watching, and answers "everything"."""
         now = time.monotonic()
-        identity = _identity(self._root)
-        # Watching ends with the root, and a new folder in its place may get the same identity.
-        ended = self._observer and not all(each.is_alive() for each in self._observer.emitters)
-        due = (self.problem or not self._observer) and now - self._started > RESCAN_SECONDS
-        if identity != self._identity or due or (ended and now - self._started > _SECONDS_BETWEEN_STARTS):
-            self._restart(identity)
+        if now - self._checked >= _SECONDS_BETWEEN_CHECKS:
+            self._checked = now
+            identity = _identity(self._root)
+            # Watching ends with the root, and a new folder in its place may get the same identity.
+            ended = self._emitter and not self._emitter.is_alive()
+            due = (self.problem or not self._emitter) and now - self._started > RESCAN_SECONDS
+            if identity != self._identity or due or ended:
+                self._restart(identity)
         with self._lock:
             if now - self._last < _PAUSE_SECONDS and now - self._first < _LONGEST_WAIT:
                 return set()
@@ -79,9 +97,9 @@ class Watcher(events.FileSystemEventHandler):
         self._stop()
 
     def cannot_watch(self, path: object, error: OSError) -> None:
-        if isinstance(path, bytes | str) and os.fsencode(path).startswith(self._root):
-            limited = error.errno in (errno.ENOSPC, errno.EMFILE)
-            cause = _LIMIT_REACHED if limited else f"it cannot be watched ({error.strerror})"
+        root = os.path.join(self._root, b"")
+        if isinstance(path, bytes | str) and os.path.join(os.fsencode(path), b"").startswith(root):
+            cause = _LIMITS.get(error.errno or 0, f"it cannot be watched ({error.strerror})")
             self.problem = f"{cause}, so the folder is listed every {RESCAN_SECONDS / 60:g} minutes instead"
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
@@ -115,21 +133,21 @@ class Watcher(events.FileSystemEventHandler):
         """Also when another folder has taken the root's place, as when a share is mounted again."""
         self._stop()
         self._identity, self._started, self.problem = identity, time.monotonic(), None
-        self._observer = Observer()
+        observer = _observer()
         try:
-            self._observer.schedule(self, os.fsdecode(self._root), recursive=True, event_filter=_EVENTS)
-            self._observer.start()
+            watch = observer.schedule(self, os.fsdecode(self._root), recursive=True, event_filter=_EVENTS)
+            self._emitter = next(each for each in observer.emitters if each.watch == watch)
         except OSError as error:
-            self._stop()
             self.cannot_watch(self._root, error)
+        except queue.Empty:  # On Windows, the thread that opens the folder has failed or is late.
+            self.cannot_watch(self._root, OSError(errno.ETIMEDOUT, "it could not be opened in time"))
         self._note({None})
 
     def _stop(self) -> None:
-        if observer := self._observer:
-            self._observer = None
-            observer.stop()
-            if observer.is_alive():
-                observer.join()
+        """Watchers of one folder share an emitter. The others see that it has ended, and start again."""
+        emitter, self._emitter = self._emitter, None
+        if emitter and emitter in _observer().emitters:
+            _observer().unschedule(emitter.watch)
 
 
 def _identity(path: bytes) -> tuple[int, int] | None:
