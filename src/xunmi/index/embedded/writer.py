@@ -1,11 +1,15 @@
 """Writing to Tantivy. Commits are made by hand: its context manager would commit after an error."""
 
+import errno
 import math
+import re
+import sys
+import time
 from contextlib import suppress
 
 import tantivy
 
-from xunmi.errors import NoRoom
+from xunmi.errors import HomeError, NoRoom
 from xunmi.index import fields as f
 from xunmi.index.embedded.heap import Heap
 from xunmi.index.embedded.schema import register_tokenizers
@@ -13,6 +17,13 @@ from xunmi.index.embedded.schema import register_tokenizers
 # One thread keeps up with two that analyse. Fewer and larger segments spare merging and searching.
 _HEAP_FOR_A_THREAD, _CORES_FOR_A_THREAD = 250_000_000, 2
 _MOST_THREADS, _MOST_HEAP = 4, 400_000_000
+# Windows cannot replace a file that is open elsewhere, as in a search or a virus scanner. It then says
+# "Access is denied" or "sharing violation", in the system's language, so only the numbers tell.
+_FILE_IN_USE = (5, 32) if sys.platform == "win32" else ()
+_NOT_THE_DISK = () if sys.platform == "win32" else (errno.EPERM, errno.EACCES, errno.EMFILE, errno.ENFILE)
+_PAUSES_BEFORE_RETRIES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 1.0, 2.0)
+# Rust shows an error of the system in either of two ways.
+_ERROR_NUMBER = re.compile(r"(?:\(os error |Os \{ code: )(\d+)")
 
 
 class TantivyWriter:
@@ -57,10 +68,14 @@ class TantivyWriter:
         self._highest_id = 0
 
     def commit(self) -> None:
-        try:
-            self._writer.commit()
-        except ValueError as error:
-            raise _cannot_write(error) from None
+        for pause in (*_PAUSES_BEFORE_RETRIES, None):
+            try:
+                self._writer.commit()
+                break
+            except ValueError as error:
+                if pause is None or not _may_commit_again(error):
+                    raise _cannot_write(error) from None
+                time.sleep(pause)
         self._uncommitted = False
         self._heap.trim()
 
@@ -78,6 +93,27 @@ class TantivyWriter:
             del self._writer  # Frees Tantivy's lock.
 
 
-def _cannot_write(error: ValueError) -> NoRoom:
+def _error_number(error: ValueError) -> int | None:
+    return int(found[1]) if (found := _ERROR_NUMBER.search(str(error))) else None
+
+
+def _may_commit_again(error: ValueError) -> bool:
+    """Only if `meta.json` could not be replaced, which is the last step and Tantivy's plain "IO error".
+
+    A segment's file that could not be opened has another message. The documents of that segment are then
+    gone from the writer, and a second commit would succeed without them.
+    """
+    return str(error).startswith("An IO error occurred") and _error_number(error) in _FILE_IN_USE
+
+
+def _cannot_write(error: ValueError) -> HomeError:
+    number = _error_number(error)
+    if number in _FILE_IN_USE:
+        return HomeError(
+            "Cannot write the index: another program keeps its files open, or this user may not change them. "
+            f"Exclude the home folder from virus scans and from syncing. ({error})"
+        )
+    if number in _NOT_THE_DISK:
+        return HomeError(f"Cannot write the index. ({error})")
     # When one of its threads fails, Tantivy does not say why.
     return NoRoom(f"Cannot write the index. If the home's disk is full, make room there. ({error})")
