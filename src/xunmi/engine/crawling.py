@@ -1,49 +1,145 @@
-"""Where a crawl runs, and how many run at once."""
+"""Where a crawl runs, and how many run at once.
+
+A few crawls are enough to keep the machine busy, and more would only take memory. But a crawl that waits for
+its source takes next to nothing, so it does not count, and the next one starts beside it.
+"""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from dataclasses import replace
 
 from xunmi.crawl.crawler import Crawler
 from xunmi.crawl.run import Order
 from xunmi.engine.parts import Parts
-from xunmi.model.progress import Report
+from xunmi.model.progress import Progress, Report
 from xunmi.model.source import Kind, Source
+from xunmi.openfiles import open_file_limit
+from xunmi.workers import Failure, In, Out, Workers
 
-MOST_CRAWLS = 512
+# A crawl has its connections, and its thread one to the catalog. The index and the workers need the rest.
+_OPEN_FILES_FOR_A_CRAWL, _OPEN_FILES_BESIDES = 24, 96
+MOST_CRAWLS = max(1, min(512, (open_file_limit() - _OPEN_FILES_BESIDES) // _OPEN_FILES_FOR_A_CRAWL))
+"""How many threads may run crawls or wait to."""
 _CRAWLS_ON_ONE_MACHINE = 8
-_SECONDS_BETWEEN_COUNTS = 1.0
+MAX_WITH_STALLED = 128
+# A crawl on the cluster reports its progress only once a second.
+_SECONDS_UNTIL_STALLED, _SECONDS_UNTIL_STALLED_ON_A_CLUSTER = 0.5, 3.0
+_SECONDS_BETWEEN_COUNTS, _SECONDS_BETWEEN_STOP_CHECKS = 0.05, 1.0
 # A folder, a database or a plugin's source may mean something else, or nothing, on another machine.
 _SAME_EVERYWHERE = (Kind.WEB, Kind.FTP)
 
 
-class Crawls:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._running = 0
-        self._room = threading.Condition()
+class _Activity:
+    """Stands between a crawl and its workers and progress, to tell whether it is getting anywhere."""
 
-    def run(self, crawler: Crawler, source: Source, order: Order) -> Report | None:
-        """Once there is room: by `crawler`, or by its like on the cluster."""
-        with self._slot(crawler.stopped):
-            if (cluster := self._parts.cluster) and source.kind in _SAME_EVERYWHERE:
-                from xunmi.engine.remote import crawl_remotely
+    def __init__(self, workers: Workers, progress: Progress) -> None:
+        self._workers = workers
+        self._progress = progress
+        self._batches: set[object] = set()
+        self._position: tuple[str, int] | None = None
+        self._moved = time.monotonic()
 
-                return crawl_remotely(self._parts, cluster, source, order, crawler.progress, crawler.stopped)
-            return crawler.crawl(source, order)
+    def is_stalled(self, seconds: float) -> bool:
+        return not self._batches and time.monotonic() - self._moved > seconds
+
+    def progress(self, report: Report) -> None:
+        if (position := (report.stage, report.done)) != self._position:
+            self._position, self._moved = position, time.monotonic()
+        self._progress(report)
+
+    @property
+    def size(self) -> int:
+        return self._workers.size
+
+    def submit(
+        self, function: Callable[[Sequence[In]], Sequence[Out]], items: Sequence[In]
+    ) -> Future[list[Out | Failure]]:
+        self._batches.add(batch := self._workers.submit(function, items))
+        batch.add_done_callback(self._finish)
+        return batch
+
+    def close(self) -> None:
+        """The workers are not this crawl's own."""
+
+    def _finish(self, batch: object) -> None:
+        self._moved = time.monotonic()
+        self._batches.discard(batch)
+
+
+class _Slots:
+    def __init__(
+        self, size: Callable[[], int], seconds_until_stalled: float = _SECONDS_UNTIL_STALLED
+    ) -> None:
+        self._size = size
+        self._seconds_until_stalled = seconds_until_stalled
+        self._running: set[_Activity] = set()
+        self._changed = threading.Condition()
+        # Of hundreds that wait, only the one that holds this keeps counting.
+        self._next_in_line = threading.Lock()
 
     @contextmanager
-    def _slot(self, stopped: Callable[[], bool]) -> Iterator[None]:
-        cluster = self._parts.cluster
-        with self._room:
-            while self._running >= max(_CRAWLS_ON_ONE_MACHINE, cluster.size if cluster else 0):
-                if stopped():
-                    raise InterruptedError
-                self._room.wait(_SECONDS_BETWEEN_COUNTS)
-            self._running += 1
+    def slot(self, workers: Workers, crawler: Crawler) -> Iterator[_Activity]:
+        while not self._next_in_line.acquire(timeout=_SECONDS_BETWEEN_STOP_CHECKS):
+            _give_way(crawler)
         try:
-            yield
+            while not self._has_room():
+                with self._changed:
+                    self._changed.wait(_SECONDS_BETWEEN_COUNTS)
+                _give_way(crawler)
+            self._running.add(activity := _Activity(workers, crawler.progress))
         finally:
-            with self._room:
-                self._running -= 1
-                self._room.notify()
+            self._next_in_line.release()
+        try:
+            yield activity
+        finally:
+            self._running.remove(activity)
+            with self._changed:
+                self._changed.notify()
+
+    def _has_room(self) -> bool:
+        size, running = self._size(), self._running.copy()
+        working = sum(not each.is_stalled(self._seconds_until_stalled) for each in running)
+        return working < size and len(running) < max(size, MAX_WITH_STALLED)
+
+
+def _give_way(crawler: Crawler) -> None:
+    if crawler.stopped():
+        raise InterruptedError
+
+
+class Crawls:
+    """Servers, other sources and changes each have their own slots, so that none waits behind another."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._servers = _Slots(
+            lambda: max(_CRAWLS_ON_ONE_MACHINE, parts.cluster.size if parts.cluster else 0),
+            _SECONDS_UNTIL_STALLED_ON_A_CLUSTER if parts.settings.cluster else _SECONDS_UNTIL_STALLED,
+        )
+        self._others = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
+        self._changes = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
+
+    def run(self, crawler: Crawler, source: Source, order: Order) -> Report | None:
+        """Once there is room: by the like of `crawler`, here or on the cluster."""
+        around, is_server = self._parts.around, source.kind in _SAME_EVERYWHERE
+        crawler.close()
+        with (self._servers if is_server else self._others).slot(around.workers, crawler) as activity:
+            if is_server and (cluster := self._parts.cluster):
+                from xunmi.engine.remote import crawl_remotely
+
+                return crawl_remotely(self._parts, cluster, source, order, activity.progress, crawler.stopped)
+            with closing(
+                Crawler(replace(around, workers=activity), activity.progress, crawler.stopped)
+            ) as own:
+                return own.crawl(source, order)
+
+    def run_changes(self, crawler: Crawler, source: Source, order: Order) -> Report | None:
+        """By `crawler` itself, which may still have its connections.
+
+        It reports no activity, so changes that take long count as stalled, and hold up no others.
+        """
+        with self._changes.slot(self._parts.around.workers, crawler):
+            return crawler.crawl(source, order)

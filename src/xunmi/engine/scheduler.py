@@ -11,7 +11,7 @@ from xunmi.catalog.formats import check_format
 from xunmi.crawl.crawler import Crawler
 from xunmi.crawl.run import Order
 from xunmi.engine.chores import Chores
-from xunmi.engine.crawling import Crawls
+from xunmi.engine.crawling import MOST_CRAWLS, Crawls
 from xunmi.engine.parts import Parts
 from xunmi.engine.watching import Watchers
 from xunmi.errors import CatalogDamaged, HomeError, NewerHome, NoRoom, Unreachable, XunmiError
@@ -29,7 +29,7 @@ _SECONDS_AFTER_AN_OUTAGE, _LONGEST_REST = 3.0, 300.0
 # After a failure a source is tried again this soon, if its schedule does not come first.
 _RETRY_SECONDS = 300.0
 _RETRY_SECONDS_WITH_HINTS = 3.0
-# A source that has had hints keeps its connections for this long, since more tend to follow.
+# A server that has had hints keeps its connections for this long, since more tend to follow.
 _LINGER_SECONDS = 20.0
 _UNSTEERED = Steering()
 
@@ -52,6 +52,7 @@ class Scheduler:
         self._hinted: set[int] = set()
         self._wanted: set[int] = set()
         self._threads: dict[int, threading.Thread] = {}
+        self._last_started: dict[int, float] = {}
         self._watchers = Watchers(parts.catalog, parts.home)
         self._resting: dict[int, float] = {}
         self._crawls = Crawls(parts)
@@ -131,12 +132,12 @@ class Scheduler:
 
     def _start_threads(self, *, everyone: bool) -> None:
         self._threads = {id: thread for id, thread in self._threads.items() if thread.is_alive()}
-        for id, source in self._sources.items():
-            if (
-                id not in self._threads
-                and (everyone or id in self._hinted)
-                and self._work(source) is not None
-            ):
+        idle = (
+            self._sources.keys() if everyone else self._sources.keys() & self._hinted
+        ) - self._threads.keys()
+        for id in sorted(idle, key=lambda id: (self._last_started.get(id, 0), id)):
+            if len(self._threads) < MOST_CRAWLS and self._work(source := self._sources[id]) is not None:
+                self._last_started[id] = time.monotonic()
                 self._threads[id] = threading.Thread(target=self._keep, args=(source,), daemon=True)
                 self._threads[id].start()
 
@@ -195,8 +196,11 @@ class Scheduler:
                         self._wanted.discard(id)
                         if (accepted := ordered and self._catalog.helm.take(id)) is not None:
                             self._crawl(crawler, current, Order(everything, accepted, scheduled=not asked))
-                        linger = time.monotonic() + _LINGER_SECONDS * (not everything)
-                    elif time.monotonic() > linger:
+                        lingers = not everything and current.kind != Kind.FOLDER
+                        linger = time.monotonic() + _LINGER_SECONDS * lingers
+                        if len(self._threads) >= MOST_CRAWLS:  # Others may be waiting for a thread.
+                            return
+                    elif time.monotonic() > linger or len(self._threads) >= MOST_CRAWLS:
                         return
                     else:
                         self._stopping.wait(_TICK_SECONDS)
@@ -215,7 +219,7 @@ class Scheduler:
     def _crawl(self, crawler: Crawler, source: Source, order: Order) -> None:
         """A few changes are fetched at once, from here, over the connections that are still open."""
         whole = order.everything or source.memory.unfinished
-        if report := self._crawls.run(crawler, source, order) if whole else crawler.crawl(source, order):
+        if report := (self._crawls.run if whole else self._crawls.run_changes)(crawler, source, order):
             self._outage = None
             report.plugins = self._parts.plugins.problems() if whole else {}
             self._finished(report, whole)
