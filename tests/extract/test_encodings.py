@@ -68,6 +68,7 @@ def test_a_word_or_two_in_gbk(text):
         (SIMPLIFIED, "utf-16"),
         (SIMPLIFIED, "gbk"),
         (TRADITIONAL, "big5"),
+        ("下週一全樓停電檢修，請各單位注意。", "gbk"),
         ("He said “it’s ready” – at last", "cp1252"),
         ("Die Bücher müssen zurück.", "cp1252"),
     ],
@@ -121,3 +122,15 @@ def test_our_own_cut_in_a_character_spoils_nothing(name, pack, text, encoding):
     for end in (100_000, 100_001, 100_002):
         document = read(FORMATS, Raw(data[:end], name, cut=True, final=True))
         assert document.cut and text * 100 in document.text
+
+
+def test_a_folder_with_an_encoding_keeps_its_utf8_names_and_texts(engine, tmp_path):
+    (folder := tmp_path / "mixed").mkdir()
+    (folder / "旧通知.txt").write_bytes(BROKEN)
+    (folder / "新通知.txt").write_bytes("全楼停电检修".encode())
+    engine.add(str(folder), encoding="gbk")
+    engine.crawl()
+    assert [hit.title for word in ("财务处", "停电") for hit in engine.search(word).hits] == [
+        "旧通知.txt",
+        "新通知.txt",
+    ]

@@ -11,7 +11,7 @@ from xunmi.extract.margins import BREAK
 from xunmi.extract.published import META_NAMES, published
 from xunmi.extract.walls import wall
 from xunmi.model.content import Details, Links
-from xunmi.model.decoding import UnknownEncodingError, find_codec
+from xunmi.model.decoding import MIN_SURE_UTF8_BYTES, UnknownEncodingError, find_codec
 from xunmi.model.urls import resolve
 
 _MARGINS = ("nav", "footer")
@@ -40,11 +40,14 @@ def parse(raw: Raw) -> tuple[turbohtml.Document, str | None]:
     except LookupError:  # The server named a charset that does not exist.
         page = turbohtml.parse(raw.data, positions=False)
     # The parser guesses only these two. A declaration that is not an element leaves it tentative as well.
-    if page.encoding_confidence == "certain" or page.encoding not in ("UTF-8", "windows-1252"):
+    guessed = page.encoding == "windows-1252" or (
+        page.encoding == "UTF-8" and len(raw.data) < MIN_SURE_UTF8_BYTES
+    )
+    if page.encoding_confidence == "certain" or not guessed:
         return page, page.encoding
     if not (codec := find_codec(raw.data, assumed=raw.encoding, cut=raw.cut)):
         raise UnknownEncodingError
-    if (name := codec.removeprefix("whatwg-")) != page.encoding.lower():
+    if (name := codec.removeprefix("whatwg-")) != (page.encoding or "").lower():
         page = turbohtml.parse(raw.data.decode(codec, "replace"), positions=False)
     return page, name
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xunmi.errors import UsageError
-from xunmi.model.names import LONGEST_SAMPLED_NAME, is_plausible_utf8
+from xunmi.model.names import is_plausible_utf8
 
 if TYPE_CHECKING:
     from turbohtml.detect import EncodingMatch
@@ -20,9 +20,9 @@ LARGEST_LIST = 32 << 20
 SAMPLE_BYTES = 4 << 20
 #: With fewer non-ASCII bytes than this, almost any alphabet fits, and only Chinese is believed.
 MIN_EVIDENCE_BYTES = 24
-#: Text is UTF-8 if no more than this share of its non-ASCII bytes is broken. Of GBK, about 70% would be.
-MAX_BROKEN_UTF8_SHARE = 0.4
-#: Text fits an assumed encoding if it loses one character and no more than this share of the non-ASCII ones.
+#: Valid UTF-8 of this length is UTF-8. Anything shorter may be a word of GBK.
+MIN_SURE_UTF8_BYTES = 256
+#: Text fits an encoding if it loses one character, and no more than this share of the rest that is not ASCII.
 MAX_BROKEN_SHARE = 0.05
 # With a threshold, the detector names nothing where it has no evidence. Below the second, it is guessing.
 _MIN_CONFIDENCE, _SURE_CONFIDENCE = 0.01, 0.6
@@ -93,7 +93,7 @@ def find_codec(
     match = _detect(whole, language)
     if data.isascii():
         return match.codec or "utf-8"  # ISO-2022-JP is written in ASCII too.
-    if (match.encoding == "UTF-8" and len(data) > LONGEST_SAMPLED_NAME) or _is_nearly_utf8(data):
+    if (match.encoding == "UTF-8" and len(data) >= MIN_SURE_UTF8_BYTES) or _is_nearly_utf8(data):
         return "utf-8"
     return _legacy_codec(whole, match, assumed)
 
@@ -148,9 +148,10 @@ def _is_nearly_utf8(data: bytes) -> bool:
     text = data.decode("utf-8", "ignore")
     broken = len(data) - len(text.encode())
     evidence = len(data.translate(None, _ASCII))
-    return broken <= MAX_BROKEN_UTF8_SHARE * evidence and (
-        evidence >= MIN_EVIDENCE_BYTES or is_plausible_utf8(text)
-    )
+    # A broken character leaves up to three bytes, and the whole ones must outweigh it.
+    if broken > 3 + MAX_BROKEN_SHARE * evidence or 2 * broken >= evidence:
+        return False
+    return evidence >= MIN_EVIDENCE_BYTES or is_plausible_utf8(text)
 
 
 def _if_it_fits(data: bytes, name: str | None) -> str | None:
