@@ -58,7 +58,7 @@ def server(tmp_path_factory):
 )
 def test_a_huge_head_is_refused_before_it_has_ended(server, door, head):
     with connect(server.urls[door]) as connection:
-        connection.sendall(head + b"X-Last: x\r\nX")
+        connection.sendall(head)
         assert b" 400 " in connection.recv(100)
 
 
