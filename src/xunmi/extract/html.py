@@ -11,7 +11,7 @@ from xunmi.extract.margins import BREAK
 from xunmi.extract.published import META_NAMES, published
 from xunmi.extract.walls import wall
 from xunmi.model.content import Details, Links
-from xunmi.model.decoding import MIN_SURE_UTF8_BYTES, UnknownEncodingError, find_codec
+from xunmi.model.decoding import UnknownEncodingError, find_codec
 from xunmi.model.urls import resolve
 
 _MARGINS = ("nav", "footer")
@@ -39,11 +39,8 @@ def parse(raw: Raw) -> tuple[turbohtml.Document, str | None]:
         page = turbohtml.parse(raw.data, encoding=raw.charset, positions=False)
     except LookupError:  # The server named a charset that does not exist.
         page = turbohtml.parse(raw.data, positions=False)
-    # The parser guesses only these two. A declaration that is not an element leaves it tentative as well.
-    guessed = page.encoding == "windows-1252" or (
-        page.encoding == "UTF-8" and len(raw.data) < MIN_SURE_UTF8_BYTES
-    )
-    if page.encoding_confidence == "certain" or not guessed:
+    # Without a declaration, the parser takes all that is not valid UTF-8 for Windows-1252.
+    if page.encoding_confidence == "certain" or page.encoding != "windows-1252":
         return page, page.encoding
     if not (codec := find_codec(raw.data, assumed=raw.encoding, cut=raw.cut)):
         raise UnknownEncodingError
