@@ -9,12 +9,14 @@ import os
 import time
 import urllib.error
 import urllib.request
+from functools import cache
 from http.client import HTTPException
 
 import msgspec
 
 from xunmi.errors import UsageError, XunmiError
 from xunmi.model.agent import LONGEST_PATH, MOST_FOLDERS, ROUTE, Changes
+from xunmi.model.tls import client_context
 from xunmi.model.urls import resolve
 from xunmi.sources.folder.watch import Changed, Watcher
 
@@ -66,14 +68,19 @@ def _tell(folder: str, server: str, failure: str | None, problem: str | None) ->
         _log.warning("Not every change is noticed: %s.", problem)
 
 
+@cache
+def _opener() -> urllib.request.OpenerDirector:
+    https = urllib.request.HTTPSHandler(context=client_context())
+    return urllib.request.build_opener(urllib.request.ProxyHandler({}), https)
+
+
 def _send(server: str, token: str, changes: Changes) -> str | None:
     """Why the changes did not arrive, if it is worth trying again."""
     request = urllib.request.Request(server.rstrip("/") + ROUTE, msgspec.json.encode(changes))
     request.add_header("Content-Type", "application/json")
     request.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(request, timeout=_TIMEOUT_SECONDS) as response:
+        with _opener().open(request, timeout=_TIMEOUT_SECONDS) as response:
             if response.status == 204:
                 return None
         raise XunmiError(f"{server} does not answer as Xunmi does. Check --server.")

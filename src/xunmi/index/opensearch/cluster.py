@@ -18,6 +18,7 @@ import urllib3
 from xunmi.errors import HomeError, Unreachable, UsageError, XunmiError
 from xunmi.index.opensearch.address import Address, Host
 from xunmi.index.opensearch.refusals import cause_in, refusal
+from xunmi.model.tls import client_context
 
 T = TypeVar("T")
 
@@ -127,7 +128,7 @@ class Cluster:
 
 def _trust(authority: Path | None) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=authority)
+        return client_context(authority_file=authority)
     except OSError as error:
         raise UsageError(f"Cannot use {authority} as index_authority: {error.strerror}.") from None
 

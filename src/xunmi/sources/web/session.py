@@ -19,6 +19,7 @@ from xunmi.errors import LoginRefused
 from xunmi.model.source import Secrets, Source
 from xunmi.model.tls import client_context
 from xunmi.model.urls import host_of, in_domains, origin_of
+from xunmi.openfiles import open_file_limit
 from xunmi.settings import Network
 from xunmi.sources.web.cookies import VerbatimCookieJar
 from xunmi.sources.web.failures import explain
@@ -34,7 +35,7 @@ else:
 
 # `collect` returns early with this many responses, or this many bytes of them.
 _FULL_COUNT, _FULL_BYTES = 128, 2 << 20
-_MOST_CONNECTIONS = 400
+_MOST_CONNECTIONS, _OPEN_FILES_FOR_A_CONNECTION = 400, 10
 # aiohttp's own limits of 8 KB and 128 are below what real sites send as policies and cookies.
 _LONGEST_HEADER, _MOST_HEADERS = 64 << 10, 256
 
@@ -125,10 +126,17 @@ class WebSession:
         options, proxy = self._source.options, self._secrets.proxy
         guard = Guard(inside, set(map(host_of, self._named)), bool(proxy), resolver)
         trust = _tls_context(options.authority, options.old_tls)
+        limit = min(_MOST_CONNECTIONS, open_file_limit() // _OPEN_FILES_FOR_A_CONNECTION)
+        # The limit leaves idle connections out, and each of hundreds of hosts would keep its own.
+        crowded = limit < _MOST_CONNECTIONS and bool(options.seeds or options.scope)
         client = partial(
             aiohttp.ClientSession,
             connector=aiohttp.TCPConnector(
-                limit=_MOST_CONNECTIONS, resolver=guard, ssl=trust, keepalive_timeout=5
+                limit=limit,
+                resolver=guard,
+                ssl=trust,
+                keepalive_timeout=None if crowded else 5,
+                force_close=crowded,
             ),
             headers={"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})"},
             timeout=aiohttp.ClientTimeout(total=None),
