@@ -175,6 +175,8 @@ class Indexer:
             for entry_id in gone:
                 self._writer.delete(entry_id)
             for each, document in zip(sealed, documents, strict=True):
+                if isinstance(document, Failure):  # The machine may have stalled.
+                    [document] = self._workers.submit(self._pipeline.function, [each]).result()
                 if isinstance(document, Failure):
                     document = self._by_name_alone(each, document)
                 self._writer.add(each[0], document)
