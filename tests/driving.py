@@ -8,13 +8,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
 
 import xunmi
 from tests.homes import prepared
+from xunmi.crawl.crawler import Crawler
+from xunmi.crawl.run import Order
+from xunmi.model.progress import unwatched
 
 # Set this variable to test a copy that is installed elsewhere.
 INSTALLED = os.environ.get("XUNMI_TEST_COMMAND")
@@ -165,3 +168,9 @@ def serving(home, *arguments, listen="127.0.0.1:0", verify=True, **options):
         with Served(base_url=urls[0], timeout=60, trust_env=False, verify=verify) as client:
             client.process, client.urls = process, urls
             yield client
+
+
+def scheduled_crawl(engine, name):
+    """One pass as `serve` makes it, which leaves out pages that seldom change."""
+    with engine.parts.indexing(), closing(Crawler(engine.parts.around, unwatched, lambda: False)) as crawler:
+        return crawler.crawl(engine.parts.catalog.sources.named(name), Order(scheduled=True))

@@ -1,13 +1,17 @@
 import os
 import shutil
+import time
 
 import pytest
 
+import xunmi
 from tests.driving import paths, write
+from tests.homes import configure
 from tests.servers.ftp import ftp_server
 from tests.servers.ftp_daemons import proftpd, public_folder, pure_ftpd, vsftpd
 from xunmi.crawl.trees.stamps import is_same
 from xunmi.model.entry import Entry
+from xunmi.model.units import show_time
 
 
 @pytest.mark.parametrize("daemon", [vsftpd, proftpd, pure_ftpd])
@@ -130,3 +134,16 @@ def test_another_precision_or_zone_is_not_an_edit(old, old_clock, new, new_clock
     entry = Entry(1, 1, "", "", "", size=5, modified=old, version=old_clock)
     assert is_same(entry, 5, new, new_clock) == same
     assert not is_same(entry, 6, new, new_clock)
+
+
+def test_a_time_in_an_unknown_zone_is_shown_as_listed_and_a_new_zone_is_no_edit(home, docs):
+    evening = (time.time() // 86_400 - 10) * 86_400 + 20 * 3600
+    write(docs, {"late.txt": "word"}, modified=evening)
+    with ftp_server(docs, without=("STAT", "MLSD", "MLST", "MDTM")) as server:
+        for number, zone in enumerate(("UTC", "Asia/Shanghai", "America/New_York")):
+            write(docs, {f"new{number}.mkv": ""})
+            with xunmi.Engine(configure(home, time_zone=zone)) as engine:
+                engine.add(server.url)
+                [report] = engine.crawl()
+                shown = show_time(engine.search("word").hits[0].modified)
+            assert (shown, report.updated) == (time.strftime("%Y-%m-%d 20:00", time.gmtime(evening)), 0)

@@ -52,3 +52,12 @@ def test_the_rule_of_nutch_against_loops():
 def test_a_rule_that_would_fill_the_memory_is_refused(rule):
     with pytest.raises(UsageError, match="10,000 repeats"):
         nutch.UrlFilter([rule])
+
+
+@pytest.mark.unclustered
+def test_a_slow_rule_removes_nothing(engine, tmp_path):
+    (rules := tmp_path / "rules.txt").write_text(f"{SLOW}\n+.\n")
+    with web_server({"/": page("start", HARD), HARD: page("hard", "/b"), "/b": page("beyond")}) as site:
+        engine.crawl(f"{site.url}/")
+        [report] = engine.crawl(engine.add(f"{site.url}/", url_filter=rules))
+    assert (paths(engine), report.removed) == (["/", HARD, "/b"], 0)

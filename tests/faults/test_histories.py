@@ -102,7 +102,13 @@ class History:
     def _crawl_and_compare(self):
         expected = self._expected()
         with xunmi.Engine(self._home) as engine:
-            assert [(report.problem, report.held) for report in engine.crawl()] == [(None, 0)] * len(_PLACES)
+            reports = engine.crawl()
+            if held := [report.source for report in reports if report.held]:
+                # Only a source that has lost all it had looks like an outage.
+                assert not [entry for entry in self._untouched if entry[0] in held]
+                self._note("holds", held)
+                reports = engine.crawl(accept_removals=True)
+            assert [(report.problem, report.held) for report in reports] == [(None, 0)] * len(_PLACES)
             assert Counter(_exported(engine)) == Counter(expected)
             assert Counter(self._searched(engine)) == Counter(expected)
         self._untouched = expected

@@ -52,9 +52,13 @@ CONSTANTS = {
     "`**` in a glob": "crawl.globs.MOST_DOUBLE_STARS",
     "A seed list": "crawl.nutch.MOST_SEEDS",
     "A file of settings, seeds, rules, words or users": "model.decoding.LARGEST_LIST",
-    "Sources crawled at once on one machine": "engine.crawling._CRAWLS_ON_ONE_MACHINE",
+    "Repeats that a `--url-filter` rule asks for, as in `(a{100}){200}`": "crawl.nutch.MAX_REPEATS",
+    "Sources crawled at once on one machine": (
+        "engine.crawling._CRAWLS_ON_ONE_MACHINE engine.crawling.MAX_WITH_STALLED"
+    ),
     "Folders in folders": "crawl.trees.selection.DEEPEST_FOLDER",
-    "Removals in one crawl": "crawl.run.BRAKE_FROM",
+    "Removals within a day": "crawl.brake.BRAKE_FROM",
+    "Rows of a CSV export": "search.request.DEEPEST_HIT",
     "Changed folders that wait": "sources.folder.watch._MOST_FOLDERS catalog.hints._MOST_WAITING",
     "An agent's message": (
         "model.agent.MOST_BYTES model.agent.MOST_FOLDERS model.agent.LONGEST_PATH model.agent.LONGEST_PROBLEM"
@@ -106,6 +110,14 @@ CONSTANTS = {
     "Downloads from one FTP server at once": (
         "engine.downloads.MOST_CONNECTIONS engine.downloads.SECONDS_TO_WAIT_FOR_A_CONNECTION"
     ),
+    "Downloads that wait for their source to answer, in one serving process": "web.downloads.MAX_OPENING",
+    "The request line": "web.connections.MAX_REQUEST_LINE",
+    "Headers of a request": "web.connections.MAX_HEADERS web.connections.MAX_HEADER_BYTES",
+    "Time for a TLS handshake, and then until each request's headers are complete": (
+        "web.connections.MAX_HEAD_SECONDS"
+    ),
+    "Time for a request's body": "web.asgi.MAX_BODY_SECONDS",
+    "Connections of one serving process": "web.connections.MAX_CONNECTIONS",
     "A download that its reader takes nothing of": "web.asgi.MAX_WRITE_SECONDS",
     "Counts of queries; the audit log": "engine.chores.QUERY_DAYS engine.chores.AUDIT_DAYS",
     "`workers`, `shards`, `replicas`": "settings.MOST_WORKERS settings.MOST_SHARDS settings.MOST_REPLICAS",

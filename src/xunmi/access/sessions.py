@@ -2,10 +2,10 @@
 
 from xunmi.access.passwords import is_password
 from xunmi.access.rate import client_key
-from xunmi.access.users import LONGEST_NAME, enrol, normal_name, user_named
+from xunmi.access.users import LONGEST_NAME, enrol, user_named
 from xunmi.catalog import Catalog
 from xunmi.errors import NotFound, Throttled, UsageError
-from xunmi.model.account import Actor, Enrolment, Token, User
+from xunmi.model.account import Actor, Enrolment, Token, User, normal_name
 from xunmi.model.viewer import ADMINS
 
 SESSION_SECONDS = 12 * 3600

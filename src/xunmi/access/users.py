@@ -1,31 +1,25 @@
 """Adding, changing and removing users."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 from xunmi.access.passwords import check_password, hash_password, random_password
 from xunmi.catalog import Catalog
 from xunmi.errors import NotFound, UsageError
-from xunmi.model.account import Actor, Enrolled, Enrolment, User
-from xunmi.model.viewer import ADMINS, EVERYONE, INTRANET, USERS
+from xunmi.model.account import Actor, Enrolled, Enrolment, User, normal_name
+from xunmi.model.viewer import EVERYONE, INTRANET, USERS
 
 LONGEST_NAME = 80
 _NAME = re.compile(rf"\w[\w.@· -]{{0,{LONGEST_NAME - 1}}}")
 _GROUP = re.compile(r"[\w.-][\w. -]{0,60}")
 
 
-def normal_name(name: str) -> str:
-    """Case and width do not matter in a user's name."""
-    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
-
-
 def _groups(given: Iterable[str]) -> tuple[str, ...]:
-    names = [name.strip() for each in given for name in re.split("[,，;；、|\n]", each) if name.strip()]
+    names = [normal_name(name) for each in given for name in re.split("[,，;；、|\n]", each) if name.strip()]
     for name in names:
-        if not _GROUP.fullmatch(name) or name.lower() in (EVERYONE, INTRANET, USERS):
+        if not _GROUP.fullmatch(name) or name in (EVERYONE, INTRANET, USERS):
             raise UsageError(f'"{name[:80]}" cannot be the name of a group.')
-    return tuple(sorted({ADMINS if name.lower() == ADMINS else name for name in names}))
+    return tuple(sorted(set(names)))
 
 
 def checked(wanted: Enrolment) -> Enrolment:
@@ -49,7 +43,7 @@ def user_named(catalog: Catalog, name: str) -> User:
 def enrol(catalog: Catalog, wanted: Sequence[Enrolment], actor: Actor) -> list[Enrolled]:
     """All or none."""
     accounts, people = catalog.accounts, [checked(each) for each in wanted]
-    known = {user.name for user in accounts.all()}
+    known = {user.name: user.groups for user in accounts.all()}
     made_up = {p.name: random_password() for p in people if p.password is None and p.name not in known}
     # Hashing is slow, so it is done before the catalog is locked.
     hashes = [(password := p.password or made_up.get(p.name)) and hash_password(password) for p in people]
@@ -62,14 +56,17 @@ def enrol(catalog: Catalog, wanted: Sequence[Enrolment], actor: Actor) -> list[E
             if person.name in known and password_hash:
                 catalog.audit.note(actor, "password", person.name)
         _keep_an_administrator(catalog, had_one)
-    return [Enrolled(p.name, p.name not in known, made_up.get(p.name)) for p in people]
+    groups = known | {person.name: person.groups for person in people if person.groups is not None}
+    return [
+        Enrolled(p.name, p.name not in known, made_up.get(p.name), groups.get(p.name, ())) for p in people
+    ]
 
 
 def reset_password(catalog: Catalog, name: str, password: str | None, actor: Actor) -> Enrolled:
     """Without a `password`, one is made up."""
-    name, made_up = user_named(catalog, name).name, random_password() if password is None else None
-    enrol(catalog, [Enrolment(name, made_up or password)], actor)
-    return Enrolled(name, False, made_up)
+    user, made_up = user_named(catalog, name), random_password() if password is None else None
+    enrol(catalog, [Enrolment(user.name, made_up or password)], actor)
+    return Enrolled(user.name, False, made_up, user.groups)
 
 
 def remove_user(catalog: Catalog, name: str, actor: Actor) -> None:

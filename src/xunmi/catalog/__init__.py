@@ -10,12 +10,15 @@ from xunmi.catalog.entries import Entries
 from xunmi.catalog.facts import Facts
 from xunmi.catalog.hidden import Hidden
 from xunmi.catalog.hints import Hints
+from xunmi.catalog.nesting import Nesting
+from xunmi.catalog.permission_sets import PermissionSets
 from xunmi.catalog.queue import Queue
 from xunmi.catalog.reviews import Reviews
 from xunmi.catalog.secrets import Safe
 from xunmi.catalog.sources import Sources
 from xunmi.catalog.statistics import Statistics
 from xunmi.catalog.steering import Helm
+from xunmi.catalog.submissions import Submissions
 from xunmi.catalog.turns import Turns
 from xunmi.catalog.vocabulary import Words
 
@@ -26,6 +29,8 @@ class Catalog:
         self.safe = safe
         self.facts = Facts(self.database)
         self.sources = Sources(self.database, safe)
+        self.nesting = Nesting(self.database, self.sources)
+        self.permission_sets = PermissionSets(self.database)
         self.turns = Turns(self.database, self.sources)
         self.entries = Entries(self.database)
         self.queue = Queue(self.database)
@@ -39,6 +44,7 @@ class Catalog:
         self.hidden = Hidden(self.database)
         self.reviews = Reviews(self.database)
         self.statistics = Statistics(self.database)
+        self.submissions = Submissions(self.database)
         self.looks = Looks(self.database)
 
     def close(self) -> None:

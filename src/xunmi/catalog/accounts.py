@@ -37,6 +37,9 @@ class Accounts:
     def named(self, name: str) -> User | None:
         return next(iter(self._users("WHERE users.name = ?", name)), None)
 
+    def group_sizes(self) -> dict[str, int]:
+        return dict(self._database.rows("SELECT group_name, count(*) FROM members GROUP BY group_name"))
+
     def has_administrator(self) -> bool:
         return bool(self._database.rows("SELECT 1 FROM members WHERE group_name = ? LIMIT 1", (ADMINS,)))
 

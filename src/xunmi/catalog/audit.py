@@ -3,7 +3,7 @@
 import time
 
 from xunmi.catalog.database import Database
-from xunmi.model.account import Actor, Event
+from xunmi.model.account import Action, Actor, Event
 
 _LONGEST_SUBJECT = 2000
 
@@ -12,7 +12,7 @@ class Audit:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def note(self, actor: Actor, action: str, subject: str = "") -> None:
+    def note(self, actor: Actor, action: Action, subject: str = "") -> None:
         subject = subject[:_LONGEST_SUBJECT].encode(errors="replace").decode().replace("\0", "")
         self._database.change(
             "INSERT INTO audit (moment, name, address, action, subject) VALUES (?, ?, ?, ?, ?)",

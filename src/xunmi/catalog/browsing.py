@@ -10,6 +10,7 @@ from xunmi.catalog.database import KEY, KEY_LENGTH, Database, marks
 from xunmi.catalog.entries import SELECT
 from xunmi.model.entry import Entry
 from xunmi.model.listing import Order
+from xunmi.model.permissions import UNRESTRICTED
 
 _ORDERS = {"name": "lower(name)", "size": "size DESC NULLS LAST", "date": "modified DESC NULLS LAST"}
 # Folders that no include matches are shown all the same: they lead to what does.
@@ -24,14 +25,19 @@ LooseFile = tuple[int, str, int | None, float | None]
 class Sight(Struct, frozen=True):
     """Which of a source's guarded entries a viewer may see."""
 
-    owner_only: bool
+    restricted: bool
     withheld: bool
+    closed_sources: tuple[int, ...]
+    """What lies inside these is not shown through any other source."""
 
 
 def _shown(sight: Sight) -> str:
-    return (
-        _SHOWN + " AND NOT owner_only" * (not sight.owner_only) + " AND NOT withheld" * (not sight.withheld)
-    )
+    conditions = [_SHOWN, *(f"nested_in NOT LIKE '%,{id:d},%'" for id in sight.closed_sources)]
+    if not sight.restricted:
+        conditions.append(f"permission_set = {UNRESTRICTED}")
+    if not sight.withheld:
+        conditions.append("NOT withheld")
+    return " AND ".join(conditions)
 
 
 def _inside(folder_ids: Sequence[int], sight: Sight) -> str:

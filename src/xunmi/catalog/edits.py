@@ -1,9 +1,10 @@
 """Changing the entries of one source. Whatever a search could notice is queued in the same transaction.
 
 Every entry and text of every kind of source is written here, so this is where what has been hidden is
-kept out, and where what holds an identity number is marked as withheld.
+kept out, where what holds an identity number is marked as withheld, and where nested sources are marked.
 """
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -17,7 +18,11 @@ from xunmi.catalog.queue import Job
 from xunmi.errors import XunmiError
 from xunmi.model.content import Content
 from xunmi.model.entry import FOLDER, Due, Entry, State
+from xunmi.model.permissions import ADMINS_ONLY
 from xunmi.model.source import Memory, Source
+
+MAX_QUICK_TRIES = 3
+_SECONDS_BETWEEN_LATER_TRIES = 86_400.0
 
 _INSERT = f"INSERT INTO entries ({', '.join(COLUMNS[1:])}) VALUES {{}} ON CONFLICT DO NOTHING"
 # Where a whole batch has no value for one of these, PostgreSQL would take the column for text.
@@ -32,6 +37,8 @@ _UPDATE = f"UPDATE entries SET {_ASSIGNMENTS} FROM (VALUES {{}}) AS new WHERE id
 _STORE = """INSERT INTO contents (entry_id, links, text) VALUES {}
             ON CONFLICT (entry_id) DO UPDATE SET links = excluded.links, text = excluded.text"""
 _ENQUEUE = f"INSERT INTO queue (job, subject) SELECT {Job.ENTRY.value}, id FROM entries WHERE"
+_LIST_AGAIN = f"""UPDATE entries SET due = {Due.VISIT:d}, version = NULL
+                  WHERE type = '{FOLDER}' AND state != 'skipped' AND"""
 _NEVER_SHOWN = (State.SKIPPED, State.WAITING, State.FAILED)
 
 
@@ -68,11 +75,18 @@ class Edit:
 
     def update(self, entries: Sequence[Entry]) -> None:
         """Store changes that a search could notice."""
-        self.note(entries)
+        self._write(entries)
         self._catalog.queue.put(Job.ENTRY, [entry.id for entry in entries])
 
     def note(self, entries: Sequence[Entry]) -> None:
-        """Store changes that concern only the crawl."""
+        """Store changes that concern only the crawl, unless they turn out to change who sees an entry."""
+        before = [(entry.withheld, entry.nested_in) for entry in entries]
+        self._write(entries)
+        pairs = zip(entries, before, strict=True)
+        changed = [e.id for e, old in pairs if e.searchable and (e.withheld, e.nested_in) != old]
+        self._catalog.queue.put(Job.ENTRY, changed)
+
+    def _write(self, entries: Sequence[Entry]) -> None:
         if hidden := [entry.id for entry in self._screen(entries)]:
             change_among(self._database, f"{_ENQUEUE} {IS_SEARCHABLE} AND id IN {{}}", hidden)
             self.forget_contents(hidden)
@@ -80,8 +94,10 @@ class Edit:
 
     def _screen(self, entries: Sequence[Entry]) -> list[Entry]:
         """Blank those that are hidden, and return them."""
+        if not entries:
+            return []
         hidden = []
-        if entries and (veil := self._catalog.hidden.veil()).places:
+        if (veil := self._catalog.hidden.veil()).places:
             # By its address from now on, a copy need not be fetched again to be known.
             if copies := [
                 entry.url for entry in entries if veil.covers_content(entry) and not veil.covers(entry.url)
@@ -91,6 +107,8 @@ class Edit:
             hidden = [entry for entry in entries if veil.covers(entry.url)]
         for entry in hidden:
             blank(entry)
+        self._catalog.hidden.files.note(hidden)
+        self._catalog.nesting.mark(self._source_id, entries)
         self._catalog.reviews.judge([entry for entry in entries if entry.state not in _NEVER_SHOWN])
         return hidden
 
@@ -139,9 +157,11 @@ class Edit:
         return found
 
     def restrict_under(self, folder: Entry) -> None:
-        """Show everything inside a folder to administrators alone."""
-        self._database.change(f"{_ENQUEUE} {BENEATH} AND NOT owner_only", beneath(folder))
-        self._database.change(f"UPDATE entries SET owner_only = TRUE WHERE {BENEATH}", beneath(folder))
+        """Show everything inside a folder to administrators alone, until it has been listed again."""
+        self._database.change(f"{_ENQUEUE} {BENEATH}", beneath(folder))
+        sql = f"UPDATE entries SET permission_set = {ADMINS_ONLY} WHERE {BENEATH}"
+        self._database.change(sql, beneath(folder))
+        self._database.change(f"{_LIST_AGAIN} {BENEATH}", beneath(folder))
 
     def visit(self, ids: Sequence[int]) -> None:
         change_among(self._database, f"UPDATE entries SET due = {Due.VISIT:d} WHERE id IN {{}}", ids)
@@ -154,13 +174,18 @@ class Edit:
             (self._source_id,),
         )
 
-    def recheck_files(self, folder_ids: Sequence[int] | None = None) -> None:
-        """Fetch again the files, in these folders or in all, whose last fetch failed or left a doubt."""
-        sql = f"UPDATE entries SET due = {Due.FETCH:d} WHERE recheck IS NOT NULL AND NOT gone AND"
+    def recheck_files(self, folder_ids: Sequence[int] | None = None, *, scheduled: bool = True) -> None:
+        """Fetch again the files, in these folders or in all, whose last fetch failed or left a doubt.
+
+        A `scheduled` crawl leaves a file that keeps failing its worker for a day, since each try may be slow.
+        """
+        sql = f"""UPDATE entries SET due = {Due.FETCH:d} WHERE recheck IS NOT NULL AND NOT gone
+                  AND (calm < {MAX_QUICK_TRIES} OR abs(fetched - ?) >= ?) AND"""
+        rest = time.time(), _SECONDS_BETWEEN_LATER_TRIES if scheduled else 0.0
         if folder_ids is None:
-            self._database.change(f"{sql} source_id = ?", (self._source_id,))
+            self._database.change(f"{sql} source_id = ?", (*rest, self._source_id))
         else:
-            change_among(self._database, f"{sql} folder_id IN {{}}", folder_ids)
+            change_among(self._database, f"{sql} folder_id IN {{}}", folder_ids, *rest)
 
     def remember(self, memory: Memory) -> None:
         self._catalog.sources.set_memory(self._source_id, memory)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import starmap
 
 from xunmi.catalog.database import KEY, KEY_LENGTH, Database, marks, rows_among
-from xunmi.model.entry import Due, Entry, Role, seal_entry
+from xunmi.model.entry import TELLING_SIZE, Due, Entry, Role, identity_of, seal_entry
 
 COLUMNS = Entry.__struct_fields__
 SELECT = f"SELECT {', '.join(COLUMNS)} FROM entries"
@@ -156,6 +156,38 @@ class Entries:
         if source_id is None:
             return int(self._database.rows(sql)[0][0])
         return int(self._database.rows(f"{sql} AND source_id = ?", (source_id,))[0][0])
+
+    def count_searchable_between(self, source_id: int, after: int, up_to: int, limit: int) -> int:
+        """Of those with such ids. It stops counting at `limit`, so it is quick on any source."""
+        sql = f"""SELECT count(*) FROM (SELECT 1 FROM entries WHERE source_id = ?
+                  AND id + 0 > ? AND id + 0 <= ? AND {IS_SEARCHABLE} LIMIT ?) AS some_of_them"""
+        return int(self._database.rows(sql, (source_id, after, up_to, limit))[0][0])
+
+    def count_pages(self, source_id: int, origin: str) -> int:
+        """The pages of one web server that can be found."""
+        sql = f"""SELECT count(*) FROM entries
+                  WHERE source_id = ? AND origin = ? AND role = {Role.PAGE:d} AND {IS_SEARCHABLE}"""
+        return int(self._database.rows(sql, (source_id, origin))[0][0])
+
+    def sound_pages(self, source_id: int, limit: int) -> list[Entry]:
+        """Web pages that can be found, and whose last answer left no doubt; those nearest the start first."""
+        sound = f"role = {Role.PAGE:d} AND {IS_SEARCHABLE} AND NOT gone AND recheck IS NULL"
+        return self._where(f"source_id = ? AND {sound} ORDER BY depth, id LIMIT ?", source_id, limit)
+
+    def symbolic_links(self, source_id: int) -> list[Entry]:
+        return self._where(f"source_id = ? AND role = {Role.LINK:d}", source_id)
+
+    def to_recheck(self, source_id: int) -> list[Entry]:
+        return self._where("source_id = ? AND recheck IS NOT NULL", source_id)
+
+    def with_identities(self, identities: Set[int]) -> Iterator[Entry]:
+        """The entries of all sources that have one of these as their `Entry.identity`."""
+        sql = """SELECT id, url, name, size, content_id FROM entries
+                 WHERE id > ? AND (content_id IS NOT NULL OR size >= ?) ORDER BY id LIMIT ?"""
+        after = 0
+        while identities and (page := self._database.rows(sql, (after, TELLING_SIZE, _PAGE))):
+            after = page[-1][0]
+            yield from self.by_id([id for id, *row in page if identity_of(*row) in identities])
 
     def census(self, source_id: int) -> list[tuple[str, str | None, int]]:
         """How many entries have each state and reason."""

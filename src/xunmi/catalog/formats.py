@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Callable
 from typing import NamedTuple
 
-from xunmi.catalog.database import Database, Dialect, wait_for
+from xunmi.catalog.database import KEY, Database, Dialect, wait_for
 from xunmi.catalog.facts import Facts
 from xunmi.catalog.schema import FIRST_FORMAT, TABLES, spelled
 from xunmi.errors import HomeError, NewerHome
@@ -21,7 +21,32 @@ class Step(NamedTuple):
     postgresql: tuple[str, ...]
 
 
-STEPS: list[Step] = []
+_FORMAT_3 = (
+    "CREATE TABLE permission_sets (id {key}, acls TEXT NOT NULL)",
+    "ALTER TABLE entries RENAME COLUMN owner_only TO permission_set",
+    "ALTER TABLE entries ADD COLUMN nested_in TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE sources ADD COLUMN root TEXT NOT NULL DEFAULT '{{}}'",
+    "ALTER TABLE sources ADD COLUMN nested TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE hidden ADD COLUMN moved_from TEXT",
+    """CREATE TABLE hidden_files (
+        id {id}, url TEXT NOT NULL, size BIGINT, modified DOUBLE PRECISION NOT NULL
+    )""",
+    "CREATE INDEX hidden_files_by_time ON hidden_files (modified)",
+    f"CREATE INDEX hidden_files_by_url ON hidden_files (url{KEY})",
+    "ALTER TABLE reviews ADD COLUMN address TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE reviews ADD COLUMN moment DOUBLE PRECISION NOT NULL DEFAULT 0",
+    "CREATE TABLE submissions (digest TEXT PRIMARY KEY, moment DOUBLE PRECISION NOT NULL, answer TEXT)",
+)
+
+STEPS = [
+    Step(
+        _FORMAT_3,
+        (
+            *_FORMAT_3,
+            "ALTER TABLE entries ALTER permission_set TYPE BIGINT USING CAST(permission_set AS INTEGER)",
+        ),
+    ),
+]
 
 
 def current_format() -> int:
@@ -48,8 +73,12 @@ def check_format(database: Database) -> int:
     return found
 
 
-def upgrade(database: Database, back_up: Callable[[int], None]) -> None:
-    """By one process, and wholly or not at all. `back_up` comes first, and is told the old format."""
+def upgrade(database: Database, back_up: Callable[[int], None], convert: Callable[[int], None]) -> None:
+    """By one process, and wholly or not at all.
+
+    `back_up` comes first. `convert` comes once the tables are new, to do what SQL cannot. Both are told
+    the old format.
+    """
     if (found := check_format(database)) == current_format():
         return
     if found < FIRST_FORMAT:
@@ -61,6 +90,7 @@ def upgrade(database: Database, back_up: Callable[[int], None]) -> None:
             with database.transaction():
                 for statement in _steps(database.dialect, found, current_format()):
                     database.change(statement)
+                convert(found)
     finally:
         lease.release()
 

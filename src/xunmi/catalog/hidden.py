@@ -5,20 +5,19 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from xunmi.catalog.database import KEY, Database, change_rows
+from xunmi.catalog.database import KEY, Database, change_among, change_rows, rows_among
 from xunmi.catalog.facts import Facts
-from xunmi.model.entry import Due, Entry, State
+from xunmi.catalog.hidden_files import HiddenFiles
+from xunmi.model.entry import Due, Entry, Role, State
 from xunmi.model.oversight import Takedown
-from xunmi.model.urls import readable
+from xunmi.model.urls import host_of, place_of
 
 TAKEN_DOWN = "an administrator has hidden it"
-_PLAIN_SCHEMES = {"https": "http", "ftps": "ftp"}
 
 
-def place_of(url: str) -> str:
-    """The same for an address with and without TLS or a last slash, and in either encoding."""
-    scheme, colon, rest = readable(url).partition(":")
-    return f"{_PLAIN_SCHEMES.get(scheme, scheme)}{colon}{rest}".rstrip("/").replace("\0", "")
+def name_of(url: str) -> str:
+    """The last part of an address, in the spelling of `place_of`."""
+    return place_of(url).rpartition("/")[2]
 
 
 class Veil(Struct, frozen=True):
@@ -26,13 +25,26 @@ class Veil(Struct, frozen=True):
     subtrees: tuple[str, ...] = ()
     contents: frozenset[int] = frozenset()
     """The `Entry.identity` of what was hidden with its copies."""
+    names: frozenset[str] = frozenset()
+    """Of the files and folders among `places`."""
+    pages: dict[tuple[str, int], str] = {}
+    """For the host and the identity of each web page that was hidden, the place that it was hidden by."""
 
     def covers(self, url: str) -> bool:
         place = place_of(url)
         return place in self.places or place.startswith(self.subtrees)
 
     def covers_content(self, entry: Entry) -> bool:
-        return bool(self.contents) and entry.identity in self.contents
+        """Also as a link to a hidden file."""
+        is_copy = bool(self.contents) and entry.identity in self.contents
+        return is_copy or (entry.role == Role.LINK and self.covers(entry.referrer or ""))
+
+    def hidden_by(self, url: str) -> str:
+        """The nearest of `places` that covers a hidden address."""
+        place = place_of(url)
+        while place and place not in self.places:
+            place = place.rpartition("/")[0]
+        return place
 
 
 def blank(entry: Entry) -> None:
@@ -48,29 +60,31 @@ class Hidden:
         self._database = database
         self._facts = Facts(database)
         self._veil = 0, Veil()
+        self.files = HiddenFiles(database)
 
     def veil(self) -> Veil:
         stamp = self._facts["hidden"]
         if stamp != (known := self._veil)[0]:
             rows = self._database.rows("SELECT place, subtree FROM hidden")
+            contents = self._database.rows("SELECT place, content, with_copies FROM hidden_contents")
             veil = Veil(
                 frozenset(place for place, _ in rows),
                 tuple(f"{place}/" for place, subtree in rows if subtree),
-                frozenset(
-                    id
-                    for (id,) in self._database.rows("SELECT content FROM hidden_contents WHERE with_copies")
-                ),
+                frozenset(id for _, id, with_copies in contents if with_copies),
+                frozenset(place.rpartition("/")[2] for place, _ in rows if not place.startswith("http:")),
+                {(host_of(place), id): place for place, id, _ in contents if place.startswith("http:")},
             )
             known = self._veil = stamp, veil
         return known[1]
 
-    def add(self, urls: Sequence[str], *, subtree: bool = False) -> None:
+    def add(self, urls: Sequence[str], *, subtree: bool = False, moved_from: str | None = None) -> None:
+        """`moved_from` is the place that these were hidden by before they moved."""
         places = {place_of(url): url for url in urls}
         change_rows(
             self._database,
-            f"""INSERT INTO hidden (place, address, subtree, moment) VALUES {{}}
+            f"""INSERT INTO hidden (place, address, subtree, moment, moved_from) VALUES {{}}
                 ON CONFLICT (place{KEY}) DO UPDATE SET subtree = hidden.subtree OR excluded.subtree""",
-            [(place, url, subtree, time.time()) for place, url in places.items()],
+            [(place, url, subtree, time.time(), moved_from) for place, url in places.items()],
         )
         self._stamp()
 
@@ -82,12 +96,19 @@ class Hidden:
             self._database.change(
                 "UPDATE hidden_contents SET with_copies = TRUE WHERE place = ?", (place_of(url),)
             )
-            self._stamp()
+        self._stamp()
 
     def remove(self, url: str) -> bool:
-        self._database.change("DELETE FROM hidden_contents WHERE place = ?", (place_of(url),))
+        """With the addresses that it has moved to since it was hidden."""
+        places, removed = [place_of(url)], 0
+        while places:
+            change_among(self._database, "DELETE FROM hidden_contents WHERE place IN {}", places)
+            removed += change_among(self._database, "DELETE FROM hidden WHERE place IN {}", places)
+            rows = rows_among(self._database, "SELECT place FROM hidden WHERE moved_from IN {}", places)
+            places = [place for (place,) in rows]
         self._stamp()
-        return bool(self._database.change("DELETE FROM hidden WHERE place = ?", (place_of(url),)))
+        self.files.keep_only(self.veil().covers)
+        return bool(removed)
 
     def all(self, offset: int, limit: int) -> list[Takedown]:
         sql = "SELECT id, address, subtree, moment FROM hidden ORDER BY id DESC LIMIT ? OFFSET ?"

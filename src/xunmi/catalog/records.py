@@ -4,14 +4,22 @@ from collections.abc import Sequence
 
 from xunmi.catalog import Catalog
 from xunmi.model.content import anchor_text, unpack_links, unpack_text
+from xunmi.model.entry import Entry
 from xunmi.model.record import Record
 from xunmi.model.units import show_moment
+from xunmi.model.viewer import is_narrower_audience
 
 
 def records_of(catalog: Catalog, ids: Sequence[int]) -> list[Record]:
     """Those of the entries that can be found, in the order of their ids."""
     sources = {id: (name, audience) for id, name, _, audience in catalog.sources.audiences()}
     links = dict(catalog.entries.links(ids))
+
+    def is_kept_from_audience(entry: Entry) -> bool:
+        inner = (sources[id][1] for id in entry.inner_sources if id in sources)
+        audience = sources[entry.source_id][1]
+        return bool(entry.permission_set) or any(is_narrower_audience(each, audience) for each in inner)
+
     return [
         Record(
             url=entry.url,
@@ -24,7 +32,7 @@ def records_of(catalog: Catalog, ids: Sequence[int]) -> list[Record]:
             name=entry.name,
             source=sources[entry.source_id][0],
             audience=sources[entry.source_id][1],
-            owner_only=bool(entry.owner_only),
+            owner_only=is_kept_from_audience(entry),
             content_id=f"{entry.identity:016x}",
             cut=bool(entry.cut),
             anchors=entry.anchors.splitlines() or None,

@@ -26,7 +26,6 @@ TABLES = (
         audience TEXT NOT NULL, options TEXT NOT NULL, revision INTEGER NOT NULL, status TEXT NOT NULL,
         memory TEXT NOT NULL, secrets TEXT
     )""",
-    # The columns are the fields of `Entry`, in its order.
     """CREATE TABLE entries (
         id {id}, source_id BIGINT NOT NULL, url TEXT NOT NULL, path TEXT NOT NULL, name TEXT NOT NULL,
         type TEXT NOT NULL, state TEXT NOT NULL, reason TEXT, title TEXT NOT NULL, size BIGINT,

@@ -2,13 +2,14 @@
 
 import msgspec
 
-from xunmi.catalog.database import Database, Lease, Row, is_held
+from xunmi.catalog.database import Database, Lease, Row, is_held, marks
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.secrets import KEY_FILE, Safe
 from xunmi.errors import NotFound, SourceError
-from xunmi.model.source import Kind, Login, Memory, Options, Secrets, Source, Status
+from xunmi.model.source import Kind, Login, Memory, Options, Root, Secrets, Source, Status
 
-_SELECT = "SELECT id, name, kind, address, login, audience, options, revision, status, memory FROM sources"
+_COLUMNS = "name, kind, address, login, audience, options, revision, status, memory, root"
+_SELECT = f"SELECT id, {_COLUMNS} FROM sources"
 
 
 def _json(value: object) -> str:
@@ -16,7 +17,7 @@ def _json(value: object) -> str:
 
 
 def _source(row: Row) -> Source:
-    id, name, kind, address, user, audience, options, revision, status, memory = row
+    id, name, kind, address, user, audience, options, revision, status, memory, root = row
     return Source(
         id=id,
         name=name,
@@ -28,6 +29,7 @@ def _source(row: Row) -> Source:
         revision=revision,
         status=msgspec.json.decode(status, type=Status),
         memory=msgspec.json.decode(memory, type=Memory),
+        root=msgspec.json.decode(root, type=Root),
     )
 
 
@@ -63,13 +65,13 @@ class Sources:
             values = (
                 *(source.name, source.kind.value, source.address, source.user, source.audience),
                 *(_json(source.options), source.revision, _json(source.status), _json(source.memory)),
+                _json(source.root),
             )
-            columns = "name, kind, address, login, audience, options, revision, status, memory"
             if source.id:
-                sql = f"UPDATE sources SET ({columns}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
+                sql = f"UPDATE sources SET ({_COLUMNS}) = {marks(len(values))} WHERE id = ?"
                 self._database.change(sql, (*values, source.id))
             else:
-                self._database.change(f"INSERT INTO sources ({columns}) VALUES (?,?,?,?,?,?,?,?,?)", values)
+                self._database.change(f"INSERT INTO sources ({_COLUMNS}) VALUES {marks(len(values))}", values)
             if secrets is not None:
                 sealed = None if secrets == Secrets() else self._safe.seal(_json(secrets))
                 self._database.change("UPDATE sources SET secrets = ? WHERE name = ?", (sealed, source.name))
@@ -96,6 +98,9 @@ class Sources:
 
     def set_memory(self, source_id: int, memory: Memory) -> None:
         self._database.change("UPDATE sources SET memory = ? WHERE id = ?", (_json(memory), source_id))
+
+    def set_root(self, source_id: int, root: Root) -> None:
+        self._database.change("UPDATE sources SET root = ? WHERE id = ?", (_json(root), source_id))
 
     def remove(self, source_id: int, *, one_by_one: bool = False) -> None:
         """Remove a source with its entries. `one_by_one` also queues each, for those who need the ids."""

@@ -49,11 +49,36 @@ def tell_closed_sources(sources: Iterable["Source"]) -> None:
     import shlex
 
     from xunmi.cli.output import warn
+    from xunmi.engine.registration import has_been_closed, why_closed
 
     for source in sources:
-        if source.needs_login and source.audience == "admins":
+        command = f"xunmi add {shlex.quote(source.name)} --audience"
+        if source.audience == "admins" and (why := why_closed(source)):
             warn(
-                f'"{source.name}" needs a password, so its audience is admins: '
-                "only an administrator who has signed in sees it. "
-                f"To open it: xunmi add {shlex.quote(source.name)} --audience intranet"
+                f'"{source.name}" {why}, so its audience is admins: '
+                f"only an administrator who has signed in sees it. To open it: {command} intranet"
             )
+        elif source.audience != "admins" and has_been_closed(source):
+            warn(
+                f'Fewer people may read "{source.name}" than when its audience was chosen, so only '
+                f"administrators see it. To show it all the same: {command} {shlex.quote(source.audience)}"
+            )
+
+
+def tell_groups_without_members(engine: "Engine", audience: str | None) -> None:
+    from xunmi.engine.groups import groups_without_members
+    from xunmi.engine.options import check_audience
+
+    for group in groups_without_members(engine.parts.catalog, check_audience(audience)) if audience else ():
+        _tell_unknown(f'Nobody is in the group "{group.name}".', group.nearest)
+
+
+def tell_groups_of_one(engine: "Engine", groups: Iterable[str]) -> None:
+    for group in engine.users.unknown_groups(groups):
+        _tell_unknown(f'Nobody else is in the group "{group.name}", and no source is for it.', group.nearest)
+
+
+def _tell_unknown(sentence: str, nearest: str | None) -> None:
+    from xunmi.cli.output import warn
+
+    warn(f'{sentence} Did you mean "{nearest}"?' if nearest else sentence)

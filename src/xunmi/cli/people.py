@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from xunmi.cli.options import Home, Json, open_engine
+from xunmi.cli.options import Home, Json, open_engine, tell_groups_of_one
 from xunmi.cli.output import say, say_json, say_table
 from xunmi.errors import UsageError
 from xunmi.model.decoding import read_text
@@ -55,10 +55,12 @@ def add(
         raise UsageError("Give a name with its options, or --file alone.")
     with open_engine(home) as engine:
         if file:
-            _tell(engine.users.add_table(read_text(file)), json)
+            people = engine.users.add_table(read_text(file))
         else:
             groups = (*(group or ()), *["admins"] * admin)
-            _tell([engine.users.add(name or "", _password(password_stdin), groups)], json)
+            people = [engine.users.add(name or "", _password(password_stdin), groups)]
+        _tell(people, json)
+        tell_groups_of_one(engine, (each for person in people for each in person.groups))
 
 
 @app.command("list")
@@ -89,6 +91,7 @@ def groups(
     """Set a user's groups."""
     with open_engine(home) as engine:
         user = engine.users.set_groups(name, tuple(names or ()))
+        tell_groups_of_one(engine, user.groups)
     say_json(user) if json else say(f'"{user.name}" is in {", ".join(user.groups) or "no group"}.')
 
 

@@ -119,7 +119,7 @@ def summarize(report: Report) -> None:
         warn(f"{report.source}: {report.problem}")
     if report.held:
         warn(
-            f"{report.source}: {report.held:,} entries have vanished, more than half. "
+            f"{report.source}: {report.held:,} entries have vanished at once. "
             "They are kept in case this is an outage. If they are really gone: "
             f"xunmi crawl {shlex.quote(report.source)} --accept-removals"
         )

@@ -4,9 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from xunmi.cli.options import Home, Json, ask_password, open_engine, tell_closed_sources
+from xunmi.cli.options import (
+    Home,
+    Json,
+    ask_password,
+    open_engine,
+    tell_closed_sources,
+    tell_groups_without_members,
+)
 from xunmi.cli.output import counted, say, say_json, say_table
 from xunmi.errors import UsageError
+from xunmi.model.units import show_size, show_time
 
 if TYPE_CHECKING:
     from xunmi.model.source import SourceSummary
@@ -105,19 +113,31 @@ def add(
         else:
             say(f'Added "{added.name}" ({added.address}), for {added.audience}. Next: xunmi serve')
         tell_closed_sources([] if audience else [added])
+        tell_groups_without_members(engine, audience)
 
 
 def sources(home: Home = None, json: Json = False) -> None:
     """List the sources with their state."""
     with open_engine(home) as engine:
-        summaries = engine.sources()
-    if json:
-        say_json(summaries)
-    elif not summaries:
+        # The home's time zone holds only while it is open.
+        (say_json if json else _say_sources)(engine.sources())
+        tell_closed_sources(each for each in engine.parts.catalog.sources.all() if each.audience != "admins")
+
+
+def _say_sources(summaries: list["SourceSummary"]) -> None:
+    if not summaries:
         say("There are no sources yet. Add one with: xunmi add ./docs")
     else:
         rows = [
-            (s.name, s.kind, s.state, f"{s.entries:,}", s.audience, s.crawled or "-", s.address)
+            (
+                s.name,
+                s.kind,
+                s.state,
+                f"{s.entries:,}",
+                s.audience,
+                show_time(s.crawled) if s.crawled else "-",
+                s.address,
+            )
             for s in summaries
         ]
         say_table([("NAME", "KIND", "STATE", "ENTRIES", "AUDIENCE", "CRAWLED", "ADDRESS"), *rows], right=[3])
@@ -129,8 +149,6 @@ def sources(home: Home = None, json: Json = False) -> None:
 
 
 def _remarks(summary: "SourceSummary") -> list[str]:
-    from xunmi.model.units import show_size
-
     remarks = [
         summary.problem,
         len(summary.states) > 1
@@ -140,7 +158,7 @@ def _remarks(summary: "SourceSummary") -> list[str]:
         summary.files_to_fetch
         and f"{counted(summary.files_to_fetch, 'file')} to fetch, {show_size(summary.bytes_to_fetch)}",
         summary.watch_problem and f"Not every change is noticed: {summary.watch_problem}.",
-        summary.agent_heard and f"Its agent was last heard at {summary.agent_heard}.",
+        summary.agent_heard and f"Its agent was last heard at {show_time(summary.agent_heard)}.",
         *(f"{count:>7,}  {reason}" for reason, count in summary.reasons.items()),
     ]
     return [remark for remark in remarks if isinstance(remark, str)]

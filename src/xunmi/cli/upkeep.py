@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from xunmi.cli.options import Home, Json, ask_password, open_engine, tell_closed_sources
+from xunmi.cli.options import (
+    Home,
+    Json,
+    ask_password,
+    open_engine,
+    tell_closed_sources,
+    tell_groups_without_members,
+)
 from xunmi.cli.output import counted, say, say_json, warn
 from xunmi.model.decoding import read_text
 
@@ -26,13 +33,17 @@ def crawl(
     from xunmi.cli.progress import Display
 
     with open_engine(home) as engine, Display() as display:
+        before = {source.id for source in engine.parts.catalog.sources.all()}
         added = {s: engine.add(s, password=ask_password(engine, s)) for s in sources or () if "://" in s}
         chosen = [added.get(source, source) for source in sources or ()]
         reports = engine.crawl(*chosen, accept_removals=accept_removals, progress=display)
+        crawled = [
+            each for each in engine.parts.catalog.sources.all() if each.name in {r.source for r in reports}
+        ]
     if not reports:
         warn("There is nothing to crawl. Give an address or a folder: xunmi crawl ./docs")
     if all(report.ok for report in reports):
-        tell_closed_sources(added.values())
+        tell_closed_sources(each for each in crawled if each.id not in before or each.audience != "admins")
     _end(reports, reports if json else None)
 
 
@@ -48,6 +59,7 @@ def import_(
 
     with open_engine(home) as engine, Display() as display:
         report = engine.import_file(file, name=name, audience=audience, progress=display)
+        tell_groups_without_members(engine, audience)
     _end([report], report if json else None)
 
 
@@ -85,6 +97,8 @@ def hide(
     json: Json = False,
 ) -> None:
     """Take an entry or a folder out of every route at once, erase its stored text, and keep it out."""
+    from xunmi.model.urls import readable
+
     with open_engine(home) as engine:
         if undo:
             engine.unhide(address)
@@ -93,9 +107,19 @@ def hide(
         hiding = engine.hide(address, copies=copies)
     if json:
         say_json(hiding)
+    elif not hiding.matched:
+        say(
+            f"No source has anything at {readable(hiding.address)}, so nothing was hidden. "
+            "Check its spelling with xunmi why. It is kept out if it appears later."
+        )
     else:
         among = f", {counted(hiding.copies, 'copy', 'copies')} among them" if copies else ""
         say(f"Hid {hiding.address} for good: {counted(hiding.entries, 'entry', 'entries')}{among}.")
+    if hiding.copies_left and not json:
+        left = counted(hiding.copies_left_count, "identical copy", "identical copies")
+        say(f"{left} can still be found. To hide those too, run this again with --copies.")
+        for each in hiding.copies_left:
+            say(f"  {readable(each)}")
 
 
 def dictionary(
@@ -112,7 +136,7 @@ def dictionary(
 def synonyms(
     words: Annotated[Words, Argument(help="Words that mean the same, such as: 电脑 计算机 computer")] = None,
     file: Annotated[Path | None, Option(help="Add the groups of this file, one a line, with commas.")] = None,
-    remove: Annotated[bool, Option("--remove", help="Remove the groups that hold these words.")] = False,
+    remove: Annotated[bool, Option("--remove", help="Remove the group of these words instead.")] = False,
     home: Home = None,
     json: Json = False,
 ) -> None:

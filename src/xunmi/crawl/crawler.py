@@ -120,6 +120,7 @@ class Crawler:
             report.problem, report.held = str(error), source.status.held
             refused = isinstance(error, LoginRefused) and source.user is not None
         whole = run.order.everything or source.status.crawled is None or report.problem
-        status = Status(time.time() if whole else source.status.crawled, report.problem, report.held, refused)
+        crawled = time.time() if whole else source.status.crawled
+        status = Status(crawled, report.problem, report.held, refused, self._around.catalog.queue.last())
         if status != source.status:
             self._around.catalog.sources.set_status(source, status)

@@ -4,15 +4,23 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Generic, TypeVar
 
-import xxhash
 from msgspec.structs import replace
 
-from xunmi.extract.document import Document, Needs, Raw, Unreadable
+from xunmi.extract.document import (
+    NO_TEXT_LAYER,
+    NOT_READ,
+    NOT_TEXT,
+    PROTECTED,
+    Document,
+    Needs,
+    Raw,
+    Unreadable,
+)
 from xunmi.extract.formats import MOST_ROUNDS, Formats, Parser
 from xunmi.extract.reading import pack, read
 from xunmi.model.content import NO_DETAILS, Content, pack_details
 from xunmi.model.entry import Entry, State
-from xunmi.model.identity_numbers import holds_identity_number
+from xunmi.model.identity_numbers import identity_digest
 from xunmi.plugins import Plugins
 from xunmi.workers import Failure, In, Out, Workers
 from xunmi.workers.pipeline import Pipeline
@@ -20,6 +28,8 @@ from xunmi.workers.pipeline import Pipeline
 NAMES_ONLY = "the source has --names-only"
 UNREADABLE = "it could not be read: "
 INSATIABLE = Unreadable("its parser asked for more than there is")
+# These say that there was no text to check, and not that some went unchecked.
+_WITHOUT_TEXT = {each.reason for each in (NOT_READ, NOT_TEXT, NO_TEXT_LAYER, PROTECTED)}
 _BATCH_FILES, _BATCH_BYTES = 200, 2 << 20
 
 Label = TypeVar("Label")
@@ -47,10 +57,7 @@ def _watched(plugins: Plugins, plugin: str, parser: Parser) -> Parser:
 def amended(plugins: Plugins, document: Document, name: str) -> Document:
     """As the plugins leave it, and marked if it holds an identity number. Every document comes this way."""
     changed: Document = plugins.change("xunmi_document", Document, document=document, name=name)
-    words = f"{changed.title}\n{changed.text}"
-    digest = (
-        xxhash.xxh3_128_hexdigest(words.encode(errors="replace")) if holds_identity_number(words) else None
-    )
+    digest = identity_digest(changed.title, changed.text)
     details = changed.details or NO_DETAILS
     if digest == details.identity_digest:
         return changed
@@ -106,6 +113,11 @@ def absorb(entry: Entry, content: Content) -> bool:
     entry.state, entry.title, entry.content_id, entry.details = reading
     entry.reason, entry.cut = None, content.cut
     return changed
+
+
+def leaves_text_unread(reason: str | None) -> bool:
+    """Whether a file of a tree that has this reason should have been read, but was not."""
+    return reason not in (None, NAMES_ONLY) and (reason or "").removeprefix(UNREADABLE) not in _WITHOUT_TEXT
 
 
 def strip(entry: Entry, state: State, reason: str | None, *, title: str = "") -> bool:

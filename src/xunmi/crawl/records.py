@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
+from xunmi.crawl.brake import Brake
 from xunmi.crawl.reading import absorb, amended
 from xunmi.crawl.run import Run
 from xunmi.extract.document import Document
@@ -11,6 +12,7 @@ from xunmi.extract.reading import pack
 from xunmi.model.content import Content
 from xunmi.model.entry import Entry, Role, State, content_id
 from xunmi.model.filetypes import type_of, type_of_media
+from xunmi.model.permissions import ADMINS_ONLY, UNRESTRICTED
 from xunmi.model.record import Record
 from xunmi.model.units import parse_moment, show_moment
 from xunmi.model.urls import path_and_name, without_credentials
@@ -77,7 +79,7 @@ class RecordWriter:
 def crawl_records(run: Run, records: Iterable[Record]) -> None:
     """`records` are all that the source has: once they have ended without an error, the rest is gone."""
     run.report.begin("reading rows")
-    writer = RecordWriter(run)
+    writer, newest = RecordWriter(run), run.entries.last_id()
     seen: set[int] = set()
     for record in records:
         run.report.done += 1
@@ -91,9 +93,12 @@ def crawl_records(run: Run, records: Iterable[Record]) -> None:
         entry.id for page in run.entries.pages(run.source.id) for entry in page if hash(entry.url) not in seen
     ]
     with run.edit() as edit:
-        if not run.holds_back(len(gone)):
-            edit.delete(gone)
-            run.report.removed += len(gone)
+        brake = Brake(run, newest, gone)
+        held, removed = (gone, []) if brake.trips() else ([], gone)
+        edit.delete(removed)
+        brake.record(edit, removed)
+        run.report.held = len(held)
+        run.report.removed += len(removed)
 
 
 def _entry(record: Record, source_id: int) -> Entry:
@@ -110,7 +115,7 @@ def _entry(record: Record, source_id: int) -> Entry:
             _CONTROL.sub(" ", part[:LONGEST_URL]) for part in (record.path or path, record.name or name)
         )
     entry = Entry(0, source_id, url, path, name, _type(record.type) or type_of(name))
-    entry.size, entry.owner_only = record.size, record.owner_only
+    entry.size, entry.permission_set = record.size, ADMINS_ONLY if record.owner_only else UNRESTRICTED
     if record.modified or record.fetched:
         entry.modified, entry.fetched = (
             _moment("modified", record.modified),

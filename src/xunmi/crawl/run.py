@@ -18,8 +18,6 @@ from xunmi.workers import Workers
 
 # Failures are all counted, and this many are named in the report.
 _MOST_NOTES = 5
-# In a source of more than this many entries, the removal of more than half waits for consent.
-BRAKE_FROM = 50
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,8 @@ class Run:
         self._plugins = self.around.plugins.fingerprint(
             "xunmi_parsers", "xunmi_filter_url", "xunmi_normalize_url", "xunmi_document"
         )
+        if encoding := self.source.options.encoding:  # It decides what some files say, as a parser does.
+            self._plugins += f" encoding={encoding}"
         self.entries = self.around.catalog.entries
 
     @property
@@ -98,12 +98,3 @@ class Run:
         self.report.failed += 1
         if len(self.report.notes) < _MOST_NOTES:
             self.report.notes.append(f"{what}: {why}")
-
-    def holds_back(self, leaving: int) -> bool:
-        """Whether so many entries have vanished that an outage is likelier than a clean-up."""
-        self.report.held = 0
-        if leaving > BRAKE_FROM // 2 and not self.order.accept_removals:
-            total = self.entries.count_searchable(self.source.id)
-            if self.source.status.held or (total > BRAKE_FROM and leaving > total / 2):
-                self.report.held = leaving
-        return bool(self.report.held)

@@ -18,7 +18,7 @@ from xunmi.catalog.vocabulary import WordList
 from xunmi.engine.addresses import parse_source
 from xunmi.engine.options import Choices
 from xunmi.engine.parts import Parts
-from xunmi.engine.registration import register
+from xunmi.engine.registration import register, unregister
 from xunmi.errors import IndexDamaged, NoRoom, NotFound, UsageError
 from xunmi.model.account import COMMAND_LINE
 from xunmi.model.listing import Folder, Order
@@ -67,6 +67,7 @@ class Engine:
     def add(self, source: str | os.PathLike[str], **choices: Unpack[Choices]) -> Source:
         """Add a source, or update the one with that name, or with that address and login."""
         typed = parse_source(os.fspath(source), self.parts.plugins, self._catalog.sources.all())
+        self._caught_up = False  # What lies inside it in other sources has to be indexed again.
         return register(self._catalog, typed, choices, COMMAND_LINE)
 
     def sources(self) -> list[SourceSummary]:
@@ -79,8 +80,7 @@ class Engine:
         source = self._catalog.sources.named(name)
         with self.parts.indexing():
             count = self._catalog.entries.count_searchable(source.id)
-            self._catalog.sources.remove(source.id, one_by_one=self.parts.plugins.has("xunmi_stores"))
-            self._catalog.audit.note(COMMAND_LINE, "remove-source", name)
+            unregister(self._catalog, self.parts.plugins, source, COMMAND_LINE)
         return count
 
     def hide(self, address: str, *, copies: bool = False) -> Hiding:
@@ -131,6 +131,9 @@ class Engine:
 
         chosen = {source.id: source for source in map(self._source, sources or self._catalog.sources.all())}
         self.parts.room.check()
+        for source in chosen.values():
+            if accept_removals and source.status.held:
+                self._catalog.audit.note(COMMAND_LINE, "accept-removals", source.name)
         stopping, crawls = threading.Event(), Crawls(self.parts)
         with self.parts.indexing(progress) as follower:
 

@@ -10,18 +10,21 @@ from xunmi.crawl.sites.copies import COPY_OF
 from xunmi.crawl.sites.frontier import REDIRECTS, TOO_MANY
 from xunmi.crawl.sites.scope import OUTSIDE, SIGNS_OUT, TOO_DEEP
 from xunmi.crawl.sites.traps import TRAP
+from xunmi.crawl.trees.hidden_moves import MAY_BE_HIDDEN
 from xunmi.crawl.trees.selection import HIDDEN, TO_BE_READ
-from xunmi.extract.document import NOT_READ
+from xunmi.extract.document import NOT_READ, UNKNOWN_ENCODING
 from xunmi.model.source import Source
 from xunmi.sources.web.messages import PRIVATE, ROBOTS
 
 STAGES = ("scope", "rules", "robots", "fetch", "parsing", "index")
 _CRAWL = "Crawl it now: xunmi crawl {}"
 _SEED = "Link to it, put it in the sitemap, or name it in a file for: xunmi add {} --seeds FILE"
+_TRIED_AGAIN = "Later crawls try it again. To try now: xunmi crawl {}"
 _LOGIN = "If it needs a login, give one in the address, or with: xunmi add {} --cookie …"
 # The first whose words are in the reason applies.
 _ADVICE = (
     (TAKEN_DOWN, "rules", "Let it in again on the admin pages, or with: xunmi hide --undo ADDRESS"),
+    (MAY_BE_HIDDEN, "rules", _CRAWL),
     (OUTSIDE, "scope", "Add it as a source, or for a web site widen this one: xunmi add {} --scope DOMAIN"),
     (PRIVATE, "scope", "Add it as a source of its own, or name it in: xunmi add {} --seeds FILE"),
     (TOO_DEEP, "scope", "Allow more: xunmi add {} --depth N"),
@@ -45,11 +48,15 @@ _ADVICE = (
     (WALL, "fetch", _LOGIN),
     ("answered 401", "fetch", _LOGIN),
     ("answered 403", "fetch", _LOGIN),
+    ("--old-tls", "fetch", "Allow its old TLS: xunmi add {} --old-tls"),
     ("certificate", "fetch", "Trust its authority: xunmi add {} --authority FILE"),
     ("links to it", "fetch", _SEED),
     (NAMES_ONLY, "fetch", "Read contents too: xunmi add {} --no-names-only"),
     (TO_BE_READ, "fetch", _CRAWL),
     (NOT_READ.reason, "parsing", "It is found by its name. A plugin can add a parser for its format."),
+    (UNKNOWN_ENCODING.reason, "parsing", "Name the encoding of such files: xunmi add {} --encoding gbk"),
+    ("it took more than", "parsing", _TRIED_AGAIN),
+    ("crashed the worker", "parsing", _TRIED_AGAIN),
     (UNREADABLE, "parsing", "It is found by its name, and is read again when it changes."),
     ("it is larger", "parsing", "It is found by its name."),
     ("only the first part", "parsing", "Split the file to make all of it searchable."),

@@ -65,9 +65,8 @@ def _children(
 
 def _child(entry: Entry, scope: Scope, name: str | None = None) -> Child:
     modified = show_moment(entry.modified)
-    return Child(
-        name or entry.name, entry.path, entry.url, entry.type, entry.size, modified, scope.download(entry)
-    )
+    url, download = scope.address(entry), scope.download(entry)
+    return Child(name or entry.name, entry.path, url, entry.type, entry.size, modified, download)
 
 
 def _by_paths(

@@ -36,6 +36,7 @@ class Front:
         self._catalog = self._parts.catalog
         self.gate = Gate(self._parts.settings, self._catalog.accounts)
         self.sessions = Sessions(self._catalog)
+        self.submissions = self._catalog.submissions
         self.tally = Tally(self._catalog.statistics)
         self._appearance = self._catalog.looks.get()
         self.searches_locally = self._parts.settings.index == self._parts.settings.catalog == EMBEDDED

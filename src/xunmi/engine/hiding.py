@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from xunmi.catalog import Catalog
 from xunmi.catalog.database import wait_for
 from xunmi.catalog.edits import edit
 from xunmi.catalog.entries import ANY_COPY
-from xunmi.catalog.hidden import TAKEN_DOWN, place_of
+from xunmi.catalog.hidden import TAKEN_DOWN
 from xunmi.catalog.queue import Job
 from xunmi.crawl.sites.copies import COPY_OF
 from xunmi.crawl.trees.places import Places
@@ -23,9 +23,10 @@ from xunmi.model.account import Actor
 from xunmi.model.entry import FOLDER, Entry, State
 from xunmi.model.oversight import Hiding
 from xunmi.model.source import TREES, Kind, Source, Status
-from xunmi.model.urls import resolve, without_credentials
+from xunmi.model.urls import place_of, resolve, without_credentials
 
 _ALL = 1 << 62
+_MAX_NAMED_COPIES = 20
 
 
 def address_meant(parts: Parts, typed: str) -> str:
@@ -66,9 +67,10 @@ def hide(catalog: Catalog, url: str, actor: Actor, *, copies: bool, page_alone: 
         entries += _same_pages(catalog, entries)
         veil = catalog.hidden.veil()
         catalog.hidden.add([entry.url for entry in entries if not veil.covers(entry.url)])
+        entries += _links_to(catalog, entries)
         identities = {entry.identity for entry in entries if entry.searchable}
         catalog.hidden.add_contents(url, sorted(identities), with_copies=copies)
-        others = _copies(catalog, {entry.id for entry in entries}) if copies else []
+        others = _copies(catalog, catalog.hidden.veil().contents, entries) if copies else []
         entries += others
         found = sum(entry.searchable for entry in entries)
         stored = [entry.id for entry in entries if entry.searchable or entry.state == State.COPY]
@@ -80,7 +82,8 @@ def hide(catalog: Catalog, url: str, actor: Actor, *, copies: bool, page_alone: 
                         changes.remember(replace(source.memory, links_changed=True))
         catalog.hidden.owe_erasure(stored, catalog.queue.last())
         catalog.audit.note(actor, "hide", url)
-    return Hiding(url, found, len(others))
+    left = sorted({e.url for e in _copies(catalog, set() if copies else identities, entries) if e.searchable})
+    return Hiding(url, found, len(others), bool(entries), left[:_MAX_NAMED_COPIES], len(left))
 
 
 def unhide(catalog: Catalog, url: str, actor: Actor) -> None:
@@ -125,7 +128,7 @@ def erase(catalog: Catalog, follower: Follower, stopped: Callable[[], bool] = la
 
 
 def _due_anew(source: Source) -> Source:
-    status = source.status if source.status.login_refused else Status()
+    status = source.status if source.status.login_refused else Status(held=source.status.held)
     return replace(source, revision=source.revision + 1, status=status)
 
 
@@ -152,12 +155,16 @@ def _same_pages(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
     return list({entry.id: entry for entry in same if entry.id not in ids}.values())
 
 
-def _copies(catalog: Catalog, besides: set[int]) -> list[Entry]:
-    veil = catalog.hidden.veil()
-    pages = (page for source in catalog.sources.all() for page in catalog.entries.pages(source.id))
+def _links_to(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
+    """The symbolic links that lead to what has just been hidden."""
+    veil, ids = catalog.hidden.veil(), {entry.id for entry in entries}
+    sources = {entry.source_id for entry in entries if entry.url.startswith("file:")}
+    links = (link for source_id in sources for link in catalog.entries.symbolic_links(source_id))
+    return [link for link in links if link.id not in ids and veil.covers(link.referrer or "")]
+
+
+def _copies(catalog: Catalog, identities: Set[int], besides: list[Entry]) -> list[Entry]:
+    ids = {entry.id for entry in besides}
     return [
-        entry
-        for page in pages
-        for entry in page
-        if entry.id not in besides and entry.reason != TAKEN_DOWN and veil.covers_content(entry)
+        e for e in catalog.entries.with_identities(identities) if e.id not in ids and e.reason != TAKEN_DOWN
     ]

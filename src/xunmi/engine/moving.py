@@ -10,6 +10,8 @@ import time
 from collections.abc import Mapping
 from contextlib import closing
 
+from msgspec.structs import replace
+
 from xunmi.catalog.database import is_held
 from xunmi.catalog.moving import LEFT_BEHIND, alone_with, copy_catalog
 from xunmi.catalog.opening import has_embedded_catalog
@@ -38,6 +40,7 @@ def move(given: str | os.PathLike[str] | None, changes: Mapping[str, object], pr
         index.stamp()  # Whatever is wrong with it shows before anything changes.
     notes = []
     if ("catalog" in changes or not changes) and new.catalog != EMBEDDED and embedded_here:
+        Parts(home, replace(old, catalog=EMBEDDED, cluster="")).close()  # This upgrades an older catalog.
         with alone_with(home) as embedded:
             copied = copy_catalog(embedded, new.catalog, progress, lambda: save_settings(home, changes))
         # Only a move that was killed at its end has both made a copy and saved the settings.

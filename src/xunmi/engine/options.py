@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from xunmi.crawl.nutch import UrlFilter, read_lines, read_seeds
 from xunmi.crawl.rules import Rules
 from xunmi.errors import UsageError
+from xunmi.model.account import normal_name
 from xunmi.model.decoding import read_text
 from xunmi.model.schedule import is_quiet, next_crawl
 from xunmi.model.source import ANY_HOST, TREES, Kind, Options, Secrets
@@ -82,13 +83,13 @@ def check_name(name: str) -> str:
 
 
 def check_audience(audience: str) -> str:
-    names = [name.strip() for name in re.split("[,，]", audience)]
+    names = [normal_name(name) for name in re.split("[,，;；、]", audience)]
     standard = (EVERYONE, INTRANET, USERS, ADMINS)
     if not all(re.fullmatch(r"[\w.-][\w. -]{0,60}", name) for name in names):
         raise UsageError(
             f"--audience is one of {', '.join(standard)}, or names of groups with commas between."
         )
-    return ",".join(name.lower() if name.lower() in standard else name for name in names)
+    return EVERYONE if EVERYONE in names else ",".join(dict.fromkeys(names))
 
 
 def chosen_secrets(old: Secrets, choices: Choices) -> Secrets:

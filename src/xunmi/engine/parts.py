@@ -75,12 +75,17 @@ class Parts:
         self._closing.enter_context(use_time_zone(self.zone))
         try:
             refuse_newer_index(self.catalog.facts["index format"])
-            upgrade(self.catalog.database, self._back_up_before_upgrade)
+            upgrade(self.catalog.database, self._back_up_before_upgrade, self._convert)
         except BaseException:
             self.close()
             raise
         self.plugins = plugins_of(self.home)
         self.room = Room(self.home, self.settings, self.catalog.queue)
+
+    def _convert(self, format: int) -> None:
+        from xunmi.engine.upgrading import convert
+
+        convert(self.catalog, self.home, format)
 
     def _back_up_before_upgrade(self, format: int) -> None:
         from xunmi.engine.backups.saving import back_up

@@ -1,11 +1,17 @@
 """Users and their groups, for the command line and the admin pages alike."""
 
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
 from xunmi.access import users
 from xunmi.access.sessions import Sessions
 from xunmi.catalog import Catalog
+from xunmi.engine.groups import UnknownGroup, groups_of_one
 from xunmi.engine.roster import read_roster
 from xunmi.errors import UsageError
 from xunmi.model.account import Actor, Enrolled, Enrolment, User
+from xunmi.model.viewer import ADMINS
 
 
 class People:
@@ -27,8 +33,22 @@ class People:
         return users.enrol(self._catalog, [wanted], self._actor)[0]
 
     def add_table(self, text: str) -> list[Enrolled]:
-        """From CSV. Users who exist get the groups and the password that it gives."""
-        return users.enrol(self._catalog, read_roster(text), self._actor)
+        """From CSV. Users who exist get the groups and the password that it gives.
+
+        An administrator stays one: a list of staff seldom says who those are.
+        """
+        admins = {user.name for user in self.all() if user.is_admin}
+        people = [
+            replace(each, groups=(*each.groups, ADMINS))
+            if each.name in admins and each.groups is not None
+            else each
+            for each in read_roster(text)
+        ]
+        return users.enrol(self._catalog, people, self._actor)
+
+    def unknown_groups(self, groups: Iterable[str]) -> list[UnknownGroup]:
+        """Those of the groups that only one user is in and that no source is for."""
+        return groups_of_one(self._catalog, groups)
 
     def set_groups(self, name: str, groups: tuple[str, ...]) -> User:
         name = users.user_named(self._catalog, name).name

@@ -12,9 +12,13 @@ from xunmi.engine.addresses import Typed
 from xunmi.engine.options import Choices, check_audience, check_name, chosen_options, chosen_secrets
 from xunmi.errors import SourceError, UsageError
 from xunmi.model.account import Actor
-from xunmi.model.source import Kind, Memory, Options, Secrets, Source, Status
+from xunmi.model.permissions import OPEN_TO_ALL, is_narrower
+from xunmi.model.source import Kind, Memory, Options, Root, Secrets, Source, Status
 from xunmi.model.urls import host_of, readable
 from xunmi.model.viewer import ADMINS, EVERYONE, INTRANET
+from xunmi.plugins import Plugins
+from xunmi.sources.folder import read_root
+from xunmi.sources.folder.permissions import has_windows_permissions
 from xunmi.sources.plugin import DATABASES
 
 PASSWORD_VARIABLE = "XUNMI_PASSWORD"
@@ -64,7 +68,12 @@ def register(catalog: Catalog, typed: Typed, choices: Choices, actor: Actor) -> 
         source = replace(
             source, name=name, kind=typed.kind, address=typed.address, user=typed.user, options=options
         )
-        newly_closed = source.needs_login and not (same and same.needs_login)
+        # Choosing the audience says who may see what the root's readers of today can read.
+        is_chosen = not same or bool(choices.get("audience"))
+        source = replace(source, root=root_of(source) if is_chosen else source.root)
+        newly_closed = (source.needs_login and not (same and same.needs_login)) or (
+            not same and why_closed(source)
+        )
         # Another place is not opened to the Internet just because it takes an open source's name.
         kept = old.audience if old and (same or old.audience != EVERYONE) else INTRANET
         audience = ADMINS if newly_closed else kept
@@ -73,9 +82,51 @@ def register(catalog: Catalog, typed: Typed, choices: Choices, actor: Actor) -> 
             source = _revised(
                 catalog, old, source, new_login=secrets != old_secrets or bool(choices.get("retry_login"))
             )
-        if (source, secrets) != (old, old_secrets):
+        if not old or secrets != old_secrets or replace(source, audience=old.audience) != old:
             catalog.audit.note(actor, "source", f"{source.name} ({source.address}): {source.audience}")
-        return catalog.sources.save(source, secrets)
+        note_audience(catalog, actor, old, source)
+        saved = catalog.sources.save(source, secrets)
+        catalog.nesting.refresh()
+        return saved
+
+
+def unregister(catalog: Catalog, plugins: Plugins, source: Source, actor: Actor) -> None:
+    with catalog.database.transaction():
+        catalog.sources.remove(source.id, one_by_one=plugins.has("xunmi_stores"))
+        catalog.nesting.refresh()
+        catalog.audit.note(actor, "remove-source", source.name)
+
+
+def note_audience(catalog: Catalog, actor: Actor, old: Source | None, source: Source) -> None:
+    """Each change of who sees a source is an event of its own, as is a new source for everyone."""
+    if old and old.audience != source.audience:
+        catalog.audit.note(actor, "audience", f"{source.name}: {old.audience} → {source.audience}")
+    elif not old and source.audience == EVERYONE:
+        catalog.audit.note(actor, "audience", f"{source.name}: {source.audience}")
+
+
+def root_of(source: Source) -> Root:
+    """As it is now. While it cannot be looked at, as it was."""
+    try:
+        return read_root(source.folder) if source.kind == Kind.FOLDER else Root()
+    except OSError:
+        return source.root
+
+
+def why_closed(source: Source) -> str | None:
+    """Why a source is for administrators alone until its audience is chosen, as a predicate."""
+    if source.needs_login:
+        return "needs a password"
+    if source.root.real_path and has_windows_permissions(source.root.real_path):
+        return "has Windows permissions, which are not read"
+    return (
+        None if source.root.acl == OPEN_TO_ALL else "is a folder that not everybody on this machine may read"
+    )
+
+
+def has_been_closed(source: Source) -> bool:
+    """Whether fewer may read a folder's root than when its audience was chosen."""
+    return is_narrower(source.memory.root_acl, source.root.acl)
 
 
 def _check_texts(*values: object) -> None:
@@ -94,10 +145,11 @@ def _revised(catalog: Catalog, old: Source, source: Source, *, new_login: bool) 
                 changes.delete([entry.id for entry in page])
         return replace(source, revision=old.revision + 1, status=Status(), memory=Memory())
     timing = {"every": source.options.every, "quiet_hours": source.options.quiet_hours}
-    if not new_login and replace(old.options, **timing) == source.options:
+    if not new_login and replace(old.options, **timing) == source.options and old.root == source.root:
         return source
     still_refused = old.status.login_refused and not new_login
-    return replace(source, revision=old.revision + 1, status=old.status if still_refused else Status())
+    status = old.status if still_refused else Status(held=old.status.held)
+    return replace(source, revision=old.revision + 1, status=status)
 
 
 def _stored_secrets(catalog: Catalog, source: Source | None) -> Secrets:

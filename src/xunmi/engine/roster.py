@@ -39,7 +39,8 @@ def _person(row: list[str], columns: dict[str, int], width: int) -> Enrolment:
     if any(map(str.strip, row[width:])):
         raise UsageError("It has more cells than the header. Put a cell with several groups in quotes.")
     cells = {field: row[at].strip() if at < len(row) else "" for field, at in columns.items()}
-    groups = (cells["groups"],) if "groups" in cells else None
+    # A row that stops short of the column says nothing about the groups. An empty cell means none.
+    groups = (cells["groups"],) if columns.get("groups", len(row)) < len(row) else None
     return checked(Enrolment(cells["name"], cells.get("password") or None, groups))
 
 

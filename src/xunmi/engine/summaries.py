@@ -60,4 +60,6 @@ def state_of(parts: Parts, source: Source) -> str:
         return "held"
     if source.memory.unfinished:
         return "unfinished"
+    if catalog.queue.waiting(source.status.queued):
+        return "indexing"
     return "new" if source.status.crawled is None else "ok"

@@ -9,6 +9,7 @@ from xunmi.catalog.statistics import Statistics
 from xunmi.errors import XunmiError
 from xunmi.model.identity_numbers import holds_identity_number
 from xunmi.model.oversight import LATENCY_BOUNDS
+from xunmi.model.timezones import EPOCH, local_time
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_WRITES = 5.0
@@ -18,7 +19,7 @@ _MOST_QUERIES_A_WRITE, _LONGEST_QUERY = 200, 100
 
 
 def today() -> int:
-    return int(time.time() // 86_400)
+    return (local_time(time.time()).date() - EPOCH.date()).days
 
 
 class Tally:

@@ -16,10 +16,19 @@ from xunmi.crawl.trees.places import Places
 from xunmi.crawl.trees.selection import Selection
 from xunmi.engine.advice import STAGES, stopped_by
 from xunmi.engine.parts import Parts
-from xunmi.model.entry import FOLDER, Entry, State
+from xunmi.model.entry import FOLDER, Entry, Role, State
 from xunmi.model.source import TREES, Kind, Source
 from xunmi.model.units import show_moment
-from xunmi.model.urls import host_of, origin_of, path_and_name, readable, resolve, without_credentials
+from xunmi.model.urls import (
+    comparable_path,
+    host_of,
+    origin_of,
+    path_and_name,
+    readable,
+    resolve,
+    without_credentials,
+)
+from xunmi.model.viewer import ADMINS, is_narrower_audience
 
 _NOT_LINKED = "no page that was crawled links to it"
 _NOT_LISTED = "it was not in the last listing of its folder"
@@ -42,6 +51,8 @@ class Trace(Struct, frozen=True):
     audience: str | None = None
     withheld: bool = False
     """It holds an identity number, so outsiders do not see it until it has been reviewed."""
+    restricted: bool = False
+    """Fewer may open it at the source than may open the source's root."""
 
 
 def trace(parts: Parts, typed: str) -> Trace:
@@ -86,7 +97,7 @@ def _in_tree(parts: Parts, source: Source, typed: str, url: str) -> Trace | None
     exact = entries.by_url(source.id, [url, f"{url}/"]).values()
     above = [path[:at] or "/" for at, sign in enumerate(path) if sign == "/"]
     known = {entry.path: entry for entry in entries.at_paths(source.id, [path, *above])}
-    if entry := next(iter(exact), None) or known.get(path):
+    if entry := next(iter(exact), None) or known.get(path) or _look_alike(parts.catalog, source, path):
         return _of_entry(parts.catalog, source, entry)
     nearest = next(
         (known[each] for each in reversed(above) if each in known and known[each].type == FOLDER), None
@@ -101,6 +112,15 @@ def _in_tree(parts: Parts, source: Source, typed: str, url: str) -> Trace | None
     )
     fallback = source.status.problem or (_NOT_LISTED if source.status.crawled else _NOT_CRAWLED)
     return _unseen(source, typed, reason if state == State.SKIPPED else fallback)
+
+
+def _look_alike(catalog: Catalog, source: Source, path: str) -> Entry | None:
+    """The entry whose path differs only in ways that cannot be seen, such as a blank at the end of a name."""
+    wanted, entry = comparable_path(path) + "/", catalog.browsing.start_folder(source.id)
+    while entry and comparable_path(entry.path) + "/" != wanted:
+        children = catalog.entries.in_folders([entry.id])
+        entry = next((each for each in children if wanted.startswith(comparable_path(each.path) + "/")), None)
+    return entry
 
 
 def _path_in(source: Source, typed: str, url: str) -> str | None:
@@ -152,12 +172,21 @@ def _of_entry(catalog: Catalog, source: Source, entry: Entry) -> Trace:
             stage,
             advice,
         ),
-        found_on=entry.referrer,
+        found_on=None if entry.role == Role.LINK else entry.referrer,
         depth=entry.depth if source.kind == Kind.WEB else None,
         fetched=show_moment(entry.fetched),
-        audience="admins" if entry.owner_only else source.audience,
+        audience=_audience_of(catalog, source, entry),
+        restricted=bool(entry.permission_set),
         withheld=bool(entry.withheld),
     )
+
+
+def _audience_of(catalog: Catalog, source: Source, entry: Entry) -> str:
+    """That of the narrowest source that it lies inside, as far as audiences can be compared."""
+    audience = source.audience
+    for inner in filter(None, map(catalog.sources.get, entry.inner_sources)):
+        audience = inner.audience if is_narrower_audience(inner.audience, audience) else audience
+    return ADMINS if entry.permission_set else audience
 
 
 def _before(stage: str | None, source: Source) -> list[str]:

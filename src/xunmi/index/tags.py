@@ -6,7 +6,7 @@ import xxhash
 
 from xunmi.model.entry import Entry
 
-OWNER_ONLY = "owner-only"
+RESTRICTED = "restricted"
 WITHHELD = "withheld"
 UNREAD = "unread"
 ORDINARY = "ordinary"
@@ -16,7 +16,15 @@ ORDINARY_FACTOR = 1.36
 
 def visibility_tags(entry: Entry) -> str:
     """The tags that keep an entry from some viewers, each after a blank."""
-    return f" {OWNER_ONLY}" * entry.owner_only + f" {WITHHELD}" * entry.withheld
+    tags = f" {RESTRICTED} p{entry.permission_set:x}" if entry.permission_set else ""
+    if entry.nested_in:
+        tags += "".join(f" {nested_tag(id)}" for id in entry.inner_sources)
+    return f"{tags} {WITHHELD}" if entry.withheld else tags
+
+
+def nested_tag(source_id: int) -> str:
+    """For the entries of other sources that lie inside this one."""
+    return f"n{source_id}"
 
 
 def site_tag(host: str) -> str:

@@ -1,8 +1,25 @@
 """People who sign in, and the record of what they did."""
 
+import unicodedata
+from typing import Literal
+
 from msgspec import Struct
 
 from xunmi.model.viewer import ADMINS
+
+Action = Literal[
+    "sign-in", "failed-sign-in", "sign-out", "download",
+    "source", "audience", "remove-source", "import", "crawl", "pause", "resume", "accept-removals",
+    "hide", "unhide", "release", "revoke-release",
+    "user", "password", "remove-user", "token", "revoke-token",
+    "words", "appearance", "backup",
+]  # fmt: skip
+"""Each kind of event in the audit log."""
+
+
+def normal_name(name: str) -> str:
+    """Case and width do not matter in the name of a user or of a group."""
+    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
 
 
 class User(Struct, frozen=True):
@@ -31,6 +48,7 @@ class Enrolled(Struct, frozen=True):
     new: bool
     password: str | None
     """Only one that was made up just now, and so has to be passed on."""
+    groups: tuple[str, ...] = ()
 
 
 class Token(Struct, frozen=True):

@@ -6,10 +6,11 @@ import xxhash
 from msgspec import Struct, msgpack
 
 from xunmi.model.content import Details, unpack_details
+from xunmi.model.permissions import UNRESTRICTED
 
 FOLDER = "folder"
 # Among files that were not read, the same name and size prove a copy only from this size on.
-_TELLING_SIZE = 1 << 20
+TELLING_SIZE = 1 << 20
 
 
 class State(StrEnum):
@@ -42,12 +43,16 @@ class Due(IntEnum):
 
 
 class Role(IntEnum):
-    """What a web address is expected to be."""
+    """What a web address is expected to be, or what is special about an entry of a tree."""
 
     PAGE = 0
     ATTACHMENT = 1
     GUIDE = 2
     """A sitemap or a feed."""
+    MOUNT_POINT = 3
+    """A folder on which a file system has been mounted, now or earlier."""
+    LINK = 4
+    """A link to another file of the same folder source."""
 
 
 class Entry(Struct, gc=False, array_like=True):
@@ -72,7 +77,9 @@ class Entry(Struct, gc=False, array_like=True):
     version: str | None = None
     """What tells whether it has changed: HTTP validators, a listing's digest, a clock's precision."""
     recheck: str | None = None
-    owner_only: bool = False
+    """Set where the last fetch left a doubt: a tree's token, or how a web server's answer looked."""
+    permission_set: int = UNRESTRICTED
+    """For a restricted entry, the id of the set that says who may open it."""
     cut: bool = False
     """Its text stops at a limit."""
     gone: bool = False
@@ -86,15 +93,26 @@ class Entry(Struct, gc=False, array_like=True):
     fetched: float | None = None
     role: Role = Role.PAGE
     referrer: str | None = None
-    """The page on which a web address was found."""
+    """The page on which a web address was found, or the address of the file that a link leads to."""
     origin: str = ""
     """The server of a web address. Each has a queue of its own."""
     turn: float = 0.0
     """Of what is due, the lowest goes first."""
     calm: int = 0
-    """How many visits in a row have found a page unchanged."""
+    """How many visits in a row have found a page unchanged, or how many readings of a file have failed."""
     withheld: bool = False
     """It holds an identity number, and nobody has released it to outsiders. The catalog sets this."""
+    nested_in: str = ""
+    """The ids of the other sources that it lies inside, as in `,2,5,`. The catalog sets this."""
+
+    @property
+    def inner_sources(self) -> list[int]:
+        return [int(id) for id in self.nested_in.split(",") if id]
+
+    @property
+    def belongs_to(self) -> str | None:
+        """The address of an attachment's page or of a link's file. This is seen by no more people."""
+        return self.referrer if self.role in (Role.ATTACHMENT, Role.LINK) else None
 
     @property
     def facts(self) -> Details:
@@ -111,16 +129,18 @@ class Entry(Struct, gc=False, array_like=True):
     @property
     def identity(self) -> int:
         """The same number for identical copies."""
-        if self.content_id is not None:
-            return self.content_id
-        if self.size is not None and self.size >= _TELLING_SIZE:
-            return content_id(f"{self.name}/{self.size}".encode())
-        return content_id(self.url.encode())
+        return identity_of(self.url, self.name, self.size, self.content_id)
 
 
 seal_entry = msgpack.Encoder().encode
 """An entry, or its row, as bytes. That is several times quicker than pickling it."""
 unseal_entry = msgpack.Decoder(Entry, strict=False).decode
+
+
+def identity_of(url: str, name: str, size: int | None, content: int | None) -> int:
+    if content is not None:
+        return content
+    return content_id((f"{name}/{size}" if size is not None and size >= TELLING_SIZE else url).encode())
 
 
 def content_id(data: bytes) -> int:

@@ -1,28 +1,79 @@
-"""Finding the 18-character numbers of Chinese identity cards (GB 11643) in text."""
+"""Finding the numbers of Chinese identity cards (GB 11643) in text, however they are laid out."""
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
-_PROVINCE = r"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])"
-_BIRTH = r"(?:19|20)\d\d[ -]?(?:0[1-9]|1[0-2])[ -]?(?:0[1-9]|[12]\d|3[01])"
-_NUMBER = re.compile(rf"(?<!\d){_PROVINCE}\d{{4}}[ -]?{_BIRTH}[ -]?\d{{3}}[\dXx](?!\d)", re.ASCII)
-_NARROW = str.maketrans("０１２３４５６７８９Ｘｘ", "0123456789Xx")
+import xxhash
+
+_MONTH = ("0 [1-9]", "1 [0-2]")
+_DAY = ("0 [1-9]", r"[12] \d", "3 [01]")
+_PROVINCE = ("1 [1-5]", "2 [1-3]", "3 [1-7]", "4 [1-6]", "5 [0-4]", "6 [1-5]", "7 1", "8 [1-3]")
+
+
+def _pattern(*parts: tuple[str, ...] | str, gap: str) -> str:
+    """Each part is a run of characters with blanks between them, or a choice of such runs."""
+    return " ".join(p if isinstance(p, str) else f"(?:{'|'.join(p)})" for p in parts).replace(" ", gap)
+
+
+# Blanks, line breaks, dashes and invisible characters may stand anywhere in a number.
+_BLANKS = r"\s\u00ad\u200b-\u200d\u2060\ufeff\-\u2010-\u2015\u2212\uff0d"
+# These also part the cells of a table, whose neighbouring figures would fit by chance now and then.
+_CELL_BREAKS = "\t,.|/_·•，．｜／、│"
+_GAP = f"[{_BLANKS}{_CELL_BREAKS}]{{0,80}}+"
+_CHECK_CHARACTERS = "XxＸｘⅩⅹ×"
+_UP_TO_THE_CHECK = (_PROVINCE, r"\d \d \d \d", ("1 9", "2 0"), r"\d \d", _MONTH, _DAY, r"\d \d \d")
+# As a look-ahead, so that a run that fails its check does not hide a number that overlaps it.
+_NUMBER = re.compile(
+    rf"(?<!\d)(?=({_pattern(*_UP_TO_THE_CHECK, gap=_GAP)}{_GAP}(?:\d(?!\d)|[{_CHECK_CHARACTERS}])))"
+)
+_SQUEEZED_NUMBER = re.compile(_pattern(*_UP_TO_THE_CHECK, gap="").encode())
+_GROUP = re.compile(rf"[\d{_CHECK_CHARACTERS}]+")
+# After the province, the city, the county, the year, the month, the day and the serial number.
+_FIELD_ENDS = {2, 4, 6, 10, 12, 14, 17, 18}
+
+# Those from before 1999 have 15 digits and no check character, so they count only where a text names them.
+_OLD_NUMBER = re.compile(
+    rf"(?<![\d.]){_pattern(_PROVINCE, gap='')}\d{{4}}[ -]?"
+    rf"\d\d{_pattern(_MONTH, _DAY, gap='')}[ -]?\d{{3}}(?![\d.]?\d|[Xx])"
+)
+_NAMES_THE_CARD = re.compile("身份[证證号號]|身分證|[证證]件[号號]|(?i:identity|id[ _]?(?:card|num|no))")
+
+_NARROW = str.maketrans("０１２３４５６７８９", "0123456789")
 _ALL_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_RUN = b"0" * 17
+_ASCII_GAPS = b" \t\n\r\f\v\x1c\x1d\x1e\x1f-,.|/_?"
+_SHORTEST_RUN = b"0" * 15
 
 
 def identity_numbers(text: str) -> Iterator[tuple[int, int]]:
     """The span of each number whose province, date of birth and check character are right."""
     if "１" in text or "２" in text:  # The century has one of them.
         text = text.translate(_NARROW)
-    # Several times quicker than the pattern, and nearly every text ends here.
-    if _RUN not in text.encode("ascii", "replace").translate(_ALL_ZEROS, b" -"):
+    # Many times quicker than the patterns, and nearly every text ends at one of these two tests.
+    squeezed = text.encode("ascii", "replace").translate(None, _ASCII_GAPS)
+    if _SHORTEST_RUN not in squeezed.translate(_ALL_ZEROS):
         return
-    for match in _NUMBER.finditer(text):
-        values = [10 if sign in "Xx" else int(sign) for sign in match[0] if sign not in " -"]
-        if sum(value << place for place, value in enumerate(reversed(values))) % 11 == 1:
-            yield match.span()
+    if _SQUEEZED_NUMBER.search(squeezed):
+        yield from (match.span(1) for match in _NUMBER.finditer(text) if _is_a_number(match[1]))
+    if _NAMES_THE_CARD.search(text):
+        yield from (match.span() for match in _OLD_NUMBER.finditer(text))
+
+
+def _is_a_number(written: str) -> bool:
+    groups = _GROUP.findall(written)
+    values = [int(sign) if sign.isdecimal() else 10 for sign in "".join(groups)]
+    if sum(value << place for place, value in enumerate(reversed(values))) % 11 != 1:
+        return False
+    lengths = list(map(len, groups))
+    is_even = len(set(lengths[:-1])) <= 1 or len(set(lengths[1:])) <= 1
+    return is_even or set(accumulate(lengths)) <= _FIELD_ENDS or set(written).isdisjoint(_CELL_BREAKS)
 
 
 def holds_identity_number(text: str) -> bool:
     return any(identity_numbers(text))
+
+
+def identity_digest(title: str, text: str) -> str | None:
+    """A digest of a document that holds a number, by which a release is tied to this very text."""
+    words = f"{title}\n{text}"
+    return xxhash.xxh3_128_hexdigest(words.encode(errors="replace")) if holds_identity_number(words) else None

@@ -30,6 +30,11 @@ class Hiding(Struct, frozen=True):
     entries: int
     """How many could be found before, copies included."""
     copies: int
+    matched: bool
+    """Whether any source had something at that address. It is kept out either way."""
+    copies_left: list[str]
+    """The first addresses of the identical copies that can still be found."""
+    copies_left_count: int
 
 
 class Steering(Struct, frozen=True):
@@ -42,7 +47,7 @@ class Steering(Struct, frozen=True):
 
 class SearchDay(Struct):
     day: int
-    """Days since 1970, in UTC."""
+    """Days since 1970, in the server's time zone."""
     counts: list[int]
     """One for each of LATENCY_BOUNDS, and one for slower searches."""
     milliseconds: float = 0.0

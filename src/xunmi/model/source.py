@@ -6,6 +6,8 @@ from urllib.parse import unquote_to_bytes
 
 from msgspec import Struct
 
+from xunmi.model.permissions import OPEN_TO_ALL, Acl
+
 
 class Kind(StrEnum):
     WEB = "web"
@@ -75,6 +77,26 @@ class Options(Struct, frozen=True, omit_defaults=True):
     query: str | None = None
 
 
+class Root(Struct, frozen=True, omit_defaults=True):
+    """What is known about the top folder of a folder source."""
+
+    real_path: bytes = b""
+    """With links resolved, so that it can be told which sources lie in which."""
+    acl: Acl = OPEN_TO_ALL
+    """Who could read it when the source's audience was chosen."""
+
+
+class RemovalWindow(Struct, frozen=True, array_like=True):
+    """Counts how many of the entries that a source had at one moment have gone since."""
+
+    start: float
+    last_id: int
+    """The entries that it counts have ids up to this one."""
+    removed: int = 0
+    moved: int = 0
+    """These live on under later ids."""
+
+
 class Memory(Struct, frozen=True, omit_defaults=True):
     """What crawls have learned about a source, and where the last one stopped."""
 
@@ -96,6 +118,12 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     """`Plugins.fingerprint` as of `revision`."""
     order: str = ""
     """The id of the last order to visit everything for which everything has been made due."""
+    root_acl: Acl = OPEN_TO_ALL
+    """Who could read a folder source's root when it was last listed whole."""
+    windows: tuple[RemovalWindow, ...] = ()
+    """Those of the last day, the oldest first."""
+    emptied: tuple[tuple[int, int], ...] = ()
+    """The id of each folder whose removals are held, and how many entries it has lost."""
 
 
 class Status(Struct, frozen=True, omit_defaults=True):
@@ -106,6 +134,8 @@ class Status(Struct, frozen=True, omit_defaults=True):
     held: int = 0
     """Entries that vanished in such numbers that they stay until an administrator agrees."""
     login_refused: bool = False
+    queued: int = 0
+    """The newest row of the queue when the crawl ended. Its changes can be found once that row is done."""
 
 
 class Source(Struct, frozen=True):
@@ -121,6 +151,7 @@ class Source(Struct, frozen=True):
     """Goes up whenever the administrator changes the source."""
     status: Status = Status()
     memory: Memory = Memory()
+    root: Root = Root()
 
     @property
     def needs_login(self) -> bool:

@@ -1,6 +1,7 @@
 """Addresses in their one normal form, and the readable path and name inside them."""
 
 import re
+import unicodedata
 from urllib.parse import quote_from_bytes, unquote_to_bytes, urlsplit
 
 import ada_url
@@ -10,6 +11,7 @@ _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
 _CREDENTIALS = re.compile(r"^([a-zA-Z][\w+.-]*://)[^/?#]*@")
 # Nearly every address, which this takes apart five times quicker than `urlsplit`.
 _PLAIN_ADDRESS = re.compile(r"[a-z]+://[a-z0-9.:-]*(/[^?#\t\r\n]*)(?:\?([^#\t\r\n]*))?")
+_PLAIN_SCHEMES = {"https": "http", "ftps": "ftp"}
 _PLAIN_PATH = re.compile(rb"[\w./~-]*")
 
 
@@ -63,6 +65,21 @@ def readable(quoted: str) -> str:
         return raw.decode()
     except UnicodeDecodeError:
         return raw.decode("gb18030", "replace")
+
+
+def place_of(url: str) -> str:
+    """The same for all spellings of an address.
+
+    Those are with and without TLS or a last slash, in either encoding, with accents composed or not, and
+    with or without blanks at the end of a name.
+    """
+    scheme, colon, rest = comparable_path(readable(url)).partition(":")
+    return f"{_PLAIN_SCHEMES.get(scheme, scheme)}{colon}{rest}".rstrip("/").replace("\0", "")
+
+
+def comparable_path(path: str) -> str:
+    """The same for paths that look the same."""
+    return "/".join(map(str.rstrip, unicodedata.normalize("NFC", path).split("/")))
 
 
 def path_and_name(url: str) -> tuple[str, str]:

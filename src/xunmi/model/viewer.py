@@ -25,3 +25,8 @@ class Viewer(Struct, frozen=True):
 OUTSIDER = Viewer()
 INSIDER = Viewer(frozenset({EVERYONE, INTRANET}))
 ADMINISTRATOR = Viewer(frozenset({EVERYONE, INTRANET, USERS, ADMINS}))
+
+
+def is_narrower_audience(audience: str, than: str) -> bool:
+    """Whether an entry for `audience` would be opened further by being shown to the audience `than`."""
+    return audience not in (than, EVERYONE) and (audience != INTRANET or than == EVERYONE)

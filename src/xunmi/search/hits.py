@@ -39,7 +39,7 @@ def make_hit(
     entry, facts = inspection.entry, inspection.entry.facts
     snippet, match = inspection.snippet()
     return Hit(
-        url=entry.url,
+        url=scope.address(entry),
         source=scope.names[entry.source_id],
         path=entry.path,
         title=inspection.title.original,
@@ -60,7 +60,9 @@ def make_hit(
         seconds=facts.seconds,
         linked_from=entry.linked_from,
         cached=f"/cached/{entry.id}" if inspection.text.original and scope.shows_copies else None,
-        copies=tuple(Place(e.url, scope.names[e.source_id], e.path, scope.download(e)) for e in copies)
+        copies=tuple(
+            Place(scope.address(e), scope.names[e.source_id], e.path, scope.download(e)) for e in copies
+        )
         if copies
         else (),
         explanation=explanation,

@@ -1,6 +1,7 @@
 """The part of the index that one viewer may search. Everything that a search shows passes through it."""
 
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.browsing import Sight
@@ -9,13 +10,13 @@ from xunmi.catalog.premises import read_premises
 from xunmi.index import Index, Matches
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Bool, Fixed, Plan, Term
-from xunmi.index.tags import OWNER_ONLY, WITHHELD
+from xunmi.index.tags import RESTRICTED, WITHHELD, nested_tag
 from xunmi.model.entry import FOLDER, Entry
 from xunmi.model.results import Sort
 from xunmi.model.source import TREES
 from xunmi.model.viewer import INTRANET, Viewer
 
-_OWNER_ONLY, _WITHHELD = Term(f.TAGS, OWNER_ONLY), Term(f.TAGS, WITHHELD)
+_RESTRICTED, _WITHHELD = Term(f.TAGS, RESTRICTED), Term(f.TAGS, WITHHELD)
 
 
 class Scope:
@@ -30,7 +31,9 @@ class Scope:
         self.shows_copies = self._is_inside or viewer.copies
         self.names: dict[int, str] = {}
         self._downloadable: set[int] = set()
-        sources, self.vocabulary, (forbidden, hidden, self.incomplete) = read_premises(catalog.database)
+        premises = read_premises(catalog.database)
+        sources, has_nesting, self.vocabulary, (removed, hidden, self.incomplete) = premises
+        forbidden = []
         for id, name, kind, audience in sources:
             if not viewer.may_see(audience) and id != viewer.previewing:
                 forbidden.append(id)
@@ -39,9 +42,12 @@ class Scope:
             if kind in TREES:
                 self._downloadable.add(id)
         self._conditions: list[Plan] = []
-        self._excluded: list[Plan] = [Among(f.SOURCE, forbidden)] if forbidden else []
+        self._closed_sources = tuple(forbidden) if has_nesting else ()
+        self._excluded: list[Plan] = [Term(f.TAGS, nested_tag(id)) for id in self._closed_sources]
+        if forbidden or removed:
+            self._excluded.append(Among(f.SOURCE, forbidden + removed))
         if not self.is_admin:
-            self._excluded.append(_OWNER_ONLY)
+            self._excluded.append(_RESTRICTED)
         if not self._is_inside:
             self._excluded.append(_WITHHELD)
         if hidden:
@@ -49,7 +55,7 @@ class Scope:
 
     @property
     def sight(self) -> Sight:
-        return Sight(owner_only=self.is_admin, withheld=self._is_inside)
+        return Sight(self.is_admin, self._is_inside, self._closed_sources)
 
     @property
     def ids(self) -> dict[str, int]:
@@ -89,9 +95,16 @@ class Scope:
     def shows(self, entry: Entry) -> bool:
         return (
             entry.source_id in self.names
-            and (self.is_admin or not entry.owner_only)
+            and (self.is_admin or not entry.permission_set)
+            and not (entry.nested_in and any(id in self._closed_sources for id in entry.inner_sources))
             and (self._is_inside or not entry.withheld)
         )
+
+    def address(self, entry: Entry) -> str:
+        """An outsider gets NAME/PATH for a file of this machine, whose own path is not their business."""
+        if self._is_inside or not entry.url.startswith("file:"):
+            return entry.url
+        return quote(self.names[entry.source_id] + entry.path) + "/" * (entry.type == FOLDER)
 
     def download(self, entry: Entry) -> str | None:
         return f"/get/{entry.id}" if entry.source_id in self._downloadable and entry.type != FOLDER else None

@@ -9,6 +9,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from xunmi.model.permissions import PermissionSet
+
 Idle = Callable[[], None]
 """Called on the caller's thread, several times a second, while the source keeps it waiting."""
 
@@ -30,6 +32,13 @@ class Item(Struct, frozen=True, gc=False, array_like=True):
     local_time: bool = False
     """`modified` was read off a clock in an unknown time zone, as if that were UTC."""
     owner_only: bool = False
+    """It is for administrators alone, with all that lies in it."""
+    permissions: PermissionSet | None = None
+    """Who may open it, where those are fewer than may open the source's root."""
+    is_mount: bool = False
+    """Another file system is mounted on this folder."""
+    target: bytes | None = None
+    """For a link to a file, the path of that file."""
 
 
 class FolderRequest(Struct, frozen=True, gc=False):

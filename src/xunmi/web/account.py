@@ -10,6 +10,7 @@ from xunmi.web.door import front_of, visitor_of
 from xunmi.web.forms import SESSION_COOKIE, Attempt, Form, form_of, go_to, set_cookie
 from xunmi.web.parameters import number, parameters_of
 from xunmi.web.rendering import render
+from xunmi.web.repeats import only_once
 
 _A_PAGE_OF_OURS = re.compile(r"(?:[a-z]+(?:/[a-z0-9]*)?)?(?:\?.*)?")
 
@@ -55,6 +56,7 @@ def set_up(request: Request) -> Response:
     return render(request, "setup.html", mistake=attempt.mistake, with_form=True)
 
 
+@only_once
 def account(request: Request) -> Response:
     sessions, visitor, form = front_of(request).sessions, visitor_of(request), form_of(request)
     assert visitor.user

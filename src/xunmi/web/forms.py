@@ -2,9 +2,11 @@
 
 import hashlib
 import hmac
+import secrets
 from types import TracebackType
 from typing import Self
 
+import msgspec
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect, Request
@@ -18,6 +20,9 @@ SESSION_COOKIE = "xunmi_session"
 # Stands in for the session on the forms that begin one.
 FORM_COOKIE = "xunmi_form"
 _MOST_BYTES, _MOST_BYTES_FROM_ADMINISTRATORS = 16 << 10, 4 << 20
+_NONCE_LENGTH = 16
+
+CHANGED_MEANWHILE = "Somebody has changed this meanwhile, so nothing was saved. Here is how it is now."
 
 
 class Form(dict[str, str]):
@@ -49,8 +54,20 @@ class Attempt:
         return self.mistake is not None
 
 
-def proof_of(secret: str) -> str:
-    return hashlib.sha256(f"form {secret}".encode(errors="replace")).hexdigest()
+def proof_of(secret: str, nonce: str = "") -> str:
+    """Each page gets another, so that sending a form twice differs from filling it in twice."""
+    nonce = nonce or secrets.token_hex(_NONCE_LENGTH // 2)
+    return nonce + hashlib.sha256(f"form {nonce} {secret}".encode(errors="replace")).hexdigest()
+
+
+def version_of(*shown: object) -> str:
+    """For the field "version" of a form that edits these values."""
+    return hashlib.sha256(msgspec.json.encode(shown)).hexdigest()
+
+
+def is_stale(form: Form, *shown: object) -> bool:
+    """Whether the values have changed since the form was made, so that saving it would undo that."""
+    return form["version"] not in ("", version_of(*shown))
 
 
 async def read_form(request: Request, visitor: Visitor) -> Form:
@@ -71,7 +88,8 @@ async def read_form(request: Request, visitor: Visitor) -> Form:
         raise UsageError("The form is damaged.") from None
     secret = visitor.session or request.cookies.get(FORM_COOKIE)
     foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-    if foreign or not secret or not hmac.compare_digest(form["proof"].encode(), proof_of(secret).encode()):
+    proof = secret and proof_of(secret, form["proof"][:_NONCE_LENGTH])
+    if foreign or not proof or not hmac.compare_digest(form["proof"].encode(), proof.encode()):
         raise Forbidden("The form has expired. Load its page again.")
     return form
 

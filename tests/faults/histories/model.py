@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 _DAY = 86_400
 _FIRST_DAY = 1_000_000_000
-# Few names, so that paths are used again. So few entries that their removal is never held.
+# Few names, so that paths are used again.
 _FOLDER_NAMES = ("a", "b", "课件")
 _FILE_NAMES = ("x.txt", "y.txt", "通知.txt", "p.html", "q.html")
 _MOST_FILES, _MOST_FOLDERS = 12, 5

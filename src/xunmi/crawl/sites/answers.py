@@ -28,6 +28,18 @@ _NESTED = TRAP + "sitemaps that name further sitemaps without end"
 
 Outcome = Page | Guide | Unreadable | Failure | None
 """What was read from a response, if it had a body."""
+Answer = tuple[int, Response, Outcome]
+"""With the id of its entry."""
+
+
+def redirect_links(entry: Entry, target: str) -> Links:
+    mark = {Role.ATTACHMENT: EMBEDDED, Role.GUIDE: GUIDE}.get(entry.role, "")
+    return {target: mark + label_of(entry)} if target.startswith(("http:", "https:")) else {}
+
+
+def _mark_as_gone(entry: Entry, reason: str) -> None:
+    """It keeps its text until `removals` decides about it, when the pass ends."""
+    entry.gone, entry.reason, entry.version = True, reason, None
 
 
 @dataclass
@@ -55,13 +67,17 @@ class Answers:
 
     def take(self, entry: Entry, response: Response, outcome: Outcome) -> bool:
         """Whether the entry now reads differently."""
-        entry.due, entry.gone, entry.version = Due.NOTHING, False, response.validators
+        # The administrator has agreed that it is gone, though its redirect does not say so.
+        for_good = response.status in MOVED_FOR_GOOD or (entry.gone and self._run.order.accept_removals)
+        entry.due, entry.gone, entry.version, entry.recheck = Due.NOTHING, False, response.validators, None
         chain = self._chains.ending_at(entry.url)
-        if response.forbidden:
+        if response.forbidden and entry.searchable:
+            _mark_as_gone(entry, response.forbidden)
+        elif response.forbidden:
             self._run.report.skipped += entry.state != State.SKIPPED
             self._empty(entry, State.SKIPPED, response.forbidden)
         elif response.location:
-            self._meet_redirect(entry, response, normal(self._run.around.plugins, response.location), chain)
+            self._meet_redirect(entry, response, chain, for_good=for_good)
         elif isinstance(outcome, Guide):
             self._take_guide(entry, outcome, chain)
         elif response.status == 200:
@@ -97,7 +113,10 @@ class Answers:
         if not entry.searchable and entry.state != State.COPY:
             entry.state = State.FAILED
 
-    def _meet_redirect(self, entry: Entry, response: Response, target: str, chain: tuple[str, ...]) -> None:
+    def _meet_redirect(
+        self, entry: Entry, response: Response, chain: tuple[str, ...], *, for_good: bool
+    ) -> None:
+        target = normal(self._run.around.plugins, response.location or "")
         if target in chain and response.sets_cookie and self._chains.may_go_round(target):
             self.effects.again.append(target)
         elif target in chain or len(chain) > LONGEST_CHAIN:
@@ -105,14 +124,14 @@ class Answers:
             return
         if target != entry.url:
             self._chains.extend(chain, target)
-            self._redirect(entry, target, for_good=response.status in MOVED_FOR_GOOD)
+            self._redirect(entry, target, for_good=for_good)
 
     def _redirect(self, entry: Entry, target: str, *, for_good: bool) -> None:
         """A passing redirect, such as to a notice of maintenance, is no proof that a page is gone."""
-        mark = {Role.ATTACHMENT: EMBEDDED, Role.GUIDE: GUIDE}.get(entry.role, "")
-        links = {target: mark + label_of(entry)} if target.startswith(("http:", "https:")) else {}
-        entry.reason = REDIRECTS + target
-        if for_good or not entry.searchable:
+        links, entry.reason = redirect_links(entry, target), REDIRECTS + target
+        if for_good and entry.searchable:
+            _mark_as_gone(entry, entry.reason)
+        elif not entry.searchable:
             strip(entry, State.PASSED, entry.reason)
             self.effects.contents.append((entry.id, Content("", b"", None, links=pack_links(links))))
         # A file that has moved on its server still belongs to the page that linked it.
@@ -155,7 +174,11 @@ class Answers:
                 else sniffed or type_of_media(response.media_type) or by_name
             )
             passing = scope.passing_file(entry.path, entry.name)
-        differs = self._keep(entry, response, outcome, NOINDEX if noindex else passing, links)
+        if noindex and entry.searchable and not passing:
+            _mark_as_gone(entry, NOINDEX)
+            differs = False
+        else:
+            differs = self._keep(entry, response, outcome, NOINDEX if noindex else passing, links)
         differs |= described != (entry.name, entry.type)
         if page and links:
             self._go_on(entry, response, page, unpack_links(links))
@@ -187,6 +210,10 @@ class Answers:
             )
             self.effects.contents.append((entry.id, Content("", b"", None, links=links)))
             return differs
+        if page and page.unreadable:
+            self._run.fail(entry.url, page.unreadable.reason)
+            self.effects.contents.append((entry.id, Content("", b"", None, links=links)))
+            return strip(entry, State.NAMED, UNREADABLE + page.unreadable.reason)
         if page:
             copy_of = entry.reason if entry.state == State.COPY else None
             entry.state = State.READ if copy_of else entry.state
@@ -195,6 +222,11 @@ class Answers:
                 entry.state, entry.reason = State.COPY, copy_of
             self.effects.contents.append((entry.id, Content("", page.content.text, None, links=links)))
             return differs
+        if isinstance(outcome, Failure):  # The machine may be at fault, so the next pass asks again.
+            entry.version = None
+            if entry.state == State.READ:
+                self._fail(entry, UNREADABLE + outcome.reason)
+                return False
         if isinstance(outcome, Unreadable | Failure):
             if outcome != NOT_READ:
                 self._run.fail(entry.url, outcome.reason)

@@ -1,18 +1,21 @@
 """One pass over a web site. What remains to be requested is marked on the entries, so it survives a kill."""
 
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 
 from xunmi.catalog.edits import Edit
 from xunmi.crawl.reading import INSATIABLE, NAMES_ONLY, Reader, strip, with_piece
 from xunmi.crawl.run import Run
+from xunmi.crawl.sites.answers import Answer
 from xunmi.crawl.sites.attachments import presumed_media_type
 from xunmi.crawl.sites.dispatch import XML, Dispatch
 from xunmi.crawl.sites.frontier import REDIRECTS, Found, Frontier
-from xunmi.crawl.sites.intake import Answer, Intake
+from xunmi.crawl.sites.intake import Intake
 from xunmi.crawl.sites.margins import Margins
 from xunmi.crawl.sites.parsing import Parsed, parse_all
+from xunmi.crawl.sites.removals import Removals
 from xunmi.crawl.sites.sharing import Sharing
 from xunmi.errors import SourceError
 from xunmi.extract.document import Needs, Raw
@@ -44,7 +47,9 @@ class SiteCrawl:
     def crawl(self) -> None:
         """First what an earlier pass left unfinished; then, if so ordered, all the rest."""
         run, source = self._run, self._run.source
-        rest = self._begin()
+        newest = run.entries.last_id()
+        is_lazy = run.order.scheduled and not run.rules_changed
+        rest = self._begin(is_lazy=is_lazy)
         secrets, inside = (
             run.around.catalog.sources.secrets(source),
             networks(run.around.settings.inside_networks),
@@ -59,8 +64,14 @@ class SiteCrawl:
                 edit.visit(rest)
                 run.note_everything_due(edit)
             self._fetch_due(session, sharing)
+
+            def visit(ids: Sequence[int]) -> None:
+                with run.edit() as edit:
+                    edit.visit(ids)
+                self._fetch_due(session, sharing)
+
+            Removals(run, self._intake, newest, visit).settle(2**_MOST_STEPS if is_lazy else 1)
         self._frontier.forget()
-        self._settle_removals()
         self._margins.learn(at_the_end=True)
         if run.memory.links_changed:
             self._follow_changed_links()
@@ -68,7 +79,7 @@ class SiteCrawl:
             run.remember(edit, unfinished=False, links_changed=False, passes=run.memory.passes + 1)
         run.report.problem = self._start_problem()
 
-    def _begin(self) -> list[int]:
+    def _begin(self, *, is_lazy: bool) -> list[int]:
         """Returns the ids that are to be visited after those that are due already."""
         run, source = self._run, self._run.source
         with run.edit() as edit:
@@ -83,11 +94,11 @@ class SiteCrawl:
             settled = (
                 run.entries.settled_addresses(source.id, ROBOTS) if run.owes_everything or changed else []
             )
-            lazy, passes = run.order.scheduled and not changed, run.memory.passes
+            passes = run.memory.passes
             rest = [
                 id
                 for id, calm in settled
-                if not lazy or not (id + passes) % 2 ** min(calm // _CALM_VISITS_A_STEP, _MOST_STEPS)
+                if not is_lazy or not (id + passes) % 2 ** min(calm // _CALM_VISITS_A_STEP, _MOST_STEPS)
             ]
             if changed or not run.memory.unfinished:
                 edit.visit(rest)
@@ -186,19 +197,6 @@ class SiteCrawl:
                 sitemaps = filter(None, (resolve(robots, each) for each in named or ["/sitemap.xml"]))
                 with run.edit() as edit:
                     self._frontier.discover(edit, [Found(robots, 0, dict.fromkeys(sitemaps, GUIDE))])
-
-    def _settle_removals(self) -> None:
-        run = self._run
-        with run.edit() as edit:
-            gone = run.entries.gone(run.source.id)
-            if not run.holds_back(len(gone)) and gone:
-                for entry in gone:
-                    strip(entry, State.FAILED, entry.reason)
-                    entry.gone = False
-                edit.forget_contents([entry.id for entry in gone])
-                edit.update(gone)
-                run.remember(edit, links_changed=True)
-                run.report.removed += len(gone)
 
     def _follow_changed_links(self) -> None:
         # These load numpy, which a quiet site never needs.

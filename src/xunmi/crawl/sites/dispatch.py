@@ -83,7 +83,7 @@ class Dispatch:
 
     def _ask(self, entry: Entry, wanted: Wanted, validators: str | None, offset: int | None) -> None:
         def may_follow(target: str) -> bool:
-            return not self._frontier.scope.refusal(target, 0, Role.ATTACHMENT)
+            return not self._frontier.scope.refusal(target, 0, Role.ATTACHMENT, admitted=entry.searchable)
 
         self._asked[entry.url] = entry
         self._asking[entry.origin] += 1

@@ -172,10 +172,12 @@ class Frontier:
     def _judge(self, entry: Entry, suspicion: str | None = None) -> bool:
         """Set the entry's state and turn by the rules, and say whether that takes it out of the index."""
         searchable, skipped = entry.searchable, entry.state == State.SKIPPED
-        reason = self.scope.refusal(entry.url, entry.depth, entry.role, entry.anchors) or suspicion
+        admitted = entry.state not in (State.SKIPPED, State.WAITING)
+        refusal = self.scope.refusal(entry.url, entry.depth, entry.role, entry.anchors, admitted=admitted)
+        reason = refusal or suspicion
         if reason or (skipped and self._room <= 0 and entry.referrer and (reason := TOO_MANY)):
             strip(entry, State.SKIPPED, reason)
-            entry.due, entry.version, entry.gone = Due.NOTHING, None, False
+            entry.due, entry.version, entry.recheck, entry.gone = Due.NOTHING, None, None, False
             self._room += not skipped
         elif skipped and entry.reason != ROBOTS:
             entry.state, entry.reason, entry.due = State.WAITING, None, Due.VISIT

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from xunmi.crawl.reading import amended, formats_of
 from xunmi.crawl.sites.traps import without_session
-from xunmi.extract.document import Document, Needs, Raw, Unreadable
+from xunmi.extract.document import UNKNOWN_ENCODING, Document, Needs, Raw, Unreadable
 from xunmi.extract.guides import read_guide
 from xunmi.extract.reading import pack, read
-from xunmi.model.content import Content, Links, pack_links
+from xunmi.model.content import Content, Links, anchor_text, pack_links
 from xunmi.model.entry import content_id
 from xunmi.plugins import Plugins
 
@@ -26,6 +26,8 @@ class Page(Struct, frozen=True, gc=False, array_like=True):
     wall: str | None
     outline: int
     """The same for pages that differ only in their digits."""
+    unreadable: Unreadable | None = None
+    """Why `content` holds nothing but links."""
 
 
 class Guide(Struct, frozen=True):
@@ -50,6 +52,9 @@ def _parse(plugins: Plugins, margins: frozenset[str], raw: Raw, guide: bool | No
     ):
         return Guide(None if links is None else pack_links(normal_links(plugins, links)))
     document = read(formats_of(plugins), raw)
+    unreadable = UNKNOWN_ENCODING if document == UNKNOWN_ENCODING else None
+    if unreadable:
+        document = _links_only(plugins, raw) or unreadable
     if not isinstance(document, Document):
         return document
     if document.links is not None and (details := document.details):
@@ -60,7 +65,20 @@ def _parse(plugins: Plugins, margins: frozenset[str], raw: Raw, guide: bool | No
     outline = f"{document.title}{document.text[:_OUTLINE]}".encode(errors="replace").translate(
         None, b"0123456789"
     )
-    return Page(content, document.wall, content_id(outline))
+    return Page(content, document.wall, content_id(outline), unreadable)
+
+
+def _links_only(plugins: Plugins, raw: Raw) -> Document | None:
+    """Markup is ASCII in all the usual encodings, and so are most addresses."""
+    page = read(formats_of(plugins), replace(raw, charset="utf-8"))
+    if not isinstance(page, Document) or page.links is None:
+        return None
+    links = {
+        url: label if label.isascii() else label.removesuffix(anchor_text(label))
+        for url, label in page.links.items()
+        if "%EF%BF%BD" not in url
+    }
+    return Document("", links=links, noindex=page.noindex)
 
 
 def normal(plugins: Plugins, url: str) -> str:

@@ -50,4 +50,5 @@ def follow_start(
         roots = (*roots, target)
     if roots != run.memory.roots:
         run.remember(edit, roots=roots)
+        run.around.catalog.nesting.refresh()
         frontier.judge_all(edit, forget_validators=False)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
+from xunmi.catalog.edits import MAX_QUICK_TRIES
 from xunmi.crawl.reading import (
     INSATIABLE,
     UNREADABLE,
@@ -17,6 +18,7 @@ from xunmi.crawl.reading import (
 )
 from xunmi.crawl.run import Run
 from xunmi.crawl.trees.places import Places
+from xunmi.crawl.trees.stamps import as_listed
 from xunmi.extract.document import NOT_READ, Needs, Raw, Unreadable
 from xunmi.model.content import Content
 from xunmi.model.entry import Due, Entry, State
@@ -26,7 +28,7 @@ from xunmi.workers import Failure
 _FILES_AT_ONCE = 500
 _SECONDS_BETWEEN_WRITES = 0.25
 # As a `recheck`, this asks for nothing but another try.
-_TRY_AGAIN = ""
+TRY_AGAIN = ""
 NOT_FETCHED = "it could not be fetched: "
 
 _Sent = tuple[Entry, Raw | None]
@@ -37,7 +39,7 @@ _Outcome = Content | Unreadable | Needs | Failure
 def put_off(entry: Entry) -> None:
     """For what has vanished. A reading that it is owed stays owed, wherever it turns up again."""
     if entry.due == Due.FETCH and entry.recheck is None:
-        entry.recheck = _TRY_AGAIN
+        entry.recheck = TRY_AGAIN
     entry.due = Due.NOTHING
 
 
@@ -79,7 +81,12 @@ class ContentFetch:
         by_path = {self._places.raw_path(entry): entry for entry in entries}
         self._busy.update(entry.id for entry in entries)
         requests = [
-            FileRequest(path, self._formats.first_bytes(e.name, None, e.size), e.modified, e.recheck or None)
+            FileRequest(
+                path,
+                self._formats.first_bytes(e.name, None, e.size),
+                as_listed(e.modified, e.version)[0],
+                e.recheck or None,
+            )
             for path, e in by_path.items()
         ]
         with closing(self._tree.fetch(requests, self._catch_up)) as answers:
@@ -114,14 +121,14 @@ class ContentFetch:
     def _accept(self, entry: Entry, fetched: Fetched) -> None:
         entry.due, entry.recheck = Due.NOTHING, fetched.recheck
         if fetched.problem:
-            entry.reason, entry.recheck = NOT_FETCHED + fetched.problem, _TRY_AGAIN
+            entry.reason, entry.recheck = NOT_FETCHED + fetched.problem, TRY_AGAIN
             self._run.fail(entry.path, fetched.problem)
         if fetched.problem or fetched.unchanged:
             self._unread.append(entry)
         else:
             entry.fetched = time.time()
             if not fetched.cut and entry.size not in (None, len(fetched.data)):
-                entry.recheck = _TRY_AGAIN  # This is not the file that was listed, which may yet come back.
+                entry.recheck = TRY_AGAIN  # This is not the file that was listed, which may yet come back.
             size = entry.size if fetched.cut else len(fetched.data)
             encoding = self._run.source.options.encoding
             self._send(entry, Raw(fetched.data, entry.name, size, fetched.cut, encoding=encoding))
@@ -139,9 +146,15 @@ class ContentFetch:
             if isinstance(outcome, Needs) and raw:
                 self._wanting.append((entry, raw, outcome))
                 continue
+            entry.calm = entry.calm + 1 if isinstance(outcome, Failure) else 0
+            if isinstance(outcome, Failure):  # The machine may be at fault, and not the file.
+                entry.recheck = TRY_AGAIN
             if isinstance(outcome, Content):
                 differs = absorb(entry, outcome)
                 contents += [(entry.id, outcome)] * differs
+            elif isinstance(outcome, Failure) and entry.calm < MAX_QUICK_TRIES:
+                differs, entry.reason = False, UNREADABLE + outcome.reason
+                self._run.fail(entry.path, outcome.reason)
             else:
                 reason = (INSATIABLE if isinstance(outcome, Needs) else outcome).reason
                 differs = strip(entry, State.NAMED, UNREADABLE + reason)

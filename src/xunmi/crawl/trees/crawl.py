@@ -6,9 +6,12 @@ What remains to be done is marked on the entries themselves, so a killed pass go
 import time
 from contextlib import closing
 
+from msgspec.structs import replace
+
 from xunmi.catalog.edits import Edit
 from xunmi.crawl.run import Run
 from xunmi.crawl.trees.contents import ContentFetch
+from xunmi.crawl.trees.hidden_moves import settle_suspects
 from xunmi.crawl.trees.places import Places
 from xunmi.crawl.trees.reconciler import Reconciler
 from xunmi.crawl.trees.removals import settle_removals
@@ -17,6 +20,7 @@ from xunmi.errors import SourceError
 from xunmi.extract.formats import BYTE_LIMIT
 from xunmi.model.entry import FOLDER, Due, Entry, State
 from xunmi.model.units import show_size
+from xunmi.sources.folder import FolderTree
 from xunmi.sources.tree import FolderRequest, Listing, Tree
 
 _FOLDERS_AT_ONCE = 4000
@@ -39,7 +43,7 @@ class TreeCrawl:
         run, report = self._run, self._run.report
         self._watched = not run.order.everything and not run.memory.unfinished
         with run.edit() as edit:
-            if run.owes_everything or run.rules_changed:
+            if self._root_has_changed(edit) or run.owes_everything or run.rules_changed:
                 self._visit_everything(edit)
                 run.note_everything_due(edit)
         while True:
@@ -54,6 +58,18 @@ class TreeCrawl:
         with run.edit() as edit:
             run.remember(edit, unfinished=False)
 
+    def _root_has_changed(self, edit: Edit) -> bool:
+        """Then any entry may be restricted that was not, or the other way round."""
+        run, catalog = self._run, self._run.around.catalog
+        if not isinstance(self._tree, FolderTree):
+            return False
+        root, before = self._tree.root(), run.memory.root_acl
+        if root.real_path != run.source.root.real_path:
+            catalog.sources.set_root(run.source.id, replace(run.source.root, real_path=root.real_path))
+            catalog.nesting.refresh()
+        run.remember(edit, root_acl=root.acl)
+        return root.acl != before
+
     def _has_hints(self) -> bool:
         return self._run.source.id in self._hints.sources()
 
@@ -64,7 +80,7 @@ class TreeCrawl:
         start = Entry(0, run.source.id, self._start_url, path, "", FOLDER, State.PASSED)
         edit.insert([start])
         edit.visit_folders(forget_digests=run.rules_changed)
-        edit.recheck_files()
+        edit.recheck_files(scheduled=run.order.scheduled)
         run.begin_pass(edit)
         run.remember(edit, newest=self._newest())
 
@@ -85,7 +101,7 @@ class TreeCrawl:
                 reconciler.misread_names = False
                 with run.edit() as edit:
                     self._visit_everything(edit)
-            else:
+            elif not settle_suspects(run, newest):
                 break
         settle_removals(run, newest, watched=self._watched)
         if run.memory.newest is not None:

@@ -13,21 +13,30 @@ from xunmi.catalog.hidden import TAKEN_DOWN
 from xunmi.crawl.reading import UNREADABLE, strip
 from xunmi.crawl.run import Run
 from xunmi.crawl.trees.contents import NOT_FETCHED, put_off
-from xunmi.crawl.trees.selection import TO_BE_READ, Selection
-from xunmi.crawl.trees.stamps import clock_of, is_same
-from xunmi.model.entry import FOLDER, Due, Entry, State
+from xunmi.crawl.trees.hidden_moves import MAY_BE_HIDDEN, set_aside_suspects
+from xunmi.crawl.trees.places import Places
+from xunmi.crawl.trees.selection import Selection
+from xunmi.crawl.trees.stamps import as_listed, clock_of, is_same, time_of
+from xunmi.model.entry import FOLDER, Due, Entry, Role, State
 from xunmi.model.filetypes import type_of
 from xunmi.model.names import NameReader
+from xunmi.model.permissions import ADMINS_ONLY, permission_set_id
 from xunmi.model.urls import quote_path
 from xunmi.sources.tree import Item, Listing
 
 INCOMPLETE = "its listing is incomplete: "
 
 
+def _looks(entry: Entry) -> tuple[int | None, float | None, int, bool]:
+    """What is kept up to date of an entry that is hidden, or may be."""
+    return entry.size, entry.modified, entry.permission_set, entry.gone
+
+
 class Reconciler:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._selection = Selection(run.source.options, run.around.plugins)
+        self._places = Places(run.source)
         self._names = NameReader(run.source.options.encoding, run.memory.names)
         self._has_read_names = run.memory.revision >= 0
         self._parsers_changed = run.plugins_changed
@@ -63,6 +72,9 @@ class Reconciler:
                     self._compare(edit, folder, listing, known[id])
                 elif folder.version == listing.digest:
                     untouched.append(id)
+            sets = (item.permissions for _, listing in listings for item in listing.items if item.permissions)
+            run.around.catalog.permission_sets.add(sets)
+            set_aside_suspects(run, self._new)
             edit.insert(self._new)
             edit.update(list(self._changed.values()))
             edit.note([entry for id, entry in self._noted.items() if id not in self._changed])
@@ -93,8 +105,11 @@ class Reconciler:
             seen.add(entry.url)
             if not (old := known.get(entry.url)):
                 self._new.append(entry)
-            elif old.reason != TAKEN_DOWN or old.gone:
+            elif old.reason not in (TAKEN_DOWN, MAY_BE_HIDDEN):
                 self._revise(edit, old, entry)
+            elif _looks(old) != _looks(entry):
+                old.size, old.modified, old.permission_set, old.gone = _looks(entry)
+                self._noted[old.id] = old
         if listing.problem:
             self.problems[folder.url] = listing.problem
         else:
@@ -111,24 +126,29 @@ class Reconciler:
     def _entry(self, folder: Entry, folder_path: str, item: Item) -> Entry:
         """The entry as it would be if it were new."""
         name = self._names.read(item.name)
-        path, url, depth = f"{folder_path}/{name}", folder.url + quote_path(item.name), folder.depth + 1
+        path, url = f"{folder_path}/{name}", folder.url + quote_path(item.name)
+        entry = Entry(0, folder.source_id, url, path, name, modified=time_of(item), folder_id=folder.id)
+        entry.depth = entry.turn = folder.depth + 1
         if item.is_folder:
-            file_type, url, size, version = FOLDER, url + "/", None, None
-            state, reason = self._selection.folder(url, path, name, depth)
-            due = Due.NOTHING if state == State.SKIPPED else Due.VISIT
+            entry.type, entry.url = FOLDER, url + "/"
+            entry.role = Role.MOUNT_POINT if item.is_mount else Role.PAGE
         else:
-            file_type, size, version = type_of(name), item.size, clock_of(item)
-            state, reason = self._selection.file(url, path, name, size)
-            due = Due.FETCH if reason == TO_BE_READ else Due.NOTHING
-        return Entry(
-            *(0, folder.source_id, url, path, name, file_type, state, reason, "", size, item.modified, None),
-            *(folder.id, depth, due, version, None, item.owner_only or bool(folder.owner_only)),
-            turn=depth,
-        )
+            entry.type, entry.size, entry.version = type_of(name), item.size, clock_of(item)
+        if item.target:
+            entry.role, entry.referrer = Role.LINK, self._places.folder_url(item.target).rstrip("/")
+        if item.permissions:
+            entry.permission_set = permission_set_id(item.permissions)
+        elif item.owner_only or folder.permission_set:
+            entry.permission_set = ADMINS_ONLY
+        self._selection.apply(entry)
+        return entry
 
     def _revise(self, edit: Edit, entry: Entry, now: Entry) -> None:
         before = replace(entry)
-        entry.path, entry.name, entry.owner_only, entry.gone = now.path, now.name, now.owner_only, False
+        entry.path, entry.name, entry.gone = now.path, now.name, False
+        entry.permission_set, entry.referrer = now.permission_set, now.referrer
+        # A mount point is needed most when nothing is mounted on it.
+        entry.role = entry.role if entry.role == Role.MOUNT_POINT else now.role
         if entry.type == FOLDER:
             self._revise_folder(edit, entry, before, now)
         else:
@@ -146,11 +166,12 @@ class Reconciler:
         if now.state == State.SKIPPED != before.state:
             self._run.report.removed += edit.delete_under(entry)
             self._pruned += (entry.url,)
-        elif now.state != State.SKIPPED and entry.owner_only != before.owner_only:
+        elif now.state != State.SKIPPED and entry.permission_set != before.permission_set:
             entry.due, entry.version = Due.VISIT, None
             # At once and at every depth: the folder may no longer let us list it.
-            if entry.owner_only:
+            if entry.permission_set and before.permission_set != ADMINS_ONLY:
                 edit.restrict_under(entry)
+                self._pruned += (entry.url,)
         elif now.state != State.SKIPPED and (before.gone or entry.modified != before.modified):
             entry.due = Due.VISIT  # It may be another folder under the old name.
 
@@ -159,6 +180,8 @@ class Reconciler:
         if edited:
             entry.size, entry.modified, entry.version = now.size, now.modified, now.version
             self._run.report.updated += entry.searchable and now.searchable
+        elif as_listed(entry.modified, entry.version) == as_listed(now.modified, now.version):
+            entry.modified, entry.version = now.modified, now.version  # Our own zone may have changed.
         if now.due == Due.NOTHING:
             if strip(entry, now.state, now.reason):
                 edit.forget_contents([entry.id])
@@ -167,4 +190,4 @@ class Reconciler:
             entry.state, entry.reason, entry.due = now.state, now.reason, now.due
         elif edited or before.gone or self._parsers_changed:
             # The old text stays until the new one is in.
-            entry.due, entry.recheck = Due.FETCH, None
+            entry.due, entry.recheck, entry.calm = Due.FETCH, None, 0

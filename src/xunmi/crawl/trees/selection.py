@@ -4,7 +4,7 @@ import re
 
 from xunmi.crawl.reading import NAMES_ONLY, formats_of
 from xunmi.crawl.rules import NOT_INCLUDED, Rules, plugin_refusal
-from xunmi.model.entry import State
+from xunmi.model.entry import FOLDER, Due, Entry, State
 from xunmi.model.source import Options
 from xunmi.plugins import Plugins
 
@@ -27,6 +27,15 @@ class Selection:
         self._options = options
         self._rules = Rules(options) if options.include or options.exclude else None
         self._deepest = min(DEEPEST_FOLDER, DEEPEST_FOLDER if options.depth is None else options.depth)
+
+    def apply(self, entry: Entry) -> None:
+        """Give an entry the state, the reason and the work that it has as a new one."""
+        if entry.type == FOLDER:
+            entry.state, entry.reason = self.folder(entry.url, entry.path, entry.name, entry.depth)
+            entry.due = Due.NOTHING if entry.state == State.SKIPPED else Due.VISIT
+        else:
+            entry.state, entry.reason = self.file(entry.url, entry.path, entry.name, entry.size)
+            entry.due = Due.FETCH if entry.reason == TO_BE_READ else Due.NOTHING
 
     def folder(self, url: str, path: str, name: str, depth: int) -> tuple[State, str | None]:
         """`depth` is 1 for a folder in the start folder. Any but a skipped one is listed."""

@@ -1,11 +1,13 @@
 """What is kept from view: hidden addresses, and identity numbers that wait for a review."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from msgspec import Struct
 
 from xunmi.catalog.edits import edit
-from xunmi.catalog.reviews import review_key
+from xunmi.catalog.reviews import labels_of, review_key, unchecked_key
+from xunmi.crawl.reading import leaves_text_unread
+from xunmi.crawl.trees.selection import TO_BE_READ
 from xunmi.engine import hiding
 from xunmi.engine.parts import Parts
 from xunmi.errors import UsageError
@@ -14,7 +16,7 @@ from xunmi.model.content import unpack_text
 from xunmi.model.entry import Entry
 from xunmi.model.identity_numbers import identity_numbers
 from xunmi.model.oversight import Hiding, Takedown
-from xunmi.model.source import Source
+from xunmi.model.source import TREES, Source
 from xunmi.model.viewer import ADMINS, INTRANET
 
 _MOST_PASSAGES, _CONTEXT = 3, 30
@@ -64,22 +66,57 @@ class PrivacyDesk:
         texts = self._catalog.entries.texts([entry.id for entry in entries])
         return total, [_review(entry, unpack_text(texts.get(entry.id))) for entry in entries]
 
-    def release(self, entry_id: int, key: str) -> None:
+    def unchecked(
+        self, source: Source | None, offset: int, limit: int
+    ) -> tuple[int, list[tuple[Entry, str]]]:
+        """How many files were not read whole and wait for a release, and a page of them with their keys."""
+        catalog, entries = self._catalog, []
+        for each in [source] if source else catalog.sources.all():
+            if each.kind in TREES and (source or each.audience not in (INTRANET, ADMINS)):
+                reasons = {reason for _, reason, _ in catalog.entries.census(each.id) if reason}
+                unread = [reason for reason in reasons - {TO_BE_READ} if leaves_text_unread(reason)]
+                entries += catalog.reviews.cut_or_with_reason(each.id, unread)
+        keyed = [(entry, unchecked_key(entry)) for entry in entries if not entry.permission_set]
+        released = catalog.reviews.released([key for _, key in keyed])
+        waiting = [(entry, key) for entry, key in keyed if key not in released]
+        return len(waiting), waiting[offset : offset + limit]
+
+    def releases(self, offset: int, limit: int) -> list[tuple[str, float]]:
+        return self._catalog.reviews.releases(offset, limit)
+
+    def release(self, keys: Mapping[int, str]) -> None:
+        """Each entry's id comes with the key that it was shown with."""
         catalog = self._catalog
         with catalog.database.transaction():
-            entries: Sequence[Entry] = catalog.entries.by_id([entry_id])
-            source = catalog.sources.get(entries[0].source_id) if entries else None
-            if not source or review_key(entries[0]) != key:
+            entries = catalog.entries.by_id(list(keys))
+            if len(entries) < len(keys) or any(
+                keys[e.id] not in (review_key(e), unchecked_key(e)) for e in entries
+            ):
                 raise UsageError("That document has changed meanwhile. Look at it again.")
-            catalog.reviews.release(key)
-            with edit(catalog, source) as changes:
-                changes.update(entries)
-            catalog.audit.note(self._actor, "release", entries[0].url)
+            for entry in entries:
+                if not catalog.reviews.released([keys[entry.id]]):
+                    catalog.reviews.release(keys[entry.id], entry.url)
+                    self._judge_again(entry.url)
+                    catalog.audit.note(self._actor, "release", entry.url)
+
+    def revoke(self, url: str) -> None:
+        with self._catalog.database.transaction():
+            if self._catalog.reviews.revoke(url):
+                self._judge_again(url)
+                self._catalog.audit.note(self._actor, "revoke-release", url)
+
+    def _judge_again(self, url: str) -> None:
+        """In every source that has the address."""
+        for source in self._catalog.sources.all():
+            if entries := list(self._catalog.entries.by_url(source.id, [url]).values()):
+                with edit(self._catalog, source) as changes:
+                    changes.note(entries)
 
 
 def _review(entry: Entry, text: str) -> Review:
-    whole = "\n".join((entry.path, entry.title, entry.anchors, text))
+    whole = f"{labels_of(entry)}\0{text}"
     spans = list(identity_numbers(whole))
+    whole = whole.replace("\0", " ")
     passages = [
         (whole[max(0, start - _CONTEXT) : start], whole[start:end], whole[end : end + _CONTEXT])
         for start, end in spans[:_MOST_PASSAGES]

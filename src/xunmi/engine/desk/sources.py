@@ -5,9 +5,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.engine.addresses import Typed, parse_source
+from xunmi.engine.groups import UnknownGroup, groups_without_members
 from xunmi.engine.options import Choices, check_audience
 from xunmi.engine.parts import Parts
-from xunmi.engine.registration import find, register
+from xunmi.engine.registration import find, has_been_closed, note_audience, register, unregister
 from xunmi.engine.summaries import problem_of, state_of
 from xunmi.engine.trial import Trial, try_source
 from xunmi.errors import UsageError
@@ -26,6 +27,9 @@ class Standing(Struct, frozen=True):
     steering: Steering
     agent_heard: float | None
     watch_problem: str | None
+    has_been_closed: bool
+    """Fewer may read its root than when its audience was chosen."""
+    unknown_groups: list[UnknownGroup]
 
 
 class SourceDesk:
@@ -42,7 +46,9 @@ class SourceDesk:
         state = state_of(self._parts, source)
         source = replace(source, status=replace(source.status, problem=problem_of(self._parts, source)))
         steering = steering if state == "crawling" else replace(steering, progress=None)
-        return Standing(source, state, steering, *self._catalog.agents.state(source.id))
+        heard, watch_problem = self._catalog.agents.state(source.id)
+        unknown = groups_without_members(self._catalog, source.audience)
+        return Standing(source, state, steering, heard, watch_problem, has_been_closed(source), unknown)
 
     def named(self, name: str) -> Source:
         return self._catalog.sources.named(name)
@@ -100,10 +106,14 @@ class SourceDesk:
         if not confirmed:
             _refuse_opening(source, audience)
         with self._catalog.database.transaction():
-            saved = self._catalog.sources.save(
-                replace(self.named(source.name), audience=check_audience(audience))
-            )
-            self._catalog.audit.note(self._actor, "audience", f"{saved.name}: {saved.audience}")
+            old = self.named(source.name)
+            saved = self._catalog.sources.save(replace(old, audience=check_audience(audience)))
+            note_audience(self._catalog, self._actor, old, saved)
+
+    def confirm_audience(self, source: Source) -> None:
+        """For a folder whose root has been closed since its audience was chosen."""
+        typed = Typed(source.kind, source.address, source.user, name=source.name)
+        register(self._catalog, typed, {"audience": source.audience}, self._actor)
 
     def pause(self, source: Source, paused: bool) -> None:
         self._catalog.helm.pause(source.id, paused)
@@ -127,8 +137,7 @@ class SourceDesk:
         return self._catalog.agents.issue_token(source.id)
 
     def remove(self, source: Source) -> None:
-        self._catalog.sources.remove(source.id, one_by_one=self._parts.plugins.has("xunmi_stores"))
-        self._catalog.audit.note(self._actor, "remove-source", source.name)
+        unregister(self._catalog, self._parts.plugins, source, self._actor)
 
 
 def _refuse_opening(old: Source | None, audience: str | None) -> None:

@@ -7,14 +7,16 @@ from msgspec.structs import replace
 from xunmi.crawl.records import RecordWriter
 from xunmi.crawl.run import Run, Surroundings
 from xunmi.engine.options import check_audience, check_name
+from xunmi.engine.registration import note_audience
 from xunmi.engine.transfer.checks import checked
 from xunmi.engine.transfer.lines import json_records
 from xunmi.errors import UsageError
+from xunmi.model.account import COMMAND_LINE
 from xunmi.model.decoding import SAMPLE_BYTES, text_lines
 from xunmi.model.progress import Progress, Report
 from xunmi.model.record import Record
 from xunmi.model.source import Kind, Source
-from xunmi.model.viewer import EVERYONE, INTRANET
+from xunmi.model.viewer import EVERYONE, INTRANET, is_narrower_audience
 
 MOST_NOTES = 100
 #: That one file may name. Each has a batch of records waiting in memory.
@@ -87,7 +89,7 @@ class Import:
                 RecordWriter(Run(self._around, source, self._report, self._progress)),
             )
         source, writer = self._writers[name]
-        if record.audience and not self._audience and _is_narrower(record.audience, source.audience):
+        if record.audience and not self._audience and is_narrower_audience(record.audience, source.audience):
             record.owner_only = True  # What was closed where it came from must not open by being moved.
         writer.put(checked(record))
 
@@ -99,12 +101,12 @@ class Import:
             fresh = Source(
                 0, check_name(name), Kind.IMPORT, "", audience=check_audience(audience or INTRANET)
             )
-            source = next((each for each in sources.all() if each.name == name), fresh)
+            old = next((each for each in sources.all() if each.name == name), None)
+            source = old or fresh
             if source.kind != Kind.IMPORT:
                 raise UsageError(f'"{name}" is a source that is crawled. Import under another --name.')
             address = self._file.name.encode(errors="replace").decode()
-            return sources.save(replace(source, address=address, audience=self._audience or source.audience))
-
-
-def _is_narrower(audience: str, than: str) -> bool:
-    return audience not in (than, EVERYONE) and (audience != INTRANET or than == EVERYONE)
+            source = replace(source, address=address, audience=self._audience or source.audience)
+            self._around.catalog.audit.note(COMMAND_LINE, "import", f"{name} ({address}): {source.audience}")
+            note_audience(self._around.catalog, COMMAND_LINE, old, source)
+            return sources.save(source)

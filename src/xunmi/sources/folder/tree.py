@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Container, Generator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,19 +11,33 @@ import msgspec
 import xxhash
 
 from xunmi.errors import SourceError
+from xunmi.model.permissions import OPEN_TO_ALL, Acl, PermissionSet
+from xunmi.model.source import Root
+from xunmi.sources.folder.permissions import mounts, read_acl, restriction
 from xunmi.sources.throttle import CHUNK_BYTES, Throttle
 from xunmi.sources.tree import Fetched, FileRequest, FolderRequest, Idle, Item, Listing, do_nothing
 
-_READABLE_BY_OTHERS = stat.S_IRGRP | stat.S_IROTH
-_ENTERABLE_BY_OTHERS = stat.S_IXGRP | stat.S_IXOTH
 # Without this, opening a named pipe that has taken a file's place would wait for ever.
 _NO_WAITING = getattr(os, "O_NONBLOCK", 0)
 
 
-class FolderTree:
-    """`shunned` is a folder that is left out wherever it lies: our own home."""
+def read_root(folder: str) -> Root:
+    """Raises OSError for a folder that is not there."""
+    real = os.path.realpath(os.fsencode(folder))
+    return Root(real, read_acl(real, os.stat(real)))
 
-    def __init__(self, root: str, shunned: Path, bandwidth: int | None = None) -> None:
+
+class FolderTree:
+    """`shunned` is a folder that is left out wherever it lies: our own home.
+
+    `audience_root` is who could read the root when the source's audience was chosen. If the root is closed
+    later, all that it holds is restricted, rather than its private files becoming as open as the root.
+    """
+
+    def __init__(
+        self, root: str, shunned: Path, bandwidth: int | None = None, audience_root: Acl = OPEN_TO_ALL
+    ) -> None:
+        self._audience_root = audience_root
         self._throttle = Throttle(bandwidth)
         self._label = root
         self._root = os.path.realpath(os.fsencode(root))
@@ -34,13 +48,20 @@ class FolderTree:
         try:
             os.scandir(self._root).close()
         except OSError as error:
-            raise SourceError(f"The folder {self._label} cannot be read: {error.strerror}.") from None
+            raise self._out_of_reach(error) from None
         return b""
+
+    def root(self) -> Root:
+        try:
+            return read_root(os.fsdecode(self._root))
+        except OSError as error:
+            raise self._out_of_reach(error) from None
 
     def list(
         self, folders: Sequence[FolderRequest], idle: Idle = do_nothing
     ) -> Generator[Listing, None, None]:
-        return (self._list(folder) for folder in folders)
+        mount_points = mounts().keys()
+        return (self._list(folder, mount_points) for folder in folders)
 
     def fetch(self, files: Sequence[FileRequest], idle: Idle = do_nothing) -> Generator[Fetched, None, None]:
         for request in files:
@@ -69,15 +90,23 @@ class FolderTree:
         except OSError as error:
             raise _unreadable(error) from None
 
-    def is_owner_only(self, path: bytes) -> bool:
+    def is_restricted(self, path: bytes) -> bool:
         """As the file is now, which the catalog may not know yet."""
         try:
-            return self._is_shielded(self._real(path))
+            return self.permissions(path) is not None
         except OSError as error:
             raise _unreadable(error) from None
 
+    def permissions(self, path: bytes) -> PermissionSet | None:
+        """What a listing would say of one file or folder. Raises OSError."""
+        above = self._acls_down_to(self._real(path.rpartition(b"/")[0]))
+        return restriction(above + self._acls_down_to(self._real(path)), self._audience_root)
+
     def close(self) -> None:
         """Nothing stays open between calls."""
+
+    def _out_of_reach(self, error: OSError) -> SourceError:
+        return SourceError(f"The folder {self._label} cannot be read: {error.strerror}.")
 
     def _status(self, path: bytes) -> os.stat_result:
         try:
@@ -103,13 +132,14 @@ class FolderTree:
             raise PermissionError(0, "It is not a regular file")
         return file
 
-    def _list(self, folder: FolderRequest) -> Listing:
+    def _list(self, folder: FolderRequest, mount_points: Container[bytes]) -> Listing:
         items, problem = [], None
         try:
-            with os.scandir(self._real(folder.path)) as entries:
+            above = self._acls_down_to(real := self._real(folder.path))
+            with os.scandir(real) as entries:
                 for entry in entries:
                     try:
-                        if item := self._item(entry):
+                        if item := self._item(entry, above, mount_points):
                             items.append(item)
                     except FileNotFoundError:
                         continue  # It went while we were listing, or is a dangling link.
@@ -124,30 +154,35 @@ class FolderTree:
             return Listing(folder.path, digest=digest, unchanged=True)
         return Listing(folder.path, items, digest=digest)
 
-    def _item(self, entry: os.DirEntry[bytes]) -> Item | None:
+    def _item(
+        self, entry: os.DirEntry[bytes], above: tuple[Acl, ...], mount_points: Container[bytes]
+    ) -> Item | None:
         """Links to folders are left out: what they lead to inside the root is listed where it really is."""
-        status = entry.stat(follow_symlinks=False)
-        owner_only = _is_owner_only(status)
-        if stat.S_ISDIR(status.st_mode):
-            if entry.path == self._shunned or _is_junction(status):
-                return None
-            return Item(entry.name, True, None, status.st_mtime, 0, owner_only=owner_only)
+        status, target = entry.stat(follow_symlinks=False), None
         if stat.S_ISLNK(status.st_mode):
             real = os.path.realpath(entry.path)
             if not self._holds(real) or not os.path.isfile(real):
                 return None
-            status, owner_only = os.stat(real), self._is_shielded(real)
-        if not stat.S_ISREG(status.st_mode):
+            status, own = os.stat(real), self._acls_down_to(real)
+            target = b"/" + real.removeprefix(self._inside).replace(os.fsencode(os.sep), b"/")
+        elif stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
+            own = (read_acl(entry.path, status),)
+        else:
             return None
-        return Item(entry.name, False, status.st_size, status.st_mtime, 0, owner_only=owner_only)
+        permissions = restriction(above + own, self._audience_root)
+        if stat.S_ISREG(status.st_mode):
+            return Item(
+                entry.name, False, status.st_size, status.st_mtime, 0, permissions=permissions, target=target
+            )
+        if entry.path == self._shunned or _is_junction(status):
+            return None
+        is_mount = entry.path in mount_points if mount_points else os.path.ismount(entry.path)
+        return Item(entry.name, True, None, status.st_mtime, 0, permissions=permissions, is_mount=is_mount)
 
-    def _is_shielded(self, real: bytes) -> bool:
-        """Whether the file, or a folder between it and the root, is for its owner only."""
-        while len(real) > len(self._root):
-            if _is_owner_only(os.stat(real)):
-                return True
-            real = os.path.dirname(real)
-        return False
+    def _acls_down_to(self, real: bytes) -> tuple[Acl, ...]:
+        """The root's, each folder's between it and `real`, and that one's own."""
+        above = self._acls_down_to(os.path.dirname(real)) if len(real) > len(self._root) else ()
+        return (*above, read_acl(real, os.stat(real)))
 
 
 def _is_junction(status: os.stat_result) -> bool:
@@ -155,12 +190,6 @@ def _is_junction(status: os.stat_result) -> bool:
     if sys.platform == "win32":
         return status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
     return False
-
-
-def _is_owner_only(status: os.stat_result) -> bool:
-    return not status.st_mode & (
-        _ENTERABLE_BY_OTHERS if stat.S_ISDIR(status.st_mode) else _READABLE_BY_OTHERS
-    )
 
 
 def _clause(error: OSError) -> str:

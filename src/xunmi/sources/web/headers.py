@@ -69,6 +69,11 @@ def condition(url: str, validators: str | None) -> dict[str, str]:
     return {"If-None-Match": tag} if tag else {"If-Modified-Since": date}
 
 
+def is_only_a_date(validators: str | None) -> bool:
+    """Whether the server gave no entity tag."""
+    return bool(validators and not validators.split("\n")[1])
+
+
 def _mark(url: str) -> str:
     return f"{zlib.crc32(url.encode()):x}"
 

@@ -1,5 +1,7 @@
 """Opening a source to everyone, reviewing identity numbers, and hiding."""
 
+import re
+
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -13,6 +15,7 @@ from xunmi.web.parameters import number, parameters_of
 from xunmi.web.rendering import render
 
 _HITS_IN_A_PREVIEW, _REVIEWS_A_PAGE = 10, 20
+_ID_AND_KEY = re.compile(r"\b([0-9]{1,18}):(\w+)")
 
 
 def open_source(request: Request) -> Response:
@@ -43,22 +46,37 @@ def open_source(request: Request) -> Response:
 
 
 def reviews(request: Request) -> Response:
-    desk, form, name = desk_of(request).privacy, form_of(request), parameters_of(request).get("name")
+    desk, form, parameters = desk_of(request).privacy, form_of(request), parameters_of(request)
+    name, shown = parameters.get("name"), parameters.get("show", "")
     with Attempt() as attempt:
+        if form["revoke"]:
+            desk.revoke(form["revoke"])
+        elif form["unchecked"]:
+            desk.release({int(id): key for id, key in _ID_AND_KEY.findall(form["unchecked"])})
+        elif form:
+            desk.release({number(form, "id", 0): form["key"]})
         if form:
-            desk.release(number(form, "id", 0), form["key"])
-            return go_to("reviews", name=name)
-    page, offset = window(request, _REVIEWS_A_PAGE)
-    total, waiting = desk.reviews(source_of(request) if name else None, offset, _REVIEWS_A_PAGE)
-    more = offset + _REVIEWS_A_PAGE < total
+            return go_to("reviews", name=name, show=shown)
+    source, rows = source_of(request) if name else None, ROWS_A_PAGE if shown else _REVIEWS_A_PAGE
+    page, offset = window(request, rows)
+    lists: dict[str, object] = {}
+    if shown == "released":
+        releases = desk.releases(offset, rows + 1)
+        total, lists["releases"] = offset + len(releases), releases[:rows]
+    elif shown == "unchecked":
+        total, lists["unchecked"] = desk.unchecked(source, offset, rows)
+    else:
+        total, lists["reviews"] = desk.reviews(source, offset, rows)
     return render(
         request,
         "admin/reviews.html",
+        200,
         mistake=attempt.mistake,
-        total=total,
-        reviews=waiting,
+        with_form=False,
+        shown=shown,
         page=page,
-        more=more,
+        more=offset + rows < total,
+        **lists,
     )
 
 

@@ -9,11 +9,12 @@ from xunmi.errors import UsageError
 from xunmi.model.source import Kind, Source
 from xunmi.model.viewer import ADMINS, EVERYONE, INTRANET, USERS
 from xunmi.web.admin import desk_of, source_of
-from xunmi.web.forms import Attempt, Form, form_of, go_to
+from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, version_of
 from xunmi.web.parameters import number
 from xunmi.web.rendering import render
+from xunmi.web.repeats import only_once
 
-_FLAGS = ("watch", "names_only", "hidden_files")
+_FLAGS = ("watch", "names_only", "hidden_files", "old_tls")
 _TEXTS = (
     "every",
     "quiet_hours",
@@ -58,6 +59,7 @@ def _choices(form: Form, secrets: dict[str, str], *, is_new: bool) -> Choices:
         bandwidth=form["bandwidth"].strip(),
         quiet_hours=form["quiet_hours"].strip(),
         pin=form["pin"],
+        old_tls=bool(form["old_tls"]),
         query=form["query"].strip(),
         authority=form["authority"].strip(),
         password=secrets.get("password", "" if is_new else None),
@@ -66,11 +68,16 @@ def _choices(form: Form, secrets: dict[str, str], *, is_new: bool) -> Choices:
     )
 
 
+def _edited(source: Source) -> tuple[object, ...]:
+    return source.id, source.address, source.user, source.audience, source.options
+
+
 def _filled(source: Source) -> Form:
     form, options = Form(), source.options
     form.update({name: str(value) for name in _TEXTS if (value := getattr(options, name)) is not None})
     form.update({name: "on" for name in _FLAGS if getattr(options, name)})
     form.update({name: "\n".join(getattr(options, name)) for name in _LISTS})
+    form["version"] = version_of(*_edited(source))
     standard = source.audience in (EVERYONE, INTRANET, USERS, ADMINS)
     form.update(
         {"audience": source.audience} if standard else {"audience": "groups", "groups": source.audience}
@@ -98,6 +105,8 @@ def _submit(request: Request, old: Source | None) -> Response:
             address=str(typed.seeds or typed.address), user=typed.user or "", sealed=desk.seal(typed, secrets)
         )
         choices = _choices(form, secrets, is_new=not old)
+        if old and choices["audience"] == old.audience:  # Saving other changes does not choose it anew.
+            choices["audience"] = None
         if form["do"] == "save":
             return go_to("source", name=desk.save(typed, choices).name)
         trial = desk.test(typed, choices)
@@ -106,14 +115,19 @@ def _submit(request: Request, old: Source | None) -> Response:
     )
 
 
+@only_once
 def add(request: Request) -> Response:
     if form_of(request):
         return _submit(request, None)
     return render(request, "admin/source_form.html", source=None, values=Form(), trial=None)
 
 
+@only_once
 def edit(request: Request) -> Response:
     source = source_of(request)
-    if form_of(request):
+    if (form := form_of(request)) and not is_stale(form, *_edited(source)):
         return _submit(request, source)
-    return render(request, "admin/source_form.html", source=source, values=_filled(source), trial=None)
+    mistake = UsageError(CHANGED_MEANWHILE) if form else None
+    return render(
+        request, "admin/source_form.html", mistake=mistake, source=source, values=_filled(source), trial=None
+    )

@@ -8,6 +8,7 @@ from xunmi.web.door import front_of, viewer_of
 from xunmi.web.forms import Attempt, form_of, go_to
 from xunmi.web.parameters import base_of, parameters_of
 from xunmi.web.rendering import render
+from xunmi.web.repeats import only_once
 
 _MOST_VANISHED = 10
 
@@ -27,6 +28,7 @@ def overview(request: Request) -> Response:
     )
 
 
+@only_once
 def source(request: Request) -> Response:
     desk, chosen, order = desk_of(request).sources, source_of(request), form_of(request)["do"]
     token = None
@@ -35,6 +37,8 @@ def source(request: Request) -> Response:
             desk.pause(chosen, order == "pause")
         elif order in ("crawl", "accept"):
             desk.crawl_now(chosen, accept_removals=order == "accept")
+        elif order == "audience":
+            desk.confirm_audience(chosen)
         elif order == "token":
             token = desk.agent_token(chosen)
         if order and not token:

@@ -9,7 +9,11 @@ async function load(live) {
 
 function swap(page, id) {
   const [old, fresh] = [document, page].map((each) => each.getElementById(id));
-  if (!old || !fresh || old.isEqualNode(fresh)) return;
+  if (!old || !fresh) return;
+  // Each page comes with a proof of its own, which is no reason to replace a form.
+  const proof = old.querySelector("[name=proof]")?.value;
+  if (proof) fresh.querySelectorAll("[name=proof]").forEach((field) => (field.value = proof));
+  if (old.isEqualNode(fresh)) return;
   // Whoever is on a link or a button in it stays there.
   const controls = (part) => [...part.querySelectorAll("a, button")];
   const focused = controls(old).indexOf(document.activeElement);

@@ -1,0 +1,110 @@
+"""What 0.1 showed too widely is closed by the upgrade itself, before any crawl, and nothing else is lost."""
+
+import shutil
+import sqlite3
+import unicodedata
+from contextlib import closing, nullcontext
+from pathlib import Path
+
+import pytest
+import xxhash
+
+import xunmi
+from tests.driving import IDENTITY_NUMBER, paths, run, write
+from tests.homes import configure
+from tests.releases.making import FOLDER
+from tests.servers.postgres import database
+from xunmi.catalog.moving import alone_with, copy_catalog
+from xunmi.model.content import pack_text
+from xunmi.model.progress import unwatched
+from xunmi.model.viewer import INSIDER, OUTSIDER, Viewer
+
+NOTICE = "/课件/通知.txt"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def upgraded(request, tmp_path, monkeypatch, own_settings):
+    """Opens the stored home of 0.1, with its folder on this machine, after running statements on it."""
+    shutil.unpack_archive(Path(__file__).with_name("0.1.zip"), tmp_path)
+    write(tmp_path / "docs", {NOTICE[1:]: "北京大学的通知", "secret.txt": "classified"})
+    home = tmp_path / "home"
+
+    def upgrade(*statements):
+        with closing(sqlite3.connect(home / "catalog.db", isolation_level=None)) as catalog:
+            for table, column in (
+                ("sources", "address"),
+                ("entries", "url"),
+                ("hidden", "place"),
+                ("hidden", "address"),
+            ):
+                catalog.execute(
+                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (FOLDER, str(tmp_path))
+                )
+            for statement, *values in statements:
+                assert catalog.execute(statement, values).rowcount
+        if address:
+            with monkeypatch.context() as patch, alone_with(home) as embedded:
+                patch.setattr("xunmi.catalog.formats.STEPS", [])
+                copy_catalog(embedded, address, unwatched, lambda: configure(home, catalog=address))
+        return xunmi.Engine(home)
+
+    with database() if request.param == "postgresql" else nullcontext() as address:
+        yield upgrade
+
+
+def test_a_narrower_file_is_restricted_and_a_hidden_one_is_followed(upgraded, tmp_path):
+    (tmp_path / "docs/课件").chmod(0o750)
+    with upgraded() as engine:
+        assert (paths(engine, "北京大学", viewer=INSIDER), paths(engine, "北京大学")) == ([], [NOTICE])
+        (tmp_path / "docs/课件").chmod(0o755)
+        (tmp_path / "docs/secret.txt").rename(tmp_path / "docs/课件/secret.txt")
+        assert engine.crawl(tmp_path / "docs")[0].ok
+        assert paths(engine, "source:docs", viewer=INSIDER) == ["/课件", NOTICE]
+        assert engine.doctor().ok
+
+
+def test_a_closed_root_is_for_administrators(upgraded, tmp_path):
+    (tmp_path / "docs").chmod(0o750)
+    with upgraded() as engine:
+        assert {each.name: each.audience for each in engine.sources()}["docs"] == "admins"
+
+
+def test_groups_nested_sources_and_spellings_of_hidden_names(upgraded, tmp_path):
+    inner = """INSERT INTO sources (name, kind, address, audience, options, revision, status, memory)
+               VALUES ('inner', 'folder', ?, 'STAFF', '{}', 0, '{}', '{}')"""
+    hidden = "INSERT INTO hidden (place, address, subtree, moment) VALUES (?1, ?1, TRUE, 0)"
+    with upgraded(
+        (inner, f"{tmp_path}/docs/课件"),
+        ("INSERT INTO members SELECT user_id, 'Staff' FROM members WHERE group_name = 'staff'",),
+        ("UPDATE entries SET url = ? WHERE path = '/book'", unicodedata.normalize("NFD", "http://a/é")),
+        (hidden, "http://a/é "),
+    ) as engine:
+        groups = engine.users.named("li").groups
+        assert (groups, paths(engine, "北京大学", viewer=INSIDER), paths(engine, "图书")) == (
+            ("staff",),
+            [],
+            [],
+        )
+        assert paths(engine, "北京大学", viewer=Viewer(INSIDER.audiences | set(groups))) == [NOTICE]
+
+
+def test_stored_texts_are_checked_again_and_releases_hold(upgraded):
+    text = "UPDATE contents SET text = ? WHERE entry_id = (SELECT id FROM entries WHERE path = ?)"
+    key = xxhash.xxh3_128_hexdigest(b"http://a/ digest []")
+    with upgraded(
+        (text, pack_text(" ".join(IDENTITY_NUMBER)), "/news"),
+        (
+            """UPDATE entries SET url = 'http://a/', details = '{"identity_digest":"digest"}'
+            WHERE path = '/' AND type = 'html'""",
+        ),
+        ("INSERT INTO reviews VALUES (?)", key),
+    ) as engine:
+        assert paths(engine, viewer=OUTSIDER) == ["/"]
+        assert engine.parts.catalog.reviews.releases(0, 10) == [("http://a/", 0)]
+
+
+def test_it_can_be_moved_before_anything_has_opened_it(tmp_path, own_settings):
+    shutil.unpack_archive(Path(__file__).with_name("0.1.zip"), tmp_path)
+    with database() as address:
+        run(tmp_path / "home", "move", "--catalog", address)
+        assert NOTICE in run(tmp_path / "home", "search", "北京大学").stdout
