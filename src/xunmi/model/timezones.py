@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LAST_SECOND = 253_402_300_799
@@ -68,9 +69,15 @@ def from_wall_clock(reading: float) -> float:
 
     A reading that occurs twice is the earlier time. One that summer time skips is taken as standard time.
     """
-    before, after = _offset(reading - _DAY), _offset(reading + _DAY)
+    before, after = _offsets_around(reading // _DAY, current_time_zone() or time.tzname)
     early, late = reading - before.total_seconds(), reading - after.total_seconds()
     return late if before != after and _offset(early) != before and _offset(late) == after else early
+
+
+@lru_cache(maxsize=20_000)
+def _offsets_around(day: float, zone: object) -> tuple[timedelta, timedelta]:
+    """On the day before and on the day after. `zone` only keeps the answers for two zones apart."""
+    return _offset((day - 1) * _DAY), _offset((day + 2) * _DAY)
 
 
 def _offset(seconds: float) -> timedelta:

@@ -61,7 +61,8 @@ class FolderTree:
         self, folders: Sequence[FolderRequest], idle: Idle = do_nothing
     ) -> Generator[Listing, None, None]:
         mount_points = mounts().keys()
-        return (self._list(folder, mount_points) for folder in folders)
+        known: dict[bytes, tuple[Acl, ...]] = {}  # Most of these folders have the same ones above them.
+        return (self._list(folder, mount_points, known) for folder in folders)
 
     def fetch(self, files: Sequence[FileRequest], idle: Idle = do_nothing) -> Generator[Fetched, None, None]:
         for request in files:
@@ -99,8 +100,9 @@ class FolderTree:
 
     def permissions(self, path: bytes) -> PermissionSet | None:
         """What a listing would say of one file or folder. Raises OSError."""
-        above = self._acls_down_to(self._real(path.rpartition(b"/")[0]))
-        return restriction(above + self._acls_down_to(self._real(path)), self._audience_root)
+        known: dict[bytes, tuple[Acl, ...]] = {}
+        above = self._acls_down_to(self._real(path.rpartition(b"/")[0]), known)
+        return restriction(above + self._acls_down_to(self._real(path), known), self._audience_root)
 
     def close(self) -> None:
         """Nothing stays open between calls."""
@@ -132,10 +134,12 @@ class FolderTree:
             raise PermissionError(0, "It is not a regular file")
         return file
 
-    def _list(self, folder: FolderRequest, mount_points: Container[bytes]) -> Listing:
+    def _list(
+        self, folder: FolderRequest, mount_points: Container[bytes], known: dict[bytes, tuple[Acl, ...]]
+    ) -> Listing:
         items, problem = [], None
         try:
-            above = self._acls_down_to(real := self._real(folder.path))
+            above = self._acls_down_to(real := self._real(folder.path), known)
             with os.scandir(real) as entries:
                 for entry in entries:
                     try:
@@ -163,7 +167,7 @@ class FolderTree:
             real = os.path.realpath(entry.path)
             if not self._holds(real) or not os.path.isfile(real):
                 return None
-            status, own = os.stat(real), self._acls_down_to(real)
+            status, own = os.stat(real), self._acls_down_to(real, {})
             target = b"/" + real.removeprefix(self._inside).replace(os.fsencode(os.sep), b"/")
         elif stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
             own = (read_acl(entry.path, status),)
@@ -179,10 +183,12 @@ class FolderTree:
         is_mount = entry.path in mount_points if mount_points else os.path.ismount(entry.path)
         return Item(entry.name, True, None, status.st_mtime, 0, permissions=permissions, is_mount=is_mount)
 
-    def _acls_down_to(self, real: bytes) -> tuple[Acl, ...]:
+    def _acls_down_to(self, real: bytes, known: dict[bytes, tuple[Acl, ...]]) -> tuple[Acl, ...]:
         """The root's, each folder's between it and `real`, and that one's own."""
-        above = self._acls_down_to(os.path.dirname(real)) if len(real) > len(self._root) else ()
-        return (*above, read_acl(real, os.stat(real)))
+        if real not in known:
+            above = self._acls_down_to(os.path.dirname(real), known) if len(real) > len(self._root) else ()
+            known[real] = (*above, read_acl(real, os.stat(real)))
+        return known[real]
 
 
 def _is_junction(status: os.stat_result) -> bool:
