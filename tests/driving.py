@@ -15,9 +15,9 @@ import httpx
 
 import xunmi
 from tests.homes import prepared
+from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
-from xunmi.crawl.run import Order
-from xunmi.model.progress import unwatched
+from xunmi.model.status import unwatched
 
 # Set this variable to test a copy that is installed elsewhere.
 INSTALLED = os.environ.get("XUNMI_TEST_COMMAND")
@@ -146,9 +146,9 @@ class Served(httpx.Client):
         return self.post(route, data={"proof": proof, **fields}, files=files)
 
     @contextmanager
-    def visitor(self, name=None, *, door=0, **options):
+    def visitor(self, name=None, *, listener=0, **options):
         """Another client, signed in if it has a `name`."""
-        with Served(base_url=self.urls[door], timeout=60, trust_env=False, **options) as other:
+        with Served(base_url=self.urls[listener], timeout=60, trust_env=False, **options) as other:
             if name:
                 assert other.submit("signin", name=name, password=PASSWORD).status_code == 303
             yield other
@@ -159,7 +159,7 @@ class Served(httpx.Client):
 
 @contextmanager
 def serving(home, *arguments, listen="127.0.0.1:0", verify=True, **options):
-    """A client of `xunmi serve`, with its `process` and the `urls` of its doors."""
+    """A client of `xunmi serve`, with its `process` and the `urls` of its listeners."""
     with started(home, "serve", "--listen", listen, *arguments, **options) as process:
         eventually(lambda: "serving at" in process.output() or process.poll() is not None)
         assert process.poll() is None, process.output()
@@ -172,5 +172,8 @@ def serving(home, *arguments, listen="127.0.0.1:0", verify=True, **options):
 
 def scheduled_crawl(engine, name):
     """One pass as `serve` makes it, which leaves out pages that seldom change."""
-    with engine.parts.indexing(), closing(Crawler(engine.parts.around, unwatched, lambda: False)) as crawler:
-        return crawler.crawl(engine.parts.catalog.sources.named(name), Order(scheduled=True))
+    with (
+        engine.parts.indexing(),
+        closing(Crawler(engine.parts.crawl_context, unwatched, lambda: False)) as crawler,
+    ):
+        return crawler.crawl(engine.parts.catalog.sources.named(name), CrawlRequest(scheduled=True))

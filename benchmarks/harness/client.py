@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from benchmarks.harness.errors import Failed
 
-_MOST_SECONDS = 1800
+_MAX_SECONDS = 1800
 
 
 def route(path: str, **parameters: object) -> str:
@@ -21,7 +21,7 @@ class Client:
 
     def __init__(self, origin: str) -> None:
         self.origin = origin.rstrip("/")
-        self._connection = http.client.HTTPConnection(urlsplit(origin).netloc, timeout=_MOST_SECONDS)
+        self._connection = http.client.HTTPConnection(urlsplit(origin).netloc, timeout=_MAX_SECONDS)
         self._cookies = SimpleCookie()
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ from benchmarks.harness.errors import Failed
 
 # The rest may be queries that the two read differently, such as one with a question word.
 _SHARE_THAT_AGREES = 0.98
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 
 
 def agreement(queries: Sequence[str], ours: Sequence[int], theirs: Sequence[int], tolerance: float) -> str:
@@ -18,6 +18,6 @@ def agreement(queries: Sequence[str], ours: Sequence[int], theirs: Sequence[int]
         f"of {len(rows):,} totals, {equal:,} are equal and {len(rows) - len(apart):,} within {tolerance:.0%}"
     )
     if len(rows) - len(apart) < _SHARE_THAT_AGREES * len(rows):
-        examples = (f"{query}: {one:,} against {other:,}" for query, one, other in apart[:_MOST_NAMED])
+        examples = (f"{query}: {one:,} against {other:,}" for query, one, other in apart[:_MAX_NAMED])
         raise Failed(f"{said}. {'; '.join(examples)}")
     return said

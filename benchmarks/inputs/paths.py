@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 # Paths are taken in stretches from all over the list, so that folders keep their real sizes.
 _STRETCH = 500
-_SHORTEST_PIECE, _LONGEST_PIECE = 3, 12
+_MIN_PIECE_LENGTH, _MAX_PIECE_LENGTH = 3, 12
 # One side or the other would take these for syntax.
 _SPECIAL = set('*?[]\\"')
 
@@ -50,10 +50,10 @@ def name_pieces(sample: Path, count: int) -> list[str]:
     pieces: list[str] = []
     while len(pieces) < count:
         name = rng.choice(rng.choice(stretches).splitlines()).rpartition(b"/")[2].decode(errors="replace")
-        length = min(len(name), rng.randint(_SHORTEST_PIECE, _LONGEST_PIECE))
+        length = min(len(name), rng.randint(_MIN_PIECE_LENGTH, _MAX_PIECE_LENGTH))
         start = rng.randint(0, len(name) - length)
         piece = name[start : start + length].strip()
-        if len(piece) >= _SHORTEST_PIECE and not _SPECIAL & set(piece):
+        if len(piece) >= _MIN_PIECE_LENGTH and not _SPECIAL & set(piece):
             pieces.append(piece)
     return pieces
 

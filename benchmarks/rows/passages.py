@@ -17,7 +17,7 @@ _QUERIES_COMPARED = 500
 # Xunmi also finds a word across a line break or in Traditional characters, may cut a word in two,
 # and takes question words as optional.
 _TOLERANCE = 0.02
-_MOST_WARM_UP_FOR_XUNMI = 5
+_MAX_WARM_UP_FOR_XUNMI = 5
 
 
 def importing(options: Options) -> Iterator[Figure]:
@@ -48,7 +48,7 @@ def searching(options: Options) -> Iterator[Figure]:
         with home.serving() as server:
             sample = queries[-_QUERIES_COMPARED:]
             agreed = agreement(sample, [*map(server.total, sample)], [*map(node.total, sample)], _TOLERANCE)
-            server.load(queries, min(options.warm_up, _MOST_WARM_UP_FOR_XUNMI))
+            server.load(queries, min(options.warm_up, _MAX_WARM_UP_FOR_XUNMI))
             node.load(queries, options.warm_up)
             for run in range(options.runs):
                 start = run * len(queries) // options.runs

@@ -17,7 +17,7 @@ from benchmarks.inputs.texts import Text, mixed
 _FACTOR = 10
 _ROUNDS, _SHARE_CHANGED, _SHARE_REMOVED = 7, 0.05, 0.02
 _FILES_A_FOLDER = 500
-_MOST_BLOAT = 1.25
+_MAX_BLOAT = 1.25
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def churn(options: Options) -> Iterator[Figure]:
         home.run("reindex")
         fresh = _index_megabytes(home, len(files))
     note = f"{len(files):,} files left; {number(worn)} MB against {number(fresh)}"
-    yield Figure("The index after a week", "× fresh", ours(worn / fresh), limit=_MOST_BLOAT, note=note)
+    yield Figure("The index after a week", "× fresh", ours(worn / fresh), limit=_MAX_BLOAT, note=note)
 
 
 def _write(files: list[Path], texts: Iterator[Text], mark: str) -> None:

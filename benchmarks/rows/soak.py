@@ -29,9 +29,9 @@ _EVERY = "5s"
 _CHANGES_A_SECOND = {"site": 2, "ftp": 2, "folder": 5}
 _SEARCHES_A_SECOND, _DOWNLOADS_A_SECOND, _SAMPLES_A_SECOND = 10, 2, 0.5
 # The first third is left to caches and to the catalog's log, which fill up to their limits.
-_MOST_GROWTH = 1.1
+_MAX_GROWTH = 1.1
 _SECONDS_TO_SETTLE = 120
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
 _WORD = re.compile(r"mark\d+")
 # Whatever else the server prints is an error. A file may well go between its listing and its reading.
 _ROUTINE = re.compile(
@@ -60,12 +60,12 @@ def endurance(options: Options) -> Iterator[Figure]:
         thirds = [statistics.fmean(samples[n * size : (n + 1) * size]) for n in range(3)]
         note = f"means of the thirds: {', '.join(map(number, thirds))} {unit}; at most {number(max(samples))}"
         growth = ours(thirds[2] / thirds[1])
-        yield Figure(f"{what}, last third against second", "×", growth, limit=_MOST_GROWTH, note=note)
+        yield Figure(f"{what}, last third against second", "×", growth, limit=_MAX_GROWTH, note=note)
     done = ", ".join(f"{count:,} {what}" for what, count in sorted(soak.done.items()))
     note = f"{done}; the server took {cores:.2f} cores"
     yield Figure(f"Errors in {options.minutes} minutes", "", ours(len(soak.errors)), limit=0, note=note)
     if soak.errors:
-        raise Failed("\n    ".join([f"{len(soak.errors):,} errors", *soak.errors[:_MOST_SHOWN]]))
+        raise Failed("\n    ".join([f"{len(soak.errors):,} errors", *soak.errors[:_MAX_SHOWN]]))
 
 
 class _Soak:

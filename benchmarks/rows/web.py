@@ -18,7 +18,7 @@ from benchmarks.peers.programs import scrapy, scrapy_version
 from benchmarks.servers.nginx import static_site
 from xunmi import Engine
 
-_LONGEST_CRAWL = 3600
+_MAX_CRAWL_LENGTH = 3600
 _SECONDS_BETWEEN_LOOKS = 0.5
 
 
@@ -96,4 +96,4 @@ def _during_crawl(home: Home, server: Server, start: str, queries: list[str]) ->
         if is_done():
             raise Failed("the crawl ended before the load began; give a larger site")
         with profiled(home.profiles, "busy", server.pid):
-            return server.load(queries, _LONGEST_CRAWL, until_crawled)
+            return server.load(queries, _MAX_CRAWL_LENGTH, until_crawled)

@@ -14,9 +14,9 @@ from xunmi.errors import HomeError, QueryError, SourceError, UsageError, XunmiEr
 if TYPE_CHECKING:
     from xunmi.engine import Engine
     from xunmi.hooks import hookimpl
-    from xunmi.model.progress import Report
     from xunmi.model.results import Hit, Results
-    from xunmi.model.viewer import Viewer
+    from xunmi.model.status import Report
+    from xunmi.model.users import Viewer
 
 __all__ = [
     "Engine",

@@ -67,7 +67,7 @@ class IndexDamaged(Unreachable):
     """The index is gone or cannot be read. It is rebuilt from the catalog, so nothing is lost."""
 
 
-class NoRoom(HomeError):
+class DiskFull(HomeError):
     """The home's disk is full or nearly so, or refuses to be written. What was stored so far stays."""
 
 
@@ -83,8 +83,8 @@ class SourceBusy(SourceError):
     """The server has no connection to spare just now."""
 
 
-def no_room(home: object, cause: object) -> NoRoom:
-    return NoRoom(f"Cannot write to the home folder {home}: {cause}. If its disk is full, make room there.")
+def disk_full(home: object, cause: object) -> DiskFull:
+    return DiskFull(f"Cannot write to the home folder {home}: {cause}. If its disk is full, make room there.")
 
 
 def require(package: str, extra: str, kind: type[XunmiError] = UsageError) -> None:

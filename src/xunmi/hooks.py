@@ -11,8 +11,8 @@ from typing import Any, Protocol
 import pluggy
 from msgspec import Struct
 
+from xunmi.model.content import Record
 from xunmi.model.entry import Entry
-from xunmi.model.record import Record
 from xunmi.model.results import Results
 from xunmi.model.source import Kind, Login, Source
 from xunmi.settings import Settings

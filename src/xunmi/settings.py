@@ -14,11 +14,10 @@ import msgspec
 
 from xunmi.errors import HomeError, UsageError
 from xunmi.model.decoding import read_text
-from xunmi.model.files import write_privately
 from xunmi.model.timezones import find_time_zone
 
 EMBEDDED = "embedded"
-MOST_WORKERS, MOST_SHARDS, MOST_REPLICAS, MOST_RATE, LONGEST_DEADLINE = 256, 1024, 100, 1_000_000, 600
+MAX_WORKERS, MAX_SHARDS, MAX_REPLICAS, MAX_RATE, MAX_DEADLINE = 256, 1024, 100, 1_000_000, 600
 _FILE = "xunmi.toml"
 _PREFIX = "XUNMI_"
 # Kubernetes sets the last two kinds for every service whose name starts with ours.
@@ -41,7 +40,7 @@ class Settings(msgspec.Struct, frozen=True):
         tuple[str, ...], "Addresses or ranges of the reverse proxies whose `X-Forwarded-For` is believed."
     ] = ()
     allowed_hosts: Annotated[
-        tuple[str, ...], "Names, besides localhost, under which a loopback door answers."
+        tuple[str, ...], "Names, besides localhost, under which a loopback listener answers."
     ] = ()
     time_zone: Annotated[
         str, "The zone of dates and schedules, such as `Asia/Shanghai`. Empty means the system's."
@@ -73,18 +72,18 @@ class Settings(msgspec.Struct, frozen=True):
     ] = 600
     public_copies: Annotated[bool, "Whether outsiders may read stored text."] = False
     tls_certificate: Annotated[
-        str, "A PEM file, absolute or in the home. With it, both doors speak HTTPS."
+        str, "A PEM file, absolute or in the home. With it, both listeners speak HTTPS."
     ] = ""
     tls_key: Annotated[str, "The certificate's key, unless the certificate's file holds that too."] = ""
 
     def __post_init__(self) -> None:
         networks(self.inside_networks + self.trusted_proxies)
         for name, least, most in (
-            ("workers", 0, MOST_WORKERS),
-            ("shards", 1, MOST_SHARDS),
-            ("replicas", 0, MOST_REPLICAS),
-            ("public_rate", 0, MOST_RATE),
-            ("search_deadline", 0.001, LONGEST_DEADLINE),
+            ("workers", 0, MAX_WORKERS),
+            ("shards", 1, MAX_SHARDS),
+            ("replicas", 0, MAX_REPLICAS),
+            ("public_rate", 0, MAX_RATE),
+            ("search_deadline", 0.001, MAX_DEADLINE),
         ):
             if not least <= getattr(self, name) <= most:
                 raise ValueError(f"{name} goes from {least} to {most:,}")
@@ -235,3 +234,14 @@ def _read(file: Path) -> dict[str, object]:
         return tomllib.loads(read_text(file))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read {file}: {error}. {_HOW_TO_WRITE}") from None
+
+
+def write_privately(file: Path, data: bytes) -> None:
+    """Whole or not at all, and for its owner's eyes only."""
+    draft = file.with_name(f"{file.name}.new")
+    draft.touch(mode=0o600)
+    with draft.open("wb") as opened:
+        opened.write(data)
+        opened.flush()
+        os.fsync(opened.fileno())
+    draft.replace(file)

@@ -12,7 +12,7 @@ import xunmi
 from tests.driving import load, paths, run, run_json, serving
 from tests.homes import configure, hashes
 from tests.servers.postgres import database, dump
-from xunmi.catalog.formats import STEPS, Step, current_format
+from xunmi.catalog.migrations import STEPS, Step, current_format
 from xunmi.index import fields
 
 STATEMENTS = (
@@ -32,7 +32,7 @@ def home(request, tmp_path, own_settings):
 
 
 def become_newer(patch, *statements):
-    patch.setattr("xunmi.catalog.formats.STEPS", [*STEPS, Step(statements, statements)])
+    patch.setattr("xunmi.catalog.migrations.STEPS", [*STEPS, Step(statements, statements)])
 
 
 def notes(home):

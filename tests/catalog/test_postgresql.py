@@ -84,7 +84,7 @@ def test_two_servers_do_scheduled_work_once(engine, home):
             eventually(
                 lambda: engine.sources()[0].state == "ok" and len(one.paths()) == len(other.paths()) == 3
             )
-            engine.parts.catalog.helm.want(1)
+            engine.parts.catalog.crawl_control.want(1)
             eventually(lambda: len(site.asked()) >= 6 and engine.sources()[0].state == "ok")
             time.sleep(1.5)  # A crawl that is repeated would have begun by now.
         assert sorted(site.asked()) == ["/", "/", "/a", "/a", "/b", "/b"]

@@ -9,10 +9,9 @@ from tests.servers.web import page, web_server
 from xunmi.engine import downloads
 from xunmi.engine.hiding import hide
 from xunmi.errors import SourceBusy
-from xunmi.model.account import COMMAND_LINE
 from xunmi.model.content import pack_text
 from xunmi.model.identity_numbers import holds_identity_number
-from xunmi.model.viewer import INSIDER, OUTSIDER
+from xunmi.model.users import COMMAND_LINE, INSIDER, OUTSIDER
 
 HIDDEN = "an administrator has hidden it"
 

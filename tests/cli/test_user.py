@@ -1,10 +1,10 @@
 import pytest
 
 from tests.driving import run, run_json
-from xunmi.access.sessions import Sessions
-from xunmi.engine.roster import read_roster
+from xunmi.auth.sessions import Sessions
+from xunmi.engine.roster import read_users
 from xunmi.errors import UsageError
-from xunmi.model.account import Enrolment
+from xunmi.model.users import UserChanges
 
 
 def test_adding_grouping_resetting_and_removing(engine, home, tmp_path):
@@ -33,7 +33,7 @@ def test_adding_grouping_resetting_and_removing(engine, home, tmp_path):
     ],
 )
 def test_tables_as_people_save_them(text):
-    assert read_roster(text) == [Enrolment("007", "pass word", ("a", "b"))]
+    assert read_users(text) == [UserChanges("007", "pass word", ("a", "b"))]
 
 
 @pytest.mark.parametrize(

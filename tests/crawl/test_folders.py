@@ -5,7 +5,7 @@ import pytest
 
 import xunmi
 from tests.driving import paths, write
-from xunmi.model.viewer import INSIDER
+from xunmi.model.users import INSIDER
 
 
 def test_a_missing_folder_is_an_outage(engine, docs):
@@ -73,7 +73,7 @@ def test_what_only_its_owner_may_read_is_for_administrators(engine, docs):
 
 def test_a_folder_that_is_now_too_deep_is_not_refilled_by_its_own_listing(engine, docs, monkeypatch):
     # As in a large tree, where a folder's listing is stored later than its parent's.
-    monkeypatch.setattr("xunmi.crawl.trees.crawl._ITEMS_A_WRITE", 1)
+    monkeypatch.setattr("xunmi.crawl.files.crawl._ITEMS_A_WRITE", 1)
     write(docs, {"open.txt": "", "private/pay.txt": ""})
     engine.crawl(docs)
     engine.add(docs, depth=0)

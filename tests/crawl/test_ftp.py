@@ -9,7 +9,7 @@ from tests.driving import paths, write
 from tests.homes import configure
 from tests.servers.ftp import ftp_server
 from tests.servers.ftp_daemons import proftpd, public_folder, pure_ftpd, vsftpd
-from xunmi.crawl.trees.stamps import is_same
+from xunmi.crawl.files.listings import is_same
 from xunmi.model.entry import Entry
 from xunmi.model.units import show_time
 

@@ -3,16 +3,18 @@
 import pytest
 
 from tests.driving import LONG_AGO, paths, write
+from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
-from xunmi.crawl.run import Order
-from xunmi.model.progress import unwatched
+from xunmi.model.status import unwatched
 
 
 def list_without_reading(engine, source):
     stages = []
-    crawler = Crawler(engine.parts.around, lambda r: stages.append(r.stage), lambda: "reading" in stages[-1])
+    crawler = Crawler(
+        engine.parts.crawl_context, lambda r: stages.append(r.stage), lambda: "reading" in stages[-1]
+    )
     with pytest.raises(InterruptedError):
-        crawler.crawl(source, Order())
+        crawler.crawl(source, CrawlRequest())
 
 
 @pytest.mark.parametrize(("old", "new"), [("in/a.txt", "out/a.txt"), ("in", "out/in")])
@@ -30,9 +32,11 @@ def test_files_that_vanish_unread_are_read_when_they_come_back(engine, docs, tmp
     write(docs, {f"share/{n}.txt": "word" for n in range(60)})
     list_without_reading(engine, source := engine.add(docs))
     (docs / "share").rename(tmp_path / "away")
-    engine.parts.catalog.hints.put(source.id, {b""})  # As a watcher would.
+    engine.parts.catalog.change_events.put(source.id, {b""})  # As a watcher would.
     assert (
-        Crawler(engine.parts.around, unwatched, lambda: False).crawl(source, Order(everything=False)).held
+        Crawler(engine.parts.crawl_context, unwatched, lambda: False)
+        .crawl(source, CrawlRequest(everything=False))
+        .held
         == 61
     )
     (tmp_path / "away").rename(docs / "share")
@@ -48,7 +52,7 @@ def test_a_file_that_is_another_only_while_it_is_read_is_read_again(engine, docs
         if "reading" in report.stage:
             write(docs, {"a.txt": "a passing draft"}, LONG_AGO + 1)
 
-    Crawler(engine.parts.around, replace_it, lambda: False).crawl(source, Order())
+    Crawler(engine.parts.crawl_context, replace_it, lambda: False).crawl(source, CrawlRequest())
     write(docs, {"a.txt": "lasting"})
     engine.crawl()
     assert (paths(engine, "lasting"), paths(engine, "draft")) == (["/a.txt"], [])
@@ -59,5 +63,5 @@ def test_a_move_that_a_stopped_crawl_has_listed_is_still_known_as_one(engine, do
     engine.crawl(source := engine.add(docs))
     (docs / "in/a.txt").rename(docs / "out/a.txt")
     with pytest.raises(InterruptedError):
-        Crawler(engine.parts.around, unwatched, lambda: True).crawl(source, Order())
+        Crawler(engine.parts.crawl_context, unwatched, lambda: True).crawl(source, CrawlRequest())
     assert (engine.crawl()[0].moved, paths(engine, "annual")) == (1, ["/out/a.txt"])

@@ -11,9 +11,9 @@ import pytest
 from tests.driving import LONG_AGO, paths, run, scheduled_crawl, write
 from tests.servers.ftp import ftp_server
 from tests.servers.web import Reply, page, redirect, web_server
+from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
-from xunmi.crawl.run import Order
-from xunmi.model.progress import unwatched
+from xunmi.model.status import unwatched
 from xunmi.workers import Failure
 from xunmi.workers.local import LocalWorkers
 
@@ -265,7 +265,7 @@ def test_what_timed_out_keeps_its_text_and_is_tried_again(engine, docs, monkeypa
 
 def test_a_source_is_up_to_date_only_once_its_changes_can_be_found(engine, docs):
     write(docs, {"a.txt": "word"})
-    with closing(Crawler(engine.parts.around, unwatched, lambda: False)) as crawler:
-        crawler.crawl(engine.add(docs), Order())
+    with closing(Crawler(engine.parts.crawl_context, unwatched, lambda: False)) as crawler:
+        crawler.crawl(engine.add(docs), CrawlRequest())
     assert engine.sources()[0].state == "indexing"
     assert (paths(engine, "word"), engine.sources()[0].state) == (["/a.txt"], "ok")

@@ -13,7 +13,7 @@ from tests.servers.ftp import ftp_server
 from tests.servers.web import Reply, page, web_server
 from xunmi.engine.downloads import Download
 from xunmi.errors import NotFound
-from xunmi.model.viewer import INSIDER, OUTSIDER, Viewer
+from xunmi.model.users import INSIDER, OUTSIDER, Viewer
 from xunmi.sources.folder import FolderTree
 
 HR, STAFF = 4001, 4002

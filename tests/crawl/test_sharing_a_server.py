@@ -34,9 +34,9 @@ def test_the_crawl_delay_holds_across_sources(engine):
 
 @pytest.mark.unclustered
 def test_a_long_crawl_lets_another_have_its_turns(monkeypatch, engine):
-    monkeypatch.setattr("xunmi.crawl.sites.sharing.SECONDS_A_TURN", 0.3)
+    monkeypatch.setattr("xunmi.crawl.web.dispatch.SECONDS_A_TURN", 0.3)
     # A turn ends once what was asked for is answered, which by default could be all of these pages.
-    monkeypatch.setattr("xunmi.crawl.sites.dispatch._FIRST_SHARE", 2)
+    monkeypatch.setattr("xunmi.crawl.web.dispatch._FIRST_SHARE", 2)
     moments = []
     with web_server(sections(25, moments)) as site:
         engine.crawl(engine.add(f"{site.url}/a/", name="a"), engine.add(f"{site.url}/b/", name="b"))

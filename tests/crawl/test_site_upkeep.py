@@ -6,9 +6,9 @@ import pytest
 
 from tests.driving import marks, names, paths, run, run_json, serving, write
 from tests.servers.web import Reply, page, web_server
+from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
-from xunmi.crawl.run import Order
-from xunmi.model.progress import unwatched
+from xunmi.model.status import unwatched
 
 TOPICS = ["停电检修", "体检安排", "学术讲座", "运动会", "图书馆开放", "校车时刻"]
 
@@ -67,7 +67,9 @@ def test_scheduled_passes_visit_calm_pages_less_and_a_crawl_visits_all(engine):
         source = engine.add(site.url)
         for _ in range(32):
             source = engine.parts.catalog.sources.get(source.id)
-            Crawler(engine.parts.around, unwatched, lambda: False).crawl(source, Order(scheduled=True))
+            Crawler(engine.parts.crawl_context, unwatched, lambda: False).crawl(
+                source, CrawlRequest(scheduled=True)
+            )
         assert [site.asked().count(path) for path in ("/", "/lively")] == [32, 32]
         assert 8 <= site.asked().count("/calm") <= 14
         pages["/calm"] = page("edited")

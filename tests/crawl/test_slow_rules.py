@@ -5,7 +5,7 @@ import pytest
 from tests.driving import paths
 from tests.servers.web import page, web_server
 from xunmi import UsageError
-from xunmi.crawl import nutch
+from xunmi.crawl import url_filter
 
 SLOW = "-(a|aa)+$"
 HARD = "/" + "a" * 80 + "!"
@@ -13,8 +13,8 @@ HARD = "/" + "a" * 80 + "!"
 
 @pytest.fixture(autouse=True)
 def little_credit(monkeypatch):
-    monkeypatch.setattr(nutch, "MAX_RULE_SECONDS", 0.02, raising=False)
-    monkeypatch.setattr(nutch, "_MAX_CREDIT", 0.16, raising=False)
+    monkeypatch.setattr(url_filter, "MAX_RULE_SECONDS", 0.02, raising=False)
+    monkeypatch.setattr(url_filter, "_MAX_CREDIT", 0.16, raising=False)
 
 
 @pytest.mark.unclustered
@@ -27,7 +27,7 @@ def test_a_slow_rule_is_named_and_the_crawl_goes_on(engine, tmp_path):
 
 
 def test_a_slow_rule_soon_gets_less_time_and_still_decides_plain_addresses(monkeypatch):
-    rules = nutch.UrlFilter([SLOW, "+."])
+    rules = url_filter.UrlFilter([SLOW, "+."])
     pattern, granted = rules._rules[0]._pattern, []
 
     class Spy:
@@ -37,13 +37,13 @@ def test_a_slow_rule_soon_gets_less_time_and_still_decides_plain_addresses(monke
 
     rules._rules[0]._pattern = Spy()
     assert all("takes too long" in rules.refusal(f"http://h.test{HARD}{n}") for n in range(200))
-    assert granted[-100:] == [nutch.MIN_RULE_SECONDS] * 100
+    assert granted[-100:] == [url_filter.MIN_RULE_SECONDS] * 100
     assert None in [rules.refusal(f"http://h.test/{n}") for n in range(10)]
     assert rules.refusal(f"http://h.test{HARD}", admitted=True) is None
 
 
 def test_the_rule_of_nutch_against_loops():
-    rules = nutch.UrlFilter([r"-.*(/[^/]+)/[^/]+\1/[^/]+\1/", "+."])
+    rules = url_filter.UrlFilter([r"-.*(/[^/]+)/[^/]+\1/[^/]+\1/", "+."])
     assert "matches" in rules.refusal("http://h.test/a/b/a/c/a/")
     assert rules.refusal("http://h.test/" + "/".join(map(str, range(400)))) is None
 
@@ -51,7 +51,7 @@ def test_the_rule_of_nutch_against_loops():
 @pytest.mark.parametrize("rule", ["-((ab){1000}){100000}", "-" + "(" * 40 + "a" + ")+" * 40])
 def test_a_rule_that_would_fill_the_memory_is_refused(rule):
     with pytest.raises(UsageError, match="10,000 repeats"):
-        nutch.UrlFilter([rule])
+        url_filter.UrlFilter([rule])
 
 
 @pytest.mark.unclustered

@@ -13,8 +13,7 @@ import xunmi
 from tests.driving import load, run, run_json, serving, write
 from tests.homes import configure
 from tests.servers.web import web_server
-from xunmi.model.schedule import is_quiet, next_crawl
-from xunmi.model.units import parse_moment, show_moment
+from xunmi.model.units import is_quiet, next_crawl, parse_moment, show_moment
 
 # 07:00 on New Year's Day in Beijing, and still 2025 in London and New York.
 SAVED = datetime(2025, 12, 31, 23, tzinfo=UTC).timestamp()

@@ -8,7 +8,7 @@ from tests.driving import paths, run, write
 from tests.extract.making.printed import pdf
 from tests.extract.making.recordings import mp3
 from tests.servers.web import Reply, page, web_server
-from xunmi.model.viewer import INSIDER
+from xunmi.model.users import INSIDER
 
 QUERIES = [
     "*",

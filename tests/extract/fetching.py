@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from xunmi.extract.formats import BUILT_IN, MOST_ROUNDS, Formats, Needs, Raw
+from xunmi.extract.formats import BUILT_IN, MAX_ROUNDS, Formats, Needs, Raw
 from xunmi.extract.reading import Document, Unreadable, pack, read
 from xunmi.model.content import Details, unpack_text
 
@@ -35,7 +35,7 @@ def fetch(name, data, media_type=None, *, ranges=True, sized=True, formats=FORMA
     raw = Raw(data[:first], name, size, len(data) > first, media_type, encoding=encoding)
     while isinstance(answer := read(formats, raw), Needs):
         assert not raw.final and answer.length > 0
-        if ranges and len(raw.pieces) < MOST_ROUNDS:
+        if ranges and len(raw.pieces) < MAX_ROUNDS:
             piece = data[answer.offset : answer.offset + answer.length]
             raw = replace(raw, pieces=(*raw.pieces, (answer.offset, piece)))
         else:

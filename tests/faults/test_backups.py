@@ -16,7 +16,7 @@ from tests.servers.postgres import database, dump
 from tests.servers.web import page, web_server
 from xunmi.engine.backups.archive import read_manifest, unpack
 from xunmi.engine.backups.restoring import restore
-from xunmi.model.progress import unwatched
+from xunmi.model.status import unwatched
 
 pytestmark = pytest.mark.usefixtures("frugal")
 

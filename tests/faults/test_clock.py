@@ -7,8 +7,8 @@ import pytest
 import xunmi
 from tests.driving import PASSWORD, eventually, serving, write
 from tests.faults.tampering import Tampering
-from xunmi.access.sessions import Sessions
-from xunmi.engine.tally import today
+from xunmi.auth.sessions import Sessions
+from xunmi.engine.query_statistics import today
 from xunmi.errors import Throttled
 
 pytestmark = pytest.mark.usefixtures("frugal")

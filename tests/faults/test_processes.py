@@ -13,7 +13,7 @@ import xunmi
 from tests.driving import eventually, paths, serving, started, write
 from xunmi.engine.scheduler import Scheduler
 from xunmi.index.indexer import Indexer
-from xunmi.model.progress import unwatched
+from xunmi.model.status import unwatched
 
 pytestmark = pytest.mark.usefixtures("frugal")
 # Holds a command up where it calls the function that STALL names, and says so.
@@ -44,7 +44,7 @@ def test_two_servers_a_crawl_and_a_rebuild_share_a_home(engine, home, docs):
         assert [each.search("word")["total"] for each in (first, second)] == [200, 200]
         first.process.kill()
         write(docs, {"late.txt": "late"})
-        engine.parts.catalog.helm.want(1)
+        engine.parts.catalog.crawl_control.want(1)
         eventually(lambda: second.paths("late"))
         assert is_sound(engine)
 

@@ -14,7 +14,7 @@ def test_answers_are_incomplete_and_the_server_is_not_healthy(home, embedded_ind
     with xunmi.Engine(home) as engine:
         load(engine, {"a": "word"})
         shutil.rmtree(home / "index")
-        engine.parts.mend_index()
+        engine.parts.repair_index()
         indexing = engine.parts.catalog.database.lease("index")
         assert indexing.take()
         with serving(home) as client:

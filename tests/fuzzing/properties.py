@@ -12,13 +12,20 @@ import msgspec
 
 from tests.driving import LONG_AGO, library, write
 from xunmi import QueryError, UsageError
-from xunmi.crawl.nutch import UrlFilter
 from xunmi.crawl.rules import Rules
-from xunmi.engine.front import Door, Front
+from xunmi.crawl.url_filter import UrlFilter
+from xunmi.engine.front import Front, Listener
 from xunmi.model.agent import ROUTE
-from xunmi.model.schedule import is_quiet, next_crawl
 from xunmi.model.source import Options
-from xunmi.model.units import parse_duration, parse_moment, parse_size, show_length, show_moment
+from xunmi.model.units import (
+    is_quiet,
+    next_crawl,
+    parse_duration,
+    parse_moment,
+    parse_size,
+    show_length,
+    show_moment,
+)
 from xunmi.settings import load_settings, save_settings
 from xunmi.web.app import build_app
 
@@ -131,7 +138,7 @@ def agent_route(engine, folder):
     engine.crawl(engine.add(folder, name="docs"))
     headers = {"authorization": f"Bearer {engine.token('docs')}"}
     with closing(Front(engine.parts.home)) as front, asyncio.Runner() as runner:
-        transport = httpx.ASGITransport(build_app(front, Door.INSIDE, "127.0.0.1"))
+        transport = httpx.ASGITransport(build_app(front, Listener.INTERNAL, "127.0.0.1"))
         client = httpx.AsyncClient(transport=transport, base_url="http://localhost", headers=headers)
         yield lambda body: runner.run(client.post(ROUTE, content=body)).status_code
 

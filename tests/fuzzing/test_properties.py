@@ -11,8 +11,7 @@ from pathspec import GitIgnoreSpec
 from tests.fuzzing import properties
 from xunmi import UsageError
 from xunmi.crawl.globs import compile_globs
-from xunmi.model.content import Details
-from xunmi.model.record import Record
+from xunmi.model.content import Details, Record
 from xunmi.settings import Settings
 
 AWKWARD = [

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import tantivy
 
-from xunmi.errors import HomeError, NoRoom
+from xunmi.errors import DiskFull, HomeError
 from xunmi.index import fields
 from xunmi.index.embedded import writer
 
@@ -45,5 +45,5 @@ def test_a_lasting_denial_is_not_blamed_on_the_disk(index, tmp_path, monkeypatch
     pausing(monkeypatch, (pauses := []).append)
     with pytest.raises(HomeError, match="another program keeps its files open") as raised:
         denied_at(tmp_path / name, index).commit()
-    assert not isinstance(raised.value, NoRoom)
+    assert not isinstance(raised.value, DiskFull)
     assert bool(pauses) == retried

@@ -4,9 +4,9 @@ import shutil
 
 import xunmi
 from tests.driving import LONG_AGO, paths, write
+from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
-from xunmi.crawl.run import Order
-from xunmi.model.progress import unwatched
+from xunmi.model.status import unwatched
 
 
 def test_the_files_of_a_killed_commit_do_not_block_the_next(tmp_path, docs):
@@ -16,7 +16,7 @@ def test_the_files_of_a_killed_commit_do_not_block_the_next(tmp_path, docs):
         engine.crawl(source := engine.add(docs))
         engine.reindex()  # Into one segment, which a single deletion does not wear out.
         write(docs, {"7.txt": "final"}, LONG_AGO + 1)
-        Crawler(engine.parts.around, unwatched, lambda: False).crawl(source, Order())
+        Crawler(engine.parts.crawl_context, unwatched, lambda: False).crawl(source, CrawlRequest())
     shutil.copytree(home, twin)
     with xunmi.Engine(twin) as engine:
         assert paths(engine, "final") == ["/7.txt"]

@@ -15,7 +15,7 @@ from tests.servers.ftp_certificate import make_certificate
 from tests.servers.opensearch import PATIENT
 from tests.servers.opensearch_proxy import failure, proxy_to
 from xunmi.errors import HomeError, Unreachable, UsageError
-from xunmi.index.opensearch.refusals import Cause, refusal
+from xunmi.index.opensearch.client import Cause, refusal
 
 SECRET = "s3cr3t:/@,密 码"
 pytestmark = pytest.mark.usefixtures("own_settings")

@@ -37,8 +37,8 @@ def refusing(passage, unlucky, status, kind, reason="injected"):
 
 
 def test_failed_and_partly_failed_bulks_are_tried_again(engine, proxy, monkeypatch):
-    monkeypatch.setattr("xunmi.index.opensearch.bulks._WRITES_A_BULK", 100)
-    monkeypatch.setattr("xunmi.index.opensearch.persistence._LONGEST_PAUSE", 0.05)
+    monkeypatch.setattr("xunmi.index.opensearch.writer._WRITES_A_BULK", 100)
+    monkeypatch.setattr("xunmi.index.opensearch.client._MAX_PAUSE", 0.05)
     rng, numbers = random.Random(8), count()
 
     def unlucky(write):
@@ -88,7 +88,7 @@ def test_a_clock_that_is_set_back_loses_no_edit(engine, proxy):
     [(400, HomeError, "refused entry 7: the cause"), (429, Unreachable, "cannot take work now: the cause")],
 )
 def test_what_cannot_be_written_is_an_error_and_stays_queued(engine, proxy, monkeypatch, status, error, said):
-    monkeypatch.setattr("xunmi.index.opensearch.persistence.SECONDS_OF_RETRIES", 1.5)
+    monkeypatch.setattr("xunmi.index.opensearch.client.SECONDS_OF_RETRIES", 1.5)
     assert paths(engine) == []
     proxy.intercept = lambda passage: (
         passage.is_bulk and refusing(passage, lambda write: b"doomed" in write, status, "x", "the cause")

@@ -9,7 +9,7 @@ from tests.extract.making.packages import docx, epub, odf, ofd
 from tests.extract.making.printed import pdf
 from tests.limits.quick import SITE, bounded, sparse
 from xunmi.extract.document import Raw
-from xunmi.extract.guides import read_guide
+from xunmi.extract.sitemaps import read_guide
 
 MB, FAR = 1 << 20, 1 << 36
 LINE = "lantern 图书馆的开放时间 0123456789 abcdefghijklmnopqrstuvwxyz\n".encode().rjust(128)

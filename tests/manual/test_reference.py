@@ -8,7 +8,7 @@ import typer
 from scripts import build_reference
 from tests.manual.pages import ROOT
 from xunmi import hooks
-from xunmi.catalog.formats import current_format
+from xunmi.catalog.migrations import current_format
 from xunmi.cli.app import build_app
 from xunmi.index.fields import FORMAT
 

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from xunmi.model.schedule import is_quiet, next_crawl
+from xunmi.model.units import is_quiet, next_crawl
 
 
 def at(day, hour, minute=0):

@@ -38,7 +38,7 @@ def test_it_opens_with_all_that_it_had(stored, tmp_path, own_settings):
         ]
         assert {finding.verdict for finding in engine.doctor().findings} == {"ok"}
         for source in stored_sources.all():  # Their addresses are somebody else's by now.
-            engine.parts.catalog.helm.pause(source.id, True)
+            engine.parts.catalog.crawl_control.pause(source.id, True)
 
     bearer = {"Authorization": f"Bearer {(tmp_path / 'token').read_text()}"}
     with (

@@ -14,10 +14,10 @@ from tests.driving import IDENTITY_NUMBER, paths, run, write
 from tests.homes import configure
 from tests.releases.making import FOLDER
 from tests.servers.postgres import database
-from xunmi.catalog.moving import alone_with, copy_catalog
+from xunmi.catalog.copying import alone_with, copy_catalog
 from xunmi.model.content import pack_text
-from xunmi.model.progress import unwatched
-from xunmi.model.viewer import INSIDER, OUTSIDER, Viewer
+from xunmi.model.status import unwatched
+from xunmi.model.users import INSIDER, OUTSIDER, Viewer
 
 NOTICE = "/课件/通知.txt"
 
@@ -44,7 +44,7 @@ def upgraded(request, tmp_path, monkeypatch, own_settings):
                 assert catalog.execute(statement, values).rowcount
         if address:
             with monkeypatch.context() as patch, alone_with(home) as embedded:
-                patch.setattr("xunmi.catalog.formats.STEPS", [])
+                patch.setattr("xunmi.catalog.migrations.STEPS", [])
                 copy_catalog(embedded, address, unwatched, lambda: configure(home, catalog=address))
         return xunmi.Engine(home)
 

@@ -148,7 +148,7 @@ def patterns_from_names(draw):
 )
 @settings(max_examples=400)
 def test_wildcards_match_as_in_a_shell_in_a_small_index_and_a_large_one(files, pattern, price):
-    with patch("xunmi.search.patterns.SCANNED_FOR_ONE_TRIED", price):
+    with patch("xunmi.search.filters.SCANNED_FOR_ONE_TRIED", price):
         assert found(files, pattern) == {name for name in NAMES if fnmatch.fnmatchcase(name, pattern)}
 
 

@@ -134,8 +134,8 @@ def test_a_partial_match_may_share_only_a_character(engine):
 
 
 def test_too_much_work_is_refused_before_it_is_done(engine, monkeypatch):
-    monkeypatch.setattr("xunmi.index.embedded.queries.MOST_WORK", 100)
-    monkeypatch.setattr("xunmi.index.opensearch.queries.MOST_WORK", 100)
+    monkeypatch.setattr("xunmi.index.embedded.queries.MAX_WORK", 100)
+    monkeypatch.setattr("xunmi.index.opensearch.reader.MAX_WORK", 100)
     assert engine.search('"矩阵" OR cats').total == 3
     with pytest.raises(QueryError, match="too many very common words"):
         engine.search(" OR ".join(['"矩阵"'] * 100))

@@ -1,13 +1,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xunmi.text.bags import bags
 from xunmi.text.batch import Batch
 from xunmi.text.folding import fold
-from xunmi.text.needles import Stem
+from xunmi.text.matchers import Stem
 from xunmi.text.pinyin import pinyin_terms, splits
 from xunmi.text.stems import stem
 from xunmi.text.stream import spell, streams
+from xunmi.text.unigrams import unigrams
 
 
 def terms(text):
@@ -22,7 +22,7 @@ def test_runs_words_gaps_and_groups():
 @given(st.lists(st.text("北京a1 ,.+\n。", max_size=12), max_size=5))
 def test_texts_of_a_batch_do_not_touch_each_other(texts):
     folded = list(map(fold, texts))
-    for analyse in (streams, bags):
+    for analyse in (streams, unigrams):
         assert [each.split() for each in analyse(Batch(folded))] == [
             analyse(Batch([one]))[0].split() for one in folded
         ]
@@ -41,7 +41,7 @@ def test_a_bag_has_the_stems_that_queries_ask_for(pieces):
     text = fold("".join(word + separator for word, separator in pieces))
     expected = [stem(fold(word)) for word, _ in pieces if word] + ["京"] * text.count("京")
     for _ in ("unseen", "seen"):
-        assert bags(Batch([text]))[0].split() == expected
+        assert unigrams(Batch([text]))[0].split() == expected
 
 
 def test_pinyin_comes_from_words_as_written():

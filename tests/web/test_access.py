@@ -13,7 +13,7 @@ def sources_seen(client, url, **headers):
     return {each["value"] for each in response.json()["facets"]["source"]}
 
 
-def test_the_door_decides(served):
+def test_the_listener_decides(served):
     assert [sources_seen(served, url) for url in served.urls] == [INSIDE, OUTSIDE]
 
 
@@ -33,7 +33,7 @@ def test_only_a_named_proxy_is_believed(served, client, headers, seen):
         assert ("outside this server" in other.get(served.urls[0], headers=headers).text) == (seen == OUTSIDE)
 
 
-def test_a_loopback_door_refuses_a_foreign_host(served):
+def test_a_loopback_listener_refuses_a_foreign_host(served):
     hosts = ("localhost:1", "[::1]", "search.test", "evil.test", "127.0.0.1.evil.test")
     assert [served.get("/healthz", headers={"Host": host}).status_code for host in hosts] == [
         200,

@@ -8,9 +8,9 @@ import pytest
 import xunmi
 from tests.driving import PASSWORD, eventually, serving
 from tests.homes import stored_bytes
-from xunmi.access.rate import RateLimit
-from xunmi.access.sessions import SESSION_SECONDS, Sessions
-from xunmi.model.account import COMMAND_LINE
+from xunmi.auth.rate_limit import RateLimit
+from xunmi.auth.sessions import SESSION_SECONDS, Sessions
+from xunmi.model.users import COMMAND_LINE
 
 
 @pytest.fixture

@@ -102,7 +102,7 @@ def test_opening_is_deliberate_and_identity_numbers_wait_for_a_review(admin, sch
     eventually(lambda: admin.search("opened")["total"] == 2)
     preview = admin.get("admin/open?name=opened").text
     assert ("news.txt" in preview, "list.txt" in preview, "1 document with" in preview) == (True, False, True)
-    with school.visitor(door=1) as outsider:
+    with school.visitor(listener=1) as outsider:
         assert admin.submit("admin/open?name=opened").status_code == 400
         assert outsider.paths("opened") == []
         admin.submit("admin/open?name=opened", sure="on")
@@ -158,7 +158,7 @@ def test_synonyms_act_at_once(admin):
 def test_name_logo_and_footer_stay_text_and_pictures(admin, school):
     assert admin.submit("admin/appearance", files={"logo": b"<svg onload='x'/>"}).status_code == 400
     admin.submit("admin/appearance", files={"logo": b"\x89PNG.."}, name="<b>一中", footer="<i>备案")
-    with school.visitor(door=1) as outsider:
+    with school.visitor(listener=1) as outsider:
         text = outsider.get("/").text
         assert ("&lt;b&gt;一中" in text, "&lt;i&gt;备案" in text, "<b>" in text) == (True, True, False)
         assert outsider.get("logo").headers["content-type"] == "image/png"

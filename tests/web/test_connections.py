@@ -17,7 +17,7 @@ from tests.driving import eventually, serving, write
 from tests.homes import prepared
 from tests.servers.ftp import ftp_server
 from tests.servers.ftp_certificate import make_certificate
-from xunmi.web import asgi, connections, process
+from xunmi.web import connections, worker
 
 RATE = 20
 
@@ -46,7 +46,7 @@ def server(tmp_path_factory):
             yield client
 
 
-@pytest.mark.parametrize("door", [0, 1])
+@pytest.mark.parametrize("listener", [0, 1])
 @pytest.mark.parametrize(
     "head",
     [
@@ -56,8 +56,8 @@ def server(tmp_path_factory):
     ],
     ids=["header", "headers", "line"],
 )
-def test_a_huge_head_is_refused_before_it_has_ended(server, door, head):
-    with connect(server.urls[door]) as connection:
+def test_a_huge_head_is_refused_before_it_has_ended(server, listener, head):
+    with connect(server.urls[listener]) as connection:
         connection.sendall(head)
         assert b" 400 " in connection.recv(100)
 
@@ -115,7 +115,7 @@ async def application(scope, receive, send):
 
 
 @contextmanager
-def listening(tls=None, new_loop=process.new_event_loop):
+def listening(tls=None, new_loop=worker.new_event_loop):
     """The URL of `application`, served in this process, whose limits a test can lower."""
 
     async def start():
@@ -167,7 +167,7 @@ def test_a_head_that_keeps_dripping_is_cut_off_also_after_a_request(monkeypatch)
 
 
 def test_a_body_is_asked_for_and_must_arrive_in_time(monkeypatch):
-    monkeypatch.setattr(asgi, "MAX_BODY_SECONDS", 0.1)
+    monkeypatch.setattr(connections, "MAX_BODY_SECONDS", 0.1)
     with listening() as url, connect(url) as connection, connection.makefile("rb") as answer:
         connection.sendall(
             b"POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\nhalf"
@@ -177,7 +177,7 @@ def test_a_body_is_asked_for_and_must_arrive_in_time(monkeypatch):
 
 
 def test_a_reader_that_takes_nothing_is_cut_off(monkeypatch):
-    monkeypatch.setattr(asgi, "MAX_WRITE_SECONDS", 0.1)
+    monkeypatch.setattr(connections, "MAX_WRITE_SECONDS", 0.1)
     with listening() as url, connect(url) as connection:
         connection.sendall(b"GET /endless HTTP/1.1\r\nHost: h\r\n\r\n")
         assert application.ended.wait(20)

@@ -1,4 +1,4 @@
-"""Every route, at both doors, as each kind of visitor."""
+"""Every route, at both listeners, as each kind of visitor."""
 
 import re
 
@@ -10,18 +10,18 @@ from xunmi.web.app import RULES
 SECRETS = ("everyone", "intranet", "users", "staff", "admins", "owner", "review")
 INSIDE = {"everyone", "intranet", "review"}
 FORWARDED = {"X-Forwarded-For": "203.0.113.7"}
-# The door, the user, further headers, and whose words they may see.
+# The listener, the user, further headers, and whose words they may see.
 VISITORS = {
     "insider": (0, None, {}, INSIDE),
     "user": (0, "pupil", {}, INSIDE | {"users"}),
     "member": (0, "teacher", {}, INSIDE | {"users", "staff"}),
     "administrator": (0, "root", {}, set(SECRETS)),
-    "outsider at the inside door": (0, None, FORWARDED, {"everyone"}),
+    "outsider at the internal listener": (0, None, FORWARDED, {"everyone"}),
     "administrator from outside": (0, "root", FORWARDED, {"everyone", "users"}),
     "outsider": (1, None, {}, {"everyone"}),
-    "user at the public door": (1, "pupil", {}, {"everyone", "users"}),
-    "member at the public door": (1, "teacher", {}, {"everyone", "users", "staff"}),
-    "administrator at the public door": (1, "root", {}, {"everyone", "users"}),
+    "user at the public listener": (1, "pupil", {}, {"everyone", "users"}),
+    "member at the public listener": (1, "teacher", {}, {"everyone", "users", "staff"}),
+    "administrator at the public listener": (1, "root", {}, {"everyone", "users"}),
 }
 SOURCES = [f"source=for{each}source" for each in SECRETS[:5]]
 QUERIES = ["q=*&facets=true", "q=common&group=true", "q=commen&mode=fuzzy", "q=common+zzz"]
@@ -74,11 +74,11 @@ def test_every_route_is_known():
 
 @pytest.mark.parametrize("kind", VISITORS)
 def test_each_visitor_sees_all_that_is_theirs_and_nothing_else(school, kind):
-    door, name, headers, theirs = VISITORS[kind]
-    inside = door == 0 and not headers
+    listener, name, headers, theirs = VISITORS[kind]
+    inside = listener == 0 and not headers
     with xunmi.Engine(school.root / "home") as engine:
         ids = [hit.download.removeprefix("/get/") for hit in engine.search("common").hits]
-    with school.visitor(name, door=door, headers=headers) as client:
+    with school.visitor(name, listener=listener, headers=headers) as client:
         seen = {}
         for rule in RULES:
             needs, queries = ROUTES[rule.path]

@@ -10,13 +10,13 @@ import pytest
 
 from tests.driving import library, run, serving
 
-DEEPEST = 10_000
+MAX_ = 10_000
 ENTRIES = {
     "both": "annual budget",
     "copy": "annual budget",
     "typo": "annual budgte",
     **{f"part{number}": f"annual meeting {number}" for number in range(1200)},
-    **{f"n{number}.mkv": {} for number in range(DEEPEST + 1)},
+    **{f"n{number}.mkv": {} for number in range(MAX_ + 1)},
 }
 
 
@@ -55,7 +55,7 @@ def test_csv_and_rss_have_every_match_and_no_partial_one(client, parameters, cou
     [
         ("annual budget", "Save as CSV", 2),
         ("meeting", "Save as CSV", 1200),
-        ("type:mkv", "Save the first 10,000 as CSV", DEEPEST),
+        ("type:mkv", "Save the first 10,000 as CSV", MAX_),
     ],
 )
 def test_the_link_on_the_page_saves_all_results_or_says_how_many(client, query, label, count):
@@ -67,4 +67,4 @@ def test_the_link_on_the_page_saves_all_results_or_says_how_many(client, query, 
 def test_the_command_saves_all_results_or_says_how_many(client):
     assert len(rows(run(client.home, "search", "annual budget", "--format", "csv").stdout)) == 2
     done = run(client.home, "search", "type:mkv", "--format", "csv")
-    assert (len(rows(done.stdout)), "10,000 of 10,001" in done.stderr) == (DEEPEST, True)
+    assert (len(rows(done.stdout)), "10,000 of 10,001" in done.stderr) == (MAX_, True)

@@ -9,8 +9,7 @@ import pytest
 import xunmi
 from tests.driving import IDENTITY_NUMBER, PASSWORD, load, paths, run, serving, write
 from tests.web.conftest import new_root
-from xunmi.model.account import Action
-from xunmi.model.viewer import Viewer
+from xunmi.model.users import Action, Viewer
 
 
 @pytest.fixture(scope="module")

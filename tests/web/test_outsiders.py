@@ -10,7 +10,7 @@ from tests.servers.ftp import ftp_server
 from tests.web.conftest import new_root
 from xunmi.engine.downloads import Download
 from xunmi.errors import SourceBusy
-from xunmi.model.viewer import INSIDER, OUTSIDER
+from xunmi.model.users import INSIDER, OUTSIDER
 
 FILES = {
     "sub/a.txt": "word",
@@ -32,7 +32,7 @@ def public(request):
         engine.users.add("root", PASSWORD, ("admins",))
     with (
         serving(root / "home", "--public-listen", "127.0.0.1:0", XUNMI_PUBLIC_RATE="0") as client,
-        client.visitor(door=1) as outsider,
+        client.visitor(listener=1) as outsider,
         client.visitor("root") as admin,
     ):
         outsider.root, outsider.admin = root, admin
@@ -107,4 +107,4 @@ def test_a_file_that_has_changed_is_read_again_before_it_gets_out(engine, docs, 
         Download(engine.parts, engine.parts.scope(INSIDER), id).close()
         with pytest.raises(SourceBusy):
             Download(engine.parts, engine.parts.scope(OUTSIDER), id)
-    assert list(engine.parts.catalog.hints.read(source.id).values()) == [b"/sub"]
+    assert list(engine.parts.catalog.change_events.read(source.id).values()) == [b"/sub"]

@@ -6,7 +6,7 @@ from babel.messages.pofile import read_po
 from playwright.sync_api import expect
 
 import xunmi.web
-from xunmi.web.languages import told
+from xunmi.web.rendering import told
 
 
 def search(page, query):

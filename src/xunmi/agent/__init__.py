@@ -15,7 +15,7 @@ from http.client import HTTPException
 import msgspec
 
 from xunmi.errors import UsageError, XunmiError
-from xunmi.model.agent import LONGEST_PATH, MOST_FOLDERS, ROUTE, Changes
+from xunmi.model.agent import MAX_FOLDERS, MAX_PATH_LENGTH, ROUTE, Changes
 from xunmi.model.tls import client_context
 from xunmi.model.urls import resolve
 from xunmi.sources.folder.watch import Changed, Watcher
@@ -43,7 +43,7 @@ def run_agent(folder: str, server: str, source: str, token: str) -> None:
             pending |= watcher.take()
             now = time.monotonic()
             if (pending and now >= next_try) or now >= next_heartbeat:
-                if len(pending) > MOST_FOLDERS or any(len(path or b"") > LONGEST_PATH for path in pending):
+                if len(pending) > MAX_FOLDERS or any(len(path or b"") > MAX_PATH_LENGTH for path in pending):
                     pending = {None}
                 folders = [path for path in pending if path is not None]
                 failure = _send(server, token, Changes(source, folders, None in pending, watcher.problem))

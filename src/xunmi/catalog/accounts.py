@@ -1,4 +1,4 @@
-"""Users, their groups and their keys: sessions, API tokens and the first administrator's link."""
+"""Users and their groups; their sessions, API tokens and setup link; and the forms that they have sent."""
 
 import time
 from collections import defaultdict
@@ -7,8 +7,7 @@ from typing import Literal
 
 from xunmi.catalog.database import CLOCK_SKEW, Database, change_among, change_rows
 from xunmi.catalog.secrets import digest, new_token
-from xunmi.model.account import Token, User
-from xunmi.model.viewer import ADMINS
+from xunmi.model.users import ADMINS, Token, User
 
 KeyKind = Literal["session", "token", "setup"]
 _USERS = "SELECT users.id, users.name, group_name FROM users LEFT JOIN members ON members.user_id = users.id"
@@ -120,3 +119,27 @@ class Accounts:
 
     def forget_attempts(self, name: str, client: str) -> None:
         self._database.change("DELETE FROM attempts WHERE name = ? AND client = ?", (name, client))
+
+
+class Submissions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def claim(self, digest: str, seconds: float) -> bool:
+        """Whether nobody has within the last `seconds`."""
+        now = time.time()
+        with self._database.transaction("submissions"):
+            self._database.change("DELETE FROM submissions WHERE abs(moment - ?) > ?", (now, seconds))
+            sql = "INSERT INTO submissions (digest, moment) VALUES (?, ?) ON CONFLICT DO NOTHING"
+            return bool(self._database.change(sql, (digest, now)))
+
+    def finish(self, digest: str, answer: str) -> None:
+        self._database.change("UPDATE submissions SET answer = ? WHERE digest = ?", (answer, digest))
+
+    def give_up(self, digest: str) -> None:
+        self._database.change("DELETE FROM submissions WHERE digest = ?", (digest,))
+
+    def answer(self, digest: str) -> str | None:
+        """None while the first is still being worked on."""
+        rows = self._database.rows("SELECT answer FROM submissions WHERE digest = ?", (digest,))
+        return rows[0][0] if rows else None

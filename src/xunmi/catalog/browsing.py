@@ -9,8 +9,8 @@ from msgspec import Struct
 from xunmi.catalog.database import KEY, KEY_LENGTH, Database, marks
 from xunmi.catalog.entries import SELECT
 from xunmi.model.entry import Entry
-from xunmi.model.listing import Order
 from xunmi.model.permissions import UNRESTRICTED
+from xunmi.model.results import Order
 
 _ORDERS = {"name": "lower(name)", "size": "size DESC NULLS LAST", "date": "modified DESC NULLS LAST"}
 # Folders that no include matches are shown all the same: they lead to what does.

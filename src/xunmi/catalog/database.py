@@ -25,6 +25,17 @@ KEY_LENGTH = 600
 CLOCK_SKEW = 3600.0
 """Another machine's clock may be this far ahead. A moment further in the future means that one was reset."""
 
+Fact = Literal[
+    "format",
+    "identity",  # Random, so that two catalogs never share an index.
+    "index",  # The stamp of the one index that follows the queue. Any other has missed changes.
+    "index format",  # The `fields.FORMAT` of the newest release that has used the index.
+    "refill",  # The queue row that fills the index after it was made anew.
+    "vocabulary",  # Goes up with each change to the dictionary or the synonyms.
+    "rebuilt",  # How many entries the running rebuild has passed, or 0.
+    "hidden",  # Differs after each change to what is hidden.
+]
+
 
 class Lease(Protocol):
     """An exclusive right that ends with its process."""
@@ -145,3 +156,18 @@ def _with_rows(sql: str, count: int, varies: tuple[bool, ...], dialect: Dialect)
         sql = sql.replace(" ", " OR ROLLBACK ", 1)
     further = ",".join("?" if differs else f"?{number}" for number, differs in enumerate(varies, 1))
     return sql.format(marks(len(varies)) + f",({further})" * (count - 1))
+
+
+class Facts:
+    """One that was never set is 0."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def __getitem__(self, name: Fact) -> int:
+        rows = self._database.rows("SELECT value FROM facts WHERE name = ?", (name,))
+        return int(rows[0][0]) if rows else 0
+
+    def __setitem__(self, name: Fact, value: int) -> None:
+        sql = "INSERT INTO facts VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+        self._database.change(sql, (name, value))

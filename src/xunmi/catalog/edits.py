@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from msgspec.structs import astuple
 
 from xunmi.catalog import Catalog
-from xunmi.catalog.database import Row, change_among, change_rows, rows_among
+from xunmi.catalog.database import Database, Row, change_among, change_rows, rows_among
 from xunmi.catalog.entries import BENEATH, COLUMNS, IS_SEARCHABLE, beneath
 from xunmi.catalog.hidden import blank
 from xunmi.catalog.queue import Job
@@ -19,7 +19,7 @@ from xunmi.errors import XunmiError
 from xunmi.model.content import Content
 from xunmi.model.entry import FOLDER, Due, Entry, State
 from xunmi.model.permissions import ADMINS_ONLY
-from xunmi.model.source import Memory, Source
+from xunmi.model.source import CrawlState, Source
 
 MAX_QUICK_TRIES = 3
 _SECONDS_BETWEEN_LATER_TRIES = 86_400.0
@@ -40,6 +40,9 @@ _ENQUEUE = f"INSERT INTO queue (job, subject) SELECT {Job.ENTRY.value}, id FROM 
 _LIST_AGAIN = f"""UPDATE entries SET due = {Due.VISIT:d}, version = NULL
                   WHERE type = '{FOLDER}' AND state != 'skipped' AND"""
 _NEVER_SHOWN = (State.SKIPPED, State.WAITING, State.FAILED)
+
+_ENTRIES = "FROM entries WHERE NOT EXISTS (SELECT 1 FROM sources WHERE sources.id = source_id)"
+_CONTENTS = "FROM contents WHERE NOT EXISTS (SELECT 1 FROM entries WHERE id = entry_id)"
 
 
 class SourceChanged(XunmiError):
@@ -97,14 +100,16 @@ class Edit:
         if not entries:
             return []
         hidden = []
-        if (veil := self._catalog.hidden.veil()).places:
+        if (addresses := self._catalog.hidden.addresses()).places:
             # By its address from now on, a copy need not be fetched again to be known.
             if copies := [
-                entry.url for entry in entries if veil.covers_content(entry) and not veil.covers(entry.url)
+                entry.url
+                for entry in entries
+                if addresses.covers_content(entry) and not addresses.covers(entry.url)
             ]:
                 self._catalog.hidden.add(copies)
-                veil = self._catalog.hidden.veil()
-            hidden = [entry for entry in entries if veil.covers(entry.url)]
+                addresses = self._catalog.hidden.addresses()
+            hidden = [entry for entry in entries if addresses.covers(entry.url)]
         for entry in hidden:
             blank(entry)
         self._catalog.hidden.files.note(hidden)
@@ -125,9 +130,9 @@ class Edit:
         self._database.change("UPDATE contents SET text = ? WHERE entry_id = ?", (text, entry_id))
 
     def store(self, contents: Sequence[tuple[int, Content]]) -> None:
-        if contents and (veil := self._catalog.hidden.veil()).places:
+        if contents and (addresses := self._catalog.hidden.addresses()).places:
             sql, ids = "SELECT id, url FROM entries WHERE id IN {}", [id for id, _ in contents]
-            hidden = {id for id, url in rows_among(self._database, sql, ids) if veil.covers(url)}
+            hidden = {id for id, url in rows_among(self._database, sql, ids) if addresses.covers(url)}
             contents = [pair for pair in contents if pair[0] not in hidden]
         change_rows(
             self._database,
@@ -187,5 +192,17 @@ class Edit:
         else:
             change_among(self._database, f"{sql} folder_id IN {{}}", folder_ids, *rest)
 
-    def remember(self, memory: Memory) -> None:
-        self._catalog.sources.set_memory(self._source_id, memory)
+    def remember(self, state: CrawlState) -> None:
+        self._catalog.sources.set_state(self._source_id, state)
+
+
+def remove_orphans(database: Database) -> int:
+    """Entries without a source, and texts without an entry. Returns how many there were."""
+    # Looking takes long, and must not hold up the writers.
+    found = sum(int(database.rows(f"SELECT count(*) {orphans}")[0][0]) for orphans in (_ENTRIES, _CONTENTS))
+    if found:
+        with database.transaction():
+            database.change(f"INSERT INTO queue (job, subject) SELECT {Job.ENTRY:d}, id {_ENTRIES}")
+            database.change(f"DELETE {_ENTRIES}")
+            database.change(f"DELETE {_CONTENTS}")
+    return found

@@ -20,10 +20,10 @@ _SAME_REASON = f"reason{KEY} = ?{KEY} ORDER BY state, id"
 _REASON = f"""CASE WHEN reason LIKE 'it redirects to %' THEN '{_ANY_REDIRECT}'
               WHEN state = 'copy' THEN '{ANY_COPY}' ELSE reason END"""
 
-Stored = tuple[Entry, bytes | None]
+EntryWithText = tuple[Entry, bytes | None]
 """An entry and its packed text."""
-Sealed = tuple[int, bytes, bytes | None]
-"""An id, and the same as `Stored` in a form that is quick to send to a worker."""
+PackedEntry = tuple[int, bytes, bytes | None]
+"""An id, and the same as `EntryWithText` in a form that is quick to send to a worker."""
 
 
 def beneath(folder: Entry) -> tuple[int, str, str, str, str]:
@@ -86,11 +86,11 @@ class Entries:
             after = page[-1].url
             yield page
 
-    def with_text(self, ids: Sequence[int]) -> list[Stored]:
+    def with_text(self, ids: Sequence[int]) -> list[EntryWithText]:
         """Those of these entries that can be found, in no order."""
         return [(Entry(*row[:-1]), row[-1]) for row in rows_among(self._database, _WITH_TEXT, ids)]
 
-    def sealed(self, ids: Sequence[int]) -> list[Sealed]:
+    def sealed(self, ids: Sequence[int]) -> list[PackedEntry]:
         """Those of these entries that can be found, by id."""
         rows = rows_among(self._database, _WITH_TEXT, ids)
         return sorted([(row[0], seal_entry(row[:-1]), row[-1]) for row in rows])
@@ -121,7 +121,7 @@ class Entries:
 
     def settled_addresses(self, source_id: int, also_skipped_for: str) -> list[tuple[int, int]]:
         """The id and the calm of each web address that may be requested and is not due."""
-        sql = f"""SELECT id, CASE WHEN depth = 0 OR role = {Role.GUIDE:d} THEN 0 ELSE calm END FROM entries
+        sql = f"""SELECT id, CASE WHEN depth = 0 OR role = {Role.SITEMAP:d} THEN 0 ELSE calm END FROM entries
                   WHERE source_id = ? AND due = 0 AND (state != 'skipped' OR reason = ?)"""
         return self._database.rows(sql, (source_id, also_skipped_for))
 

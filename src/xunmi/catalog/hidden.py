@@ -1,18 +1,76 @@
-"""What has been taken down. It is kept by address, not by source, so that it outlives any source."""
+"""Hidden addresses. They are kept by address, not by source, so that they outlive any source.
+
+The size and time of each hidden file are kept too, so that it is recognised after a move.
+"""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import starmap
 
 from msgspec import Struct
 
-from xunmi.catalog.database import KEY, Database, change_among, change_rows, rows_among
-from xunmi.catalog.facts import Facts
-from xunmi.catalog.hidden_files import HiddenFiles
+from xunmi.catalog.database import KEY, Database, Facts, change_among, change_rows, rows_among
 from xunmi.model.entry import Due, Entry, Role, State
-from xunmi.model.oversight import Takedown
+from xunmi.model.status import HiddenAddress
 from xunmi.model.urls import host_of, place_of
 
+_SELECT = "SELECT id, url, size, modified FROM hidden_files"
+
 TAKEN_DOWN = "an administrator has hidden it"
+
+
+class HiddenFile(Struct, frozen=True):
+    id: int
+    url: str
+    size: int | None
+    """None for a folder."""
+    modified: float
+
+    def fits(self, entry: Entry) -> bool:
+        return (self.size, self.modified) == (entry.size, entry.modified)
+
+
+class HiddenFiles:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def note(self, entries: Sequence[Entry]) -> None:
+        """Of an edited file the version before is kept too, since an editor may have renamed that aside."""
+        dated = [entry for entry in entries if entry.folder_id and entry.modified is not None]
+        known: dict[str, list[HiddenFile]] = defaultdict(list)
+        for file in self._among(f"url{KEY} IN {{}} ORDER BY id", [entry.url for entry in dated]):
+            known[file.url].append(file)
+        new = [entry for entry in dated if not any(file.fits(entry) for file in known[entry.url])]
+        self.forget([file for entry in new for file in known[entry.url][:-1]])
+        self._add([(entry.url, entry.size, entry.modified) for entry in new])
+
+    def like(self, entries: Sequence[Entry]) -> dict[str, list[HiddenFile]]:
+        """By address, for each entry that has the size and the time of hidden ones: those."""
+        alike: dict[tuple[int | None, float | None], list[HiddenFile]] = defaultdict(list)
+        for file in self._among("modified IN {}", list({entry.modified for entry in entries} - {None})):
+            alike[file.size, file.modified].append(file)
+        return {e.url: alike[e.size, e.modified] for e in entries if (e.size, e.modified) in alike}
+
+    def move_folder(self, old_url: str, new_url: str) -> None:
+        moved = [file for file in self._all() if file.url.startswith(old_url)]
+        self.forget(moved)
+        self._add([(new_url + file.url.removeprefix(old_url), file.size, file.modified) for file in moved])
+
+    def forget(self, files: Sequence[HiddenFile]) -> None:
+        change_among(self._database, "DELETE FROM hidden_files WHERE id IN {}", [file.id for file in files])
+
+    def keep_only(self, is_hidden: Callable[[str], bool]) -> None:
+        self.forget([file for file in self._all() if not is_hidden(file.url)])
+
+    def _add(self, rows: Sequence[tuple[str, int | None, float | None]]) -> None:
+        change_rows(self._database, "INSERT INTO hidden_files (url, size, modified) VALUES {}", rows)
+
+    def _all(self) -> list[HiddenFile]:
+        return list(starmap(HiddenFile, self._database.rows(_SELECT)))
+
+    def _among(self, condition: str, keys: Sequence[object]) -> list[HiddenFile]:
+        return list(starmap(HiddenFile, rows_among(self._database, f"{_SELECT} WHERE {condition}", keys)))
 
 
 def name_of(url: str) -> str:
@@ -20,7 +78,7 @@ def name_of(url: str) -> str:
     return place_of(url).rpartition("/")[2]
 
 
-class Veil(Struct, frozen=True):
+class HiddenAddresses(Struct, frozen=True):
     places: frozenset[str] = frozenset()
     subtrees: tuple[str, ...] = ()
     contents: frozenset[int] = frozenset()
@@ -59,22 +117,22 @@ class Hidden:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._facts = Facts(database)
-        self._veil = 0, Veil()
+        self._addresses = 0, HiddenAddresses()
         self.files = HiddenFiles(database)
 
-    def veil(self) -> Veil:
+    def addresses(self) -> HiddenAddresses:
         stamp = self._facts["hidden"]
-        if stamp != (known := self._veil)[0]:
+        if stamp != (known := self._addresses)[0]:
             rows = self._database.rows("SELECT place, subtree FROM hidden")
             contents = self._database.rows("SELECT place, content, with_copies FROM hidden_contents")
-            veil = Veil(
+            addresses = HiddenAddresses(
                 frozenset(place for place, _ in rows),
                 tuple(f"{place}/" for place, subtree in rows if subtree),
                 frozenset(id for _, id, with_copies in contents if with_copies),
                 frozenset(place.rpartition("/")[2] for place, _ in rows if not place.startswith("http:")),
                 {(host_of(place), id): place for place, id, _ in contents if place.startswith("http:")},
             )
-            known = self._veil = stamp, veil
+            known = self._addresses = stamp, addresses
         return known[1]
 
     def add(self, urls: Sequence[str], *, subtree: bool = False, moved_from: str | None = None) -> None:
@@ -107,13 +165,13 @@ class Hidden:
             rows = rows_among(self._database, "SELECT place FROM hidden WHERE moved_from IN {}", places)
             places = [place for (place,) in rows]
         self._stamp()
-        self.files.keep_only(self.veil().covers)
+        self.files.keep_only(self.addresses().covers)
         return bool(removed)
 
-    def all(self, offset: int, limit: int) -> list[Takedown]:
+    def all(self, offset: int, limit: int) -> list[HiddenAddress]:
         sql = "SELECT id, address, subtree, moment FROM hidden ORDER BY id DESC LIMIT ? OFFSET ?"
         rows = self._database.rows(sql, (limit, offset))
-        return [Takedown(id, address, bool(subtree), moment) for id, address, subtree, moment in rows]
+        return [HiddenAddress(id, address, bool(subtree), moment) for id, address, subtree, moment in rows]
 
     def owe_erasure(self, entry_ids: Sequence[int], queued: int) -> None:
         """Until the queue has passed the row `queued`, searches must leave these out by themselves."""
@@ -129,4 +187,4 @@ class Hidden:
 
     def _stamp(self) -> None:
         # A counter could reach the same value again after a rollback, and pass a stale veil for fresh.
-        self._facts["hidden"] = max(time.time_ns(), self._veil[0] + 1)
+        self._facts["hidden"] = max(time.time_ns(), self._addresses[0] + 1)

@@ -32,7 +32,7 @@ class Lag(NamedTuple):
     """The index was lost, and does not have everything again yet."""
 
 
-_SAMPLE, _LONGEST_TYPICAL_TEXT = 64, 50_000
+_SAMPLE, _MAX_TYPICAL_TEXT_LENGTH = 64, 50_000
 _FIRST_ROW = "(SELECT min(id) FROM queue)"
 LAG = f"""SELECT subject, 0 AS kind FROM queue WHERE job = {Job.DROP_SOURCE:d} UNION ALL
           SELECT entry_id, 1 FROM unerased WHERE queued >= {_FIRST_ROW} UNION ALL
@@ -79,7 +79,7 @@ class Queue:
         sample = range(last, last - rows, -max(1, rows // _SAMPLE))
         sql = "SELECT length(text) FROM queue JOIN contents ON entry_id = subject WHERE id IN {}"
         # Or one huge text would be taken for thousands.
-        most = _LONGEST_TYPICAL_TEXT if len(sample) < rows else sys.maxsize
+        most = _MAX_TYPICAL_TEXT_LENGTH if len(sample) < rows else sys.maxsize
         lengths = [min(length, most) for (length,) in rows_among(self._database, sql, sample)]
         return rows, rows * sum(lengths) // len(sample)
 
@@ -96,3 +96,33 @@ class Queue:
             f"SELECT 1 FROM queue WHERE job = {Job.REBUILD:d} OR job = {Job.ENTRY:d} AND subject = ? LIMIT 1"
         )
         return bool(self._database.rows(sql, (entry_id,)))
+
+
+_SOURCE, _ENCLOSING_SOURCE, _VOCABULARY = -1, -2, -3
+_PREMISES = f"""SELECT id, CASE WHEN nested = '' THEN {_SOURCE} ELSE {_ENCLOSING_SOURCE} END,
+                       name, kind, audience FROM sources UNION ALL
+                SELECT value, {_VOCABULARY}, '', '', '' FROM facts WHERE name = 'vocabulary' UNION ALL
+                SELECT *, '', '', '' FROM ({LAG}) AS lag"""
+
+
+class SearchSnapshot(NamedTuple):
+    sources: list[tuple[int, str, str, str]]
+    """As `Sources.audiences` gives them."""
+    has_nesting: bool
+    """Some source lies inside another."""
+    vocabulary: int
+    """The fact of that name."""
+    lag: Lag
+
+
+def read_snapshot(database: Database) -> SearchSnapshot:
+    sources, has_nesting, vocabulary, behind = [], False, 0, []
+    for number, what, name, kind, audience in database.rows(_PREMISES):
+        if what in (_SOURCE, _ENCLOSING_SOURCE):
+            sources.append((number, name, kind, audience))
+            has_nesting |= what == _ENCLOSING_SOURCE
+        elif what == _VOCABULARY:
+            vocabulary = number
+        else:
+            behind.append((number, what))
+    return SearchSnapshot(sources, has_nesting, vocabulary, lag_of(behind))

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from xunmi.catalog import Catalog
-from xunmi.model.content import anchor_text, unpack_links, unpack_text
+from xunmi.model.content import Record, anchor_text, unpack_links, unpack_text
 from xunmi.model.entry import Entry
-from xunmi.model.record import Record
 from xunmi.model.units import show_moment
-from xunmi.model.viewer import is_narrower_audience
+from xunmi.model.users import is_narrower_audience
 
 
 def records_of(catalog: Catalog, ids: Sequence[int]) -> list[Record]:

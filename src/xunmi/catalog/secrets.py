@@ -8,7 +8,7 @@ import secrets
 from pathlib import Path
 
 from xunmi.errors import HomeError
-from xunmi.model.files import write_privately
+from xunmi.settings import write_privately
 
 KEY_FILE = "secret.key"
 
@@ -21,7 +21,7 @@ def digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-class Safe:
+class SecretStore:
     """`cryptography` is slow to load, and most sources have no secrets: it is imported when needed."""
 
     def __init__(self, home: Path, key: bytes | None = None) -> None:

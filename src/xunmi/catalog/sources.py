@@ -4,9 +4,9 @@ import msgspec
 
 from xunmi.catalog.database import Database, Lease, Row, is_held, marks
 from xunmi.catalog.queue import Job, Queue
-from xunmi.catalog.secrets import KEY_FILE, Safe
+from xunmi.catalog.secrets import KEY_FILE, SecretStore
 from xunmi.errors import NotFound, SourceError
-from xunmi.model.source import Kind, Login, Memory, Options, Root, Secrets, Source, Status
+from xunmi.model.source import CrawlState, Kind, Login, Options, Root, Secrets, Source, Status
 
 _COLUMNS = "name, kind, address, login, audience, options, revision, status, memory, root"
 _SELECT = f"SELECT id, {_COLUMNS} FROM sources"
@@ -17,7 +17,7 @@ def _json(value: object) -> str:
 
 
 def _source(row: Row) -> Source:
-    id, name, kind, address, user, audience, options, revision, status, memory, root = row
+    id, name, kind, address, user, audience, options, revision, status, state, root = row
     return Source(
         id=id,
         name=name,
@@ -28,15 +28,15 @@ def _source(row: Row) -> Source:
         options=msgspec.json.decode(options, type=Options),
         revision=revision,
         status=msgspec.json.decode(status, type=Status),
-        memory=msgspec.json.decode(memory, type=Memory),
+        state=msgspec.json.decode(state, type=CrawlState),
         root=msgspec.json.decode(root, type=Root),
     )
 
 
 class Sources:
-    def __init__(self, database: Database, safe: Safe) -> None:
+    def __init__(self, database: Database, secret_store: SecretStore) -> None:
         self._database = database
-        self._safe = safe
+        self._secret_store = secret_store
 
     def all(self) -> list[Source]:
         return [_source(row) for row in self._database.rows(f"{_SELECT} ORDER BY id")]
@@ -64,7 +64,7 @@ class Sources:
         with self._database.transaction():
             values = (
                 *(source.name, source.kind.value, source.address, source.user, source.audience),
-                *(_json(source.options), source.revision, _json(source.status), _json(source.memory)),
+                *(_json(source.options), source.revision, _json(source.status), _json(source.state)),
                 _json(source.root),
             )
             if source.id:
@@ -73,7 +73,7 @@ class Sources:
             else:
                 self._database.change(f"INSERT INTO sources ({_COLUMNS}) VALUES {marks(len(values))}", values)
             if secrets is not None:
-                sealed = None if secrets == Secrets() else self._safe.seal(_json(secrets))
+                sealed = None if secrets == Secrets() else self._secret_store.seal(_json(secrets))
                 self._database.change("UPDATE sources SET secrets = ? WHERE name = ?", (sealed, source.name))
             return self.named(source.name)
 
@@ -81,7 +81,7 @@ class Sources:
         rows = self._database.rows("SELECT secrets FROM sources WHERE id = ?", (source.id,))
         if not rows or not rows[0][0]:
             return Secrets()
-        if (plain := self._safe.unseal(rows[0][0])) is None:
+        if (plain := self._secret_store.unseal(rows[0][0])) is None:
             raise SourceError(
                 f'The password of "{source.name}" cannot be read without its {KEY_FILE}. '
                 "Copy that from the home where it was set, or set it again with: xunmi add"
@@ -96,8 +96,8 @@ class Sources:
         sql = "UPDATE sources SET status = ? WHERE id = ? AND revision = ?"
         self._database.change(sql, (_json(status), source.id, source.revision))
 
-    def set_memory(self, source_id: int, memory: Memory) -> None:
-        self._database.change("UPDATE sources SET memory = ? WHERE id = ?", (_json(memory), source_id))
+    def set_state(self, source_id: int, state: CrawlState) -> None:
+        self._database.change("UPDATE sources SET memory = ? WHERE id = ?", (_json(state), source_id))
 
     def set_root(self, source_id: int, root: Root) -> None:
         self._database.change("UPDATE sources SET root = ? WHERE id = ?", (_json(root), source_id))

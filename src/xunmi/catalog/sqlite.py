@@ -15,8 +15,8 @@ from urllib.parse import quote
 import apsw
 
 from xunmi.catalog.database import Dialect, Lease, Row, damaged
-from xunmi.catalog.formats import check_format, current_format, making
-from xunmi.errors import HomeError, no_room
+from xunmi.catalog.migrations import check_format, current_format, making
+from xunmi.errors import HomeError, disk_full
 from xunmi.settings import unusable_home
 
 FILE = "catalog.db"
@@ -194,7 +194,7 @@ class Sqlite:
 
     def _explained(self, error: apsw.Error) -> Exception:
         if isinstance(error, apsw.FullError | apsw.IOError):
-            return no_room(self.path.parent, error)
+            return disk_full(self.path.parent, error)
         if isinstance(error, apsw.ReadOnlyError | apsw.CantOpenError | apsw.PermissionsError):
             return unusable_home(self.path.parent, error)
         if isinstance(error, DAMAGE):

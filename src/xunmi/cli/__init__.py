@@ -8,7 +8,7 @@ import sys
 from typing import NoReturn
 
 from xunmi.cli.output import warn
-from xunmi.cli.stopping import stop_on_signals
+from xunmi.cli.signals import stop_on_signals
 from xunmi.errors import UsageError, XunmiError
 from xunmi.openfiles import raise_open_file_limit
 

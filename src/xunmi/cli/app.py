@@ -6,14 +6,28 @@ from typing import Annotated
 
 import typer
 
-from xunmi.cli import extending, moving, people, safety, searching, service, serving, sources, upkeep
+from xunmi.cli import indexing, maintenance, searching, service, serving, sources, users
 from xunmi.cli.options import Home
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    *(serving.serve, sources.add, sources.sources, sources.remove, upkeep.crawl),
-    *(searching.search, searching.ls, searching.why, searching.analyze, upkeep.dictionary, upkeep.synonyms),
-    *(upkeep.import_, extending.export, extending.plugins, upkeep.reindex, upkeep.hide),
-    *(safety.doctor, safety.backup, safety.restore, moving.move, serving.token, serving.agent),
+    *(serving.serve, sources.add, sources.sources, sources.remove, indexing.crawl),
+    *(
+        searching.search,
+        searching.ls,
+        searching.why,
+        searching.analyze,
+        indexing.dictionary,
+        indexing.synonyms,
+    ),
+    *(indexing.import_, maintenance.export, maintenance.plugins, indexing.reindex, indexing.hide),
+    *(
+        maintenance.doctor,
+        maintenance.backup,
+        maintenance.restore,
+        maintenance.move,
+        serving.token,
+        serving.agent,
+    ),
 )
 
 
@@ -46,6 +60,6 @@ def build_app() -> typer.Typer:
         # A query may start with a minus.
         settings = {"ignore_unknown_options": command is searching.search}
         app.command(command.__name__.rstrip("_"), context_settings=settings)(command)
-    app.add_typer(people.app, name="user")
+    app.add_typer(users.app, name="user")
     app.add_typer(service.app, name="service")
     return app

@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
 from xunmi.cli.output import counted, harmless, say, warn
-from xunmi.model.progress import Report
+from xunmi.model.status import Report
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

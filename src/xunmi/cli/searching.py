@@ -71,7 +71,7 @@ def _export(
     engine: "Engine", query: str, mode: "Mode", sort: "Sort", offset: int, limit: int | None
 ) -> "Results":
     from xunmi.engine.front import Request
-    from xunmi.model.viewer import ADMINISTRATOR
+    from xunmi.model.users import ADMINISTRATOR
 
     request = Request(query, mode, sort, offset, limit or 0).as_export(everything=limit is None)
     engine.search(query, mode=mode, limit=0)  # This brings the index up to date, and mends it.

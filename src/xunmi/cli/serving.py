@@ -11,21 +11,21 @@ from typer import Argument, Option
 
 from xunmi.cli.options import Home, Json, ask_password, open_engine, tell_closed_sources
 from xunmi.cli.output import say, say_json, warn
-from xunmi.cli.stopping import count_stopping_as_success
+from xunmi.cli.signals import count_stopping_as_success
 from xunmi.errors import UsageError
 from xunmi.model.decoding import read_text
 
 if TYPE_CHECKING:
-    from xunmi.model.progress import Report
+    from xunmi.model.status import Report
 
 TOKEN_VARIABLE = "XUNMI_TOKEN"
 
 
 def serve(
     sources: Annotated[list[str] | None, Argument(help="Addresses or folders to add first.")] = None,
-    listen: Annotated[str, Option(metavar="HOST:PORT", help="The inside door.")] = "127.0.0.1:8420",
+    listen: Annotated[str, Option(metavar="HOST:PORT", help="The internal listener.")] = "127.0.0.1:8420",
     public_listen: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="A door that shows only sources for everyone.")
+        str | None, Option(metavar="HOST:PORT", help="A listener that shows only sources for everyone.")
     ] = None,
     home: Home = None,
 ) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from xunmi.catalog.edits import Edit
-from xunmi.crawl.run import Run
+from xunmi.crawl.context import CrawlRun
 from xunmi.model.source import RemovalWindow
 
 BRAKE_FROM = 50
@@ -30,7 +30,7 @@ class Brake:
     have been taken out of it.
     """
 
-    def __init__(self, run: Run, newest: int, leaving: Sequence[int], moved: Sequence[int] = ()) -> None:
+    def __init__(self, run: CrawlRun, newest: int, leaving: Sequence[int], moved: Sequence[int] = ()) -> None:
         self._run = run
         self._leaving = leaving
         self._is_holding = bool(run.source.status.held)
@@ -53,7 +53,7 @@ class Brake:
         """Windows do not run out while removals are held, or those would go through on a timer."""
         now = time.time()
         windows = [
-            w for w in self._run.memory.windows if self._is_holding or abs(now - w.start) < _WINDOW_SECONDS
+            w for w in self._run.state.windows if self._is_holding or abs(now - w.start) < _WINDOW_SECONDS
         ]
         is_due = not windows or (now - windows[-1].start > _SECONDS_BETWEEN_WINDOWS and not self._is_holding)
         if self._leaving and (is_due or max(self._leaving) > windows[-1].last_id):

@@ -6,12 +6,12 @@ from typing import Any
 
 from xunmi.catalog.database import wait_for
 from xunmi.catalog.edits import SourceChanged
+from xunmi.crawl.context import CrawlContext, CrawlRequest, CrawlRun
+from xunmi.crawl.files.crawl import FileCrawl
 from xunmi.crawl.records import crawl_records
-from xunmi.crawl.run import Order, Run, Surroundings
-from xunmi.crawl.trees.crawl import TreeCrawl
 from xunmi.errors import LoginRefused, SourceError, XunmiError
-from xunmi.model.progress import Progress, Report
 from xunmi.model.source import Kind, Source, Status
+from xunmi.model.status import Progress, Report
 from xunmi.sources.protocols import open_source, plugin_failure
 from xunmi.sources.tree import Tree
 
@@ -21,20 +21,20 @@ _SECONDS_BETWEEN_SHOWINGS = 1.0
 class Crawler:
     """For one source. Keeps a tree's connections open from one crawl to the next, until it is closed."""
 
-    def __init__(self, around: Surroundings, progress: Progress, stopped: Callable[[], bool]) -> None:
-        self._around = around
+    def __init__(self, crawl_context: CrawlContext, progress: Progress, stopped: Callable[[], bool]) -> None:
+        self._crawl_context = crawl_context
         self.progress = progress
         self.stopped = stopped
         self._tree: Tree | None = None
         self._revision = -1
 
-    def crawl(self, source: Source, order: Order) -> Report | None:
+    def crawl(self, source: Source, order: CrawlRequest) -> Report | None:
         """None for scheduled work that another process has done since `source` was read.
 
         Raises InterruptedError when stopped. A source that cannot be read is a `Report.problem`.
         """
         started = time.monotonic()
-        catalog = self._around.catalog
+        catalog = self._crawl_context.catalog
         report = Report(source.name)
 
         def give_way() -> None:
@@ -61,15 +61,15 @@ class Crawler:
             self._tree.close()
         self._tree = None
 
-    def _crawl_as_it_changes(self, source_id: int, order: Order, report: Report) -> None:
-        catalog = self._around.catalog
+    def _crawl_as_it_changes(self, source_id: int, order: CrawlRequest, report: Report) -> None:
+        catalog = self._crawl_context.catalog
         shown = began = time.monotonic()
 
         def progress(report: Report) -> None:
             nonlocal shown
             self.progress(report)
             if time.monotonic() - shown >= _SECONDS_BETWEEN_SHOWINGS:
-                catalog.helm.show(source_id, report)
+                catalog.crawl_control.show(source_id, report)
                 shown = time.monotonic()
 
         try:
@@ -78,36 +78,38 @@ class Crawler:
                     self.close()
                 self._revision = source.revision
                 try:
-                    return self._attempt(Run(self._around, source, report, progress, self.stopped, order))
+                    return self._attempt(
+                        CrawlRun(self._crawl_context, source, report, progress, self.stopped, order)
+                    )
                 except SourceChanged:
-                    order = Order(True, order.accept_removals, order.scheduled)
+                    order = CrawlRequest(True, order.accept_removals, order.scheduled)
             report.problem = f'The source "{report.source}" was removed while it was being crawled.'
         finally:
             if shown != began:
-                catalog.helm.show(source_id, None)
+                catalog.crawl_control.show(source_id, None)
 
-    def _crawl_by_kind(self, run: Run) -> None:
-        around, source = self._around, run.source
+    def _crawl_by_kind(self, run: CrawlRun) -> None:
+        crawl_context, source = self._crawl_context, run.source
         if source.kind == Kind.WEB:
-            from xunmi.crawl.sites.crawl import SiteCrawl  # aiohttp is slow to load.
+            from xunmi.crawl.web.crawl import WebCrawl  # aiohttp is slow to load.
 
-            SiteCrawl(run).crawl()
+            WebCrawl(run).crawl()
             return
         try:
             opened: Any = self._tree or open_source(
-                around.plugins, source, around.catalog.sources.login(source), around.home
+                crawl_context.plugins, source, crawl_context.catalog.sources.login(source), crawl_context.home
             )
             if source.kind == Kind.RECORDS:
                 crawl_records(run, opened)
             else:
                 self._tree = opened
-                TreeCrawl(run, opened).crawl()
+                FileCrawl(run, opened).crawl()
         except (XunmiError, InterruptedError):
             raise
         except Exception as error:
-            raise plugin_failure(around.plugins, source, error) from error
+            raise plugin_failure(crawl_context.plugins, source, error) from error
 
-    def _attempt(self, run: Run) -> None:
+    def _attempt(self, run: CrawlRun) -> None:
         source, report = run.source, run.report
         if source.status.login_refused:
             report.problem = source.status.problem
@@ -121,6 +123,8 @@ class Crawler:
             refused = isinstance(error, LoginRefused) and source.user is not None
         whole = run.order.everything or source.status.crawled is None or report.problem
         crawled = time.time() if whole else source.status.crawled
-        status = Status(crawled, report.problem, report.held, refused, self._around.catalog.queue.last())
+        status = Status(
+            crawled, report.problem, report.held, refused, self._crawl_context.catalog.queue.last()
+        )
         if status != source.status:
-            self._around.catalog.sources.set_status(source, status)
+            self._crawl_context.catalog.sources.set_status(source, status)

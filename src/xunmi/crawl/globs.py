@@ -9,7 +9,7 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 from xunmi.errors import UsageError
 
 #: Each `**` between two names multiplies the time by the depth of the path.
-MOST_DOUBLE_STARS = 3
+MAX_DOUBLE_STARS = 3
 
 # The parts of the library's regular expressions.
 _STAR = "[^/]*"
@@ -25,8 +25,8 @@ def compile_globs(globs: Iterable[str]) -> GitIgnoreSpec:
 
 
 def _pattern(glob: str) -> GitIgnoreSpecPattern:
-    if glob.split("/").count("**") > MOST_DOUBLE_STARS:
-        raise UsageError(f'The glob "{glob}" has more than {MOST_DOUBLE_STARS} **.')
+    if glob.split("/").count("**") > MAX_DOUBLE_STARS:
+        raise UsageError(f'The glob "{glob}" has more than {MAX_DOUBLE_STARS} **.')
     try:
         regex, include = GitIgnoreSpecPattern.pattern_to_regex(glob)
         if regex is None:

@@ -16,14 +16,13 @@ from xunmi.extract.document import (
     Raw,
     Unreadable,
 )
-from xunmi.extract.formats import MOST_ROUNDS, Formats, Parser
+from xunmi.extract.formats import MAX_ROUNDS, Formats, Parser
 from xunmi.extract.reading import pack, read
 from xunmi.model.content import NO_DETAILS, Content, pack_details
 from xunmi.model.entry import Entry, State
 from xunmi.model.identity_numbers import identity_digest
 from xunmi.plugins import Plugins
-from xunmi.workers import Failure, In, Out, Workers
-from xunmi.workers.pipeline import Pipeline
+from xunmi.workers import Failure, In, Out, Pipeline, Workers
 
 NAMES_ONLY = "the source has --names-only"
 UNREADABLE = "it could not be read: "
@@ -74,7 +73,7 @@ def with_piece(raw: Raw, needs: Needs, piece: bytes | None) -> Raw:
     """`raw` for the next round. `piece` is None where the source could not give it."""
     if piece is None:
         return replace(raw, final=True)
-    return replace(raw, pieces=(*raw.pieces, (needs.offset, piece)), final=len(raw.pieces) + 1 >= MOST_ROUNDS)
+    return replace(raw, pieces=(*raw.pieces, (needs.offset, piece)), final=len(raw.pieces) + 1 >= MAX_ROUNDS)
 
 
 class Reader(Generic[Label, In, Out]):

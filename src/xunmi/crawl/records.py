@@ -5,19 +5,18 @@ import re
 from collections.abc import Iterable
 
 from xunmi.crawl.brake import Brake
+from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.reading import absorb, amended
-from xunmi.crawl.run import Run
 from xunmi.extract.document import Document
 from xunmi.extract.reading import pack
-from xunmi.model.content import Content
+from xunmi.model.content import Content, Record
 from xunmi.model.entry import Entry, Role, State, content_id
 from xunmi.model.filetypes import type_of, type_of_media
 from xunmi.model.permissions import ADMINS_ONLY, UNRESTRICTED
-from xunmi.model.record import Record
 from xunmi.model.units import parse_moment, show_moment
 from xunmi.model.urls import path_and_name, without_credentials
 
-LONGEST_URL = 8192
+MAX_URL_LENGTH = 8192
 _RECORDS_A_WRITE, _CHARACTERS_A_WRITE = 4000, 1_500_000
 _CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 _CONTENT_ID = re.compile("[0-7][0-9a-f]{15}")
@@ -26,7 +25,7 @@ _CONTENT_ID = re.compile("[0-7][0-9a-f]{15}")
 class RecordWriter:
     """A record adds the entry at its address, or replaces it. One that is as it was touches nothing."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: CrawlRun) -> None:
         self._run = run
         self._batch: dict[str, tuple[Entry, Content | None]] = {}
         self._characters = 0
@@ -40,7 +39,7 @@ class RecordWriter:
             document = Document(
                 record.text or "", title, record.links, details=record.details, cut=record.cut
             )
-            content = pack(amended(self._run.around.plugins, document, entry.name))
+            content = pack(amended(self._run.crawl_context.plugins, document, entry.name))
             absorb(entry, content)
             # The title may be just a file's name, which copies do not share.
             entry.content_id = content_id(content.text) if content.id else None
@@ -76,7 +75,7 @@ class RecordWriter:
         run.tick()
 
 
-def crawl_records(run: Run, records: Iterable[Record]) -> None:
+def crawl_records(run: CrawlRun, records: Iterable[Record]) -> None:
     """`records` are all that the source has: once they have ended without an error, the rest is gone."""
     run.report.begin("reading rows")
     writer, newest = RecordWriter(run), run.entries.last_id()
@@ -103,16 +102,16 @@ def crawl_records(run: Run, records: Iterable[Record]) -> None:
 
 def _entry(record: Record, source_id: int) -> Entry:
     url = without_credentials(record.url.strip())
-    if not url or len(url) > LONGEST_URL or _CONTROL.search(url):
+    if not url or len(url) > MAX_URL_LENGTH or _CONTROL.search(url):
         raise ValueError(
-            f'"url" is empty, holds control characters or is longer than {LONGEST_URL} characters'
+            f'"url" is empty, holds control characters or is longer than {MAX_URL_LENGTH} characters'
         )
     if record.size is not None and not 0 <= record.size < 1 << 62:
         raise ValueError('"size" is not a number of bytes')
     path, name = path_and_name(url)
     if record.path or record.name or "%" in url:
         path, name = (
-            _CONTROL.sub(" ", part[:LONGEST_URL]) for part in (record.path or path, record.name or name)
+            _CONTROL.sub(" ", part[:MAX_URL_LENGTH]) for part in (record.path or path, record.name or name)
         )
     entry = Entry(0, source_id, url, path, name, _type(record.type) or type_of(name))
     entry.size, entry.permission_set = record.size, ADMINS_ONLY if record.owner_only else UNRESTRICTED

@@ -14,29 +14,26 @@ from msgspec.structs import replace
 
 from xunmi.catalog.opening import is_empty
 from xunmi.catalog.queue import Job
-from xunmi.catalog.vocabulary import WordList
+from xunmi.catalog.site_data import WordList
 from xunmi.engine.addresses import parse_source
-from xunmi.engine.options import Choices
+from xunmi.engine.options import SourceChanges
 from xunmi.engine.parts import Parts
 from xunmi.engine.registration import register, unregister
-from xunmi.errors import IndexDamaged, NoRoom, NotFound, UsageError
-from xunmi.model.account import COMMAND_LINE
-from xunmi.model.listing import Folder, Order
-from xunmi.model.oversight import Hiding
-from xunmi.model.progress import Progress, Report, unwatched
-from xunmi.model.record import Record
-from xunmi.model.results import Mode, Results, Sort
+from xunmi.errors import DiskFull, IndexDamaged, NotFound, UsageError
+from xunmi.model.content import Record
+from xunmi.model.results import Folder, Mode, Order, Results, Sort
 from xunmi.model.source import TREES, Kind, Source, SourceSummary
-from xunmi.model.viewer import ADMINISTRATOR, Viewer
+from xunmi.model.status import HideResult, Progress, Report, unwatched
+from xunmi.model.users import ADMINISTRATOR, COMMAND_LINE, Viewer
 from xunmi.plugins import PluginSummary
 from xunmi.search.request import Request
 
 if TYPE_CHECKING:
     from xunmi.engine.backups.saving import Backup
-    from xunmi.engine.doctor import Checkup
+    from xunmi.engine.doctor import DoctorReport
     from xunmi.engine.people import People
     from xunmi.engine.tracing import Trace
-    from xunmi.search.dissection import Dissection
+    from xunmi.search.analyze import Analysis
 
 _T = TypeVar("_T")
 _SETUP_SECONDS = 7 * 86_400
@@ -64,7 +61,7 @@ class Engine:
     def close(self) -> None:
         self.parts.close()
 
-    def add(self, source: str | os.PathLike[str], **choices: Unpack[Choices]) -> Source:
+    def add(self, source: str | os.PathLike[str], **choices: Unpack[SourceChanges]) -> Source:
         """Add a source, or update the one with that name, or with that address and login."""
         typed = parse_source(os.fspath(source), self.parts.plugins, self._catalog.sources.all())
         self._caught_up = False  # What lies inside it in other sources has to be indexed again.
@@ -83,7 +80,7 @@ class Engine:
             unregister(self._catalog, self.parts.plugins, source, COMMAND_LINE)
         return count
 
-    def hide(self, address: str, *, copies: bool = False) -> Hiding:
+    def hide(self, address: str, *, copies: bool = False) -> HideResult:
         """Take an entry or a folder out of every route, erase its text, and keep it out.
 
         It is out of sight at once; erasing takes as long as `reindex`. `copies` hides identical ones too.
@@ -125,12 +122,12 @@ class Engine:
         A new address is added. A source that cannot be read raises nothing: its report has the `problem`.
         Raises `HomeError` before the disk is full.
         """
-        from xunmi.crawl import run
+        from xunmi.crawl.context import CrawlRequest
         from xunmi.crawl.crawler import Crawler
-        from xunmi.engine.crawling import MOST_CRAWLS, Crawls
+        from xunmi.engine.crawling import MAX_CRAWLS, Crawls
 
         chosen = {source.id: source for source in map(self._source, sources or self._catalog.sources.all())}
-        self.parts.room.check()
+        self.parts.disk_space.check()
         for source in chosen.values():
             if accept_removals and source.status.held:
                 self._catalog.audit.note(COMMAND_LINE, "accept-removals", source.name)
@@ -139,14 +136,14 @@ class Engine:
 
             def stopped() -> bool:
                 follower.check()
-                self.parts.room.check()
+                self.parts.disk_space.check()
                 return stopping.is_set()
 
             def crawl_one(source: Source) -> Report | None:
-                with closing(Crawler(self.parts.around, progress, stopped)) as crawler:
-                    return crawls.run(crawler, source, run.Order(accept_removals=accept_removals))
+                with closing(Crawler(self.parts.crawl_context, progress, stopped)) as crawler:
+                    return crawls.run(crawler, source, CrawlRequest(accept_removals=accept_removals))
 
-            threads = ThreadPoolExecutor(MOST_CRAWLS, "crawl")
+            threads = ThreadPoolExecutor(MAX_CRAWLS, "crawl")
             try:
                 crawled = [source for source in chosen.values() if source.kind != Kind.IMPORT]
                 reports = list(filter(None, threads.map(crawl_one, crawled)))
@@ -179,10 +176,10 @@ class Engine:
         """Ways to complete what has been typed so far."""
         return self._answer(lambda: self.parts.searcher.complete(query, viewer))
 
-    def analyze(self, text: str) -> "Dissection":
-        from xunmi.search.dissection import dissect
+    def analyze(self, text: str) -> "Analysis":
+        from xunmi.search.analyze import analyze_text
 
-        return dissect(text, self.parts.searcher.vocabulary())
+        return analyze_text(text, self.parts.searcher.vocabulary())
 
     def browse(
         self,
@@ -211,12 +208,12 @@ class Engine:
 
         def while_there_is_room(report: Report) -> None:
             progress(report)
-            self.parts.room.check()
+            self.parts.disk_space.check()
 
         started = time.monotonic()
-        self.parts.room.check()
+        self.parts.disk_space.check()
         with self.parts.indexing(progress, in_bulk=True):
-            report = Import(self.parts.around, Path(file), name, audience, while_there_is_room).run()
+            report = Import(self.parts.crawl_context, Path(file), name, audience, while_there_is_room).run()
         report.plugins = self.parts.plugins.problems()
         report.seconds = round(time.monotonic() - started, 2)
         return report
@@ -239,14 +236,14 @@ class Engine:
     def reindex(self, *, progress: Progress = unwatched) -> Report:
         """Build the index anew from the catalog. Searches go on meanwhile, on the old one."""
         started = time.monotonic()
-        self.parts.mend_index()
-        self.parts.room.check_for_rebuild()
+        self.parts.repair_index()
+        self.parts.disk_space.check_for_rebuild()
         with self.parts.indexing(progress):
             self._catalog.queue.put(Job.REBUILD)
         entries, seconds = self._catalog.entries.count_searchable(), round(time.monotonic() - started, 2)
         return Report("index", "rebuilding", entries, entries=entries, seconds=seconds)
 
-    def doctor(self, *, progress: Progress = unwatched) -> "Checkup":
+    def doctor(self, *, progress: Progress = unwatched) -> "DoctorReport":
         """Check the catalog, the stored passwords, the disk and the index, and mend what can be mended."""
         from xunmi.engine.doctor import examine
 
@@ -259,7 +256,7 @@ class Engine:
         if is_empty(self._catalog.database):  # As when a scheduled job runs without its XUNMI_HOME.
             raise UsageError(f"The home {self.parts.home} is empty, so no backup is written. Check --home.")
         made = back_up(self.parts.home, self._catalog.database, Path(file))
-        with suppress(NoRoom):  # A disk that is full or failing is when a backup matters most.
+        with suppress(DiskFull):  # A disk that is full or failing is when a backup matters most.
             self._catalog.audit.note(COMMAND_LINE, "backup", made.file)
         return made
 
@@ -301,7 +298,7 @@ class Engine:
     def _answer(self, ask: Callable[[], _T]) -> _T:
         """From an index that has been brought up to date, and rebuilt if it turns out to be damaged."""
         if not self._caught_up:
-            with suppress(NoRoom):  # What the index has can be found all the same.
+            with suppress(DiskFull):  # What the index has can be found all the same.
                 self.parts.catch_up()
                 self._caught_up = True
         try:

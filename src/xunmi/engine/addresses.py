@@ -8,7 +8,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 from msgspec import Struct
 
-from xunmi.crawl.nutch import read_seeds
+from xunmi.crawl.url_filter import read_seeds
 from xunmi.errors import UsageError
 from xunmi.model.source import Kind, Source
 from xunmi.model.urls import resolve
@@ -20,7 +20,7 @@ _HOST_AND_PORT = re.compile(r"(?:\[[^\]]*\]|[^:/@?#]+)(?::\d*)?(?:[/?#]|$)")
 _ANONYMOUS = ("anonymous", "ftp")
 
 
-class Typed(Struct, frozen=True):
+class ParsedAddress(Struct, frozen=True):
     kind: Kind
     address: str
     user: str | None = None
@@ -31,16 +31,16 @@ class Typed(Struct, frozen=True):
     """The seed list that was named instead of an address."""
 
     def __repr__(self) -> str:
-        return f"Typed({self.address!r})"
+        return f"ParsedAddress({self.address!r})"
 
 
-def parse_source(text: str, plugins: Plugins, known: Sequence[Source] = ()) -> Typed:
+def parse_source(text: str, plugins: Plugins, known: Sequence[Source] = ()) -> ParsedAddress:
     """`text` may also be the name of a known source, unless it is that of another folder too."""
     if "\0" in text:
         raise UsageError("An address cannot hold a NUL.")
     for source in known:
         if text == source.name and source.kind != Kind.IMPORT and not os.path.isdir(text):
-            return Typed(source.kind, source.address, source.user, name=source.name)
+            return ParsedAddress(source.kind, source.address, source.user, name=source.name)
     match = _URL.fullmatch(text.strip())
     if not match or match[1].lower() == "file":
         return _folder(_path_of(text) if match else text)
@@ -52,7 +52,7 @@ def parse_source(text: str, plugins: Plugins, known: Sequence[Source] = ()) -> T
         )
     kind = found[1].kind
     if kind not in (Kind.WEB, Kind.FTP):
-        return Typed(kind, _other_address(scheme, rest, kind), user, password)
+        return ParsedAddress(kind, _other_address(scheme, rest, kind), user, password)
     if kind == Kind.FTP:
         rest = rest.replace("#", "%23").replace("?", "%3F").rstrip("/") + "/"
         if (user or "").lower() in _ANONYMOUS and (not password or (user or "").lower() == "anonymous"):
@@ -63,7 +63,7 @@ def parse_source(text: str, plugins: Plugins, known: Sequence[Source] = ()) -> T
     if address is None or rest.startswith("/"):
         shown = "That" if user else f"{scheme}://{rest.rstrip('/')}"
         raise UsageError(f"{shown} is not a valid address: its host or its port is wrong.")
-    return Typed(kind, scheme + address.removeprefix(stand_in), user, password)
+    return ParsedAddress(kind, scheme + address.removeprefix(stand_in), user, password)
 
 
 def _other_address(scheme: str, rest: str, kind: Kind) -> str:
@@ -96,19 +96,19 @@ def _path_of(file_url: str) -> str:
     return path[1:] if re.match(r"/[A-Za-z]:", path) else path
 
 
-def _folder(text: str) -> Typed:
+def _folder(text: str) -> ParsedAddress:
     path = Path(os.path.abspath(os.path.expanduser(text)))
     if not text.strip() or not os.path.isdir(path):
         if text.strip() and os.path.exists(path):
             try:
-                return Typed(Kind.WEB, read_seeds(path)[0], seeds=path)
+                return ParsedAddress(Kind.WEB, read_seeds(path)[0], seeds=path)
             except UsageError as error:
                 raise UsageError(
                     f"{text} is a file, and no seed list. {error} Give its folder, or use: xunmi import"
                 ) from None
         raise UsageError(f'There is no folder "{text}". An address starts with http://, https:// or ftp://')
     # A file URL can spell any bytes, which a plain path in the catalog could not.
-    return Typed(Kind.FOLDER, str(path) if _is_text(str(path)) else path.as_uri())
+    return ParsedAddress(Kind.FOLDER, str(path) if _is_text(str(path)) else path.as_uri())
 
 
 def _is_text(text: str) -> bool:

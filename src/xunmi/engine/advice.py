@@ -3,15 +3,15 @@
 import shlex
 
 from xunmi.catalog.hidden import TAKEN_DOWN
+from xunmi.crawl.files.hidden_moves import MAY_BE_HIDDEN
+from xunmi.crawl.files.selection import HIDDEN, TO_BE_READ
 from xunmi.crawl.reading import NAMES_ONLY, UNREADABLE
 from xunmi.crawl.rules import NOT_INCLUDED
-from xunmi.crawl.sites.answers import NOINDEX, WALL
-from xunmi.crawl.sites.copies import COPY_OF
-from xunmi.crawl.sites.frontier import REDIRECTS, TOO_MANY
-from xunmi.crawl.sites.scope import OUTSIDE, SIGNS_OUT, TOO_DEEP
-from xunmi.crawl.sites.traps import TRAP
-from xunmi.crawl.trees.hidden_moves import MAY_BE_HIDDEN
-from xunmi.crawl.trees.selection import HIDDEN, TO_BE_READ
+from xunmi.crawl.web.answers import NOINDEX, SOFT_ERROR
+from xunmi.crawl.web.duplicates import COPY_OF
+from xunmi.crawl.web.frontier import REDIRECTS, TOO_MANY
+from xunmi.crawl.web.scope import OUTSIDE, SIGNS_OUT, TOO_DEEP
+from xunmi.crawl.web.traps import TRAP
 from xunmi.extract.document import NOT_READ, UNKNOWN_ENCODING
 from xunmi.model.source import Source
 from xunmi.sources.web.messages import PRIVATE, ROBOTS
@@ -45,7 +45,7 @@ _ADVICE = (
     ("removal is held", "index", "If it is really gone: xunmi crawl {} --accept-removals"),
     ("start folder", "index", "List it: xunmi ls {}"),
     (REDIRECTS, "fetch", ""),
-    (WALL, "fetch", _LOGIN),
+    (SOFT_ERROR, "fetch", _LOGIN),
     ("answered 401", "fetch", _LOGIN),
     ("answered 403", "fetch", _LOGIN),
     ("--old-tls", "fetch", "Allow its old TLS: xunmi add {} --old-tls"),

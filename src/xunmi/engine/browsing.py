@@ -8,13 +8,13 @@ from typing import get_args
 from xunmi.catalog import Catalog
 from xunmi.errors import NotFound, UsageError
 from xunmi.model.entry import FOLDER, Entry
-from xunmi.model.listing import Child, Folder, Order
+from xunmi.model.results import Child, Folder, Order
 from xunmi.model.source import TREES, Source
 from xunmi.model.units import show_moment
 from xunmi.search.scope import Scope
 
 # Past this many entries in one folder, names go by their characters' numbers, which the database can sort.
-MOST_SORTED_BY_SOUND = 5000
+MAX_SORTED_BY_SOUND = 5000
 
 
 def browse(
@@ -42,9 +42,9 @@ def browse(
     raise NotFound(f'"{name}" has no folder {path}.')
 
 
-@lru_cache(maxsize=2 * MOST_SORTED_BY_SOUND)
+@lru_cache(maxsize=2 * MAX_SORTED_BY_SOUND)
 def _sound(name: str) -> str:
-    from xunmi.text.ordering import sort_key  # Slow to load.
+    from xunmi.text.names import sort_key  # Slow to load.
 
     return sort_key(name)
 
@@ -53,8 +53,8 @@ def _children(
     catalog: Catalog, scope: Scope, folder_ids: list[int], order: Order, offset: int, limit: int
 ) -> tuple[int, list[Entry]]:
     if order == "name":
-        names = catalog.browsing.names(folder_ids, MOST_SORTED_BY_SOUND + 1, scope.sight)
-        if len(names) <= MOST_SORTED_BY_SOUND:
+        names = catalog.browsing.names(folder_ids, MAX_SORTED_BY_SOUND + 1, scope.sight)
+        if len(names) <= MAX_SORTED_BY_SOUND:
             page = sorted((is_file, _sound(name), id) for is_file, name, id in names)[offset : offset + limit]
             entries = {entry.id: entry for entry in catalog.entries.by_id([id for _, _, id in page])}
             return len(names), [
@@ -75,7 +75,7 @@ def _by_paths(
     """Web addresses have no folders of their own, so those are made out of their paths."""
     prefix = path.rstrip("/") + "/"
     folders, found = catalog.browsing.paths_in(source.id, prefix, scope.sight)
-    key: Callable[[str], str] = _sound if len(folders) + len(found) <= MOST_SORTED_BY_SOUND else str.lower
+    key: Callable[[str], str] = _sound if len(folders) + len(found) <= MAX_SORTED_BY_SOUND else str.lower
     files = (
         (
             -((size if order == "size" else modified if order == "date" else 0) or 0),

@@ -11,17 +11,17 @@ from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
-from xunmi.crawl.run import Order
 from xunmi.engine.parts import Parts
-from xunmi.model.progress import Progress, Report
 from xunmi.model.source import Kind, Source
+from xunmi.model.status import Progress, Report
 from xunmi.openfiles import open_file_limit
 from xunmi.workers import Failure, In, Out, Workers
 
 # A crawl has its connections, and its thread one to the catalog. The index and the workers need the rest.
 _OPEN_FILES_FOR_A_CRAWL, _OPEN_FILES_BESIDES = 24, 96
-MOST_CRAWLS = max(1, min(512, (open_file_limit() - _OPEN_FILES_BESIDES) // _OPEN_FILES_FOR_A_CRAWL))
+MAX_CRAWLS = max(1, min(512, (open_file_limit() - _OPEN_FILES_BESIDES) // _OPEN_FILES_FOR_A_CRAWL))
 """How many threads may run crawls or wait to."""
 _CRAWLS_ON_ONE_MACHINE = 8
 MAX_WITH_STALLED = 128
@@ -122,24 +122,24 @@ class Crawls:
         self._others = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
         self._changes = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
 
-    def run(self, crawler: Crawler, source: Source, order: Order) -> Report | None:
+    def run(self, crawler: Crawler, source: Source, order: CrawlRequest) -> Report | None:
         """Once there is room: by the like of `crawler`, here or on the cluster."""
-        around, is_server = self._parts.around, source.kind in _SAME_EVERYWHERE
+        crawl_context, is_server = self._parts.crawl_context, source.kind in _SAME_EVERYWHERE
         crawler.close()
-        with (self._servers if is_server else self._others).slot(around.workers, crawler) as activity:
+        with (self._servers if is_server else self._others).slot(crawl_context.workers, crawler) as activity:
             if is_server and (cluster := self._parts.cluster):
                 from xunmi.engine.remote import crawl_remotely
 
                 return crawl_remotely(self._parts, cluster, source, order, activity.progress, crawler.stopped)
             with closing(
-                Crawler(replace(around, workers=activity), activity.progress, crawler.stopped)
+                Crawler(replace(crawl_context, workers=activity), activity.progress, crawler.stopped)
             ) as own:
                 return own.crawl(source, order)
 
-    def run_changes(self, crawler: Crawler, source: Source, order: Order) -> Report | None:
+    def run_changes(self, crawler: Crawler, source: Source, order: CrawlRequest) -> Report | None:
         """By `crawler` itself, which may still have its connections.
 
         It reports no activity, so changes that take long count as stalled, and hold up no others.
         """
-        with self._changes.slot(self._parts.around.workers, crawler):
+        with self._changes.slot(self._parts.crawl_context.workers, crawler):
             return crawler.crawl(source, order)

@@ -6,13 +6,13 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
+from xunmi.catalog.edits import remove_orphans
 from xunmi.catalog.opening import is_empty
 from xunmi.catalog.queue import Job
-from xunmi.catalog.strays import remove_strays
 from xunmi.engine.parts import Parts
 from xunmi.errors import HomeError, IndexDamaged, SourceError
-from xunmi.index.comparing import differences
-from xunmi.model.progress import Progress, Report
+from xunmi.index.verification import differences
+from xunmi.model.status import Progress, Report
 from xunmi.model.units import show_size
 
 _FAULTS = ("missing", "surplus", "doubled", "outdated")
@@ -24,7 +24,7 @@ class Finding(Struct, frozen=True):
     message: str
 
 
-class Checkup(Struct, frozen=True):
+class DoctorReport(Struct, frozen=True):
     ok: bool
     """Whether the home is sound now."""
     findings: list[Finding]
@@ -34,19 +34,19 @@ class Checkup(Struct, frozen=True):
         return cls(all(finding.verdict != "failed" for finding in findings), list(findings))
 
 
-def examine(parts: Parts, progress: Progress) -> Checkup:
+def examine(parts: Parts, progress: Progress) -> DoctorReport:
     progress(Report("doctor", "checking the catalog"))
     try:
         catalog = _catalog(parts)
     except HomeError as error:  # An index that was made to agree with it would be damaged too.
-        return Checkup.of(Finding("catalog", "failed", str(error)))
-    return Checkup.of(catalog, *_passwords(parts), _disk(parts), *_index(parts, progress))
+        return DoctorReport.of(Finding("catalog", "failed", str(error)))
+    return DoctorReport.of(catalog, *_passwords(parts), _disk(parts), *_index(parts, progress))
 
 
 def _catalog(parts: Parts) -> Finding:
     parts.catalog.database.verify()
-    if strays := remove_strays(parts.catalog.database):
-        return Finding("catalog", "mended", f"Rows that belonged to no source or entry: {strays:,}.")
+    if orphans := remove_orphans(parts.catalog.database):
+        return Finding("catalog", "mended", f"Rows that belonged to no source or entry: {orphans:,}.")
     if is_empty(parts.catalog.database):
         return Finding("catalog", "ok", f"It is sound, but empty. Is {parts.home} the home that you mean?")
     return Finding("catalog", "ok", "It is sound.")
@@ -63,9 +63,9 @@ def _passwords(parts: Parts) -> list[Finding]:
 
 
 def _disk(parts: Parts) -> Finding:
-    if shortage := parts.room.shortage():
+    if shortage := parts.disk_space.shortage():
         return Finding("disk", "failed", shortage)
-    return Finding("disk", "ok", f"{show_size(parts.room.free())} are free.")
+    return Finding("disk", "ok", f"{show_size(parts.disk_space.free())} are free.")
 
 
 def _index(parts: Parts, progress: Progress) -> Iterator[Finding]:

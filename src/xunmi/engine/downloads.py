@@ -10,9 +10,8 @@ from msgspec.structs import replace
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import Lease
 from xunmi.catalog.reviews import unchecked_key
+from xunmi.crawl.files.listings import UrlMapper, as_listed, fits_time
 from xunmi.crawl.reading import NAMES_ONLY, leaves_text_unread
-from xunmi.crawl.trees.places import Places
-from xunmi.crawl.trees.stamps import as_listed, fits_time
 from xunmi.engine.parts import Parts
 from xunmi.errors import Forbidden, LoginRefused, NotFound, SourceBusy, SourceError
 from xunmi.model.entry import Due, Entry
@@ -20,12 +19,12 @@ from xunmi.model.source import Kind, Source
 from xunmi.model.urls import origin_of
 from xunmi.search.scope import Scope
 from xunmi.sources.folder import FolderTree
-from xunmi.sources.ftp.dates import read_stamp
+from xunmi.sources.ftp.parse import read_stamp
 from xunmi.sources.protocols import open_source
 from xunmi.sources.tree import FileRequest, Tree
 
 # Downloads from one FTP server at a time, over all our processes. `--connections` can lower it.
-MOST_CONNECTIONS = 4
+MAX_CONNECTIONS = 4
 SECONDS_TO_WAIT_FOR_A_CONNECTION = 5.0
 _SECONDS_TO_WAIT_FOR_A_READING = 2.0
 _ROUNDING_SECONDS = 1e-6
@@ -43,7 +42,7 @@ class Download:
         if source.status.login_refused:
             raise SourceError("The server refuses the stored password.")
         self.name, self.url = entry.name, entry.url
-        self._path = Places(source).raw_path(entry)
+        self._path = UrlMapper(source).raw_path(entry)
         with ExitStack() as stack:
             if source.kind != Kind.FOLDER:
                 stack.callback(_connection_slot(parts.catalog, source).release)
@@ -70,7 +69,9 @@ class Download:
             """As the file is now; None where the server cannot say."""
             stamp = self._tree.stamp(self._path)
             if is_checked and self._has_changed(source, entry, stamp):
-                parts.catalog.hints.put(source.id, [self._path.removeprefix(start).rpartition(b"/")[0]])
+                parts.catalog.change_events.put(
+                    source.id, [self._path.removeprefix(start).rpartition(b"/")[0]]
+                )
                 raise SourceBusy("The file has changed, and has not been read again yet.")
             edited = stamp or entry.modified
             self.version = xxhash.xxh3_64_hexdigest(f"{entry.id} {self.size} {edited}".encode())
@@ -126,7 +127,7 @@ def _rests_on_a_check(catalog: Catalog, entry: Entry) -> bool:
 
 def _connection_slot(catalog: Catalog, source: Source) -> Lease:
     server = xxhash.xxh3_64_hexdigest(origin_of(source.address).partition("://")[2].encode())
-    count = min(MOST_CONNECTIONS, source.options.connections or MOST_CONNECTIONS)
+    count = min(MAX_CONNECTIONS, source.options.connections or MAX_CONNECTIONS)
     slots = [catalog.database.lease(f"download-{server}-{number}") for number in range(count)]
     deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_A_CONNECTION
     while (slot := next((slot for slot in slots if slot.take()), None)) is None:

@@ -4,28 +4,26 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from xunmi.access import Door, Gate, Visitor
-from xunmi.access.sessions import Sessions
-from xunmi.catalog.hints import HINTS
+from xunmi.auth import Authenticator, Listener, Visitor
+from xunmi.auth.sessions import Sessions
+from xunmi.catalog.change_events import CHANGE_EVENTS
 from xunmi.engine.browsing import browse
 from xunmi.engine.desk import Desk
 from xunmi.engine.downloads import Download
 from xunmi.engine.parts import Parts
-from xunmi.engine.tally import Tally
+from xunmi.engine.query_statistics import QueryStatistics
 from xunmi.errors import Forbidden, Unreachable
 from xunmi.hooks import ResultFormat
-from xunmi.model.account import Actor
 from xunmi.model.agent import Changes
-from xunmi.model.listing import Folder, Order
-from xunmi.model.oversight import Appearance, SearchDay
-from xunmi.model.results import Copy, Mode, Results
+from xunmi.model.results import Copy, Folder, Mode, Order, Results
 from xunmi.model.source import Kind, Source
+from xunmi.model.status import Appearance, SearchDay
 from xunmi.model.urls import path_and_name
-from xunmi.model.viewer import Viewer
-from xunmi.search.request import DEEPEST_HIT, MOST_HITS, Request
+from xunmi.model.users import Actor, Viewer
+from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request
 from xunmi.settings import EMBEDDED
 
-__all__ = ["DEEPEST_HIT", "MOST_HITS", "Door", "Download", "Front", "Request", "Visitor"]
+__all__ = ["MAX_HITS", "MAX_RESULT_WINDOW", "Download", "Front", "Listener", "Request", "Visitor"]
 
 
 class Front:
@@ -34,11 +32,11 @@ class Front:
     def __init__(self, home: Path) -> None:
         self._parts = Parts(home)
         self._catalog = self._parts.catalog
-        self.gate = Gate(self._parts.settings, self._catalog.accounts)
+        self.authenticator = Authenticator(self._parts.settings, self._catalog.accounts)
         self.sessions = Sessions(self._catalog)
         self.submissions = self._catalog.submissions
-        self.tally = Tally(self._catalog.statistics)
-        self._appearance = self._catalog.looks.get()
+        self.query_statistics = QueryStatistics(self._catalog.statistics)
+        self._appearance = self._catalog.appearance.get()
         self.searches_locally = self._parts.settings.index == self._parts.settings.catalog == EMBEDDED
 
     def close(self) -> None:
@@ -52,11 +50,11 @@ class Front:
     def appearance(self) -> Appearance:
         """The last one known while the catalog is out of reach, for the page that says so."""
         with suppress(Unreachable):
-            self._appearance = self._catalog.looks.get()
+            self._appearance = self._catalog.appearance.get()
         return self._appearance
 
     def logo(self) -> tuple[str, bytes | None]:
-        return self._catalog.looks.logo()
+        return self._catalog.appearance.logo()
 
     def search(self, request: Request, viewer: Viewer) -> Results:
         return self._parts.searcher.search(request, viewer)
@@ -91,7 +89,7 @@ class Front:
         return {each.value: each.count for each in facets.source} if facets else {}
 
     def search_days(self) -> list[SearchDay]:
-        self.tally.write()
+        self.query_statistics.write()
         return self._catalog.statistics.search_days(0)
 
     def check_index(self) -> None:
@@ -122,6 +120,6 @@ class Front:
         return (source.id, source.name) if source else None
 
     def hear_agent(self, source_id: int, changes: Changes) -> None:
-        with self._catalog.database.transaction(HINTS):
-            self._catalog.hints.put(source_id, [None] if changes.everything else changes.folders)
+        with self._catalog.database.transaction(CHANGE_EVENTS):
+            self._catalog.change_events.put(source_id, [None] if changes.everything else changes.folders)
             self._catalog.agents.note(source_id, time.time(), changes.problem)

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from msgspec import Struct
 
 from xunmi.catalog import Catalog
-from xunmi.model.viewer import ADMINS, EVERYONE, INTRANET, USERS
+from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
 
 _STANDARD = {EVERYONE, INTRANET, USERS, ADMINS}
 _MAX_NAMED = 20

@@ -13,17 +13,17 @@ from xunmi.catalog.edits import edit
 from xunmi.catalog.entries import ANY_COPY
 from xunmi.catalog.hidden import TAKEN_DOWN
 from xunmi.catalog.queue import Job
-from xunmi.crawl.sites.copies import COPY_OF
-from xunmi.crawl.trees.places import Places
+from xunmi.crawl.files.listings import UrlMapper
+from xunmi.crawl.web.duplicates import COPY_OF
 from xunmi.engine.parts import Parts
 from xunmi.engine.tracing import trace
 from xunmi.errors import HomeError, NotFound, UsageError
 from xunmi.index.follower import Follower
-from xunmi.model.account import Actor
 from xunmi.model.entry import FOLDER, Entry, State
-from xunmi.model.oversight import Hiding
 from xunmi.model.source import TREES, Kind, Source, Status
+from xunmi.model.status import HideResult
 from xunmi.model.urls import place_of, resolve, without_credentials
+from xunmi.model.users import Actor
 
 _ALL = 1 << 62
 _MAX_NAMED_COPIES = 20
@@ -44,7 +44,7 @@ def address_meant(parts: Parts, typed: str) -> str:
     name, _, path = typed.partition("/")
     for source in parts.catalog.sources.all():
         if source.kind in TREES and source.name == name:
-            return Places(source).folder_url(b"/" + path.strip("/").encode())
+            return UrlMapper(source).folder_url(b"/" + path.strip("/").encode())
         if source.kind == Kind.WEB and source.name == name:
             return resolve(source.address, "/" + path) or source.address
         if source.kind == Kind.FOLDER and source.name == found.source:
@@ -52,7 +52,7 @@ def address_meant(parts: Parts, typed: str) -> str:
     raise NotFound(f"No source holds {typed}. Give an address as a search shows it.")
 
 
-def hide(catalog: Catalog, url: str, actor: Actor, *, copies: bool, page_alone: bool = False) -> Hiding:
+def hide(catalog: Catalog, url: str, actor: Actor, *, copies: bool, page_alone: bool = False) -> HideResult:
     """No route shows it once this returns. Its bytes leave the disk with `erase`.
 
     An address covers all beneath it, except that `page_alone` spares what lies under a web page.
@@ -65,12 +65,12 @@ def hide(catalog: Catalog, url: str, actor: Actor, *, copies: bool, page_alone: 
         entries = entries if subtree else own
         catalog.hidden.add([url], subtree=subtree)
         entries += _same_pages(catalog, entries)
-        veil = catalog.hidden.veil()
-        catalog.hidden.add([entry.url for entry in entries if not veil.covers(entry.url)])
+        addresses = catalog.hidden.addresses()
+        catalog.hidden.add([entry.url for entry in entries if not addresses.covers(entry.url)])
         entries += _links_to(catalog, entries)
         identities = {entry.identity for entry in entries if entry.searchable}
         catalog.hidden.add_contents(url, sorted(identities), with_copies=copies)
-        others = _copies(catalog, catalog.hidden.veil().contents, entries) if copies else []
+        others = _copies(catalog, catalog.hidden.addresses().contents, entries) if copies else []
         entries += others
         found = sum(entry.searchable for entry in entries)
         stored = [entry.id for entry in entries if entry.searchable or entry.state == State.COPY]
@@ -79,11 +79,11 @@ def hide(catalog: Catalog, url: str, actor: Actor, *, copies: bool, page_alone: 
                 with edit(catalog, source) as changes:
                     changes.update(its)
                     if source.kind == Kind.WEB:  # The texts of its links still describe other pages.
-                        changes.remember(replace(source.memory, links_changed=True))
+                        changes.remember(replace(source.state, links_changed=True))
         catalog.hidden.owe_erasure(stored, catalog.queue.last())
         catalog.audit.note(actor, "hide", url)
     left = sorted({e.url for e in _copies(catalog, set() if copies else identities, entries) if e.searchable})
-    return Hiding(url, found, len(others), bool(entries), left[:_MAX_NAMED_COPIES], len(left))
+    return HideResult(url, found, len(others), bool(entries), left[:_MAX_NAMED_COPIES], len(left))
 
 
 def unhide(catalog: Catalog, url: str, actor: Actor) -> None:
@@ -91,10 +91,10 @@ def unhide(catalog: Catalog, url: str, actor: Actor) -> None:
     with catalog.database.transaction():
         if not catalog.hidden.remove(url):
             raise NotFound(f"{url} is not hidden by itself. A folder above it may be.")
-        veil = catalog.hidden.veil()
+        addresses = catalog.hidden.addresses()
         for source in catalog.sources.all():
             blanks = catalog.entries.with_reason(source.id, TAKEN_DOWN, 0, _ALL)
-            if freed := [entry.id for entry in blanks if not veil.covers(entry.url)]:
+            if freed := [entry.id for entry in blanks if not addresses.covers(entry.url)]:
                 with edit(catalog, source) as changes:
                     changes.delete(freed)
                 catalog.sources.save(_due_anew(source))
@@ -157,10 +157,10 @@ def _same_pages(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
 
 def _links_to(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
     """The symbolic links that lead to what has just been hidden."""
-    veil, ids = catalog.hidden.veil(), {entry.id for entry in entries}
+    addresses, ids = catalog.hidden.addresses(), {entry.id for entry in entries}
     sources = {entry.source_id for entry in entries if entry.url.startswith("file:")}
     links = (link for source_id in sources for link in catalog.entries.symbolic_links(source_id))
-    return [link for link in links if link.id not in ids and veil.covers(link.referrer or "")]
+    return [link for link in links if link.id not in ids and addresses.covers(link.referrer or "")]
 
 
 def _copies(catalog: Catalog, identities: Set[int], besides: list[Entry]) -> list[Entry]:

@@ -12,15 +12,14 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
+from xunmi.catalog.copying import LEFT_BEHIND, alone_with, copy_catalog
 from xunmi.catalog.database import is_held
-from xunmi.catalog.moving import LEFT_BEHIND, alone_with, copy_catalog
 from xunmi.catalog.opening import has_embedded_catalog
 from xunmi.catalog.sqlite import FILE
 from xunmi.engine.parts import Parts, open_index
 from xunmi.errors import HomeError, UsageError
-from xunmi.index.folders import FOLDER
-from xunmi.index.mending import LEASE
-from xunmi.model.progress import Progress, Report
+from xunmi.index.repair import FOLDER, LEASE
+from xunmi.model.status import Progress, Report
 from xunmi.plugins import plugins_of
 from xunmi.settings import EMBEDDED, find_home, load_settings, save_settings
 

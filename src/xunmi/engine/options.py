@@ -9,20 +9,18 @@ from typing import Literal, TypedDict
 
 from msgspec.structs import replace
 
-from xunmi.crawl.nutch import UrlFilter, read_lines, read_seeds
 from xunmi.crawl.rules import Rules
+from xunmi.crawl.url_filter import UrlFilter, read_lines, read_seeds
 from xunmi.errors import UsageError
-from xunmi.model.account import normal_name
 from xunmi.model.decoding import read_text
-from xunmi.model.schedule import is_quiet, next_crawl
 from xunmi.model.source import ANY_HOST, TREES, Kind, Options, Secrets
-from xunmi.model.units import parse_size
+from xunmi.model.units import is_quiet, next_crawl, parse_size
 from xunmi.model.urls import host_of, resolve, without_credentials
-from xunmi.model.viewer import ADMINS, EVERYONE, INTRANET, USERS
+from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS, normal_name
 
 _NAME = re.compile(r"[^\s/\\\"\x00-\x1f\ud800-\udfff](?:[^/\\\"\x00-\x1f\ud800-\udfff]{0,78}\S)?")
 _HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([^\x00-\x1f\x7f]*?)\s*", re.ASCII)
-_MOST_CONNECTIONS = 64
+_MAX_CONNECTIONS = 64
 _AS_GIVEN = ("depth", "every", "watch", "names_only", "hidden_files", "old_tls")
 _UNDONE_BY_NOTHING = ("encoding", "connections", "quiet_hours", "max_pages", "query")
 _ONLY_FOR = {
@@ -43,7 +41,7 @@ _ONLY_FOR = {
 File = str | os.PathLike[str]
 
 
-class Choices(TypedDict, total=False):
+class SourceChanges(TypedDict, total=False):
     """Whatever is left out or None stays as it is; "", 0 and [] undo a choice."""
 
     name: str | None
@@ -92,7 +90,7 @@ def check_audience(audience: str) -> str:
     return EVERYONE if EVERYONE in names else ",".join(dict.fromkeys(names))
 
 
-def chosen_secrets(old: Secrets, choices: Choices) -> Secrets:
+def chosen_secrets(old: Secrets, choices: SourceChanges) -> Secrets:
     headers = {name.title(): value for name, value in old.headers}
     if (lines := choices.get("headers")) is not None:
         matches = [_HEADER.fullmatch(line) for line in _listed(lines)]
@@ -115,7 +113,7 @@ def chosen_secrets(old: Secrets, choices: Choices) -> Secrets:
     return Secrets(old.password, kept, old.proxy if proxy is None else proxy or None)
 
 
-def chosen_options(old: Options, choices: Choices, secrets: Secrets, kind: Kind) -> Options:
+def chosen_options(old: Options, choices: SourceChanges, secrets: Secrets, kind: Kind) -> Options:
     given: Mapping[str, object] = {key: value for key, value in choices.items() if value is not None}
     changes = {key: given[key] for key in _AS_GIVEN if key in given}
     changes |= {key: given[key] or None for key in _UNDONE_BY_NOTHING if key in given}
@@ -189,8 +187,8 @@ def _check(options: Options, kind: Kind) -> None:
             raise UsageError(f"--{key.replace('_', '-')} is for {what}.")
     if min(options.depth or 0, options.bandwidth or 0, options.max_pages or 0) < 0:
         raise UsageError("--depth, --bandwidth and --max-pages cannot be negative.")
-    if not 0 <= (options.connections or 0) <= _MOST_CONNECTIONS:
-        raise UsageError(f"--connections goes from 1 to {_MOST_CONNECTIONS}.")
+    if not 0 <= (options.connections or 0) <= _MAX_CONNECTIONS:
+        raise UsageError(f"--connections goes from 1 to {_MAX_CONNECTIONS}.")
     if ANY_HOST in options.scope and options.depth is None and not options.url_filter:
         raise UsageError("--scope any would crawl the whole web. Give it a --depth or a --url-filter.")
     if options.pin and not re.fullmatch("[0-9a-f]{64}", options.pin):

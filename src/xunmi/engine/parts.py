@@ -10,28 +10,35 @@ from typing import TYPE_CHECKING
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import is_held
-from xunmi.catalog.formats import upgrade
+from xunmi.catalog.migrations import upgrade
 from xunmi.catalog.opening import open_database
-from xunmi.catalog.secrets import Safe
+from xunmi.catalog.secrets import SecretStore
 from xunmi.catalog.sqlite import FILE
-from xunmi.crawl.run import Surroundings
+from xunmi.crawl.context import CrawlContext
 from xunmi.engine import backups
-from xunmi.engine.room import Room
+from xunmi.engine.disk_space import DiskSpace
 from xunmi.errors import CatalogDamaged, HomeError, UsageError, XunmiError, require
 from xunmi.hooks import IndexEngine, ResultFormat
 from xunmi.index import Index
-from xunmi.index.folders import FOLDER, newest_format
 from xunmi.index.follower import Follower
-from xunmi.index.mending import LEASE, find_damage, is_own_index, mend, refuse_newer_index
-from xunmi.model.progress import Progress, Report, unwatched
+from xunmi.index.repair import (
+    FOLDER,
+    LEASE,
+    find_damage,
+    is_own_index,
+    newest_format,
+    refuse_newer_index,
+    repair,
+)
 from xunmi.model.results import Results
+from xunmi.model.status import Progress, Report, unwatched
 from xunmi.model.timezones import find_time_zone, portable_time_zone, use_time_zone
-from xunmi.model.viewer import Viewer
+from xunmi.model.users import Viewer
 from xunmi.plugins import Plugins, plugins_of
 from xunmi.search.scope import Scope
 from xunmi.settings import EMBEDDED, Settings, find_home, load_settings, unusable_home
+from xunmi.workers import ZonedWorkers
 from xunmi.workers.local import LocalWorkers
-from xunmi.workers.zoned import ZonedWorkers
 
 if TYPE_CHECKING:
     from xunmi.search.searcher import Searcher
@@ -69,7 +76,7 @@ class Parts:
                 f"with xunmi restore. To start afresh, delete {self.home / FOLDER}."
             )
         self._closing = ExitStack()
-        self.catalog = Catalog(open_database(self.home, self.settings.catalog), Safe(self.home, key))
+        self.catalog = Catalog(open_database(self.home, self.settings.catalog), SecretStore(self.home, key))
         self._closing.callback(self.catalog.close)
         self.zone = zone or find_time_zone(self.settings.time_zone)
         self._closing.enter_context(use_time_zone(self.zone))
@@ -80,7 +87,7 @@ class Parts:
             self.close()
             raise
         self.plugins = plugins_of(self.home)
-        self.room = Room(self.home, self.settings, self.catalog.queue)
+        self.disk_space = DiskSpace(self.home, self.settings, self.catalog.queue)
 
     def _convert(self, format: int) -> None:
         from xunmi.engine.upgrading import convert
@@ -130,7 +137,7 @@ class Parts:
 
     @cached_property
     def index(self) -> Index:
-        self.mend_index()
+        self.repair_index()
         return self._index
 
     def index_is_sound(self) -> bool:
@@ -141,8 +148,8 @@ class Parts:
         unsound = "it was missing, outdated or another catalog's"
         return find_damage(self._index, afresh=True) or (None if self.index_is_sound() else unsound)
 
-    def mend_index(self) -> None:
-        mend(self.catalog, self._index)
+    def repair_index(self) -> None:
+        repair(self.catalog, self._index)
 
     @cached_property
     def searcher(self) -> "Searcher":
@@ -163,16 +170,16 @@ class Parts:
         return Cluster(self.settings.cluster, self.plugins)
 
     @cached_property
-    def around(self) -> Surroundings:
+    def crawl_context(self) -> CrawlContext:
         if self.cluster:
             workers = ZonedWorkers(self.cluster, portable_time_zone(self.zone))
         else:
             workers = ZonedWorkers(LocalWorkers(self.settings.processes), self.zone)
         self._closing.callback(workers.close)
-        return Surroundings(self.home, self.settings, self.catalog, workers, self.plugins)
+        return CrawlContext(self.home, self.settings, self.catalog, workers, self.plugins)
 
     def follower(self, *, in_bulk: bool = False) -> Follower:
-        return Follower(self.catalog, self.index, self.around.workers, self.plugins, in_bulk=in_bulk)
+        return Follower(self.catalog, self.index, self.crawl_context.workers, self.plugins, in_bulk=in_bulk)
 
     @contextmanager
     def indexing(self, progress: Progress = unwatched, *, in_bulk: bool = False) -> Iterator[Follower]:
@@ -196,7 +203,7 @@ class Parts:
 
     def settle(self, progress: Progress = unwatched) -> None:
         """Return once the index is sound and has all that is queued."""
-        self.mend_index()
+        self.repair_index()
         with self.indexing(progress):
             pass
 

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from xunmi.access import users
-from xunmi.access.sessions import Sessions
+from xunmi.auth import users
+from xunmi.auth.sessions import Sessions
 from xunmi.catalog import Catalog
 from xunmi.engine.groups import UnknownGroup, groups_of_one
-from xunmi.engine.roster import read_roster
+from xunmi.engine.roster import read_users
 from xunmi.errors import UsageError
-from xunmi.model.account import Actor, Enrolled, Enrolment, User
-from xunmi.model.viewer import ADMINS
+from xunmi.model.users import ADMINS, Actor, SavedUser, User, UserChanges
 
 
 class People:
@@ -25,14 +24,14 @@ class People:
     def named(self, name: str) -> User:
         return users.user_named(self._catalog, name)
 
-    def add(self, name: str, password: str | None = None, groups: tuple[str, ...] = ()) -> Enrolled:
+    def add(self, name: str, password: str | None = None, groups: tuple[str, ...] = ()) -> SavedUser:
         """Without a `password`, one is made up and returned."""
-        wanted = users.checked(Enrolment(name, password, groups))
+        wanted = users.checked(UserChanges(name, password, groups))
         if self._catalog.accounts.named(wanted.name):
             raise UsageError(f'There is a user "{wanted.name}" already.')
-        return users.enrol(self._catalog, [wanted], self._actor)[0]
+        return users.save_users(self._catalog, [wanted], self._actor)[0]
 
-    def add_table(self, text: str) -> list[Enrolled]:
+    def add_table(self, text: str) -> list[SavedUser]:
         """From CSV. Users who exist get the groups and the password that it gives.
 
         An administrator stays one: a list of staff seldom says who those are.
@@ -42,9 +41,9 @@ class People:
             replace(each, groups=(*each.groups, ADMINS))
             if each.name in admins and each.groups is not None
             else each
-            for each in read_roster(text)
+            for each in read_users(text)
         ]
-        return users.enrol(self._catalog, people, self._actor)
+        return users.save_users(self._catalog, people, self._actor)
 
     def unknown_groups(self, groups: Iterable[str]) -> list[UnknownGroup]:
         """Those of the groups that only one user is in and that no source is for."""
@@ -52,10 +51,10 @@ class People:
 
     def set_groups(self, name: str, groups: tuple[str, ...]) -> User:
         name = users.user_named(self._catalog, name).name
-        users.enrol(self._catalog, [Enrolment(name, None, groups)], self._actor)
+        users.save_users(self._catalog, [UserChanges(name, None, groups)], self._actor)
         return users.user_named(self._catalog, name)
 
-    def reset_password(self, name: str, password: str | None = None) -> Enrolled:
+    def reset_password(self, name: str, password: str | None = None) -> SavedUser:
         """Also ends the user's sessions and tokens."""
         return users.reset_password(self._catalog, name, password, self._actor)
 

@@ -8,14 +8,13 @@ from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.edits import edit
-from xunmi.engine.addresses import Typed
-from xunmi.engine.options import Choices, check_audience, check_name, chosen_options, chosen_secrets
+from xunmi.engine.addresses import ParsedAddress
+from xunmi.engine.options import SourceChanges, check_audience, check_name, chosen_options, chosen_secrets
 from xunmi.errors import SourceError, UsageError
-from xunmi.model.account import Actor
 from xunmi.model.permissions import OPEN_TO_ALL, is_narrower
-from xunmi.model.source import Kind, Memory, Options, Root, Secrets, Source, Status
+from xunmi.model.source import CrawlState, Kind, Options, Root, Secrets, Source, Status
 from xunmi.model.urls import host_of, readable
-from xunmi.model.viewer import ADMINS, EVERYONE, INTRANET
+from xunmi.model.users import ADMINS, EVERYONE, INTRANET, Actor
 from xunmi.plugins import Plugins
 from xunmi.sources.folder import read_root
 from xunmi.sources.folder.permissions import has_windows_permissions
@@ -24,7 +23,7 @@ from xunmi.sources.plugin import DATABASES
 PASSWORD_VARIABLE = "XUNMI_PASSWORD"
 
 
-def find(catalog: Catalog, typed: Typed, name: str | None) -> Source | None:
+def find(catalog: Catalog, typed: ParsedAddress, name: str | None) -> Source | None:
     """The source with that name, or else with that address and login. One database may have many names."""
     sources = catalog.sources.all()
     fitting = [source for source in sources if source.name == name]
@@ -38,8 +37,8 @@ def find(catalog: Catalog, typed: Typed, name: str | None) -> Source | None:
     return next(iter(fitting), None)
 
 
-def register(catalog: Catalog, typed: Typed, choices: Choices, actor: Actor) -> Source:
-    if unknown := choices.keys() - Choices.__annotations__.keys():
+def register(catalog: Catalog, typed: ParsedAddress, choices: SourceChanges, actor: Actor) -> Source:
+    if unknown := choices.keys() - SourceChanges.__annotations__.keys():
         raise TypeError(f"add() got an unexpected keyword argument {min(unknown)!r}")
     _check_texts(typed.address, typed.user, typed.password, *choices.values())
     if typed.seeds:
@@ -126,7 +125,7 @@ def why_closed(source: Source) -> str | None:
 
 def has_been_closed(source: Source) -> bool:
     """Whether fewer may read a folder's root than when its audience was chosen."""
-    return is_narrower(source.memory.root_acl, source.root.acl)
+    return is_narrower(source.state.root_acl, source.root.acl)
 
 
 def _check_texts(*values: object) -> None:
@@ -143,7 +142,7 @@ def _revised(catalog: Catalog, old: Source, source: Source, *, new_login: bool) 
         with edit(catalog, old) as changes:
             for page in catalog.entries.pages(old.id):
                 changes.delete([entry.id for entry in page])
-        return replace(source, revision=old.revision + 1, status=Status(), memory=Memory())
+        return replace(source, revision=old.revision + 1, status=Status(), state=CrawlState())
     timing = {"every": source.options.every, "quiet_hours": source.options.quiet_hours}
     if not new_login and replace(old.options, **timing) == source.options and old.root == source.root:
         return source
@@ -159,7 +158,7 @@ def _stored_secrets(catalog: Catalog, source: Source | None) -> Secrets:
         return Secrets()
 
 
-def _password(typed: Typed, choices: Choices, old: Secrets) -> str | None:
+def _password(typed: ParsedAddress, choices: SourceChanges, old: Secrets) -> str | None:
     if typed.user is None:
         return None
     # The variable may be left over from another server, so it counts only where the address is spelled out.
@@ -173,7 +172,7 @@ def _password(typed: Typed, choices: Choices, old: Secrets) -> str | None:
     return password
 
 
-def _free_name(catalog: Catalog, typed: Typed) -> str:
+def _free_name(catalog: Catalog, typed: ParsedAddress) -> str:
     if typed.kind == Kind.FOLDER:
         stem = os.path.basename(
             readable(typed.address) if typed.address.startswith("file:") else typed.address

@@ -17,16 +17,16 @@ import distributed
 from msgspec import Struct
 
 from xunmi.catalog.database import is_held
+from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
-from xunmi.crawl.run import Order
 from xunmi.engine.parts import Parts
 from xunmi.errors import HomeError, Unreachable
-from xunmi.model.progress import Progress, Report, unwatched
 from xunmi.model.source import Source
+from xunmi.model.status import Progress, Report, unwatched
 from xunmi.model.timezones import portable_time_zone
 from xunmi.settings import Settings
 from xunmi.workers.cluster import Cluster
-from xunmi.workers.outpost import Kit, plugins_from
+from xunmi.workers.dask_worker import WorkerContext, plugins_from
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 _lock = threading.Lock()
@@ -48,7 +48,7 @@ def crawl_remotely(
     parts: Parts,
     cluster: Cluster,
     source: Source,
-    order: Order,
+    order: CrawlRequest,
     progress: Progress,
     stopped: Callable[[], bool],
 ) -> Report | None:
@@ -58,8 +58,8 @@ def crawl_remotely(
     def follow() -> None:
         if stopped():
             raise InterruptedError
-        steering = catalog.helm.all().get(source.id)
-        progress((steering and steering.progress) or Report(source.name))
+        control = catalog.crawl_control.all().get(source.id)
+        progress((control and control.progress) or Report(source.name))
 
     # Left to itself, Dask would pile crawls on one worker: a task that waits counts as no load.
     workers = cluster.workers()
@@ -69,7 +69,7 @@ def crawl_remotely(
     lease = catalog.database.lease(_lease_name(order))
     try:
         lease.take()
-        access = _Access(parts.settings, catalog.safe.key(), portable_time_zone(parts.zone))
+        access = _Access(parts.settings, catalog.secret_store.key(), portable_time_zone(parts.zone))
         return cluster.run(_crawl_here, access, source, order, near=near, idle=follow)
     finally:
         lease.release()
@@ -77,16 +77,16 @@ def crawl_remotely(
             _crawls_by_worker[near] -= 1
 
 
-def _lease_name(order: Order) -> str:
+def _lease_name(order: CrawlRequest) -> str:
     return f"order-{order.id}"
 
 
 def _crawl_here(
-    kit: Kit, access: _Access, source: Source, order: Order
+    worker_context: WorkerContext, access: _Access, source: Source, order: CrawlRequest
 ) -> tuple[Report | None, dict[str, str]]:
     distributed.secede()  # type: ignore[no-untyped-call]  # The thread that it frees parses what we fetch.
     try:
-        with _shared_parts(kit, access) as parts:
+        with _shared_parts(worker_context, access) as parts:
             lease, looked = parts.catalog.database.lease(_lease_name(order)), 0.0
 
             def stopped() -> bool:
@@ -99,7 +99,7 @@ def _crawl_here(
 
             if stopped():
                 raise HomeError("It sees another catalog, or the crawl was called off.")
-            with closing(Crawler(parts.around, unwatched, stopped)) as crawler:
+            with closing(Crawler(parts.crawl_context, unwatched, stopped)) as crawler:
                 return crawler.crawl(source, order), parts.plugins.take_problems()
     except InterruptedError:
         raise Unreachable(
@@ -109,17 +109,17 @@ def _crawl_here(
         raise type(error)(f"On the worker {distributed.get_worker().address}: {error}") from None
 
 
-_open: dict[tuple[Kit, _Access], Parts] = {}
-_users: Counter[tuple[Kit, _Access]] = Counter()
+_open: dict[tuple[WorkerContext, _Access], Parts] = {}
+_users: Counter[tuple[WorkerContext, _Access]] = Counter()
 
 
 @contextmanager
-def _shared_parts(kit: Kit, access: _Access) -> Iterator[Parts]:
+def _shared_parts(worker_context: WorkerContext, access: _Access) -> Iterator[Parts]:
     """The crawls on one worker share their connections."""
-    key = kit, access
+    key = worker_context, access
     with _lock:
         if key not in _open:
-            _open[key] = Parts(plugins_from(kit).home, access.settings, access.key, access.zone)
+            _open[key] = Parts(plugins_from(worker_context).home, access.settings, access.key, access.zone)
         _users[key] += 1
     try:
         yield _open[key]

@@ -4,10 +4,10 @@ import csv
 import io
 import unicodedata
 
-from xunmi.access.users import checked
+from xunmi.auth.users import checked
 from xunmi.errors import UsageError
-from xunmi.model.account import Enrolment
 from xunmi.model.tables import find_header
+from xunmi.model.users import UserChanges
 
 # Of several columns that could be one field, that with the earlier name here has it.
 _COLUMNS = {
@@ -17,13 +17,13 @@ _COLUMNS = {
 }
 
 
-def read_roster(text: str) -> list[Enrolment]:
+def read_users(text: str) -> list[UserChanges]:
     """Raises UsageError, with the line, for the first row that is wrong. Unknown columns are left out."""
     file = io.StringIO(text, newline=None)
     if not (header := find_header(file, lambda names: len(found := _columns(names)) * ("name" in found))):
         raise UsageError('The file has no column named "name". It may also have "password" and "groups".')
     columns, rows = _columns(header.names), header.rows(file)
-    people: dict[str, Enrolment] = {}
+    people: dict[str, UserChanges] = {}
     try:
         for row in rows:
             if any(map(str.strip, row)) and _columns(row) != columns:
@@ -35,13 +35,13 @@ def read_roster(text: str) -> list[Enrolment]:
     return list(people.values())
 
 
-def _person(row: list[str], columns: dict[str, int], width: int) -> Enrolment:
+def _person(row: list[str], columns: dict[str, int], width: int) -> UserChanges:
     if any(map(str.strip, row[width:])):
         raise UsageError("It has more cells than the header. Put a cell with several groups in quotes.")
     cells = {field: row[at].strip() if at < len(row) else "" for field, at in columns.items()}
     # A row that stops short of the column says nothing about the groups. An empty cell means none.
     groups = (cells["groups"],) if columns.get("groups", len(row)) < len(row) else None
-    return checked(Enrolment(cells["name"], cells.get("password") or None, groups))
+    return checked(UserChanges(cells["name"], cells.get("password") or None, groups))
 
 
 def _columns(header: list[str]) -> dict[str, int]:

@@ -7,31 +7,30 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from xunmi.catalog.database import CLOCK_SKEW
-from xunmi.catalog.formats import check_format
+from xunmi.catalog.migrations import check_format
+from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
-from xunmi.crawl.run import Order
-from xunmi.engine.chores import Chores
-from xunmi.engine.crawling import MOST_CRAWLS, Crawls
+from xunmi.engine.crawling import MAX_CRAWLS, Crawls
+from xunmi.engine.maintenance import Maintenance
 from xunmi.engine.parts import Parts
 from xunmi.engine.watching import Watchers
-from xunmi.errors import CatalogDamaged, HomeError, NewerHome, NoRoom, Unreachable, XunmiError
-from xunmi.index.mending import ForeignIndex
-from xunmi.model.oversight import Steering
-from xunmi.model.progress import Progress, Report
-from xunmi.model.schedule import is_quiet, next_crawl
+from xunmi.errors import CatalogDamaged, DiskFull, HomeError, NewerHome, Unreachable, XunmiError
+from xunmi.index.repair import ForeignIndex
 from xunmi.model.source import Kind, Source
+from xunmi.model.status import ControlState, Progress, Report
+from xunmi.model.units import is_quiet, next_crawl
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.025
 _TICKS_BETWEEN_LOOKS = 12
 _TICKS_BETWEEN_CHECKS = 120
-_SECONDS_AFTER_AN_OUTAGE, _LONGEST_REST = 3.0, 300.0
+_SECONDS_AFTER_AN_OUTAGE, _MAX_REST = 3.0, 300.0
 # After a failure a source is tried again this soon, if its schedule does not come first.
 _RETRY_SECONDS = 300.0
-_RETRY_SECONDS_WITH_HINTS = 3.0
+_RETRY_SECONDS_WITH_CHANGE_EVENTS = 3.0
 # A server that has had hints keeps its connections for this long, since more tend to follow.
 _LINGER_SECONDS = 20.0
-_UNSTEERED = Steering()
+_UNSTEERED = ControlState()
 
 
 def _rest(seconds: float, keep_going: Callable[[], bool]) -> None:
@@ -45,11 +44,11 @@ class Scheduler:
         """`finished` also learns whether the crawl covered everything, rather than a few changes."""
         self._parts = parts
         self._catalog = parts.catalog
-        self._around = parts.around
+        self._crawl_context = parts.crawl_context
         self._progress = progress
         self._finished = finished
         self._sources: dict[int, Source] = {}
-        self._hinted: set[int] = set()
+        self._changed: set[int] = set()
         self._wanted: set[int] = set()
         self._threads: dict[int, threading.Thread] = {}
         self._last_started: dict[int, float] = {}
@@ -57,7 +56,7 @@ class Scheduler:
         self._resting: dict[int, float] = {}
         self._crawls = Crawls(parts)
         self._stopping = threading.Event()
-        self._steering: dict[int, Steering] = {}
+        self._control: dict[int, ControlState] = {}
         self._outage: str | None = None
         self._short_of_room = False
         self._noting = threading.Lock()
@@ -70,7 +69,7 @@ class Scheduler:
             while keep_going():
                 began = time.monotonic()
                 try:
-                    self._parts.mend_index()
+                    self._parts.repair_index()
                     return self._run(keep_going)
                 except (NewerHome, ForeignIndex):
                     raise  # Searches go on through anything else, but here they would be wrong.
@@ -80,17 +79,17 @@ class Scheduler:
                 except XunmiError:
                     raise
                 except Exception:
-                    rest = _SECONDS_AFTER_AN_OUTAGE if time.monotonic() - began > _LONGEST_REST else rest
+                    rest = _SECONDS_AFTER_AN_OUTAGE if time.monotonic() - began > _MAX_REST else rest
                     _log.exception("Indexing broke off. Searches go on, and it is tried again in %d s.", rest)
                     _rest(rest, keep_going)
-                    rest = min(2 * rest, _LONGEST_REST)
+                    rest = min(2 * rest, _MAX_REST)
         finally:
             self._watchers.close()
 
     def _note_room(self) -> bool:
         """Whether the disk is too full to crawl."""
         with self._noting:
-            if bool(shortage := self._parts.room.shortage()) != self._short_of_room:
+            if bool(shortage := self._parts.disk_space.shortage()) != self._short_of_room:
                 self._short_of_room = bool(shortage)
                 _log.warning("%s", shortage or "The disk has room again, and crawling goes on.")
             return self._short_of_room
@@ -103,10 +102,10 @@ class Scheduler:
     def _run(self, keep_going: Callable[[], bool]) -> None:
         """Whatever ends this ends every crawl and gives up every lease."""
         self._stopping.clear()
-        chores = Chores(self._parts, self._stopping)
+        maintenance = Maintenance(self._parts, self._stopping)
         with self._parts.follower() as follower:
             try:
-                chores.start(follower)
+                maintenance.start(follower)
                 tick = 0
                 while keep_going():
                     follower.check()
@@ -114,29 +113,29 @@ class Scheduler:
                         self._sources = {
                             s.id: s for s in self._catalog.sources.all() if s.kind != Kind.IMPORT
                         }
-                        self._steering = self._catalog.helm.all()
+                        self._control = self._catalog.crawl_control.all()
                         check_format(self._catalog.database)
                         self._note_room()
                     self._watchers.look(self._sources)
-                    self._hinted = self._catalog.hints.sources()
+                    self._changed = self._catalog.change_events.sources()
                     self._start_threads(everyone=tick % _TICKS_BETWEEN_LOOKS == 0)
                     tick += 1
                     if tick % _TICKS_BETWEEN_CHECKS == 0 and not follower.leads:
-                        self._parts.mend_index()
+                        self._parts.repair_index()
                     time.sleep(_TICK_SECONDS)
             finally:
                 self._stopping.set()
                 for thread in self._threads.values():
                     thread.join()
-                chores.join()
+                maintenance.join()
 
     def _start_threads(self, *, everyone: bool) -> None:
         self._threads = {id: thread for id, thread in self._threads.items() if thread.is_alive()}
         idle = (
-            self._sources.keys() if everyone else self._sources.keys() & self._hinted
+            self._sources.keys() if everyone else self._sources.keys() & self._changed
         ) - self._threads.keys()
         for id in sorted(idle, key=lambda id: (self._last_started.get(id, 0), id)):
-            if len(self._threads) < MOST_CRAWLS and self._work(source := self._sources[id]) is not None:
+            if len(self._threads) < MAX_CRAWLS and self._work(source := self._sources[id]) is not None:
                 self._last_started[id] = time.monotonic()
                 self._threads[id] = threading.Thread(target=self._keep, args=(source,), daemon=True)
                 self._threads[id].start()
@@ -146,30 +145,30 @@ class Scheduler:
         now, status = time.time(), source.status
         if self._short_of_room:
             return None
-        if self._steering.get(source.id, _UNSTEERED).wanted:
+        if self._control.get(source.id, _UNSTEERED).wanted:
             return True
         if self._is_halted(source.id) or time.monotonic() < self._resting.get(source.id, 0):
             return None
         if source.id in self._wanted:
-            return not source.memory.unfinished or source.kind != Kind.WEB
+            return not source.state.unfinished or source.kind != Kind.WEB
         if status.login_refused:
             return None
         if status.crawled is None or not status.crawled - CLOCK_SKEW < now < next_crawl(
             source.options.every, status.crawled
         ):
-            return not source.memory.unfinished or bool(status.problem)
-        hinted = source.id in self._hinted
+            return not source.state.unfinished or bool(status.problem)
+        changed = source.id in self._changed
         if status.problem:
             return (
                 True
-                if now > status.crawled + (_RETRY_SECONDS_WITH_HINTS if hinted else _RETRY_SECONDS)
+                if now > status.crawled + (_RETRY_SECONDS_WITH_CHANGE_EVENTS if changed else _RETRY_SECONDS)
                 else None
             )
-        return False if hinted or source.memory.unfinished else None
+        return False if changed or source.state.unfinished else None
 
     def _is_halted(self, id: int, *, ordered: bool = False) -> bool:
         """By a pause, or by quiet hours unless an administrator has `ordered` this very crawl."""
-        if self._steering.get(id, _UNSTEERED).paused:
+        if self._control.get(id, _UNSTEERED).paused:
             return True
         hours = not ordered and (source := self._sources.get(id)) and source.options.quiet_hours
         return is_quiet(hours, time.time()) if hours else False
@@ -181,26 +180,28 @@ class Scheduler:
         def stopped() -> bool:
             return self._stopping.is_set() or self._note_room() or self._is_halted(id, ordered=ordered)
 
-        crawler = Crawler(self._around, self._progress, stopped)
+        crawler = Crawler(self._crawl_context, self._progress, stopped)
         linger = time.monotonic()
         try:
             with closing(crawler):
                 while not self._stopping.is_set() and (current := self._catalog.sources.get(id)):
-                    self._hinted = self._catalog.hints.sources()
-                    self._steering = steering = self._catalog.helm.all()
+                    self._changed = self._catalog.change_events.sources()
+                    self._control = control = self._catalog.crawl_control.all()
                     if (everything := self._work(current)) is not None:
-                        ordered = steering.get(id, _UNSTEERED).wanted
+                        ordered = control.get(id, _UNSTEERED).wanted
                         asked = ordered or id in self._wanted
                         if not asked and self._catalog.sources.is_being_crawled(id):
                             return
                         self._wanted.discard(id)
-                        if (accepted := ordered and self._catalog.helm.take(id)) is not None:
-                            self._crawl(crawler, current, Order(everything, accepted, scheduled=not asked))
+                        if (accepted := ordered and self._catalog.crawl_control.take(id)) is not None:
+                            self._crawl(
+                                crawler, current, CrawlRequest(everything, accepted, scheduled=not asked)
+                            )
                         lingers = not everything and current.kind != Kind.FOLDER
                         linger = time.monotonic() + _LINGER_SECONDS * lingers
-                        if len(self._threads) >= MOST_CRAWLS:  # Others may be waiting for a thread.
+                        if len(self._threads) >= MAX_CRAWLS:  # Others may be waiting for a thread.
                             return
-                    elif time.monotonic() > linger or len(self._threads) >= MOST_CRAWLS:
+                    elif time.monotonic() > linger or len(self._threads) >= MAX_CRAWLS:
                         return
                     else:
                         self._stopping.wait(_TICK_SECONDS)
@@ -208,7 +209,7 @@ class Scheduler:
             self._finished(Report(source.name, "paused"), False)
         except NewerHome:  # It ends the server.
             pass
-        except (Unreachable, NoRoom, CatalogDamaged) as error:
+        except (Unreachable, DiskFull, CatalogDamaged) as error:
             self._resting[id] = time.monotonic() + _SECONDS_AFTER_AN_OUTAGE
             self._note_outage(error)
         except Exception:
@@ -216,9 +217,9 @@ class Scheduler:
                 self._resting[id] = time.monotonic() + _RETRY_SECONDS
                 _log.exception("The crawl of %s broke off. It is tried again later.", source.name)
 
-    def _crawl(self, crawler: Crawler, source: Source, order: Order) -> None:
+    def _crawl(self, crawler: Crawler, source: Source, order: CrawlRequest) -> None:
         """A few changes are fetched at once, from here, over the connections that are still open."""
-        whole = order.everything or source.memory.unfinished
+        whole = order.everything or source.state.unfinished
         if report := (self._crawls.run if whole else self._crawls.run_changes)(crawler, source, order):
             self._outage = None
             report.plugins = self._parts.plugins.problems() if whole else {}

@@ -8,7 +8,7 @@ from xunmi.model.entry import SEARCHABLE
 from xunmi.model.source import Kind, Source, SourceSummary
 from xunmi.model.units import show_moment
 
-_MOST_REASONS = 10
+_MAX_REASONS = 10
 
 
 def summarize(parts: Parts, source: Source) -> SourceSummary:
@@ -33,7 +33,7 @@ def summarize(parts: Parts, source: Source) -> SourceSummary:
         crawled=show_moment(source.status.crawled),
         entries=sum(states[state] for state in SEARCHABLE),
         states=dict(states),
-        reasons=dict(reasons.most_common(_MOST_REASONS)),
+        reasons=dict(reasons.most_common(_MAX_REASONS)),
         held=source.status.held,
         files_to_fetch=files,
         bytes_to_fetch=size,
@@ -43,7 +43,7 @@ def summarize(parts: Parts, source: Source) -> SourceSummary:
 
 
 def problem_of(parts: Parts, source: Source) -> str | None:
-    return (source.kind != Kind.IMPORT and parts.room.shortage()) or source.status.problem
+    return (source.kind != Kind.IMPORT and parts.disk_space.shortage()) or source.status.problem
 
 
 def state_of(parts: Parts, source: Source) -> str:
@@ -52,13 +52,15 @@ def state_of(parts: Parts, source: Source) -> str:
         return "imported"
     if catalog.sources.is_being_crawled(source.id):
         return "crawling"
-    if parts.room.shortage() or ((steering := catalog.helm.all().get(source.id)) and steering.paused):
+    if parts.disk_space.shortage() or (
+        (control := catalog.crawl_control.all().get(source.id)) and control.paused
+    ):
         return "paused"
     if source.status.problem:
         return "failed"
     if source.status.held:
         return "held"
-    if source.memory.unfinished:
+    if source.state.unfinished:
         return "unfinished"
     if catalog.queue.waiting(source.status.queued):
         return "indexing"

@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.hidden import TAKEN_DOWN
-from xunmi.crawl.sites.attachments import role_of
-from xunmi.crawl.sites.frontier import REDIRECTS
-from xunmi.crawl.sites.parsing import normal
-from xunmi.crawl.sites.scope import OUTSIDE, SiteScope
-from xunmi.crawl.trees.places import Places
-from xunmi.crawl.trees.selection import Selection
+from xunmi.crawl.files.listings import UrlMapper
+from xunmi.crawl.files.selection import FileFilter
+from xunmi.crawl.web.attachments import role_of
+from xunmi.crawl.web.frontier import REDIRECTS
+from xunmi.crawl.web.parsing import normal
+from xunmi.crawl.web.scope import OUTSIDE, SiteScope
 from xunmi.engine.advice import STAGES, stopped_by
 from xunmi.engine.parts import Parts
 from xunmi.model.entry import FOLDER, Entry, Role, State
@@ -28,7 +28,7 @@ from xunmi.model.urls import (
     resolve,
     without_credentials,
 )
-from xunmi.model.viewer import ADMINS, is_narrower_audience
+from xunmi.model.users import ADMINS, is_narrower_audience
 
 _NOT_LINKED = "no page that was crawled links to it"
 _NOT_LISTED = "it was not in the last listing of its folder"
@@ -64,7 +64,7 @@ def trace(parts: Parts, typed: str) -> Trace:
     best = max(traces, key=lambda each: (each.indexed, len(each.passed)), default=nowhere)
     if best.source and best.state == "unseen":
         url = best.address if "://" in best.address else Path(os.path.abspath(best.address)).as_uri()
-        if parts.catalog.hidden.veil().covers(url):
+        if parts.catalog.hidden.addresses().covers(url):
             return _unseen(parts.catalog.sources.named(best.source), best.address, TAKEN_DOWN)
     return best
 
@@ -79,7 +79,7 @@ def _in_source(parts: Parts, source: Source, typed: str) -> Trace | None:
         return _of_entry(catalog, source, entry)
     if source.kind != Kind.WEB or not url.startswith("http"):
         return None
-    scope = SiteScope(source, source.memory.roots, parts.plugins)
+    scope = SiteScope(source, source.state.roots, parts.plugins)
     reason = scope.refusal(url, 0, role_of(url, path_and_name(url)[1], ""))
     if reason == OUTSIDE and host_of(url) not in map(host_of, scope.starts):
         return None
@@ -106,8 +106,8 @@ def _in_tree(parts: Parts, source: Source, typed: str, url: str) -> Trace | None
         return _unseen(source, typed, nearest.reason, f"Its folder {nearest.path} was stopped. ")
     if source.kind != Kind.FOLDER and not (path + "/").startswith(path_and_name(source.address)[0]):
         return _unseen(source, typed, OUTSIDE)
-    own_url = Places(source).folder_url(os.fsencode(path)).rstrip("/")
-    state, reason = Selection(source.options, parts.plugins).file(
+    own_url = UrlMapper(source).folder_url(os.fsencode(path)).rstrip("/")
+    state, reason = FileFilter(source.options, parts.plugins).file(
         own_url, path, path.rpartition("/")[2], None
     )
     fallback = source.status.problem or (_NOT_LISTED if source.status.crawled else _NOT_CRAWLED)

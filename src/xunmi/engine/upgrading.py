@@ -13,21 +13,20 @@ from msgspec.structs import replace
 from xunmi.catalog import Catalog
 from xunmi.catalog.edits import edit
 from xunmi.catalog.hidden import TAKEN_DOWN
-from xunmi.catalog.respelling import respell_groups, respell_hidden_places
+from xunmi.catalog.migrations import respell_groups, respell_hidden_places
 from xunmi.catalog.reviews import review_key
+from xunmi.crawl.files.contents import TRY_AGAIN
+from xunmi.crawl.files.listings import UrlMapper
 from xunmi.crawl.reading import UNREADABLE
-from xunmi.crawl.trees.contents import TRY_AGAIN
-from xunmi.crawl.trees.places import Places
 from xunmi.engine.options import check_audience
 from xunmi.engine.registration import note_audience, root_of, why_closed
-from xunmi.model.account import COMMAND_LINE
 from xunmi.model.content import pack_details, unpack_text
 from xunmi.model.entry import FOLDER, Entry, State
 from xunmi.model.filetypes import family_of
 from xunmi.model.identity_numbers import identity_digest
 from xunmi.model.permissions import UNRESTRICTED, permission_set_id
 from xunmi.model.source import TREES, Kind, Source
-from xunmi.model.viewer import ADMINS, INTRANET
+from xunmi.model.users import ADMINS, COMMAND_LINE, INTRANET
 from xunmi.sources.folder import FolderTree
 
 _log = logging.getLogger(__name__)
@@ -69,14 +68,14 @@ def _convert_entries(catalog: Catalog, home: Path, source: Source, entries: Sequ
             entry.recheck = TRY_AGAIN
         if not entry.withheld and (key := review_key(entry)):
             catalog.reviews.name_release(key, entry.url)
-    veil = catalog.hidden.veil()
+    addresses = catalog.hidden.addresses()
     changed = [
         entry
         for entry, old in zip(entries, before, strict=True)
         if entry != old
         or entry.reason == TAKEN_DOWN
         or review_key(entry)
-        or (veil.places and veil.covers(entry.url))
+        or (addresses.places and addresses.covers(entry.url))
     ]
     with edit(catalog, source) as changes:
         changes.update(changed)
@@ -94,7 +93,7 @@ def _find_identity_numbers(catalog: Catalog, entries: Sequence[Entry]) -> None:
 
 def _read_permissions(catalog: Catalog, home: Path, source: Source, entries: Sequence[Entry]) -> None:
     """What cannot be looked at now stays as it was until the next crawl."""
-    tree, places = FolderTree(source.folder, home, audience_root=source.root.acl), Places(source)
+    tree, places = FolderTree(source.folder, home, audience_root=source.root.acl), UrlMapper(source)
     found = set()
     for entry in entries:
         with suppress(OSError):

@@ -32,7 +32,7 @@ class Watchers:
             changed = self._untold.setdefault(id, set())
             changed.update(watcher.take())
             if changed:
-                self._catalog.hints.put(id, changed)
+                self._catalog.change_events.put(id, changed)
                 changed.clear()
             self._note(sources[id], watcher.problem)
 

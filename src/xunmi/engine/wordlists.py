@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from xunmi.catalog.queue import Job
-from xunmi.catalog.vocabulary import WordList
+from xunmi.catalog.site_data import WordList
 from xunmi.engine.parts import Parts
 from xunmi.errors import UsageError
 from xunmi.index.plan import any_of
@@ -14,10 +14,10 @@ from xunmi.search.vocabulary import synonym_group
 from xunmi.text.characters import RUNS
 from xunmi.text.folding import fold
 
-LONGEST_WORD = 50
-MOST_SYNONYMS = 20
+MAX_WORD_LENGTH = 50
+MAX_SYNONYMS = 20
 # Past these, finding the entries that hold the changed words is no quicker than indexing all again.
-_MOST_WORDS, _MOST_ENTRIES = 1000, 10_000
+_MAX_WORDS, _MAX_ENTRIES = 1000, 10_000
 _MAX_GROUPS_NAMED = 5
 
 
@@ -37,10 +37,10 @@ def change_words(parts: Parts, kind: WordList, add: Iterable[str], remove: Itera
     ids: list[int] | None = None
     with catalog.database.transaction():
         catalog.words.change(kind, sorted(added), sorted(removed))
-        if len(changed) <= _MOST_WORDS and not catalog.queue.last():
+        if len(changed) <= _MAX_WORDS and not catalog.queue.last():
             holders = any_of([plan for word in changed for plan in in_streams(fold(word))])
-            matches = parts.index.reader().search(holders, _MOST_ENTRIES, sort=None)
-            ids = matches.ids if matches.total <= _MOST_ENTRIES and not matches.incomplete else None
+            matches = parts.index.reader().search(holders, _MAX_ENTRIES, sort=None)
+            ids = matches.ids if matches.total <= _MAX_ENTRIES and not matches.incomplete else None
         if ids is not None:
             catalog.queue.put(Job.ENTRY, ids)
         elif changed:
@@ -101,9 +101,9 @@ def _words(line: str) -> list[str]:
     first, *rest = (piece.strip('"') for piece in re.findall(r"[^\s,，、;；]+", line))
     words = [first, *(piece for piece in rest if not piece.isascii())]
     for word in words:
-        if len(word) > LONGEST_WORD or not RUNS.fullmatch(word):
+        if len(word) > MAX_WORD_LENGTH or not RUNS.fullmatch(word):
             raise UsageError(
-                f'"{word[:LONGEST_WORD]}" is not a word of up to {LONGEST_WORD} Chinese characters. '
+                f'"{word[:MAX_WORD_LENGTH]}" is not a word of up to {MAX_WORD_LENGTH} Chinese characters. '
                 "Letters and digits are words of their own: search for a mixed term in quotes."
             )
     return words
@@ -111,6 +111,6 @@ def _words(line: str) -> list[str]:
 
 def _group(line: str) -> list[str]:
     group = synonym_group(line)
-    if not 2 <= len(group) <= MOST_SYNONYMS or max(map(len, group)) > LONGEST_WORD:
-        raise UsageError(f'"{line[:100]}" is not 2 to {MOST_SYNONYMS} short words with commas between them.')
+    if not 2 <= len(group) <= MAX_SYNONYMS or max(map(len, group)) > MAX_WORD_LENGTH:
+        raise UsageError(f'"{line[:100]}" is not 2 to {MAX_SYNONYMS} short words with commas between them.')
     return group

@@ -76,7 +76,7 @@ class Document(Struct, frozen=True, gc=False):
     """Files inside this one, whose names and text are added to `text`. If it raises, the text is cut."""
     fingerprint: bytes = b""
     """Tells apart files that differ in more than their text, such as two recordings of one song."""
-    wall: str | None = None
+    soft_error: str | None = None
     """What a web page is, if it only stands in for the one that was asked for."""
 
     def __post_init__(self) -> None:

@@ -8,10 +8,10 @@ from xunmi.extract.parsers import BUILT_IN, BYTE_LIMIT, DOCUMENT_LIMIT, Parser
 from xunmi.extract.signatures import PAGE_OPENINGS
 from xunmi.model.filetypes import family_of, type_of
 
-__all__ = ["BUILT_IN", "BYTE_LIMIT", "DOCUMENT_LIMIT", "MOST_ROUNDS", "Formats", "Needs", "Parser", "Raw"]
+__all__ = ["BUILT_IN", "BYTE_LIMIT", "DOCUMENT_LIMIT", "MAX_ROUNDS", "Formats", "Needs", "Parser", "Raw"]
 
 #: So many `Needs` are answered for one file, before it is read with `final` set.
-MOST_ROUNDS = 12
+MAX_ROUNDS = 12
 #: Of a file whose name says nothing, this much is fetched to see what it is.
 PROBE_BYTES = 16 << 10
 

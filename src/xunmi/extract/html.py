@@ -4,17 +4,16 @@ import re
 
 import turbohtml
 
+from xunmi.extract.boilerplate import BREAK
 from xunmi.extract.document import Document, Raw
-from xunmi.extract.landmarks import UNSEEN, Landmarks, landmarks_of
-from xunmi.extract.links import base_of, links_of
-from xunmi.extract.margins import BREAK
+from xunmi.extract.links import UNSEEN, Landmarks, base_of, landmarks_of, links_of
 from xunmi.extract.published import META_NAMES, published
-from xunmi.extract.walls import wall
+from xunmi.extract.soft_errors import soft_error
 from xunmi.model.content import Details, Links
 from xunmi.model.decoding import UnknownEncodingError, find_codec
 from xunmi.model.urls import resolve
 
-_MARGINS = ("nav", "footer")
+_BOILERPLATE = ("nav", "footer")
 # The library's text runs these into their neighbours, or decorates them with bullets and padding.
 _BLOCKS = (
     *("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "ul", "ol", "li", "blockquote"),
@@ -27,7 +26,7 @@ _SPACED_HAN = re.compile(f" (?<={_HAN} ){_HAN}")
 _SOURCE_BREAK = re.compile(rf"(?<={_HAN})[ \t]*\n[ \t\n]*(?={_HAN})")
 # With its value, so that `max-image-preview: none` is not `none`.
 _DIRECTIVE = re.compile(r"[^\s,:]+(?::\s*[^\s,]*)?")
-_LONGEST_FACT = 500
+_MAX_FACT_LENGTH = 500
 _LIST_SHARE = 0.75
 # Dates and separators between the links do not make a list less of one.
 _NOT_WORDS = bytes(range(ord("A"))) + b"[]|"
@@ -69,7 +68,7 @@ def read_html(raw: Raw) -> Document:
     declared = next((said[name] for name in META_NAMES if name in said), None)
     clock = None if declared else next((t for t in landmarks["time"] if not t.closest("template")), None)
     date = published(declared or (clock.attr("datetime") if clock else None), own, raw.url)
-    standing_in = wall(page, title.strip(), own) if raw.url else None
+    standing_in = soft_error(page, title.strip(), own) if raw.url else None
     if links and date is None and _is_list(own, links):
         own, own_length = "", 0
     description = said.get("description") or said.get("og:description")
@@ -83,7 +82,7 @@ def read_html(raw: Raw) -> Document:
         canonical=original if original and original != raw.url else None,
         own_length=own_length,
     )
-    return Document(text, title, links, bool(robots & {"noindex", "none"}), details, wall=standing_in)
+    return Document(text, title, links, bool(robots & {"noindex", "none"}), details, soft_error=standing_in)
 
 
 def _is_list(text: str, links: Links) -> bool:
@@ -102,7 +101,7 @@ def _meta(landmarks: Landmarks) -> dict[str, str]:
     said: dict[str, str] = {}
     for tag in landmarks["meta"]:
         name = tag.attr("name") or tag.attr("property") or tag.attr("itemprop") or tag.attr("http-equiv")
-        if name and (content := " ".join((tag.attr("content") or "").split())[:_LONGEST_FACT]):
+        if name and (content := " ".join((tag.attr("content") or "").split())[:_MAX_FACT_LENGTH]):
             name = name.lower()
             said[name] = f"{said[name]},{content}" if name == "robots" and name in said else content
     return said
@@ -117,15 +116,15 @@ def _text(page: turbohtml.Document, landmarks: Landmarks) -> tuple[str, int | No
         for element in landmarks.get(tag, ()):
             element.extract()
     parts: list[turbohtml.Node] = [page]
-    for element in list(page.iter_elements(_BLOCKS + _MARGINS)):
-        if element.tag in _MARGINS:
+    for element in list(page.iter_elements(_BLOCKS + _BOILERPLATE)):
+        if element.tag in _BOILERPLATE:
             element.replace_with(turbohtml.Element("div"))
             parts.append(element)
         else:
             element.tag = "div"
-    own, *margins = map(_text_of, parts)
-    text = BREAK.join(filter(None, [own, *margins]))
-    return text, len(own) if own and any(margins) else None
+    own, *boilerplate = map(_text_of, parts)
+    text = BREAK.join(filter(None, [own, *boilerplate]))
+    return text, len(own) if own and any(boilerplate) else None
 
 
 def _text_of(part: turbohtml.Node) -> str:

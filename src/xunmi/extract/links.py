@@ -1,14 +1,20 @@
-"""The links of a page, as a browser would follow them."""
+"""The links of a page as a browser would follow them, and the few elements that describe the whole page."""
 
 import re
+from collections import defaultdict
 from functools import lru_cache
 from urllib.parse import quote
 
 import turbohtml
 
-from xunmi.extract.landmarks import Landmarks
-from xunmi.model.content import EMBEDDED, GUIDE, ONWARD, Links, anchor_text
+from xunmi.model.content import EMBEDDED, ONWARD, SITEMAP, Links, anchor_text
 from xunmi.model.urls import resolve
+
+UNSEEN = ("script", "style", "template", "iframe", "noembed", "datalist", "rt", "rp")
+_TAGS = (*UNSEEN, "meta", "base", "time")
+
+Landmarks = defaultdict[str, list[turbohtml.Element]]
+"""By tag."""
 
 _LINKING = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
 _EMBEDDING = {"embed": "src", "object": "data", "audio": "src", "video": "src", "source": "src"}
@@ -20,6 +26,13 @@ _UNQUOTED = "".join(map(chr, range(33, 127))) + " \t\n"
 # Up some folders and down others, with nothing in it that a browser would change.
 _PLAIN = re.compile(r"((?:\.\./)*)((?:[\w-][\w.-]*/)*[\w-][\w.-]*)", re.ASCII)
 _CHINESE_CODECS = {"gbk": "gbk", "gb2312": "gbk", "gb18030": "gb18030", "big5": "cp950", "cp950": "cp950"}
+
+
+def landmarks_of(page: turbohtml.Document) -> Landmarks:
+    found: Landmarks = defaultdict(list)
+    for element in page.iter_elements(_TAGS):
+        found[element.tag].append(element)
+    return found
 
 
 def base_of(landmarks: Landmarks, url: str) -> str:
@@ -40,7 +53,7 @@ def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str, encoding:
             if "alternate" in relation and (element.attr("type") or "").lower().endswith(
                 ("rss+xml", "atom+xml")
             ):
-                references[reference] = GUIDE
+                references[reference] = SITEMAP
             elif relation in ("canonical", "next", "prev"):
                 references[reference] = ""
         elif "nofollow" not in relation:

@@ -18,7 +18,7 @@ from xunmi.model.decoding import UnknownEncodingError, decode
 
 _HEADERS = ("subject", "from", "to", "cc")
 # The library takes quadratic time over both, and far more of it over parameters.
-LONGEST_HEADER, _LONGEST_PARAMETERS = 64_000, 4000
+MAX_HEADER_LENGTH, _MAX_PARAMETERS_LENGTH = 64_000, 4000
 
 _Decode = Callable[[bytes, str | None], str]
 
@@ -27,7 +27,7 @@ class _Verbatim(Compat32):
     """Headers keep their bytes. The modern policy would spoil GBK that is unlabelled, or labelled gb2312."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        value = value[: LONGEST_HEADER if name.lower() in _HEADERS else _LONGEST_PARAMETERS]
+        value = value[: MAX_HEADER_LENGTH if name.lower() in _HEADERS else _MAX_PARAMETERS_LENGTH]
         return "".join(value.splitlines()).encode("ascii", "surrogateescape").decode("latin-1")
 
 
@@ -71,7 +71,7 @@ def read_mail(raw: Raw) -> Document | Unreadable:
     text = "\n\n".join({"".join(block.split()): block.strip() for block in blocks if block.strip()}.values())
     author = parseaddr(sender)[0] or sender
     cut = untold or any(
-        len(value) > LONGEST_HEADER for item in message.walk() for _, value in item.raw_items()
+        len(value) > MAX_HEADER_LENGTH for item in message.walk() for _, value in item.raw_items()
     )
     return Document(text, title, details=Details(author=author or None), cut=cut, members=members or None)
 

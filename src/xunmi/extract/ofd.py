@@ -17,7 +17,7 @@ from xunmi.model.content import TEXT_LIMIT
 
 # Room between two runs on a line, as a share of the font size, above which they are separate words.
 _WORD_GAP = 0.45
-_LONGEST_RUN = 10_000
+_MAX_RUN_LENGTH = 10_000
 # Composite objects can hold one another, so a small file could otherwise stand for endless text.
 _MAX_COMPOSITE_DEPTH = 8
 _MAX_COMPOSITE_USES = 10_000
@@ -206,5 +206,5 @@ def _numbers(array: str | None) -> list[float]:
     words = iter((array or "").split())
     for word in words:
         count, value = (int(next(words, 0)), next(words, "0")) if word == "g" else (1, word)
-        numbers += [float(value)] * min(count, _LONGEST_RUN)
+        numbers += [float(value)] * min(count, _MAX_RUN_LENGTH)
     return numbers

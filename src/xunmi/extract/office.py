@@ -1,9 +1,10 @@
-"""Word, Excel and PowerPoint, old and new, and the WPS formats, which are the same inside."""
+"""Word, Excel and PowerPoint in all their forms, and the WPS formats, which are the old ones renamed."""
 
 import codecs
 import contextlib
 import io
 import re
+import struct
 import zipfile
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -13,17 +14,35 @@ import office_oxide
 import olefile
 from msgspec.structs import replace
 
-from xunmi.extract.biff import loose_texts
 from xunmi.extract.document import DAMAGED, NOT_READ, PROTECTED, Document, Member, Raw, Unreadable
-from xunmi.extract.markup import is_too_packed, paragraphs, part, properties
+from xunmi.extract.markup import Dialect, is_too_packed, paragraphs, part, properties
 from xunmi.extract.members import TOO_PACKED
-from xunmi.extract.office_xml import WORD
+from xunmi.extract.opendocument import OPENDOCUMENT
 from xunmi.extract.outlook import is_message, read_message
 from xunmi.extract.plain import read_table
 from xunmi.extract.properties import office_document
 from xunmi.extract.signatures import OLE, ZIP
 from xunmi.model.content import TEXT_LIMIT
 from xunmi.model.decoding import decode
+
+_HEADER, _FOOTER, _CONTINUE, _TEXT_BOX, _LABEL = 0x14, 0x15, 0x3C, 0x1B6, 0x204
+_STRING_AT = {_HEADER: 0, _FOOTER: 0, _LABEL: 6}
+_BOX_LENGTH_AT = 10
+_EXCEL_97 = b"\x00\x06"
+_RECORD = struct.Struct("<HH")
+# A font, a size, a colour, or one letter for a section, a style or a field.
+_HEADER_CODE = re.compile(r'&(?:"[^"]*"|\d+|K[0-9A-Fa-f+-]{6}|[A-Za-z])')
+
+WORD = Dialect(
+    paragraphs=frozenset({"p"}),
+    # `rt` is the reading printed above a character, and `Fallback` repeats a text box.
+    dropped=frozenset({"pPr", "del", "rt", "Fallback"}),
+    only="t",
+    stand_ins={"tab": "\t", "br": "\n\n"},
+)
+_EXCEL = Dialect(paragraphs=frozenset({"Data"}), named=frozenset({("Workbook", "Worksheet")}))
+_ROOT = re.compile(rb"<(?:\w+:)?(Workbook|wordDocument|package|document)\s")
+_DIALECTS = {b"Workbook": _EXCEL, b"wordDocument": WORD, b"package": WORD, b"document": OPENDOCUMENT}
 
 Kind = Literal["docx", "xlsx", "pptx", "doc", "xls", "ppt"]
 
@@ -41,6 +60,41 @@ _BREAKS = re.compile(r"[\t-\r]+")
 _LABELS = re.compile(r"(?m)^(?:---$|\[Notes\]$|\[Embedded [\w ]+\]$|(?:Comment|[A-Z]{1,3}\d+) \((.*?)\): )")
 _TAG = re.compile(r"(?i)<(?:html|meta|table|style|div|p|h\d)[\s>]")
 _OPENING_BYTES = 4096
+
+
+def loose_texts(stream: bytes) -> Iterator[str]:
+    if not stream.startswith(_EXCEL_97, _RECORD.size):
+        return
+    at, lacking, box = 0, 0, ""
+    while at + _RECORD.size <= len(stream):
+        kind, size = _RECORD.unpack_from(stream, at)
+        start = at + _RECORD.size
+        at = start + size
+        if kind in _STRING_AT:
+            string = stream[start + _STRING_AT[kind] : at]
+            text = _characters(string[2:], int.from_bytes(string[:2], "little"))
+            yield text if kind == _LABEL else _HEADER_CODE.sub("\n", text)
+        elif kind == _TEXT_BOX:
+            lacking, box = int.from_bytes(stream[start + _BOX_LENGTH_AT : at][:2], "little"), ""
+        elif kind == _CONTINUE and lacking > 0:
+            box += (more := _characters(stream[start:at], lacking))
+            if (lacking := lacking - len(more.encode("utf-16-le")) // 2) <= 0:
+                yield box
+
+
+def _characters(string: bytes, count: int) -> str:
+    """The first byte says whether a character takes one byte or two."""
+    if string and string[0] & 1:
+        return string[1 : 1 + 2 * count].decode("utf-16-le", "replace")
+    return string[1 : 1 + count].decode("latin-1")
+
+
+def read_office_xml(raw: Raw) -> Document | Unreadable:
+    root = _ROOT.search(raw.data)
+    found, cut = paragraphs(raw.data, _DIALECTS[root[1]], raw.encoding) if root else ([], True)
+    if cut and not found:
+        return DAMAGED
+    return office_document("\n\n".join(found), properties(raw.data, raw.encoding), cut=cut)
 
 
 def read_office(raw: Raw) -> Document | Unreadable:

@@ -21,8 +21,8 @@ _FIRST_WORD = re.compile(r"[^\W\d_]*")
 # A comment has a text and an author; a form field has a value, and a name that only programs see.
 _COMMENT_KEYS = (b"Contents", b"T")
 _TEXT_KEYS = {pdfium.FPDF_ANNOT_WIDGET: (b"V",), pdfium.FPDF_ANNOT_LINK: ()}
-_LONGEST_WORD = 40
-_LONGEST_SYLLABLE = 3
+_MAX_WORD_LENGTH = 40
+_MAX_SYLLABLE_LENGTH = 3
 
 
 def read_pdf(raw: Raw) -> Document | Unreadable:
@@ -46,7 +46,7 @@ def read_pdf(raw: Raw) -> Document | Unreadable:
                 pages.append("")
                 cut = True
             characters += len(pages[-1])
-        return paged_document(_mend_words(pages), _stated(pdf, "Title"), _stated(pdf, "Author"), cut=cut)
+        return paged_document(_repair_words(pages), _stated(pdf, "Title"), _stated(pdf, "Author"), cut=cut)
 
 
 def _stated(pdf: pypdfium2.PdfDocument, key: str) -> str:
@@ -74,21 +74,21 @@ def _annotations(page: pypdfium2.PdfPage) -> Iterator[str]:
         pdfium.FPDFPage_CloseAnnot(annotation)
 
 
-def _mend_words(pages: list[str]) -> list[str]:
+def _repair_words(pages: list[str]) -> list[str]:
     """Joins words broken at a line's end. The hyphen stays where the document shows two words there."""
     if not any(map(_LINE_HYPHEN.search, pages)):
         return pages
     found = {word for page in pages for word in _WORD.findall(page.lower())}
     words = {word for word in found if not _LINE_HYPHEN.search(word)}
 
-    def mend(hyphen: re.Match[str]) -> str:
+    def repair(hyphen: re.Match[str]) -> str:
         page, at = hyphen.string, hyphen.start()
-        before = _LAST_WORD.findall(page, max(0, at - _LONGEST_WORD), at)[0].lower()
-        after = _FIRST_WORD.findall(page, at + 1, at + _LONGEST_WORD)[0].lower()
+        before = _LAST_WORD.findall(page, max(0, at - _MAX_WORD_LENGTH), at)[0].lower()
+        after = _FIRST_WORD.findall(page, at + 1, at + _MAX_WORD_LENGTH)[0].lower()
         if before + after in words:
             return ""
         # Short words such as "in" and "for" are also the commonest syllables.
-        both_words = {before, after} <= words and min(len(before), len(after)) > _LONGEST_SYLLABLE
+        both_words = {before, after} <= words and min(len(before), len(after)) > _MAX_SYLLABLE_LENGTH
         return "-" if f"{before}-{after}" in words or both_words or not (before and after) else ""
 
-    return [_LINE_HYPHEN.sub(mend, page) for page in pages]
+    return [_LINE_HYPHEN.sub(repair, page) for page in pages]

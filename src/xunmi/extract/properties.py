@@ -7,7 +7,7 @@ from xunmi.extract.document import Document
 from xunmi.model.content import Details
 
 _OPENING_CHARACTERS = 300
-_SHORTEST_TITLE = 4
+_MIN_TITLE_LENGTH = 4
 _JUNK_TITLE = re.compile(
     r"""microsoft\ (?:office\ )?(?:word|powerpoint|excel) .*
       | .* \. (?: docx?|xlsx?|pptx?|wps|et|dps|rtf|txt|pdf|odt|dvi|tex|ps|eps|indd|qxd|cdr|ai|psd|fm
@@ -51,7 +51,7 @@ def office_document(text: str, stated: Mapping[str, str], *, cut: bool = False) 
     title = real_title(stated.get("title"))
     opening = {"".join(line.split()) for line in text[:_OPENING_CHARACTERS].split("\n\n")}
     shown = (
-        len(title) >= _SHORTEST_TITLE
+        len(title) >= _MIN_TITLE_LENGTH
         and "".join(title.split()) in opening
         and not _LETTERHEAD.fullmatch(title)
     )

@@ -28,7 +28,7 @@ _IN_ADDRESS = re.compile(r"[/t](20\d\d)[-/]?(0[1-9]|1[0-2])[-/]?([0-2]\d|3[01])[
 # A byline stands near the top, and a signature near the end.
 _TOP, _END = 2000, 400
 # A page with more dates than this is a list of other pages.
-_MOST_DATES, _MOST_DATES_READ = 3, 30
+_MAX_DATES, _MAX_DATES_READ = 3, 30
 
 
 def published(declared: str | None, text: str, url: str | None) -> float | None:
@@ -38,9 +38,9 @@ def published(declared: str | None, text: str, url: str | None) -> float | None:
     edges = text if len(text) < _TOP + _END else f"{text[:_TOP]}\n{text[-_END:]}"
     dates = list(_ANY_DATE.finditer(edges)) if "20" in edges or "19" in edges else []
     labelled = [date for date in dates if _PUBLISHED.search(edges, max(0, date.start() - 35), date.start())]
-    if 0 < len(labelled) <= _MOST_DATES:
+    if 0 < len(labelled) <= _MAX_DATES:
         return _day(labelled[0])
-    for date in dates[:_MOST_DATES_READ]:
+    for date in dates[:_MAX_DATES_READ]:
         before = edges[edges.rfind("\n", 0, date.start()) + 1 : date.start()]
         after = edges[date.end() :].partition("\n")[0]
         labelled_so = _DATED.search(before[-20:])
@@ -48,7 +48,7 @@ def published(declared: str | None, text: str, url: str | None) -> float | None:
             return _day(date)
         alone = before.strip(" :：【】") in ("", "日期") and _ALONE.fullmatch(after)
         nearby = _BYLINE.search(edges, max(0, date.start() - 60), date.end() + 60)
-        if len(dates) <= _MOST_DATES and (alone or (nearby and (labelled_so or len(before + after) < 60))):
+        if len(dates) <= _MAX_DATES and (alone or (nearby and (labelled_so or len(before + after) < 60))):
             return _day(date)
     if not text.isascii() and (signed := _SIGNED.search(text[-30:])):
         year = "".join(str(max(0, _NUMERALS.find(digit))) for digit in signed[1])

@@ -6,7 +6,7 @@ import os
 from xunmi.extract.document import Needs, Raw
 
 _SMALLEST_FETCH = 16 << 10
-_LARGEST_GUESS = 1 << 20
+_MAX_GUESS = 1 << 20
 #: No reader gets more than this in one range, whatever a header claims.
 RANGE_LIMIT = 16 << 20
 _FINGERPRINT_BYTES = 16 << 10
@@ -52,7 +52,7 @@ class PartialFile(io.BytesIO):
         if self.gap is None or self._raw.final or self.gap[1] > RANGE_LIMIT:
             return None
         offset, length = self.gap
-        ahead = min(_SMALLEST_FETCH << len(self._raw.pieces), _LARGEST_GUESS)
+        ahead = min(_SMALLEST_FETCH << len(self._raw.pieces), _MAX_GUESS)
         return Needs(offset, min(max(length, ahead, at_least), self.size - offset))
 
 

@@ -6,9 +6,9 @@ from itertools import accumulate, pairwise
 
 from msgspec.structs import replace
 
+from xunmi.extract.boilerplate import set_aside
 from xunmi.extract.document import NOT_READ, UNKNOWN_ENCODING, Answer, Document, Needs, Raw, Unreadable
 from xunmi.extract.formats import Formats, Parser, too_large
-from xunmi.extract.margins import set_aside
 from xunmi.extract.members import Allowance, with_members
 from xunmi.model.content import NO_DETAILS, TEXT_LIMIT, Content, Details, pack_links, pack_text
 from xunmi.model.decoding import UnknownEncodingError
@@ -75,10 +75,10 @@ def _joined(raw: Raw, parser: Parser) -> Raw:
     return replace(raw, data=data, cut=len(data) < raw.size if raw.size else len(data) >= parser.first_bytes)
 
 
-def pack(document: Document, margins: Set[str] = frozenset()) -> Content:
+def pack(document: Document, boilerplate: Set[str] = frozenset()) -> Content:
     """Text is stripped, gets plain line breaks, loses NULs and lone surrogates, and is cut at the limit.
 
-    A page's `margins` are set aside. Its id is the same whichever of them are known so far.
+    A page's `boilerplate` are set aside. Its id is the same whichever of them are known so far.
     """
     title = _line(document.title)
     text, details = document.text, document.details
@@ -89,9 +89,9 @@ def pack(document: Document, margins: Set[str] = frozenset()) -> Content:
     cut = document.cut or len(text) > TEXT_LIMIT
     # The first parts of two long files say nothing of the rest.
     said = f"{title}\n{text}".encode(errors="replace") + document.fingerprint if text and not cut else None
-    if margins and document.links is not None:
+    if boilerplate and document.links is not None:
         details = details or NO_DETAILS
-        text, own_length = set_aside(text, details.own_length, margins)
+        text, own_length = set_aside(text, details.own_length, boilerplate)
         details = replace(details, own_length=own_length)
     return Content(
         title=title,
@@ -111,8 +111,11 @@ def _with_details(text: str, details: Details) -> tuple[str, Details | None]:
         )
         details = replace(details, author=author, artist=artist, album=album)
     if details.own_length is not None:
-        own, margin = _plain(text[: details.own_length]).lstrip(), _plain(text[details.own_length :]).rstrip()
-        return own + margin, replace(details, own_length=len(own))
+        own, boilerplate = (
+            _plain(text[: details.own_length]).lstrip(),
+            _plain(text[details.own_length :]).rstrip(),
+        )
+        return own + boilerplate, replace(details, own_length=len(own))
     if not details.page_starts:
         return _plain(text).strip(), None if details == NO_DETAILS else details
     parts = [_plain(text[start:end]) for start, end in pairwise((0, *details.page_starts, len(text)))]

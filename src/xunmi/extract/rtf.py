@@ -9,7 +9,7 @@ from xunmi.extract.document import DAMAGED, Document, Raw, Unreadable
 from xunmi.extract.properties import office_document
 from xunmi.model.decoding import find_codec
 
-_MARGIN = re.compile(rb"\{\\(?:header|footer)[lrf]?(?![a-z])")
+_HEADER_OR_FOOTER = re.compile(rb"\{\\(?:header|footer)[lrf]?(?![a-z])")
 # OpenOffice marks a character style as ignorable in mid-group, and the library then skips the text.
 _IGNORABLE_STYLE = re.compile(rb"(?<=[a-z0-9])\\\*(?=\\cs\d)")
 # The inside of a group, with groups in it up to three deep.
@@ -37,7 +37,9 @@ def read_rtf(raw: Raw) -> Document | Unreadable:
         data = data.replace(b"\\rtf1", b"\\rtf1\\ansicpg%d" % told, 1)
     try:
         # The library leaves out headers and footers, unless they look like any other group.
-        text = "\n\n".join(anydoc_paragraphs(_IGNORABLE_STYLE.sub(b"", _MARGIN.sub(b"{", data)), "rtf"))
+        text = "\n\n".join(
+            anydoc_paragraphs(_IGNORABLE_STYLE.sub(b"", _HEADER_OR_FOOTER.sub(b"{", data)), "rtf")
+        )
     except anydoc.MalformedError:
         return DAMAGED
     # Of a property written twice, the second is in Unicode.

@@ -8,7 +8,7 @@ from msgspec import Struct
 from xunmi.index.plan import Plan
 from xunmi.model.results import Sort
 
-MOST_FACET_VALUES = 1000
+MAX_FACET_VALUES = 1000
 # An engine counts more values than a facet shows, since years and digests are counted by it too.
 MAX_COUNTED_VALUES = 10_000
 

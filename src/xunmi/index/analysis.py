@@ -14,28 +14,26 @@ from xunmi.model.content import unpack_text
 from xunmi.model.entry import Due, Entry, State
 from xunmi.model.urls import host_of
 from xunmi.plugins import Plugins
-from xunmi.text.bags import bags, has_runs
 from xunmi.text.batch import Batch
-from xunmi.text.folding import fold_texts
-from xunmi.text.forms import variant_terms
+from xunmi.text.folding import fold_texts, variant_terms
 from xunmi.text.lexicon import Lexicon
-from xunmi.text.names import solid, trigrams
-from xunmi.text.ordering import sort_key
+from xunmi.text.names import solid, sort_key, trigrams
 from xunmi.text.pinyin import pinyin_terms
 from xunmi.text.segmenting import long_words
 from xunmi.text.stream import streams
+from xunmi.text.unigrams import has_runs, unigrams
 
 # Each year since 2000 adds this share to a score: enough to order equals, too little to bury a better match.
 _GAIN_A_YEAR = 0.008
 _YEAR_2000, _YEAR = 946_684_800, 31_557_600
 # No date counts as 2020. This keeps the factor at 1 or more, as engines need, with room for plugins below.
-_BASE_FACTOR, _HIGHEST_FACTOR = ORDINARY_FACTOR - 20 * _GAIN_A_YEAR, 30
+_BASE_FACTOR, _MAX_FACTOR = ORDINARY_FACTOR - 20 * _GAIN_A_YEAR, 30
 _ORDER_LENGTH = 48
 # Characters that are analysed in one go: more would outgrow the processor's cache.
 _GULP = 150_000
 
 _COUNTED = (f.TEXT, f.TITLE, f.PATH, f.ANCHORS)
-_BAGS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.MARGIN: f.MARGIN_TERMS}
+_UNIGRAMS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.BOILERPLATE: f.BOILERPLATE_TERMS}
 _encode = msgspec.json.Encoder().encode
 _host_of_origin = lru_cache(maxsize=1000)(host_of)
 
@@ -84,7 +82,7 @@ def _regions(entry: Entry, text: str, host: str) -> dict[str, str]:
     if entry.details:
         facts = entry.facts
         if facts.own_length is not None and text:
-            regions[f.TEXT], regions[f.MARGIN] = text[: facts.own_length], text[facts.own_length :]
+            regions[f.TEXT], regions[f.BOILERPLATE] = text[: facts.own_length], text[facts.own_length :]
         regions |= {
             field: name for field, name in ((f.AUTHOR, facts.author), (f.ARTIST, facts.artist)) if name
         }
@@ -99,7 +97,7 @@ def _documents(batch: list[tuple[Entry, str, int]], lexicon: Lexicon, plugins: P
     folded = fold_texts([*texts, *[entry.name for entry in entries]])
     names = list(map(solid, folded[len(texts) :]))
     together = Batch(folded[: len(texts)])
-    all_streams, all_bags = streams(together), bags(together)
+    all_streams, all_unigrams = streams(together), unigrams(together)
     scores, latest = plugins.has("xunmi_static_score"), time.time() + _YEAR
 
     documents, chinese, wholes, at = [], [], [], 0
@@ -111,14 +109,14 @@ def _documents(batch: list[tuple[Entry, str, int]], lexicon: Lexicon, plugins: P
         document[f.NAME], document[f.GRAMS], document[f.DIGEST] = name, grams, its_digest
         counted, terms = [], []
         for field, text in original.items():
-            document[field], bag = all_streams[at], all_bags[at]
+            document[field], unigram = all_streams[at], all_unigrams[at]
             at += 1
-            if field in _BAGS:
-                document[_BAGS[field]] = bag
+            if field in _UNIGRAMS:
+                document[_UNIGRAMS[field]] = unigram
             # Without a title of its own, the name is in the path already.
             if field in _COUNTED and (entry.title or field != f.TITLE):
                 counted.append(text)
-                terms.append(bag)
+                terms.append(unigram)
         document[f.TERMS] = joined = " ".join(terms)
         if not joined.isascii() and any(map(has_runs, terms)):
             chinese.append(document)
@@ -151,7 +149,7 @@ def _values(entry: Entry, host: str, folded_title: str, factor: float) -> dict[s
         f.TYPE: entry.type,
         f.TAGS: tags,
         f.ORDER: sort_key(shown),
-        f.WEIGHT: 2 ** min(max(1, factor), _HIGHEST_FACTOR) - 2,
+        f.WEIGHT: 2 ** min(max(1, factor), _MAX_FACTOR) - 2,
     }
     if entry.size is not None:
         values[f.SIZE] = entry.size

@@ -6,9 +6,9 @@ FORMAT = 5
 # Streams (see text.stream), with positions.
 TEXT, TITLE, PATH, ANCHORS = "text", "title", "path", "anchors"
 # The navigation and footers of a page, which TEXT and TERMS leave out.
-MARGIN = "margin"
+BOILERPLATE = "margin"
 AUTHOR, ARTIST = "author", "artist"
-STREAMS = (TEXT, TITLE, PATH, ANCHORS, MARGIN, AUTHOR, ARTIST)
+STREAMS = (TEXT, TITLE, PATH, ANCHORS, BOILERPLATE, AUTHOR, ARTIST)
 GRAMS = "grams"
 PINYIN = "pinyin"
 WITH_POSITIONS = (*STREAMS, GRAMS, PINYIN)
@@ -23,8 +23,8 @@ NAME = "name"
 """The whole folded name as one term."""
 TAGS = "tags"
 FORMS = "forms"
-MARGIN_TERMS = "margin_terms"
-FLAGS = (NAME, TAGS, FORMS, MARGIN_TERMS)
+BOILERPLATE_TERMS = "margin_terms"
+FLAGS = (NAME, TAGS, FORMS, BOILERPLATE_TERMS)
 
 # Values to filter, sort and count by.
 TYPE, ORDER = "type", "order"

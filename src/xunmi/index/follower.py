@@ -12,19 +12,19 @@ from xunmi.catalog import Catalog
 from xunmi.errors import IndexDamaged, Unreachable
 from xunmi.index import Index, Verifiable
 from xunmi.index.indexer import Indexer
-from xunmi.index.mending import LEASE, find_damage, is_own_index, make_anew
+from xunmi.index.repair import LEASE, find_damage, is_own_index, make_anew
 from xunmi.plugins import Plugins
 from xunmi.workers import Workers
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 1.0
 # An index that is lost again and again has a cause that making it anew does not mend.
-_MOST_LOSSES = 3
+_MAX_LOSSES = 3
 _POLL_SECONDS = 0.03
 # A commit makes results visible, but each costs a segment. So it comes once the queue has been quiet
 # for a moment, and under steady load at growing intervals. After many rows, a pause is likely just a pause.
-_QUIET_SECONDS, _QUIET_FOR_A_ROW, _MOST_QUIET = 0.1, 0.001, 0.3
-_LEAST_INTERVAL, _FIRST_INTERVAL, _LAST_INTERVAL = 0.3, 1.0, 10.0
+_QUIET_SECONDS, _QUIET_FOR_A_ROW, _MAX_QUIET = 0.1, 0.001, 0.3
+_MIN_INTERVAL, _FIRST_INTERVAL, _LAST_INTERVAL = 0.3, 1.0, 10.0
 # Nothing else is left to do during the last commit, so it should not hold much of a short crawl.
 _GROWTH = 1.4
 
@@ -118,7 +118,7 @@ class Follower:
                 return self._write()
             except BaseException as error:
                 losses += 1
-                if self._stopping or losses > _MOST_LOSSES or not self._is_lost(error):
+                if self._stopping or losses > _MAX_LOSSES or not self._is_lost(error):
                     raise
             _log.warning("The index is damaged or gone, and is being rebuilt from the catalog.")
             make_anew(self._catalog, self._index)
@@ -167,10 +167,8 @@ class Follower:
             if calm := now - worked > _LAST_INTERVAL:
                 interval = self._first_interval
             age, self._uncommitted = indexer.backlog_age, indexer.backlog
-            pause = min(_QUIET_SECONDS + _QUIET_FOR_A_ROW * self._uncommitted, _MOST_QUIET)
-            quiet = not busy and (
-                self._hurry or (now - worked >= pause and now - committed >= _LEAST_INTERVAL)
-            )
+            pause = min(_QUIET_SECONDS + _QUIET_FOR_A_ROW * self._uncommitted, _MAX_QUIET)
+            quiet = not busy and (self._hurry or (now - worked >= pause and now - committed >= _MIN_INTERVAL))
             if age is not None and (quiet or age >= interval):
                 self._may_be_worn = True
                 self._look(

@@ -1,4 +1,4 @@
-"""Works the catalog's queue off into the index."""
+"""Works the catalog's queue off into the index, and into the plugins' stores."""
 
 import logging
 import time
@@ -9,16 +9,15 @@ from functools import partial
 from itertools import takewhile
 
 from xunmi.catalog import Catalog
-from xunmi.catalog.entries import Sealed
+from xunmi.catalog.entries import PackedEntry
 from xunmi.catalog.queue import Job
+from xunmi.catalog.records import records_of
 from xunmi.index import Writer
 from xunmi.index.lexicon import lexicon_of
-from xunmi.index.stores import Stores
 from xunmi.model.entry import unseal_entry
 from xunmi.plugins import Plugins
 from xunmi.text.lexicon import PLAIN, Lexicon
-from xunmi.workers import Failure, Workers
-from xunmi.workers.pipeline import Pipeline
+from xunmi.workers import Failure, Pipeline, Workers
 
 _log = logging.getLogger(__name__)
 _ROWS = 2000
@@ -29,8 +28,26 @@ _PACKED_BYTES_A_BATCH = 400_000
 _BATCHES_AHEAD, _PACKED_BYTES_AHEAD = 16, 6 * _PACKED_BYTES_A_BATCH
 
 _Row = tuple[int, int, int]
-_Batch = tuple[Sequence[int], list[Sealed]]
+_Batch = tuple[Sequence[int], list[PackedEntry]]
 """Entries to delete, and entries to add."""
+
+
+class Stores:
+    def __init__(self, catalog: Catalog, plugins: Plugins) -> None:
+        self._catalog = catalog
+        self._plugins = plugins
+        self._stores = plugins.collect("xunmi_stores", object, home=plugins.home)
+
+    def follow(self, ids: Sequence[int]) -> None:
+        """A store that fails misses these entries, until `xunmi reindex` sends all again."""
+        records = records_of(self._catalog, ids) if self._stores else []
+        gone = sorted(set(ids).difference(record.id for record in records)) if self._stores else []
+        for plugin, store in self._stores:
+            with self._plugins.guard(plugin, "its store"):
+                if records:
+                    store.put(records)
+                if gone:
+                    store.delete(gone)
 
 
 def _entries(rows: list[_Row]) -> list[int]:
@@ -38,7 +55,7 @@ def _entries(rows: list[_Row]) -> list[int]:
 
 
 def _analyse(
-    lexicon: Lexicon, plugins: Plugins, sealed: Sequence[Sealed], *, with_text: bool = True
+    lexicon: Lexicon, plugins: Plugins, sealed: Sequence[PackedEntry], *, with_text: bool = True
 ) -> list[bytes]:
     from xunmi.index.analysis import analyse  # Loaded by the workers alone.
 
@@ -63,7 +80,9 @@ class Indexer:
         self._plugins = plugins
         self._stores = Stores(catalog, plugins)
         self._stopped = stopped
-        self._pipeline: Pipeline[_Batch, Sealed, bytes] = Pipeline(workers, partial(_analyse, PLAIN, plugins))
+        self._pipeline: Pipeline[_Batch, PackedEntry, bytes] = Pipeline(
+            workers, partial(_analyse, PLAIN, plugins)
+        )
         self._vocabulary, self._lexicon = -1, PLAIN
         self._gulp = _FIRST_GULP
         self._unsent: deque[_Batch] = deque()
@@ -181,7 +200,7 @@ class Indexer:
                     document = self._by_name_alone(each, document)
                 self._writer.add(each[0], document)
 
-    def _by_name_alone(self, sealed: Sealed, failure: Failure) -> bytes:
+    def _by_name_alone(self, sealed: PackedEntry, failure: Failure) -> bytes:
         url = unseal_entry(sealed[1]).url
         _log.warning("%s is found by name only: %s", url, failure.reason)
         by_name = partial(_analyse, self._lexicon, self._plugins, with_text=False)

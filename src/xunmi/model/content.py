@@ -1,4 +1,4 @@
-"""What was read out of a file or a page, packed the way it is stored."""
+"""What was read out of a file or a page: packed as it is stored, and as a record for exports and imports."""
 
 import threading
 
@@ -12,7 +12,7 @@ TEXT_LIMIT = 2_000_000
 Links = dict[str, str]
 """Each address that a page links to, and the text of the link, which may open with a mark: for an
 embedded file, for a sitemap or a feed, or for where the page sends its reader on at once."""
-EMBEDDED, GUIDE, ONWARD = "\x01", "\x02", "\x03"
+EMBEDDED, SITEMAP, ONWARD = "\x01", "\x02", "\x03"
 
 
 class Details(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -62,7 +62,7 @@ _decode_links = msgspec.msgpack.Decoder(Links).decode
 
 
 def anchor_text(label: str) -> str:
-    return label.lstrip(EMBEDDED + GUIDE + ONWARD)
+    return label.lstrip(EMBEDDED + SITEMAP + ONWARD)
 
 
 def pack_details(details: Details | None) -> str | None:
@@ -92,3 +92,28 @@ def pack_links(links: Links) -> bytes:
 
 def unpack_links(packed: bytes | None) -> Links:
     return _decode_links(_codecs.decompress(packed)) if packed else {}
+
+
+class Record(Struct, gc=False, omit_defaults=True):
+    url: str
+    title: str | int | float | None = None
+    text: str | None = None
+    type: str | None = None
+    size: int | None = None
+    modified: str | float | None = None
+    """Year first, or seconds since 1970."""
+    path: str | None = None
+    name: str | None = None
+    source: str | None = None
+    audience: str | None = None
+    owner_only: bool = False
+    content_id: str | None = None
+    cut: bool = False
+    anchors: list[str] | None = None
+    standing: float = 0.0
+    linked_from: str | None = None
+    fetched: str | None = None
+    details: Details | None = None
+    links: Links | None = None
+    id: int | None = None
+    """Given to stores only."""

@@ -12,7 +12,7 @@ from xunmi.errors import UsageError
 from xunmi.model.names import is_plausible_utf8
 
 #: Of a list or a settings file, which is held whole.
-LARGEST_LIST = 32 << 20
+MAX_LIST_BYTES = 32 << 20
 SAMPLE_BYTES = 4 << 20
 #: Text fits an encoding if it loses two characters, and this share of the others that are not ASCII.
 MAX_BROKEN_SHARE = 0.05
@@ -118,11 +118,11 @@ def read_text(file: Path) -> str:
     """A small file of the administrator's, with plain line ends. It may have just one Chinese word."""
     try:
         with file.open("rb") as opened:
-            data = opened.read(LARGEST_LIST + 1)
+            data = opened.read(MAX_LIST_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
-    if len(data) > LARGEST_LIST:
-        raise UsageError(f"{file} is larger than {LARGEST_LIST >> 20} MB.")
+    if len(data) > MAX_LIST_BYTES:
+        raise UsageError(f"{file} is larger than {MAX_LIST_BYTES >> 20} MB.")
     return list_text(data, str(file))
 
 

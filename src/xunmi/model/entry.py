@@ -47,7 +47,7 @@ class Role(IntEnum):
 
     PAGE = 0
     ATTACHMENT = 1
-    GUIDE = 2
+    SITEMAP = 2
     """A sitemap or a feed."""
     MOUNT_POINT = 3
     """A folder on which a file system has been mounted, now or earlier."""

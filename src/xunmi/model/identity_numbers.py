@@ -42,7 +42,7 @@ _NAMES_THE_CARD = re.compile("身份[证證号號]|身分證|[证證]件[号號]
 _NARROW = str.maketrans("０１２３４５６７８９", "0123456789")
 _ALL_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _ASCII_GAPS = b" \t\n\r\f\v\x1c\x1d\x1e\x1f-,.|/_?"
-_SHORTEST_RUN = b"0" * 15
+_MIN_RUN_LENGTH = b"0" * 15
 
 
 def identity_numbers(text: str) -> Iterator[tuple[int, int]]:
@@ -51,7 +51,7 @@ def identity_numbers(text: str) -> Iterator[tuple[int, int]]:
         text = text.translate(_NARROW)
     # Many times quicker than the patterns, and nearly every text ends at one of these two tests.
     squeezed = text.encode("ascii", "replace").translate(None, _ASCII_GAPS)
-    if _SHORTEST_RUN not in squeezed.translate(_ALL_ZEROS):
+    if _MIN_RUN_LENGTH not in squeezed.translate(_ALL_ZEROS):
         return
     if _SQUEEZED_NUMBER.search(squeezed):
         yield from (match.span(1) for match in _NUMBER.finditer(text) if _is_a_number(match[1]))

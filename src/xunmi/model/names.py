@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 SAMPLE_BYTES = 4096
-LONGEST_SAMPLED_NAME = 255
+MAX_SAMPLED_NAME_LENGTH = 255
 #: With fewer non-ASCII bytes than this, the detector only chooses between GBK and Big5.
 BYTES_TO_RULE_OUT_CHINESE = 24
 #: The Korean and Japanese EUC encodings have the shape of GBK, and take more bytes to tell from it.
@@ -71,17 +71,17 @@ class NameReader:
 
     def learn(self, names: Iterable[bytes]) -> None:
         """Take names as evidence. A name counts once, however often it is shown."""
-        if self._override or self._room <= LONGEST_SAMPLED_NAME:
+        if self._override or self._room <= MAX_SAMPLED_NAME_LENGTH:
             return
         for name in names:
             if name.isascii() or _decode(name, "utf-8") is not None:
                 continue
-            if name in self._names or len(name) > LONGEST_SAMPLED_NAME:
+            if name in self._names or len(name) > MAX_SAMPLED_NAME_LENGTH:
                 continue
             self._names[name] = None
             self._room -= len(name) + len(_SEPARATOR)
             self.__dict__.pop("_legacy", None)
-            if self._room <= LONGEST_SAMPLED_NAME:
+            if self._room <= MAX_SAMPLED_NAME_LENGTH:
                 return
 
     def read(self, name: bytes) -> str:

@@ -1,4 +1,4 @@
-"""What a search returns. These are the JSON of the API, field for field."""
+"""What a search or the listing of a folder returns. These are the JSON of the API, field for field."""
 
 from typing import Literal
 
@@ -6,6 +6,8 @@ from msgspec import Struct
 
 Mode = Literal["smart", "exact", "fuzzy"]
 Sort = Literal["relevance", "date", "size", "name"]
+
+Order = Literal["name", "size", "date"]
 
 
 class Reason(Struct, frozen=True):
@@ -93,3 +95,23 @@ class Results(Struct, frozen=True, omit_defaults=True):
     more: bool
     """There is a next page."""
     facets: Facets | None = None
+
+
+class Child(Struct, frozen=True):
+    name: str
+    path: str
+    url: str | None
+    """None for a folder that exists only as a part of web addresses."""
+    type: str
+    size: int | None
+    modified: str | None
+    download: str | None
+
+
+class Folder(Struct, frozen=True):
+    source: str
+    path: str
+    start: str
+    """The path of the source's top folder."""
+    total: int
+    entries: list[Child]

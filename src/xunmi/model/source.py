@@ -4,7 +4,7 @@ import os
 from enum import StrEnum
 from urllib.parse import unquote_to_bytes
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from xunmi.model.permissions import OPEN_TO_ALL, Acl
 
@@ -97,7 +97,7 @@ class RemovalWindow(Struct, frozen=True, array_like=True):
     """These live on under later ids."""
 
 
-class Memory(Struct, frozen=True, omit_defaults=True):
+class CrawlState(Struct, frozen=True, omit_defaults=True):
     """What crawls have learned about a source, and where the last one stopped."""
 
     revision: int = -1
@@ -112,7 +112,7 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     """Where the start address of a web site redirects to."""
     links_changed: bool = False
     passes: int = 0
-    margins: tuple[str, ...] = ()
+    boilerplate: tuple[str, ...] = field(default=(), name="margins")
     """Blocks of text that most pages of a web site repeat."""
     plugins: str = ""
     """`Plugins.fingerprint` as of `revision`."""
@@ -150,7 +150,7 @@ class Source(Struct, frozen=True):
     revision: int = 0
     """Goes up whenever the administrator changes the source."""
     status: Status = Status()
-    memory: Memory = Memory()
+    state: CrawlState = CrawlState()
     root: Root = Root()
 
     @property

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 LINES_TO_THE_HEADER = 20
 _SEPARATORS = ",;\t|"
-_LONGEST_HEADER = 1 << 16
+_MAX_HEADER_LENGTH = 1 << 16
 
 
 class Header(NamedTuple):
@@ -26,7 +26,7 @@ class Header(NamedTuple):
 def find_header(file: TextIO, merit: Callable[[list[str]], int]) -> Header | None:
     """Reads up to the first line whose names have any `merit`, with the separator that gives them most."""
     for number in range(1, LINES_TO_THE_HEADER + 1):
-        line = file.readline(_LONGEST_HEADER)
+        line = file.readline(_MAX_HEADER_LENGTH)
         readings = [
             Header(number, each, next(csv.reader([line], delimiter=each, skipinitialspace=True), []))
             for each in _SEPARATORS

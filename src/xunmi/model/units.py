@@ -1,10 +1,11 @@
-"""Sizes, durations and dates, as people type them and as we show them."""
+"""Sizes, durations, dates and schedules, as people type them and as we show them."""
 
 import re
 import time
 from datetime import UTC, datetime, timedelta
 
-from xunmi.model.timezones import EPOCH, LAST_SECOND, from_wall_clock, local_time
+from xunmi.errors import UsageError
+from xunmi.model.timezones import EPOCH, LAST_SECOND, current_time_zone, from_wall_clock, local_time
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])i?)?b?", re.IGNORECASE)
 _DURATION = re.compile(
@@ -19,6 +20,10 @@ _NAMED_DAY = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+_SPAN = re.compile(r"(\d{1,2})(?:[:：](\d\d))?\s*[-~–]\s*(\d{1,2})(?:[:：](\d\d))?")
+_MINUTES_A_DAY = 24 * 60
+MIN_INTERVAL, MAX_INTERVAL = 1, 3650 * 86_400
 
 
 def parse_size(text: str) -> int | None:
@@ -98,3 +103,36 @@ def show_local_moment(moment: float | str) -> str:
 
 def _local(moment: float | str) -> datetime:
     return local_time(datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment)
+
+
+def next_crawl(every: str, last: float) -> float:
+    """Raises UsageError for an `every` that is neither a duration nor a cron line."""
+    if (seconds := parse_duration(every)) is not None:
+        if not MIN_INTERVAL <= seconds <= MAX_INTERVAL:
+            raise UsageError(f"--every goes from {MIN_INTERVAL}s to {MAX_INTERVAL // 86_400}d.")
+        return last + seconds
+    from cronsim import CronSim, CronSimError
+
+    try:
+        return next(CronSim(every, datetime.fromtimestamp(last, current_time_zone()))).timestamp()
+    except (CronSimError, StopIteration, ValueError):
+        raise UsageError(
+            f'--every takes a duration such as 6h, or a cron line such as "0 2 * * *", not "{every}".'
+        ) from None
+
+
+def is_quiet(hours: str, now: float) -> bool:
+    """`hours` is spans such as `8-12,13:30-18`. One may run past midnight."""
+    moment = local_time(now)
+    minute = moment.hour * 60 + moment.minute
+    quiet = False
+    for span in re.split(r"[,，]", hours):
+        match = _SPAN.fullmatch(span.strip())
+        numbers = [int(part or 0) for part in match.groups()] if match else [0] * 4
+        start, end = numbers[0] * 60 + numbers[1], numbers[2] * 60 + numbers[3]
+        if start == end or max(start, end) > _MINUTES_A_DAY or max(numbers[1::2]) > 59:
+            raise UsageError(
+                f'--quiet-hours takes hours such as 8-18 or 08:00-12:00,13:30-18:00, not "{hours}".'
+            )
+        quiet |= start <= minute < end if start < end else not end <= minute < start
+    return quiet

@@ -8,14 +8,14 @@ from xunmi.index.tags import title_tag
 from xunmi.search import weights
 from xunmi.search.words import Shape, Word
 from xunmi.text.characters import RUN, WORD, kind_of
-from xunmi.text.forms import typed_forms
+from xunmi.text.folding import typed_forms
 from xunmi.text.names import GRAM, covering_trigrams, solid
 from xunmi.text.pinyin import Syllables
 from xunmi.text.stems import stem
 from xunmi.text.stream import phrase
 
 NOTHING = Bool(least=1)
-_BAGS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.MARGIN: f.MARGIN_TERMS}
+_UNIGRAMS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.BOILERPLATE: f.BOILERPLATE_TERMS}
 
 
 def in_streams(folded: str, share: float = 1.0, where: Mapping[str, float] = weights.RUN) -> list[Plan]:
@@ -26,14 +26,15 @@ def in_streams(folded: str, share: float = 1.0, where: Mapping[str, float] = wei
         if where is weights.RUN:
             return anywhere(lone, share)
         return [
-            Term(_BAGS[at], lone, share) if at in _BAGS else Fixed(Prefix(at, lone), share) for at in where
+            Term(_UNIGRAMS[at], lone, share) if at in _UNIGRAMS else Fixed(Prefix(at, lone), share)
+            for at in where
         ]
     return [Phrase(field, terms, weight * share) for field, weight in where.items()] if terms else []
 
 
 def anywhere(term: str, share: float = 1.0) -> list[Plan]:
     """A stem or a single character."""
-    return [Term(f.TERMS, term, share), Term(f.MARGIN_TERMS, term, share * weights.MARGIN)]
+    return [Term(f.TERMS, term, share), Term(f.BOILERPLATE_TERMS, term, share * weights.BOILERPLATE)]
 
 
 def literal(folded: str, *, stemmed: bool, title_only: bool = False) -> Plan:

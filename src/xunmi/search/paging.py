@@ -7,15 +7,15 @@ from msgspec import Struct
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Plan, narrowed
 from xunmi.plugins import Plugins
-from xunmi.search.inspection import Inspection, inspect
-from xunmi.search.request import DEEPEST_HIT, Request
+from xunmi.search.highlighting import Highlighter, inspect
+from xunmi.search.request import MAX_RESULT_WINDOW, Request
 from xunmi.search.scope import Scope
 from xunmi.search.targets import Target
 from xunmi.text.folding import fold
 
 # Fuzzy mode and plugins reorder the same first matches whatever page is asked for, which keeps paging stable.
 _REORDERED = 100
-_MOST_COPIES = 200
+_MAX_COPIES = 200
 
 
 class Page(Struct, frozen=True):
@@ -33,12 +33,12 @@ def find_page(
     reorder = (fuzzy or rescore) and request.sort == "relevance"
     if not request.group and not (reorder and start < _REORDERED):
         matches = scope.search(plan, request.limit, start, request.sort)
-        return Page(matches.total, matches.ids, end < min(matches.total, DEEPEST_HIT))
+        return Page(matches.total, matches.ids, end < min(matches.total, MAX_RESULT_WINDOW))
 
     wanted = max(2 * end + 1, _REORDERED)
     while True:
-        matches, identities = scope.identities(plan, min(wanted, DEEPEST_HIT), request.sort)
-        if not request.group or len(set(identities)) > end or wanted >= min(matches.total, DEEPEST_HIT):
+        matches, identities = scope.identities(plan, min(wanted, MAX_RESULT_WINDOW), request.sort)
+        if not request.group or len(set(identities)) > end or wanted >= min(matches.total, MAX_RESULT_WINDOW):
             break
         wanted *= 4
     identity_of = dict(zip(matches.ids, identities, strict=True))
@@ -67,7 +67,7 @@ def find_page(
     copies: dict[int, list[int]] = {}
     if len(ids) < matches.total:  # A copy may rank anywhere.
         among = narrowed(plan, Among(f.LIKENESS, list({identity_of[id] >> f.LIKENESS_SHIFT for id in shown})))
-        found, identities = scope.identities(among, len(shown) + _MOST_COPIES, request.sort)
+        found, identities = scope.identities(among, len(shown) + _MAX_COPIES, request.sort)
         identity_of = dict(zip(found.ids, identities, strict=True))
     for id, identity in identity_of.items():
         if (first := firsts.get(identity)) in shown and first != id:
@@ -75,7 +75,7 @@ def find_page(
     return Page(matches.total, shown, len(firsts) > end, copies)
 
 
-def _distance(inspection: Inspection, targets: Sequence[Target]) -> tuple[float, ...]:
+def _distance(inspection: Highlighter, targets: Sequence[Target]) -> tuple[float, ...]:
     """Smaller for a hit that is more like the query: in what it matched, where, and in its whole title."""
     from rapidfuzz.distance import OSA
 

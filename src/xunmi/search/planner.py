@@ -1,8 +1,10 @@
-"""A query's tree to a plan for the index, and to the targets that are marked in its hits."""
+"""Turns a query's tree into a plan for the index, and into the targets that are marked in its hits."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.errors import QueryError
@@ -10,25 +12,57 @@ from xunmi.index import fields as f
 from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of
 from xunmi.index.tags import title_tag
 from xunmi.model.results import Mode
-from xunmi.search import filters, matching, patterns, weights
-from xunmi.search.prepared import prepared
+from xunmi.search import filters, matching, weights
+from xunmi.search.fuzzy import Loose
 from xunmi.search.scope import Scope
-from xunmi.search.similar import Loose
-from xunmi.search.syntax.parser import check_length, parse, plain_chunks
-from xunmi.search.syntax.tree import Address, And, Filter, Node, Not, Or, Quoted, Wildcard, Words
+from xunmi.search.syntax import (
+    Address,
+    And,
+    Filter,
+    Node,
+    Not,
+    Or,
+    Quoted,
+    Wildcard,
+    Words,
+    check_length,
+    parse,
+    plain_chunks,
+)
 from xunmi.search.targets import Target, loose_target, phrase_target, piece_target, word_target
 from xunmi.search.vocabulary import Vocabulary
-from xunmi.search.words import Chunk, Shape, Word, analyse_chunks, whole_runs
+from xunmi.search.words import MAX_KEPT, MAX_KEPT_LENGTH, Chunk, Shape, Word, analyse_chunks, whole_runs
 from xunmi.text.folding import fold
 from xunmi.text.names import OPEN, solid
 from xunmi.text.stream import FREQUENT, phrase
 
-MOST_WILDCARDS = 8
+MAX_WILDCARDS = 8
 # Patterns such as *a*b*, for which the engine may read through every name.
-MOST_SCANS = 2
-MOST_FUZZY_WORDS = 12
+MAX_SCANS = 2
+MAX_FUZZY_WORDS = 12
 # Only the first words of a very long query earn bonuses; all of them must still occur.
-_MOST_RANKED_WORDS = 48
+_MAX_RANKED_WORDS = 48
+
+
+class PreparedWord(Struct, frozen=True, gc=False):
+    ways: list[Plan]
+    occurrence: Plan
+    merits: list[Plan]
+    in_full_title: Plan
+    target: Target
+
+
+def prepared(word: Word) -> PreparedWord:
+    return _kept(replace(word, position=0)) if len(word.typed) <= MAX_KEPT_LENGTH else _prepare(word)
+
+
+def _prepare(word: Word) -> PreparedWord:
+    occurrence = any_of(ways := matching.ways(word))
+    in_title = matching.in_title(word, weights.FULL_TITLE)
+    return PreparedWord(ways, occurrence, matching.merits(word), in_title, word_target(word, occurrence))
+
+
+_kept = lru_cache(maxsize=MAX_KEPT)(_prepare)
 
 
 class Planner:
@@ -132,7 +166,7 @@ class Planner:
     def _exactly(self, text: str) -> Plan:
         folded = fold(text.strip())
         self.targets.append(phrase_target(text, folded))
-        in_text = matching.in_streams(folded, where={f.TEXT: 1, f.MARGIN: weights.MARGIN})
+        in_text = matching.in_streams(folded, where={f.TEXT: 1, f.BOILERPLATE: weights.BOILERPLATE})
         return any_of([*matching.whole_name_or_title(folded), *in_text])
 
     def _excluded(self, node: Node) -> Plan:
@@ -165,9 +199,9 @@ class Planner:
             direct, targets = [each.occurrence for each in ready], [each.target for each in ready]
             if self._fuzzy:
                 self._loose += 1
-                if self._loose > MOST_FUZZY_WORDS:
+                if self._loose > MAX_FUZZY_WORDS:
                     raise QueryError(
-                        f"A fuzzy query can have at most {MOST_FUZZY_WORDS} words", words[0].position
+                        f"A fuzzy query can have at most {MAX_FUZZY_WORDS} words", words[0].position
                     )
                 loose = Loose(words)
                 direct = [any_of([all_of(direct), Fixed(loose.plan(), weights.SIMILAR)])]
@@ -181,7 +215,7 @@ class Planner:
         ready = list(map(prepared, words))
         plans = [plan for each in ready for plan in each.merits]
         plans += [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
-        for chunk in chunks[:_MOST_RANKED_WORDS]:
+        for chunk in chunks[:_MAX_RANKED_WORDS]:
             if chunk.words[1:]:
                 plans += matching.in_streams(chunk.folded, weights.WHOLE_RUN / weights.RUN[f.TEXT])
                 self.targets.append(phrase_target(chunk.folded, chunk.folded))
@@ -211,13 +245,13 @@ class Planner:
 
     def _pattern(self, text: str, position: int) -> Plan:
         folded = fold(text)
-        plan, scans = patterns.name_pattern(folded, position, self._scope)
+        plan, scans = filters.name_pattern(folded, position, self._scope)
         self._wildcards += 1
         self._scans += scans
-        if self._wildcards > MOST_WILDCARDS or self._scans > MOST_SCANS:
-            limit = f"{MOST_WILDCARDS} patterns, {MOST_SCANS} of them like *a*b* or ?a*"
+        if self._wildcards > MAX_WILDCARDS or self._scans > MAX_SCANS:
+            limit = f"{MAX_WILDCARDS} patterns, {MAX_SCANS} of them like *a*b* or ?a*"
             raise QueryError(f"A query can have at most {limit}", position)
-        self.targets += map(piece_target, patterns.glob_pieces(folded))
+        self.targets += map(piece_target, filters.glob_pieces(folded))
         return Fixed(plan, 1)
 
     def _filter(self, name: str, value: Words | Quoted) -> Plan:
@@ -255,4 +289,4 @@ def _is_signs(node: Node) -> bool:
 def _telling(words: list[Word]) -> list[Word]:
     """The words that say what a query is about."""
     required = [word for word in words if not word.optional]
-    return ([word for word in required if word.folded not in FREQUENT] or required)[:_MOST_RANKED_WORDS]
+    return ([word for word in required if word.folded not in FREQUENT] or required)[:_MAX_RANKED_WORDS]

@@ -7,7 +7,7 @@ from xunmi.model.results import Results
 
 
 def _csv(results: Results) -> bytes:
-    from xunmi.search.spreadsheet import as_csv  # Every command loads this plugin, and few need that.
+    from xunmi.search.csv_export import as_csv  # Every command loads this plugin, and few need that.
 
     return as_csv(results)
 

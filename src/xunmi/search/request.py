@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from xunmi.errors import UsageError
 from xunmi.model.results import Mode, Sort
 
-MOST_HITS = 1000
-DEEPEST_HIT = 10_000
+MAX_HITS = 1000
+MAX_RESULT_WINDOW = 10_000
 _MODES, _SORTS = get_args(Mode), get_args(Sort)
 
 
@@ -32,12 +32,14 @@ class Request(Struct, frozen=True, gc=False):
         for name, value, allowed in (("mode", self.mode, _MODES), ("sort", self.sort, _SORTS)):
             if value not in allowed:
                 raise UsageError(f'{name} is one of {", ".join(allowed)}, not "{value}".')
-        if not self.export and not 0 <= self.limit <= MOST_HITS:
-            raise UsageError(f"limit goes from 0 to {MOST_HITS}, not to {self.limit}.")
-        if not 0 <= self.offset <= DEEPEST_HIT - self.limit:
-            raise UsageError(f"offset is 0 or more, and with limit at most {DEEPEST_HIT}. Narrow the query.")
+        if not self.export and not 0 <= self.limit <= MAX_HITS:
+            raise UsageError(f"limit goes from 0 to {MAX_HITS}, not to {self.limit}.")
+        if not 0 <= self.offset <= MAX_RESULT_WINDOW - self.limit:
+            raise UsageError(
+                f"offset is 0 or more, and with limit at most {MAX_RESULT_WINDOW}. Narrow the query."
+            )
 
     def as_export(self, *, everything: bool) -> "Request":
         """With `everything`, the limit gives way to all matches from the offset on that can be reached."""
-        limit = DEEPEST_HIT - self.offset if everything else self.limit
+        limit = MAX_RESULT_WINDOW - self.offset if everything else self.limit
         return replace(self, limit=limit, facets=False, group=False, explain=False, export=True)

@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.browsing import Sight
-from xunmi.catalog.entries import Stored
-from xunmi.catalog.premises import read_premises
+from xunmi.catalog.entries import EntryWithText
+from xunmi.catalog.queue import read_snapshot
 from xunmi.index import Index, Matches
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Bool, Fixed, Plan, Term
@@ -14,7 +14,7 @@ from xunmi.index.tags import RESTRICTED, WITHHELD, nested_tag
 from xunmi.model.entry import FOLDER, Entry
 from xunmi.model.results import Sort
 from xunmi.model.source import TREES
-from xunmi.model.viewer import INTRANET, Viewer
+from xunmi.model.users import INTRANET, Viewer
 
 _RESTRICTED, _WITHHELD = Term(f.TAGS, RESTRICTED), Term(f.TAGS, WITHHELD)
 
@@ -31,8 +31,8 @@ class Scope:
         self.shows_copies = self._is_inside or viewer.copies
         self.names: dict[int, str] = {}
         self._downloadable: set[int] = set()
-        premises = read_premises(catalog.database)
-        sources, has_nesting, self.vocabulary, (removed, hidden, self.incomplete) = premises
+        snapshot = read_snapshot(catalog.database)
+        sources, has_nesting, self.vocabulary, (removed, hidden, self.incomplete) = snapshot
         forbidden = []
         for id, name, kind, audience in sources:
             if not viewer.may_see(audience) and id != viewer.previewing:
@@ -84,7 +84,7 @@ class Scope:
         self.incomplete |= counts.incomplete
         return counts.by_field
 
-    def load(self, ids: Sequence[int]) -> list[Stored]:
+    def load(self, ids: Sequence[int]) -> list[EntryWithText]:
         """In the order given, less what the catalog no longer has or no longer shows this viewer."""
         stored = {pair[0].id: pair for pair in self._catalog.entries.with_text(ids) if self.shows(pair[0])}
         return [stored[id] for id in ids if id in stored]

@@ -6,24 +6,22 @@ from collections.abc import Sequence
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import chunks
 from xunmi.errors import NotFound
-from xunmi.index import MOST_FACET_VALUES, Index
+from xunmi.index import MAX_FACET_VALUES, Index
 from xunmi.index import fields as f
 from xunmi.index.plan import Plan
 from xunmi.index.years import count_years
 from xunmi.model.results import Copy, Explanation, Facets, FacetValue, Mode, Results
 from xunmi.model.units import show_moment
-from xunmi.model.viewer import Viewer
+from xunmi.model.users import Viewer
 from xunmi.plugins import Plugins
-from xunmi.search.completion import complete
-from xunmi.search.corrections import corrected
-from xunmi.search.explain import explain
 from xunmi.search.filters import value_filter
-from xunmi.search.hits import make_hit, missing_words
-from xunmi.search.inspection import Inspection, inspect
+from xunmi.search.highlighting import Highlighter, inspect
+from xunmi.search.hits import explain, make_hit, missing_words
 from xunmi.search.paging import find_page
 from xunmi.search.planner import Planner
-from xunmi.search.request import MOST_HITS, Request
+from xunmi.search.request import MAX_HITS, Request
 from xunmi.search.scope import Scope
+from xunmi.search.suggestions import complete, corrected
 from xunmi.search.vocabulary import Vocabulary, build_vocabulary
 
 
@@ -76,7 +74,7 @@ class Searcher:
         page = find_page(scope, plan, request, planner.targets, self._plugins)
         if request.export:
             # In batches, so that no more texts are in memory at once than for any other search.
-            batches = (inspect(scope.load(ids), planner.targets) for ids in chunks(page.ids, MOST_HITS))
+            batches = (inspect(scope.load(ids), planner.targets) for ids in chunks(page.ids, MAX_HITS))
             hits = [make_hit(each, scope, [], (), None) for batch in batches for each in batch]
             return Results(page.total, _milliseconds_since(started), scope.incomplete, None, hits, page.more)
         ids, loosely = list(page.ids), []
@@ -124,8 +122,8 @@ def _sound(query: str) -> str:
     return query if query.isascii() else query.encode(errors="replace").decode()
 
 
-def _distinct(partial: Sequence[Inspection], whole: Sequence[Inspection]) -> list[Inspection]:
-    firsts: dict[int, Inspection] = {}
+def _distinct(partial: Sequence[Highlighter], whole: Sequence[Highlighter]) -> list[Highlighter]:
+    firsts: dict[int, Highlighter] = {}
     for each in (*whole, *partial):
         firsts.setdefault(each.entry.identity, each)
     return [each for each in partial if firsts[each.entry.identity] is each]
@@ -137,7 +135,7 @@ def _facets(plan: Plan, scope: Scope) -> Facets:
 
     def ranked(counts: dict[str, int]) -> list[FacetValue]:
         pairs = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
-        return [FacetValue(*pair) for pair in pairs[:MOST_FACET_VALUES]]
+        return [FacetValue(*pair) for pair in pairs[:MAX_FACET_VALUES]]
 
     return Facets(
         source=ranked({scope.names[int(id)]: count for id, count in sources.items() if id in scope.names}),

@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from xunmi.index.plan import Plan
+from xunmi.search.fuzzy import Loose
 from xunmi.search.matching import all_sounds
-from xunmi.search.similar import Loose
 from xunmi.search.words import Shape, Word
-from xunmi.text.needles import Needle, Piece, Stem, phrase_needle
+from xunmi.text.matchers import Matcher, Piece, Stem, phrase_matcher
 from xunmi.text.pinyin import Syllables
 from xunmi.text.stems import stem
 
 
 class Target(Struct, frozen=True, gc=False):
     typed: str
-    direct: Sequence[Needle] = ()
-    in_names: Sequence[Needle] = ()
+    direct: Sequence[Matcher] = ()
+    in_names: Sequence[Matcher] = ()
     """Count in a file's name only."""
-    synonyms: Sequence[Needle] = ()
+    synonyms: Sequence[Matcher] = ()
     sounds: tuple[Syllables, ...] = ()
-    similar: Sequence[Needle] = ()
-    similar_in_names: Sequence[Needle] = ()
+    similar: Sequence[Matcher] = ()
+    similar_in_names: Sequence[Matcher] = ()
     characters: str = ""
     """Marked in a partial match that lacks the word."""
     plan: Plan | None = None
@@ -31,11 +31,11 @@ class Target(Struct, frozen=True, gc=False):
 
 
 def word_target(word: Word, plan: Plan) -> Target:
-    synonyms = [Stem(stem(s)) if s.isascii() and s.isalnum() else phrase_needle(s) for s in word.synonyms]
+    synonyms = [Stem(stem(s)) if s.isascii() and s.isalnum() else phrase_matcher(s) for s in word.synonyms]
     piece = (Piece(word.folded),)
     if word.shape == Shape.RUN:
         return Target(word.typed, piece, synonyms=synonyms, characters=word.folded, plan=plan)
-    direct = Stem(stem(word.folded)) if word.shape == Shape.LATIN else phrase_needle(word.folded)
+    direct = Stem(stem(word.folded)) if word.shape == Shape.LATIN else phrase_matcher(word.folded)
     return Target(word.typed, (direct,), piece, synonyms, all_sounds(word), plan=plan)
 
 
@@ -43,8 +43,8 @@ def loose_target(loose: Loose, parts: Sequence[Target], plan: Plan) -> Target:
     return Target(
         loose.typed,
         sounds=loose.sounds,
-        similar=loose.needles(),
-        similar_in_names=loose.name_needles(),
+        similar=loose.matchers(),
+        similar_in_names=loose.name_matchers(),
         characters="".join(part.characters for part in parts),
         plan=plan,
         parts=parts,
@@ -52,7 +52,7 @@ def loose_target(loose: Loose, parts: Sequence[Target], plan: Plan) -> Target:
 
 
 def phrase_target(typed: str, folded: str) -> Target:
-    return Target(typed, (phrase_needle(folded),), (Piece(folded),)) if folded else Target(typed)
+    return Target(typed, (phrase_matcher(folded),), (Piece(folded),)) if folded else Target(typed)
 
 
 def piece_target(folded: str) -> Target:

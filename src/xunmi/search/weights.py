@@ -3,7 +3,7 @@
 from xunmi.index import fields as f
 
 # Two Han characters in a row, or a longer run or phrase, by where it stands.
-RUN = {f.TEXT: 0.3, f.TITLE: 0.3, f.PATH: 0.05, f.ANCHORS: 0.1, f.MARGIN: 0.01}
+RUN = {f.TEXT: 0.3, f.TITLE: 0.3, f.PATH: 0.05, f.ANCHORS: 0.1, f.BOILERPLATE: 0.01}
 # A Chinese word that the segmenter also finds in the entry.
 BOUNDED_WORD = 0.4
 # Where a Chinese word must occur, its characters add no score one by one: they are the longest lists in the
@@ -17,7 +17,7 @@ INFLECTION = 0.1
 FULL_TITLE = 1.0
 ANCHOR = 0.15
 # A stem or character that stands only in a page's navigation or footer.
-MARGIN = 0.03
+BOILERPLATE = 0.03
 # Two neighbouring words of the query within NEAR_SLOP terms of each other.
 NEAR = 0.1
 NEAR_SLOP = 4

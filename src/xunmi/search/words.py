@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from xunmi.search.syntax.tree import Words
+from xunmi.search.syntax import Words
 from xunmi.search.vocabulary import Vocabulary, synonym_key
 from xunmi.text.characters import RUN, RUNS, SYLLABLES, WORD, kind_of
 from xunmi.text.folding import Folded, fold, fold_all
@@ -58,8 +58,8 @@ _QUESTION_GLUE = frozenset(
     ["是", "有", "在", "is", "are", "was", "were", "do", "does", "did", "can", "to", "i", "the", "a"]
 )
 # What has been worked out for this many short words is kept.
-MOST_KEPT, LONGEST_KEPT = 8192, 16
-_LONGEST_SYNONYM = 6
+MAX_KEPT, MAX_KEPT_LENGTH = 8192, 16
+_MAX_SYNONYM_LENGTH = 6
 _UMLAUTS = str.maketrans("üǖǘǚǜ", "vvvvv")
 _STRETCH = re.compile(r"[a-z]+|[0-9]+")
 
@@ -70,7 +70,9 @@ _PIECE = re.compile(r"r+|[ld](?:[ld]|(?<=l)s{1,2}|[ta]+(?=[ld])|(?<=d)h(?=[ld])|
 
 def analyse_chunks(texts: Sequence[Words], vocabulary: Vocabulary, *, alone: bool = True) -> list[Chunk]:
     """`texts` stood side by side in the query; `alone` if no phrase stood with them."""
-    cuts = [(_kept_cut if len(t.text) <= LONGEST_KEPT else _cut)(t.text, vocabulary.lexicon) for t in texts]
+    cuts = [
+        (_kept_cut if len(t.text) <= MAX_KEPT_LENGTH else _cut)(t.text, vocabulary.lexicon) for t in texts
+    ]
     pairs = list(zip(texts, cuts, strict=True))
     words = [
         replace(word, position=text.position + word.position) for text, cut in pairs for word in cut.words
@@ -94,7 +96,7 @@ def _cut(typed: str, lexicon: Lexicon) -> Chunk:
     return Chunk(folded.text, list(_words(folded, lexicon)))
 
 
-_kept_cut = lru_cache(maxsize=MOST_KEPT)(_cut)
+_kept_cut = lru_cache(maxsize=MAX_KEPT)(_cut)
 
 
 def _class_of(character: str) -> str:
@@ -170,7 +172,7 @@ def _add_sounds(words: list[Word]) -> None:
 def _add_synonyms(words: list[Word], vocabulary: Vocabulary) -> None:
     """A synonym of several words in a row stands in for each of them."""
     for start in range(len(words)):
-        for end in range(start + 1, min(start + _LONGEST_SYNONYM, len(words)) + 1):
+        for end in range(start + 1, min(start + _MAX_SYNONYM_LENGTH, len(words)) + 1):
             key = synonym_key("".join(word.folded for word in words[start:end]))
             for at in range(start, end) if key in vocabulary.synonyms else ():
                 words[at] = replace(words[at], synonyms=words[at].synonyms + vocabulary.synonyms[key])

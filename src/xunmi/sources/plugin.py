@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from xunmi.hooks import SourceProtocol, hookimpl
-from xunmi.model.record import Record
+from xunmi.model.content import Record
 from xunmi.model.source import Kind, Login, Source
 from xunmi.sources.tree import Tree
 

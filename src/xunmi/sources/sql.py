@@ -9,8 +9,8 @@ from typing import Any
 from urllib.parse import quote
 
 from xunmi.errors import LoginRefused, SourceError, require
+from xunmi.model.content import Record
 from xunmi.model.decoding import decode
-from xunmi.model.record import Record
 from xunmi.model.source import Login, Source
 from xunmi.model.units import parse_moment, show_moment
 

@@ -13,7 +13,18 @@ from itertools import accumulate, pairwise, repeat
 
 from msgspec import Struct
 
-from xunmi.text.characters import FOLDS, IRREGULAR, IRREGULAR_MARK, RUN, kind_of, to_codes, to_text
+from xunmi.text.characters import (
+    FOLDS,
+    IRREGULAR,
+    IRREGULAR_MARK,
+    IS_VARIANT,
+    RUN,
+    VARIED,
+    kind_of,
+    to_codes,
+    to_text,
+    which_have,
+)
 
 _ASCII_FOLDS = bytes(code if code < 128 else 0 for code in FOLDS[:256].tolist())
 _MARKS = re.compile(IRREGULAR_MARK)
@@ -138,3 +149,20 @@ def _origin(edits: list[_Edit], offset: int) -> tuple[int, int]:
             return old_start, old_end
         offset += old_end - new_end
     return offset, offset + 1
+
+
+def variant_terms(texts: Sequence[str]) -> list[str]:
+    """Of each text, its variant characters and those that they fold to: `圖 图` for 圖."""
+    pairs = zip(texts, which_have(IS_VARIANT, texts), strict=True)
+    return [_variants(text) if has_any else "" for text, has_any in pairs]
+
+
+def _variants(text: str) -> str:
+    codes = to_codes(text)
+    variants = "".join(sorted(set(to_text(codes.compress(IS_VARIANT.take(codes))))))
+    return " ".join(variants + fold(variants))
+
+
+def typed_forms(typed: str) -> tuple[list[str], list[str]]:
+    """The variant terms that a text written like `typed` has, and those that it has not."""
+    return [c for c in typed if IS_VARIANT[ord(c)]], [c for c in typed if c in VARIED]

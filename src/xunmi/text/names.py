@@ -1,15 +1,20 @@
-"""File names as overlapping trigrams with positions, so that any piece of a name can be found."""
+"""File names: their trigrams, by which any piece finds them, and the order in which people expect them."""
 
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from xunmi.text.characters import to_codes, to_text
+from xunmi.text.pinyin import romanize
 
 # Marks for the two ends. Doubling the last one lets every character start a trigram.
 OPEN, CLOSE = "\x02", "\x03"
 GRAM = 3
+
+_NUMBER = re.compile(r"([0-9]+)")
 
 
 def solid(folded: str) -> str:
@@ -32,3 +37,17 @@ def covering_trigrams(piece: str) -> tuple[tuple[int, str], ...]:
     """The fewest trigrams, with positions, that spell out a solid piece of three or more characters."""
     last = len(piece) - GRAM
     return tuple((at, piece[at : at + GRAM]) for at in (*range(0, last, GRAM), last))
+
+
+def sort_key(name: str) -> str:
+    if len(pieces := _NUMBER.split(romanize(name).casefold())) == 1:
+        return pieces[0]
+    pieces[1::2] = map(_by_length, pieces[1::2])
+    return "".join(pieces)
+
+
+@lru_cache(maxsize=4096)
+def _by_length(number: str) -> str:
+    """Puts 9 before 10."""
+    digits = number.lstrip("0")
+    return str(min(len(digits), 9)) + digits

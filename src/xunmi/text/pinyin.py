@@ -13,10 +13,10 @@ from xunmi.text.segmenting import segment, simplify
 Syllables = tuple[str, ...]
 # Stands for whatever has no reading, so that syllables on its two sides are not neighbours.
 SILENT = "_"
-_LONGEST_SYLLABLE = 6
-_MOST_SPLITS = 4
-_LONGEST_PINYIN = 60
-_LONGEST_WORD = 12
+_MAX_SYLLABLE_LENGTH = 6
+_MAX_SPLITS = 4
+_MAX_PINYIN_LENGTH = 60
+_MAX_WORD_LENGTH = 12
 
 
 class _Table(msgspec.Struct):
@@ -36,7 +36,7 @@ def _read_word(word: str) -> Iterator[str]:
     usual, words = _table()
     at = 0
     while at < len(word):
-        ends = range(min(len(word), at + _LONGEST_WORD), at + 1, -1)
+        ends = range(min(len(word), at + _MAX_WORD_LENGTH), at + 1, -1)
         end = next((end for end in ends if word[at:end] in words), at + 1)
         yield from words[word[at:end]].split() if end > at + 1 else (usual.get(word[at], SILENT),)
         at = end
@@ -80,15 +80,15 @@ def splits(letters: str) -> tuple[Syllables, ...]:
     """The likeliest ways to read folded letters as whole syllables: `xian` and `xi an`."""
     if not letters:
         return ((),)
-    if len(letters) > _LONGEST_PINYIN:
+    if len(letters) > _MAX_PINYIN_LENGTH:
         return ()
     ways = (
         (syllable, *rest)
-        for length in range(min(_LONGEST_SYLLABLE, len(letters)), 0, -1)
+        for length in range(min(_MAX_SYLLABLE_LENGTH, len(letters)), 0, -1)
         for syllable in _spellings(letters[:length])
         for rest in splits(letters[length:])
     )
-    return tuple(sorted(islice(ways, _MOST_SPLITS * 4), key=len)[:_MOST_SPLITS])
+    return tuple(sorted(islice(ways, _MAX_SPLITS * 4), key=len)[:_MAX_SPLITS])
 
 
 def _spellings(typed: str) -> list[str]:

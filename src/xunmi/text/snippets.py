@@ -6,11 +6,11 @@ from html import escape
 from itertools import islice
 
 from xunmi.text.folding import Folded
-from xunmi.text.needles import Needle, Piece, Span
+from xunmi.text.matchers import Matcher, Piece, Span
 
 # Characters in a snippet: about two lines on the page in either script.
 _LATIN_WIDTH, _HAN_WIDTH = 240, 100
-_MOST_MATCHES = 40
+_MAX_MATCHES = 40
 # A line break after a character of a run is most often a wrapped line.
 _SENTENCE_START = re.compile(r"(?s:.*)(?:[。!?;]|\n(?<![\u0e00-\U0010ffff]\n)|\. )\s*")
 _ELLIPSIS = "…"
@@ -18,11 +18,11 @@ _ELLIPSIS = "…"
 _Mark = tuple[int, int, int]  # start, end, and the number of the needle
 
 
-def first_matches(needle: Needle, text: str, most: int = _MOST_MATCHES) -> list[Span]:
-    if type(needle) is not Piece:
-        return list(islice(needle.scan(text, 0, len(text)), most))
+def first_matches(matcher: Matcher, text: str, most: int = _MAX_MATCHES) -> list[Span]:
+    if type(matcher) is not Piece:
+        return list(islice(matcher.scan(text, 0, len(text)), most))
     # The commonest needle by far, and this is twice as quick as its generator.
-    piece, spans, end = needle.text, [], 0
+    piece, spans, end = matcher.text, [], 0
     while (start := text.find(piece, end)) >= 0:
         spans.append((start, end := start + len(piece)))
         if len(spans) == most:
@@ -55,7 +55,7 @@ def marked(original: str, spans: Sequence[Span], start: int = 0, end: int | None
 
 
 def snippet(
-    folded: Folded, found: Sequence[tuple[Needle, list[Span]]], until: int | None = None
+    folded: Folded, found: Sequence[tuple[Matcher, list[Span]]], until: int | None = None
 ) -> tuple[str, int | None]:
     """The best passage, or two if the second shows other needles; and where the best match stands.
 
@@ -68,8 +68,8 @@ def snippet(
     sample = text[middle - 50 if middle > 50 else 0 : middle + 100]
     width = _HAN_WIDTH if len(sample.encode()) > 1.5 * len(sample) else _LATIN_WIDTH
     marks = [(first, last, number) for number, (_, spans) in enumerate(found) for first, last in spans]
-    many = len(marks) >= _MOST_MATCHES
-    frequent = [needle for needle, spans in found if len(spans) == _MOST_MATCHES] if many else ()
+    many = len(marks) >= _MAX_MATCHES
+    frequent = [matcher for matcher, spans in found if len(spans) == _MAX_MATCHES] if many else ()
     if len(found) > 1:
         marks += _near_the_rarest(text, found, width) if frequent else ()
         marks.sort()
@@ -91,8 +91,8 @@ def snippet(
     passages, reached = [], 0
     for start, end in windows:
         spans = [(first, last) for first, last, _ in marks if first < end and last > start]
-        for needle in frequent:
-            spans += needle.scan(text, start, end)
+        for matcher in frequent:
+            spans += matcher.scan(text, start, end)
         for first, last in spans:
             if first < start:
                 start = first
@@ -106,24 +106,24 @@ def snippet(
     return html, folded.span(best, best + 1)[0] if folded.passes and best is not None else best
 
 
-def _near_the_rarest(text: str, found: Sequence[tuple[Needle, list[Span]]], width: int) -> Iterator[_Mark]:
+def _near_the_rarest(text: str, found: Sequence[tuple[Matcher, list[Span]]], width: int) -> Iterator[_Mark]:
     """Further matches of the needles that have more than their first ones."""
     rarest = min((some for _, some in found), key=lambda some: (len(some), -some[-1][0]))
-    for number, (needle, spans) in enumerate(found):
-        if len(spans) == _MOST_MATCHES:
+    for number, (matcher, spans) in enumerate(found):
+        if len(spans) == _MAX_MATCHES:
             for at, _ in [span for span in rarest if span[0] > spans[-1][1]][:10]:
-                near = needle.scan(text, max(spans[-1][1], at - width), at + width)
+                near = matcher.scan(text, max(spans[-1][1], at - width), at + width)
                 yield from ((first, last, number) for first, last in near)
 
 
-def _densest(marks: list[_Mark], width: int, needles: int) -> tuple[int, int, set[int]]:
+def _densest(marks: list[_Mark], width: int, matchers: int) -> tuple[int, int, set[int]]:
     """The stretch with the most different needles, then with the most matches; and those needles."""
     if len(marks) == 1:
         return marks[0][0], marks[0][1], {marks[0][2]}
     latest: dict[int, int] = {}  # Of each needle in the stretch, the place of its last mark.
     best_kinds = best_repeats = best_left = best_right = left = 0
-    for right, (_, end, needle) in enumerate(marks):
-        latest[needle] = right
+    for right, (_, end, matcher) in enumerate(marks):
+        latest[matcher] = right
         while left < right and end - (first := marks[left])[0] > width:
             if latest[first[2]] == left:
                 del latest[first[2]]
@@ -132,7 +132,7 @@ def _densest(marks: list[_Mark], width: int, needles: int) -> tuple[int, int, se
         # Beyond a few, repeats mean a list or an index rather than a better passage.
         if kinds > best_kinds or (kinds == best_kinds >= best_repeats and repeats > best_repeats):
             best_kinds, best_repeats, best_left, best_right = kinds, repeats, left, right
-            if kinds == needles < repeats:
+            if kinds == matchers < repeats:
                 break
     _, ends, chosen = zip(*marks[best_left : best_right + 1], strict=True)
     return marks[best_left][0], max(ends), set(chosen)

@@ -26,7 +26,7 @@ FREQUENT = (
     *("a", "an", "and", "are", "as", "at", "be", "by", "com", "for", "from", "has", "http", "i", "if"),
     *("in", "is", "it", "not", "of", "on", "or", "that", "the", "this", "to", "was", "who", "with", "www"),
 )
-_LONGEST_FREQUENT = 4
+_MAX_FREQUENT_LENGTH = 4
 # A group is the marks of its two words. No other term has any of these.
 _MARKS = ascii_uppercase + "!$%&"
 # A short word's letters are the bytes of one number. No two frequent words share its remainder.
@@ -35,7 +35,7 @@ _SLOTS = next(size for size in count(len(_KEYS)) if len({key % size for key in _
 _FREQUENT_KEYS, _FREQUENT_MARKS = np.zeros((2, _SLOTS), np.uint32)
 _FREQUENT_KEYS[[key % _SLOTS for key in _KEYS]] = _KEYS
 _FREQUENT_MARKS[[key % _SLOTS for key in _KEYS]] = to_codes(_MARKS)
-_BYTES_OF_A_WORD = np.array([(1 << 8 * length) - 1 for length in range(_LONGEST_FREQUENT + 1)], np.uint32)
+_BYTES_OF_A_WORD = np.array([(1 << 8 * length) - 1 for length in range(_MAX_FREQUENT_LENGTH + 1)], np.uint32)
 # The cells that one character of the text becomes.
 _PLAIN, _GROUP, _OPENING = 3, 4, 5
 
@@ -117,7 +117,7 @@ def _frequent_pairs(narrow: NDArray[np.uint8], edges: Offsets) -> tuple[Offsets,
     """Of two frequent words with no other between them: where one ends, the next starts, and their marks."""
     starts, ends = edges[0::2], edges[1::2]
     lengths = ends - starts
-    short = lengths <= _LONGEST_FREQUENT
+    short = lengths <= _MAX_FREQUENT_LENGTH
     firsts = np.flatnonzero(short[:-1] & short[1:])
     both = np.stack([firsts, firsts + 1])
     fours: Codes = np.ndarray(len(narrow) - 3, "<u4", narrow, strides=(1,))

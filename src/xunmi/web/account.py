@@ -6,8 +6,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from xunmi.errors import UsageError
-from xunmi.web.door import front_of, visitor_of
 from xunmi.web.forms import SESSION_COOKIE, Attempt, Form, form_of, go_to, set_cookie
+from xunmi.web.middleware import front_of, visitor_of
 from xunmi.web.parameters import number, parameters_of
 from xunmi.web.rendering import render
 from xunmi.web.repeats import only_once

@@ -9,15 +9,21 @@ from starlette.responses import Response
 
 from xunmi.engine.front import Request as SearchRequest
 from xunmi.errors import QueryError, UsageError, XunmiError
-from xunmi.model.agent import MOST_BYTES, Changes
-from xunmi.model.listing import Folder, Order
-from xunmi.model.results import Results
+from xunmi.model.agent import MAX_BYTES, Changes
+from xunmi.model.results import Folder, Order, Results
 from xunmi.web import feeds
-from xunmi.web.door import front_of, viewer_of
-from xunmi.web.parameters import Parameters, flag, number, parameters_of, search_request
-from xunmi.web.statuses import headers_for, status_of
+from xunmi.web.middleware import front_of, viewer_of
+from xunmi.web.parameters import (
+    Parameters,
+    flag,
+    headers_for,
+    number,
+    parameters_of,
+    search_request,
+    status_of,
+)
 
-MOST_CHILDREN = 1000
+MAX_CHILDREN = 1000
 # Handing a search to a thread costs a fifth of an ordinary one, so only those that may be slow go there.
 _QUICK_LIMIT, _QUICK_QUERY = 20, 40
 
@@ -62,7 +68,9 @@ async def _search(request: Request, wanted: SearchRequest) -> Results:
 
 async def run_search(request: Request, wanted: SearchRequest) -> Results:
     results = await _search(request, wanted)
-    front_of(request).tally.note(("" if wanted.offset else wanted.query, results.total, results.took_ms))
+    front_of(request).query_statistics.note(
+        ("" if wanted.offset else wanted.query, results.total, results.took_ms)
+    )
     return results
 
 
@@ -101,8 +109,8 @@ async def suggest(request: Request) -> Response:
 
 async def browse(request: Request) -> Response:
     parameters = parameters_of(request)
-    if (limit := number(parameters, "limit", 100)) > MOST_CHILDREN:
-        raise UsageError(f"limit goes up to {MOST_CHILDREN}.")
+    if (limit := number(parameters, "limit", 100)) > MAX_CHILDREN:
+        raise UsageError(f"limit goes up to {MAX_CHILDREN}.")
     return _json(await run_browse(request, parameters, number(parameters, "offset", 0), limit))
 
 
@@ -121,8 +129,8 @@ async def agent(request: Request) -> Response:
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MOST_BYTES:
-                return _json({"error": f"A message has at most {MOST_BYTES} bytes."}, 413)
+            if len(body) > MAX_BYTES:
+                return _json({"error": f"A message has at most {MAX_BYTES} bytes."}, 413)
     except ClientDisconnect:
         return _json({"error": "The message did not arrive whole in time."}, 408)
     try:

@@ -1,16 +1,15 @@
-"""The routes of one door. The door keeper lets no request through that this table does not name."""
+"""The routes of one listener. The listener keeper lets no request through that this table does not name."""
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from xunmi.engine.front import Door, Front
+from xunmi.engine.front import Front, Listener
 from xunmi.errors import XunmiError
 from xunmi.model.agent import ROUTE
-from xunmi.web import account, advanced, api, downloads, feeds, metrics, openapi, pages
-from xunmi.web.admin import people, privacy, site, source_form, sources, statistics
-from xunmi.web.door import DoorKeeper
-from xunmi.web.rules import Access, Rule
+from xunmi.web import account, api, downloads, feeds, metrics, openapi, pages
+from xunmi.web.admin import privacy, site, source_form, sources, users
+from xunmi.web.middleware import Access, AccessMiddleware, Rule
 
 _FORM = ("GET", "POST")
 RULES = (
@@ -25,7 +24,7 @@ RULES = (
     Rule("/cached/{id}", pages.cached, Access.ANYONE),
     Rule("/static/{name}", pages.static, Access.ANYONE),
     Rule("/logo", pages.logo, Access.ANYONE),
-    Rule("/advanced", advanced.form, Access.ANYONE),
+    Rule("/advanced", pages.form, Access.ANYONE),
     Rule("/help", pages.help_, Access.ANYONE),
     Rule("/robots.txt", feeds.robots, Access.ANYONE),
     Rule("/opensearch.xml", feeds.description, Access.ANYONE),
@@ -46,23 +45,23 @@ RULES = (
     Rule("/admin/open", privacy.open_source, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/reviews", privacy.reviews, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/hide", privacy.hide, Access.ADMINISTRATOR, _FORM),
-    Rule("/admin/users", people.users, Access.ADMINISTRATOR, _FORM),
-    Rule("/admin/user", people.user, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/users", users.users, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/user", users.user, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/words", site.words, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/appearance", site.appearance, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/audit", site.audit, Access.ADMINISTRATOR),
-    Rule("/admin/statistics", statistics.statistics, Access.ADMINISTRATOR),
+    Rule("/admin/statistics", site.statistics, Access.ADMINISTRATOR),
 )
 
 
-def build_app(front: Front, door: Door, address: str) -> ASGIApp:
-    """`address` is the one that the door listens on."""
+def build_app(front: Front, listener: Listener, address: str) -> ASGIApp:
+    """`address` is the one that the listener listens on."""
     rules = [
         rule
         for rule in RULES
-        if door is Door.INSIDE or rule.access not in (Access.INSIDER, Access.ADMINISTRATOR)
+        if listener is Listener.INTERNAL or rule.access not in (Access.INSIDER, Access.ADMINISTRATOR)
     ]
-    return DoorKeeper(front, door, address, rules, _refuse)
+    return AccessMiddleware(front, listener, address, rules, _refuse)
 
 
 def _refuse(request: Request, error: XunmiError) -> Response:

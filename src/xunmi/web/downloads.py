@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from xunmi.engine.front import Download
 from xunmi.errors import SourceError
 from xunmi.openfiles import open_file_limit
-from xunmi.web.door import front_of, viewer_of, visitor_of
+from xunmi.web.middleware import front_of, viewer_of, visitor_of
 from xunmi.web.parameters import entry_id
 
 _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})", re.ASCII | re.IGNORECASE)

@@ -9,14 +9,14 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from xunmi.model.results import Hit, Results
-from xunmi.web.door import front_of
+from xunmi.web.middleware import front_of
 from xunmi.web.parameters import Parameters, base_of, link
 from xunmi.web.rendering import is_followable, site_name
 
 RSS = "application/rss+xml"
 _OPENSEARCH = "http://a9.com/-/spec/opensearch/1.1/"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_LONGEST_SHORT_NAME = 16
+_MAX_SHORT_NAME_LENGTH = 16
 
 
 def _add(parent: Element, texts: dict[str, str]) -> None:
@@ -58,7 +58,7 @@ def rss(request: Request, parameters: Parameters, results: Results) -> Response:
 def description(request: Request) -> Response:
     base, name = base_of(request), site_name(request)
     root = Element("OpenSearchDescription", xmlns=_OPENSEARCH)
-    _add(root, {"ShortName": name[:_LONGEST_SHORT_NAME], "Description": name, "InputEncoding": "UTF-8"})
+    _add(root, {"ShortName": name[:_MAX_SHORT_NAME_LENGTH], "Description": name, "InputEncoding": "UTF-8"})
     _add(root, {"Image": base + ("logo" if front_of(request).appearance().logo_type else "static/logo.svg")})
     for media_type, template in (
         ("text/html", "?q={searchTerms}"),

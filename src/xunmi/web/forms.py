@@ -19,7 +19,7 @@ from xunmi.web.parameters import is_secure, link
 SESSION_COOKIE = "xunmi_session"
 # Stands in for the session on the forms that begin one.
 FORM_COOKIE = "xunmi_form"
-_MOST_BYTES, _MOST_BYTES_FROM_ADMINISTRATORS = 16 << 10, 4 << 20
+_MAX_BYTES, _MAX_BYTES_FROM_ADMINISTRATORS = 16 << 10, 4 << 20
 _NONCE_LENGTH = 16
 
 CHANGED_MEANWHILE = "Somebody has changed this meanwhile, so nothing was saved. Here is how it is now."
@@ -72,7 +72,7 @@ def is_stale(form: Form, *shown: object) -> bool:
 
 async def read_form(request: Request, visitor: Visitor) -> Form:
     """Raises Forbidden unless the form was made for this very browser, and sent from this site."""
-    most = _MOST_BYTES_FROM_ADMINISTRATORS if visitor.viewer.is_admin else _MOST_BYTES
+    most = _MAX_BYTES_FROM_ADMINISTRATORS if visitor.viewer.is_admin else _MAX_BYTES
     length = request.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > most or "transfer-encoding" in request.headers:
         raise UsageError(f"A form has at most {most >> 10} KB.")
@@ -95,7 +95,7 @@ async def read_form(request: Request, visitor: Visitor) -> Form:
 
 
 def form_of(request: Request) -> Form:
-    """Empty, and so false, unless the door keeper has let one in."""
+    """Empty, and so false, unless the listener keeper has let one in."""
     form: Form = request.scope.get("form") or Form()
     return form
 

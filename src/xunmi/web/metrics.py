@@ -6,8 +6,8 @@ from itertools import accumulate
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.model.oversight import LATENCY_BOUNDS
-from xunmi.web.door import front_of, viewer_of
+from xunmi.model.status import LATENCY_BOUNDS
+from xunmi.web.middleware import front_of, viewer_of
 
 
 def _family(name: str, kind: str, meaning: str, samples: Iterable[tuple[str, float]]) -> Iterator[str]:

@@ -8,13 +8,12 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.engine.front import DEEPEST_HIT, MOST_HITS
+from xunmi.engine.front import MAX_HITS, MAX_RESULT_WINDOW
 from xunmi.model.agent import ROUTE, Changes
-from xunmi.model.listing import Folder, Order
-from xunmi.model.results import Mode, Results, Sort
-from xunmi.web.api import MOST_CHILDREN, Health, Refusal, Suggestions
-from xunmi.web.door import front_of
+from xunmi.model.results import Folder, Mode, Order, Results, Sort
+from xunmi.web.api import MAX_CHILDREN, Health, Refusal, Suggestions
 from xunmi.web.feeds import RSS
+from xunmi.web.middleware import front_of
 
 Json = dict[str, Any]
 _JSON = "application/json"
@@ -62,8 +61,8 @@ def _search(formats: dict[str, str]) -> Json:
         _parameter("q", "The query.", {"type": "string", "examples": ["北京大学"]}),
         _parameter("mode", "How words match.", _one_of(get_args(Mode))),
         _parameter("sort", "The order of the hits.", _one_of(get_args(Sort))),
-        _parameter("offset", f"With limit, at most {DEEPEST_HIT}.", _count(DEEPEST_HIT)),
-        _parameter("limit", "How many hits. Without it, CSV holds all.", _count(MOST_HITS, 10)),
+        _parameter("offset", f"With limit, at most {MAX_RESULT_WINDOW}.", _count(MAX_RESULT_WINDOW)),
+        _parameter("limit", "How many hits. Without it, CSV holds all.", _count(MAX_HITS, 10)),
         *(_parameter(name, f"Only in this {name}.") for name in ("source", "folder", "type")),
         _parameter("year", "Only from this year, in the server's time zone.", _count(9998)),
         _parameter("facets", "Count the matches by source, type and year.", flag),
@@ -91,7 +90,7 @@ def _paths(formats: dict[str, str]) -> Json:
         _parameter("path", "A folder in it.", {"type": "string", "default": "/"}),
         _parameter("sort", "The order, after the folders.", _one_of(get_args(Order))),
         _parameter("offset", "How many entries to pass over.", _count(None)),
-        _parameter("limit", "How many entries.", _count(MOST_CHILDREN, 100)),
+        _parameter("limit", "How many entries.", _count(MAX_CHILDREN, 100)),
     ]
     entry = {"name": "id", "in": "path", "required": True, "schema": {"type": "integer", "minimum": 1}}
     file: Json = {"content": {"application/octet-stream": {}}}

@@ -1,5 +1,6 @@
 """The pages. Each is whole without JavaScript; the script only spares the reloads."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,10 +12,19 @@ from starlette.staticfiles import StaticFiles
 
 from xunmi.errors import NotFound, QueryError, UsageError, XunmiError
 from xunmi.web.api import run_browse, run_search
-from xunmi.web.door import front_of, viewer_of
-from xunmi.web.parameters import base_of, entry_id, page_number, parameters_of, search_request
+from xunmi.web.forms import go_to
+from xunmi.web.middleware import front_of, viewer_of
+from xunmi.web.parameters import (
+    Parameters,
+    base_of,
+    entry_id,
+    headers_for,
+    page_number,
+    parameters_of,
+    search_request,
+    status_of,
+)
 from xunmi.web.rendering import render
-from xunmi.web.statuses import headers_for, status_of
 
 HITS_A_PAGE = 10
 CHILDREN_A_PAGE = 200
@@ -25,6 +35,9 @@ _MEDIA_TYPES = {
     ".js": "text/javascript; charset=utf-8",
     ".svg": "image/svg+xml",
 }
+
+_QUOTES = re.compile('["“”「」『』＂]')
+_PLAIN = re.compile(r"(?!(?:AND|OR|NOT)$)\w[\w.]*")
 
 
 async def search(request: Request) -> Response:
@@ -101,3 +114,33 @@ def refusal(request: Request, error: XunmiError) -> Response:
     )
     response.headers.update(headers_for(status))
     return response
+
+
+def _quoted(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else f'"{text}"'
+
+
+def write_query(fields: Parameters) -> str:
+    def text(name: str) -> str:
+        return " ".join(_QUOTES.sub(" ", fields.get(name, "")).split())
+
+    def words(name: str) -> list[str]:
+        return [_quoted(word) for word in re.findall(r"[^\s,，、]+", text(name))]
+
+    parts = words("all")
+    if text("phrase"):
+        parts.append(f'"{text("phrase")}"')
+    if choices := words("any"):
+        parts.append(f"({' OR '.join(choices)})" if choices[1:] else choices[0])
+    parts += [f"title:{word}" for word in words("title")]
+    parts += [f"{name}:{_quoted(text(name))}" for name in ("name", "source", "type") if text(name)]
+    parts += [f"{name}:{text(name).replace(' ', '')}" for name in ("after", "before") if text(name)]
+    if text("size"):
+        parts.append(f"size:>{text('size').replace(' ', '')}MB")
+    return " ".join([*parts, *(f"-{word}" for word in words("none"))])
+
+
+def form(request: Request) -> Response:
+    if query := write_query(parameters_of(request)):
+        return go_to("", q=query)
+    return render(request, "advanced.html", kinds=front_of(request).source_kinds(viewer_of(request)))

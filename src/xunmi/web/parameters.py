@@ -1,4 +1,4 @@
-"""Addresses: from a query string to the arguments of a search or a listing, and back to links."""
+"""From HTTP to arguments and back: query strings, links, and the status of each error."""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +7,16 @@ from urllib.parse import parse_qsl, urlencode
 from starlette.requests import Request as HttpRequest
 
 from xunmi.engine.front import Request
-from xunmi.errors import NotFound, UsageError
+from xunmi.errors import (
+    Forbidden,
+    NotFound,
+    SourceBusy,
+    SourceError,
+    Throttled,
+    UnknownToken,
+    UsageError,
+    XunmiError,
+)
 
 Parameters = Mapping[str, str]
 _FLAGS = {
@@ -20,8 +29,14 @@ _FLAGS = {
     "off": False,
     "no": False,
 }
-_LONGEST_FILTER = 4096
+_MAX_FILTER_LENGTH = 4096
 _HOST, _PREFIX = re.compile(r"[\w.:\[\]-]+", re.ASCII), re.compile(r"(?:/[\w.~%-]+)*", re.ASCII)
+
+_STATUSES = (
+    *((UnknownToken, 401), (Forbidden, 403), (NotFound, 404), (Throttled, 429), (UsageError, 400)),
+    *((SourceBusy, 503), (SourceError, 502), (XunmiError, 503)),
+)
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "10"}}
 
 
 def link(route: str, /, **parameters: object) -> str:
@@ -82,7 +97,7 @@ def search_request(
     parameters: Parameters, offset: int, limit: int, *, facets: bool, group: bool, explain: bool = False
 ) -> Request:
     within = [
-        (name, parameters[name][:_LONGEST_FILTER])
+        (name, parameters[name][:_MAX_FILTER_LENGTH])
         for name in ("source", "type", "folder")
         if name in parameters
     ]
@@ -94,3 +109,11 @@ def search_request(
     if (format := parameters.get("format")) in ("csv", "rss"):
         return request.as_export(everything=format == "csv" and "limit" not in parameters)
     return request
+
+
+def status_of(error: XunmiError) -> int:
+    return next(status for kind, status in _STATUSES if isinstance(error, kind))
+
+
+def headers_for(status: int) -> dict[str, str]:
+    return _HEADERS.get(status, {})

@@ -1,28 +1,92 @@
-"""Templates in the visitor's language."""
+"""Renders templates in the visitor's language.
 
+`locale/zh.po` has the words of the templates. The engine speaks English, and stores its reasons so;
+`locale/zh-engine.po` has those sentences, with `{}` for the parts that vary.
+"""
+
+import io
 import re
 import secrets
 from functools import cache, partial
+from gettext import GNUTranslations, NullTranslations
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from xunmi.engine.front import DEEPEST_HIT
+from xunmi.engine.front import MAX_RESULT_WINDOW
 from xunmi.errors import XunmiError
 from xunmi.model.filetypes import family_of
 from xunmi.model.units import show_day, show_length, show_size, show_time
 from xunmi.model.urls import readable
-from xunmi.web.door import front_of, visitor_of
 from xunmi.web.forms import FORM_COOKIE, form_of, proof_of, set_cookie
-from xunmi.web.languages import LANGUAGE_COOKIE, language_of, told, translations
-from xunmi.web.parameters import link, parameters_of
-from xunmi.web.statuses import status_of
+from xunmi.web.middleware import front_of, visitor_of
+from xunmi.web.parameters import link, parameters_of, status_of
+
+if TYPE_CHECKING:
+    from babel.messages import Catalog
+
+LANGUAGES = ("en", "zh")
+# It goes to the whole host, so a plain "lang" could be that of the site around a proxy's path prefix.
+LANGUAGE_COOKIE = "xunmi_language"
+_ACCEPTED = re.compile(r"(?:^|,)\s*([a-z]+)[a-z0-9-]*(?:\s*;\s*q=([01](?:\.[0-9]*)?))?")
+_MAX_SENTENCE_LENGTH = 600
 
 _YEAR_SECONDS = 365 * 86_400
 # Imported addresses can be anything, and a `javascript:` one must never become a link.
 is_followable = re.compile(r"https?://", re.IGNORECASE).match
+
+
+def _accepted(header: str) -> list[str]:
+    """The most wanted first. A weight of 0 means "not this one" (RFC 9110, 12.4.2)."""
+    weighed = [(name, float(weight or 1)) for name, weight in _ACCEPTED.findall(header.lower())]
+    return [name for name, weight in sorted(weighed, key=lambda pair: -pair[1]) if weight]
+
+
+def language_of(request: Request) -> str:
+    accepted = _accepted(request.headers.get("accept-language", ""))
+    wishes = (parameters_of(request).get("lang"), request.cookies.get(LANGUAGE_COOKIE), *accepted)
+    return next((each for each in wishes if each in LANGUAGES), "en")
+
+
+def _messages(name: str) -> "Catalog":
+    from babel.messages.pofile import read_po
+
+    with (Path(__file__).with_name("locale") / f"{name}.po").open("rb") as file:
+        return read_po(file)
+
+
+@cache
+def translations(language: str) -> NullTranslations:
+    if language == "en":
+        return NullTranslations()
+    from babel.messages.mofile import write_mo
+
+    compiled = io.BytesIO()
+    write_mo(compiled, _messages(language))
+    return GNUTranslations(io.BytesIO(compiled.getvalue()))
+
+
+@cache
+def _sentences(language: str) -> list[tuple[re.Pattern[str], str]]:
+    """The longest first, since they are the most particular."""
+    pairs = [(str(each.id), str(each.string)) for each in _messages(f"{language}-engine") if each.id]
+    return [
+        (re.compile("(.+?)".join(map(re.escape, english.split("{}"))), re.DOTALL), said)
+        for english, said in sorted(pairs, key=lambda pair: -len(pair[0]))
+    ]
+
+
+def told(language: str, message: object) -> str:
+    """A message of the engine's. One that is not known, such as a server's own words, stays as it is."""
+    text = str(message)
+    if language != "en" and len(text) <= _MAX_SENTENCE_LENGTH:
+        for pattern, said in _sentences(language):
+            if match := pattern.fullmatch(text):
+                return said.format(*(told(language, part) for part in match.groups()))
+    return text
 
 
 @cache
@@ -37,7 +101,7 @@ def _environment(language: str) -> jinja2.Environment:
         auto_reload=False,
     )
     environment.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
-    environment.globals |= {"link": link, "language": language, "deepest_hit": DEEPEST_HIT}
+    environment.globals |= {"link": link, "language": language, "deepest_hit": MAX_RESULT_WINDOW}
     environment.filters |= {
         "size": show_size,
         "length_of_time": show_length,

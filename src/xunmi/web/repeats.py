@@ -16,8 +16,8 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from xunmi.errors import Throttled
-from xunmi.web.door import front_of, visitor_of
 from xunmi.web.forms import form_of
+from xunmi.web.middleware import front_of, visitor_of
 
 Endpoint = Callable[[Request], Response]
 

@@ -1,10 +1,11 @@
-"""Opens the doors, and keeps one serving process on them for each core."""
+"""Binds the listeners and supervises one HTTP worker per core."""
 
 import errno
 import logging
 import multiprocessing
 import os
 import socket
+import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.process import BaseProcess
@@ -14,7 +15,7 @@ from typing import Self
 
 from xunmi.engine.parts import Parts
 from xunmi.errors import UsageError, XunmiError
-from xunmi.web.tls import server_context
+from xunmi.settings import Settings, tls_files
 
 _log = logging.getLogger(__name__)
 _BACKLOG = 2048
@@ -22,19 +23,19 @@ _BACKLOG = 2048
 _REQUEST_COUNT_BYTES = 1 << 20
 # A process that ends sooner than this after its start would only end again.
 _SECONDS_TO_PROVE_ITSELF = 3.0
-_MOST_EARLY_ENDS = 5
+_MAX_EARLY_ENDS = 5
 # With much more than this, a server that is busy searching would make sound files run out of time.
 _NICENESS_OF_CRAWLING = 7
 
 
-def _open_door(address: str, option: str) -> socket.socket:
+def _open_listener(address: str, option: str) -> socket.socket:
     host, _, port = address.rpartition(":")
     host = host.strip("[]") or "127.0.0.1"
     if not port.isdecimal() or int(port) > 65535:
         raise UsageError(f'{option} takes a host and a port, such as 127.0.0.1:8420, not "{address}".')
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        door = socket.create_server((host, int(port)), family=family, backlog=_BACKLOG)
+        listener = socket.create_server((host, int(port)), family=family, backlog=_BACKLOG)
     except (OSError, TypeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise XunmiError(
@@ -42,28 +43,28 @@ def _open_door(address: str, option: str) -> socket.socket:
             ) from None
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise XunmiError(f"Cannot listen on {address}: {cause}.") from None
-    door.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return door
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
-def _serve(home: Path, doors: list[socket.socket], request_counts: object) -> None:
-    from xunmi.web.process import serve  # Only the serving processes load the application.
+def _serve(home: Path, listeners: list[socket.socket], request_counts: object) -> None:
+    from xunmi.web.worker import serve  # Only the serving processes load the application.
 
-    serve(home, doors, request_counts)
+    serve(home, listeners, request_counts)
 
 
 class Server:
-    """The doors are open from the start, so a request that comes early waits instead of failing."""
+    """The listeners are open from the start, so a request that comes early waits instead of failing."""
 
     def __init__(self, parts: Parts, listen: str, public_listen: str | None) -> None:
         self._parts = parts
         self._scheme = "https" if server_context(parts.home, parts.settings) else "http"
-        self._doors = [_open_door(listen, "--listen")]
+        self._listeners = [_open_listener(listen, "--listen")]
         if public_listen:
             try:
-                self._doors.append(_open_door(public_listen, "--public-listen"))
+                self._listeners.append(_open_listener(public_listen, "--public-listen"))
             except XunmiError:
-                self._doors[0].close()
+                self._listeners[0].close()
                 raise
         self._processes: list[tuple[BaseProcess, float]] = []
         self._early_ends = 0
@@ -81,12 +82,12 @@ class Server:
             process.kill()  # They only read, or write in transactions.
             process.join()
         self._spawner.shutdown()
-        for door in self._doors:
-            door.close()
+        for listener in self._listeners:
+            listener.close()
 
     @property
     def urls(self) -> list[str]:
-        addresses = [door.getsockname() for door in self._doors]
+        addresses = [listener.getsockname() for listener in self._listeners]
         return [
             f"{self._scheme}://{f'[{host}]' if ':' in host else host}:{port}/" for host, port, *_ in addresses
         ]
@@ -97,7 +98,7 @@ class Server:
 
     def start(self) -> None:
         """From now on, what the caller does gives way to searches."""
-        self._parts.mend_index()
+        self._parts.repair_index()
         self._processes = [self._spawn() for _ in range(self._parts.settings.processes)]
         if hasattr(os, "nice"):
             os.nice(_NICENESS_OF_CRAWLING)
@@ -108,7 +109,7 @@ class Server:
             if not process.is_alive():
                 early = time.monotonic() - started < _SECONDS_TO_PROVE_ITSELF
                 self._early_ends = self._early_ends + 1 if early else 0
-                if self._early_ends >= _MOST_EARLY_ENDS:
+                if self._early_ends >= _MAX_EARLY_ENDS:
                     raise XunmiError("The serving processes keep ending as they start. See the errors above.")
                 _log.warning("A serving process ended (code %s), and is replaced.", process.exitcode)
                 self._processes[number] = self._spawn()
@@ -116,7 +117,24 @@ class Server:
 
     def _spawn(self) -> tuple[BaseProcess, float]:
         context = multiprocessing.get_context("spawn")
-        arguments = (self._parts.home, self._doors, self._request_counts)
+        arguments = (self._parts.home, self._listeners, self._request_counts)
         process = context.Process(target=_serve, args=arguments, daemon=True)
         self._spawner.submit(process.start).result()
         return process, time.monotonic()
+
+
+def server_context(home: Path, settings: Settings) -> ssl.SSLContext | None:
+    """None where the settings name no certificate."""
+    certificate, key = tls_files(home, settings)
+    if not certificate:
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        # With a password given, a locked key fails instead of waiting for somebody to type one.
+        context.load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        raise UsageError(
+            f"Cannot use {certificate} for TLS: {error.strerror}. "
+            "tls_certificate and tls_key name PEM files that belong together, the key without a password."
+        ) from None
+    return context

@@ -10,13 +10,13 @@ import sys
 # The parent ends a call that is overdue. If it has not done so this much later, it is gone.
 _SECONDS_OF_GRACE = 5
 # Searches come first.
-_LEAST_NICENESS = 5
+_MIN_NICENESS = 5
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
-        os.nice(max(0, _LEAST_NICENESS - os.nice(0)))
+        os.nice(max(0, _MIN_NICENESS - os.nice(0)))
     gc.set_threshold(50_000)
     # Whatever a parser prints must not end up among the answers.
     calls, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")

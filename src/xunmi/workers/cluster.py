@@ -15,14 +15,14 @@ import distributed
 from xunmi.errors import HomeError, Unreachable
 from xunmi.plugins import Plugins
 from xunmi.workers import Failure, In, Out
-from xunmi.workers.outpost import Kit, deliver, pack, run_batch
+from xunmi.workers.dask_worker import WorkerContext, deliver, pack, run_batch
 
 _T = TypeVar("_T")
 SECONDS_TO_CONNECT = 10
 SECONDS_WITHOUT_WORKERS = 60.0
 _SECONDS_BETWEEN_COUNTS = 2.0
 _SECONDS_A_WAIT = 0.2
-_MOST_BATCHES = 256
+_MAX_BATCHES = 256
 # Dask gives a task up once three workers have died under it. Ours harm no worker, so they get more tries.
 _TRIES = 3
 
@@ -42,14 +42,14 @@ class Cluster:
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         self._client: Any = None
         self._next_try = 0.0
-        self._packed_kit = Kit.of(plugins.home)
+        self._packed_kit = WorkerContext.of(plugins.home)
         self._kit: Any = None
-        self._waiters = ThreadPoolExecutor(_MOST_BATCHES, "cluster")
+        self._waiters = ThreadPoolExecutor(_MAX_BATCHES, "cluster")
 
     @property
     def size(self) -> int:
         """Twice the threads, since a batch spends much of its time on its way."""
-        return min(max(2 * sum(self.workers().values()), 1), _MOST_BATCHES)
+        return min(max(2 * sum(self.workers().values()), 1), _MAX_BATCHES)
 
     def workers(self) -> dict[str, int]:
         """The threads of each, by its address, as of a moment ago."""

@@ -12,7 +12,7 @@ from tests.cli.service.calls import (
     ODD,
     TOKEN,
 )
-from xunmi.cli.service import installing, target
+from xunmi.cli.service import installing, planning
 from xunmi.cli.service.launchd import Launchd
 from xunmi.cli.service.systemd import Systemd
 from xunmi.cli.service.windows import Windows
@@ -76,7 +76,7 @@ def machine(request, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("XUNMI_TOKEN", TOKEN)
-    monkeypatch.setattr(target, "this_machine", lambda: target.Target(kind, system, is_here=True))
+    monkeypatch.setattr(planning, "this_machine", lambda: planning.Target(kind, system, is_here=True))
     monkeypatch.setattr(installing, "SECONDS_TO_PROVE_ITSELF", 0)
     monkeypatch.chdir(tmp_path)
     (tmp_path / ODD).mkdir()

@@ -25,7 +25,7 @@ from tests.cli.service.calls import (
     printed,
     xunmi_service,
 )
-from xunmi.cli.service.launcher import unshield
+from xunmi.cli.service.windows import unshield
 
 needs_systemd = pytest.mark.skipif(
     not shutil.which("systemd-analyze"), reason="systemd-analyze is missing (Debian package systemd)"

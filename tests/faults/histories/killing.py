@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from tests.driving import started
 
 _SECONDS_BETWEEN_LOOKS = 0.002
-_MOST_SECONDS = 120
+_MAX_SECONDS = 120
 # `serve` does not end when its work does, so a sign that is this late will not come.
 _SECONDS_OF_CALM = 1.5
-_MOST_SIGNS = {"request": 24, "catalog": 14, "index": 6}
+_MAX_SIGNS = {"request": 24, "catalog": 14, "index": 6}
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Moment:
 
     @classmethod
     def draw(cls, random):
-        sign = random.choice(list(_MOST_SIGNS))
-        return cls(sign, random.randint(1, _MOST_SIGNS[sign]), random.choice([0, random.uniform(0, 0.03)]))
+        sign = random.choice(list(_MAX_SIGNS))
+        return cls(sign, random.randint(1, _MAX_SIGNS[sign]), random.choice([0, random.uniform(0, 0.03)]))
 
 
 class _Writes:
@@ -71,7 +71,7 @@ def kill(home, command, moment, requests, meanwhile):
             calm = time.monotonic() - last
             if command[0] == "serve" and seen["request"] and calm > _SECONDS_OF_CALM:
                 break
-            assert calm < _MOST_SECONDS, process.output()
+            assert calm < _MAX_SECONDS, process.output()
         time.sleep(moment.delay)
         process.kill()
         # 1 says that a source could not be read.

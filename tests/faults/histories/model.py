@@ -9,7 +9,7 @@ _FIRST_DAY = 1_000_000_000
 # Few names, so that paths are used again.
 _FOLDER_NAMES = ("a", "b", "课件")
 _FILE_NAMES = ("x.txt", "y.txt", "通知.txt", "p.html", "q.html")
-_MOST_FILES, _MOST_FOLDERS = 12, 5
+_MAX_FILES, _MAX_FOLDERS = 12, 5
 _OLD_SIZES = (40, 1500)
 
 
@@ -91,10 +91,10 @@ class Model:
 
     def create(self):
         folder = self._pick(self.folders)
-        if len(self.folders) <= _MOST_FOLDERS and self.random.random() < 0.4:
+        if len(self.folders) <= _MAX_FOLDERS and self.random.random() < 0.4:
             folder += self._pick(_FOLDER_NAMES) + "/"
         path = folder + self._pick(_FILE_NAMES)
-        return self._write(path, self._version(None)) if len(self.files) < _MOST_FILES else None
+        return self._write(path, self._version(None)) if len(self.files) < _MAX_FILES else None
 
     def _edit(self):
         path = self._pick_file()
@@ -156,7 +156,7 @@ class Model:
 
     def _restore(self):
         """What was deleted last comes back as it was, with its old times."""
-        files = self._bin.pop() if self._bin and len(self.files) < _MOST_FILES else {}
+        files = self._bin.pop() if self._bin and len(self.files) < _MAX_FILES else {}
         return ", ".join(self._write(path, file) for path, file in files.items())
 
     def _pick_file(self):

@@ -114,7 +114,7 @@ def test_a_server_that_never_finishes_its_answer_is_given_up_on(trickle, root, m
 
     with ftp_server(root, intercept=intercept) as server, connect(server.url) as tree:
         tree.open()
-        monkeypatch.setattr("xunmi.sources.ftp.pace.PATIENCE", 0.4)
+        monkeypatch.setattr("xunmi.sources.ftp.connection.PATIENCE", 0.4)
         answers = {
             a.path: a.problem for a in tree.fetch([FileRequest(b"/slow", 9), FileRequest(b"/fine", 9)])
         }
@@ -153,7 +153,7 @@ def test_a_listing_and_a_file_that_have_had_their_time_are_reported(root, monkey
     write(root, {b"/a/file": b"1"})
     with ftp_server(root, without=WAYS["MLSD"]) as server, connect(server.url) as tree:
         walk(tree)
-        monkeypatch.setattr("xunmi.sources.ftp.ways.LISTING_SECONDS", 0)
+        monkeypatch.setattr("xunmi.sources.ftp.survey.LISTING_SECONDS", 0)
         monkeypatch.setattr("xunmi.sources.ftp.download.FETCH_SECONDS", 0)
         answers = [*tree.list([FolderRequest(b"/a")]), *tree.fetch([FileRequest(b"/a/file", 9)])]
     assert [answer.problem for answer in answers] == ["the server took too long to answer"] * 2

@@ -162,7 +162,7 @@ def test_the_offset_of_an_iis_listing_is_learnt_from_mdtm(root):
 @every_way
 @pytest.mark.parametrize(("unit", "limit"), [("bytes", 2000), ("lines", 50)])
 def test_a_listing_past_the_size_limit_is_a_problem_of_that_folder_alone(unit, limit, way, root, monkeypatch):
-    monkeypatch.setattr(f"xunmi.sources.ftp.ways.LISTING_{unit.upper()}", limit)
+    monkeypatch.setattr(f"xunmi.sources.ftp.survey.LISTING_{unit.upper()}", limit)
     write(root, {b"/big/%d" % n: b"" for n in range(100)} | {b"/a/1": b"", b"/z/1": b""})
     with ftp_server(root, without=WAYS[way]) as server, connect(server.url) as tree:
         listings = walk(tree)

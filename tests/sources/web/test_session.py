@@ -11,8 +11,8 @@ from tests.servers.ftp_certificate import make_certificate
 from tests.servers.web import Reply, page, redirect, web_server
 from tests.sources.web.asking import INSIDE, FakeResolver, fetch
 from xunmi.settings import networks
-from xunmi.sources.web import pace
-from xunmi.sources.web.guard import Guard
+from xunmi.sources.web import politeness
+from xunmi.sources.web.address_guard import Guard
 from xunmi.sources.web.messages import PRIVATE
 
 PUBLIC, CAMPUS = "93.184.216.34", "202.112.0.9"
@@ -54,14 +54,14 @@ def test_a_link_on_a_public_page_never_reaches_a_private_server():
 def pauses(monkeypatch):
     """The waits that the pace asks for, which are recorded and skipped."""
     asked = []
-    enter = pace.Pace.enter
+    enter = politeness.Pace.enter
 
     async def enter_at_once(self):
         asked.append(max(0, round(self._next_turn - self._loop.time())))
         self._next_turn = 0
         return await enter(self)
 
-    monkeypatch.setattr(pace.Pace, "enter", enter_at_once)
+    monkeypatch.setattr(politeness.Pace, "enter", enter_at_once)
     return asked
 
 
@@ -89,7 +89,7 @@ def test_retry_after_is_waited_for_or_ends_the_visit(pauses):
 
 def test_a_strained_server_gets_fewer_connections_and_then_more_again():
     async def free_slots_after(*signs):
-        limit = pace.Pace(4)
+        limit = politeness.Pace(4)
         for overloaded in signs:
             limit.leave(await limit.enter(), overloaded=overloaded)
         return limit._slots._value

@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from tests.servers.web import Reply, page, web_server
+from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
-from xunmi.crawl.run import Order
-from xunmi.model.progress import unwatched
-from xunmi.sources.web.trial import MOST_REFUSALS
+from xunmi.model.status import unwatched
+from xunmi.sources.web.basic_auth import MAX_REFUSALS
 
 INNER = [f"/in/{number}" for number in range(12)]
 
@@ -48,9 +48,9 @@ def test_a_changed_password_stops_the_source_and_removes_nothing(open_start, eng
         assert engine.crawl(signed(site, "old"))[0].ok
         site.pages = pages("new")
         assert 'refused the password for "li"' in engine.crawl()[0].problem
-        assert 0 < refusals(site) <= MOST_REFUSALS
+        assert 0 < refusals(site) <= MAX_REFUSALS
         assert 'refused the password for "li"' in engine.crawl()[0].problem
-        assert refusals(site) <= MOST_REFUSALS
+        assert refusals(site) <= MAX_REFUSALS
         assert engine.search("inner").total == len(INNER)
         assert engine.crawl(signed(site, "new"))[0].ok
 
@@ -74,7 +74,7 @@ def test_another_host_that_refuses_is_asked_without_the_password(engine, tmp_pat
         (tmp_path / "seeds.txt").write_text(f"{other.url}/")
         engine.add(signed(site, "mine"), seeds=tmp_path / "seeds.txt")
         [report] = engine.crawl()
-    assert (report.problem, report.failed, refusals(other)) == (None, len(INNER), MOST_REFUSALS - 1)
+    assert (report.problem, report.failed, refusals(other)) == (None, len(INNER), MAX_REFUSALS - 1)
 
 
 def test_a_crawl_that_goes_on_among_refusing_pages_keeps_the_password(engine):
@@ -83,9 +83,11 @@ def test_a_crawl_that_goes_on_among_refusing_pages_keeps_the_password(engine):
     with web_server({"/": behind("mine", page("hall", *INNER))} | stalling) as site:
         source = engine.add(signed(site, "mine"))
         with pytest.raises(InterruptedError):
-            Crawler(engine.parts.around, unwatched, lambda: engine.sources()[0].entries).crawl(
-                source, Order()
+            Crawler(engine.parts.crawl_context, unwatched, lambda: engine.sources()[0].entries).crawl(
+                source, CrawlRequest()
             )
         go_on.set()
-        report = Crawler(engine.parts.around, unwatched, lambda: False).crawl(source, Order(everything=False))
+        report = Crawler(engine.parts.crawl_context, unwatched, lambda: False).crawl(
+            source, CrawlRequest(everything=False)
+        )
     assert (report.problem, report.failed) == (None, len(INNER))

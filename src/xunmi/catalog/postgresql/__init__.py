@@ -8,9 +8,16 @@ from functools import lru_cache
 from itertools import count
 
 from xunmi.catalog.database import KEY, KEY_LENGTH, Dialect, Lease, Row
-from xunmi.catalog.formats import check_format, current_format, making
-from xunmi.catalog.postgresql.leases import AdvisoryLease, Leases, lock_number
-from xunmi.catalog.postgresql.pool import MOST_WRITERS, SCHEMA, Connection, Pool
+from xunmi.catalog.migrations import check_format, current_format, making
+from xunmi.catalog.postgresql.pool import (
+    MAX_WRITERS,
+    SCHEMA,
+    AdvisoryLease,
+    Connection,
+    Leases,
+    Pool,
+    lock_number,
+)
 from xunmi.errors import HomeError
 
 # A B-tree takes no value past 2,700 bytes. This keeps the start of a longer one, and tells it from others.
@@ -38,7 +45,7 @@ class Postgresql:
         self.label = f"at {self._pool.label}"
         self._leases = Leases(self._pool)
         self._thread = threading.local()
-        self._writers = threading.Semaphore(MOST_WRITERS)
+        self._writers = threading.Semaphore(MAX_WRITERS)
         self._made = False
         try:
             if not self._exists():

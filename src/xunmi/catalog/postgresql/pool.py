@@ -1,25 +1,26 @@
-"""Connections to PostgreSQL, a few for each process, and its errors in our words."""
+"""Connections to PostgreSQL: a small pool for each process, and one for its leases, as advisory locks."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import psycopg
+import xxhash
 from psycopg import errors
 from psycopg.abc import Buffer
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from psycopg.types.string import StrDumperUnknown
 
-from xunmi.catalog.database import Row, damaged
+from xunmi.catalog.database import Lease, Row, damaged
 from xunmi.errors import HomeError, Unreachable, UsageError
 
 Connection = psycopg.Connection[Row]
 
 SCHEMA = "xunmi"
-_OLDEST_VERSION = 14  # The first with idle_session_timeout.
-_MOST_BUSY, _MOST_IDLE = 8, 4
-MOST_WRITERS = 5
+_MIN_VERSION = 14  # The first with idle_session_timeout.
+_MAX_BUSY, _MAX_IDLE = 8, 4
+MAX_WRITERS = 5
 """Transactions that wait for their turn must leave connections for searches."""
 # Either side notices within half a minute that the other's machine is gone, which ends its leases.
 _DEFAULTS = {
@@ -67,7 +68,7 @@ class Pool:
         self._address = psycopg.conninfo.make_conninfo("", **(_DEFAULTS | given))  # type: ignore[arg-type]
         self.label = f"{given.get('host', 'localhost')}:{given.get('port', 5432)}/{given.get('dbname', '')}"
         self._idle: list[Connection] = []
-        self._slots = threading.Semaphore(_MOST_BUSY)
+        self._slots = threading.Semaphore(_MAX_BUSY)
 
     def connect(self) -> Connection:
         # Nothing is prepared: a plan made for an empty table would be kept while a crawl fills it.
@@ -76,9 +77,9 @@ class Pool:
         )
         connection.adapters.register_dumper(str, _Text)
         try:
-            if (version := connection.info.server_version // 10_000) < _OLDEST_VERSION:
+            if (version := connection.info.server_version // 10_000) < _MIN_VERSION:
                 raise HomeError(
-                    f"{self.label} runs PostgreSQL {version}. Xunmi needs {_OLDEST_VERSION} or later."
+                    f"{self.label} runs PostgreSQL {version}. Xunmi needs {_MIN_VERSION} or later."
                 )
             connection.execute(_SESSION)
         except BaseException:
@@ -98,7 +99,7 @@ class Pool:
                     connection.rollback()
                 if (
                     connection.pgconn.transaction_status == TransactionStatus.IDLE
-                    and len(self._idle) < _MOST_IDLE
+                    and len(self._idle) < _MAX_IDLE
                 ):
                     self._idle.append(connection)
                 else:
@@ -131,3 +132,63 @@ class Pool:
                 pass
             return connection
         return self.connect()
+
+
+def lock_number(name: str) -> int:
+    return xxhash.xxh3_64_intdigest(f"xunmi {name}".encode()) >> 1
+
+
+class Leases:
+    """All the leases of one process, on one connection: they end together, with either."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._lock = threading.Lock()
+        self._connection: Connection | None = None
+        self._holders: dict[str, Lease] = {}
+
+    def check(self) -> None:
+        """Raises while one that is held has been lost, since another process may have it by now."""
+        with self._lock:
+            self._check()
+
+    def take(self, name: str, holder: Lease) -> bool:
+        with self._lock, self._pool.explained():
+            self._check()
+            if name not in self._holders:
+                if not (self._connection and is_alive(self._connection)):
+                    self._connection = self._pool.connect()
+                sql = f"SELECT 1 WHERE pg_try_advisory_lock({lock_number(name)})"
+                if self._connection.execute(sql.encode()).fetchall():
+                    self._holders[name] = holder
+            return self._holders.get(name) is holder
+
+    def release(self, name: str, holder: Lease) -> None:
+        with self._lock:
+            if self._holders.get(name) is holder and self._connection:
+                del self._holders[name]
+                try:
+                    self._connection.execute(f"SELECT pg_advisory_unlock({lock_number(name)})".encode())
+                except psycopg.OperationalError:
+                    self._connection.close()  # The server lets go of it by itself.
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+
+    def _check(self) -> None:
+        if self._holders and self._connection and not is_alive(self._connection):
+            raise Unreachable(f"The connection to the catalog at {self._pool.label} broke.")
+
+
+class AdvisoryLease:
+    def __init__(self, leases: Leases, name: str) -> None:
+        self._leases = leases
+        self._name = name
+
+    def take(self) -> bool:
+        return self._leases.take(self._name, self)
+
+    def release(self) -> None:
+        self._leases.release(self._name, self)

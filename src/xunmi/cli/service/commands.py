@@ -30,10 +30,11 @@ def install(
     role: Role = "serve",
     folder: Annotated[str | None, Argument(help="agent: the folder that the FTP source starts at.")] = None,
     listen: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="serve: the inside door. Default: 127.0.0.1:8420")
+        str | None, Option(metavar="HOST:PORT", help="serve: the internal listener. Default: 127.0.0.1:8420")
     ] = None,
     public_listen: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="serve: a door that shows only sources for everyone.")
+        str | None,
+        Option(metavar="HOST:PORT", help="serve: a listener that shows only sources for everyone."),
     ] = None,
     home: Home = None,
     server: Annotated[str | None, Option(metavar="URL", help="agent: where Xunmi serves.")] = None,
@@ -50,7 +51,7 @@ def install(
     from dataclasses import replace
 
     from xunmi.cli.service import installing, planning
-    from xunmi.cli.service.target import find_target
+    from xunmi.cli.service.planning import find_target
 
     target = find_target(system)
     if not target.is_here and not print_only:
@@ -101,7 +102,7 @@ def _advise(service: "Service", listen: str | None) -> None:
 def uninstall(role: Role = "serve", source: Source = None) -> None:
     """Stop and remove the service. The home folder, with the sources and the index, stays."""
     from xunmi.cli.service import installing, planning
-    from xunmi.cli.service.target import find_target
+    from xunmi.cli.service.planning import find_target
 
     if (role == "agent") != bool(source):
         raise UsageError("To remove an agent: xunmi service uninstall agent --source NAME")
@@ -114,6 +115,6 @@ def uninstall(role: Role = "serve", source: Source = None) -> None:
 @app.command(hidden=True)
 def run(log: str, arguments: list[str]) -> None:
     """What a Windows task runs."""
-    from xunmi.cli.service.launcher import launch
+    from xunmi.cli.service.windows import launch
 
     launch(log, arguments)

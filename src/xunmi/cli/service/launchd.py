@@ -8,8 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from xunmi.cli.service.model import Account, Places, Service
-from xunmi.cli.service.programs import ask, run
+from xunmi.cli.service.model import Account, Service, UrlMapper, ask, run
 from xunmi.errors import XunmiError
 
 _SECONDS_TO_STOP = 20
@@ -27,9 +26,9 @@ class Launchd:
         if not os.path.isdir(self.guarded) or not shutil.which("launchctl"):
             raise XunmiError("launchd was not found: launchctl must be on the PATH.")
 
-    def places(self, name: str) -> Places:
+    def places(self, name: str) -> UrlMapper:
         folder = self.root / "Library/Application Support/Xunmi" / name
-        return Places(self.guarded / f"{name}.plist", folder, folder / "log.txt")
+        return UrlMapper(self.guarded / f"{name}.plist", folder, folder / "log.txt")
 
     def define(self, service: Service) -> str:
         log = str(self.places(service.name).log)

@@ -1,8 +1,16 @@
-"""What is to run, and what a system must offer to run it."""
+"""What is to run, what a system must offer to run it, and how the system's own programs are called."""
 
+import os
+import subprocess
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Protocol
+
+from xunmi.cli.serving import TOKEN_VARIABLE
+from xunmi.errors import XunmiError
+
+# Longer than the 90 s that systemd gives a service to stop.
+_TIMEOUT_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class Service:
 
 
 @dataclass(frozen=True)
-class Places:
+class UrlMapper:
     definition: PurePath
     folder: PurePath
     """The service's own, for its token and its log."""
@@ -49,7 +57,7 @@ class System(Protocol):
     def check(self) -> None:
         """Raise unless it runs this machine."""
 
-    def places(self, name: str) -> Places: ...
+    def places(self, name: str) -> UrlMapper: ...
 
     def define(self, service: Service) -> str: ...
 
@@ -75,3 +83,29 @@ class System(Protocol):
 
     def log_hint(self, name: str) -> str:
         """The command or the file that shows the service's output."""
+
+
+def ask(*command: str) -> tuple[bool, str]:
+    """Whether it succeeded, and what it said, on one line."""
+    try:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE},
+            encoding="oem" if os.name == "nt" else "utf-8",
+            errors="replace",
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except OSError as error:
+        raise XunmiError(f"Cannot run {command[0]}: {error.strerror}.") from None
+    except subprocess.TimeoutExpired:
+        raise XunmiError(f"{command[0]} did not answer within {_TIMEOUT_SECONDS} seconds.") from None
+    return done.returncode == 0, " ".join(done.stdout.split())
+
+
+def run(*command: str) -> None:
+    succeeded, said = ask(*command)
+    if not succeeded:
+        raise XunmiError(f"{' '.join(command[:2])} failed: {said.rstrip('.') or 'it gave no reason'}.")

@@ -5,8 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from xunmi.cli.service.model import Account, Places, Service
-from xunmi.cli.service.programs import ask, run
+from xunmi.cli.service.model import Account, Service, UrlMapper, ask, run
 from xunmi.errors import XunmiError
 
 _FIRST_OPEN_PORT = 1024
@@ -69,8 +68,8 @@ class Systemd:
                 "--print shows the command."
             )
 
-    def places(self, name: str) -> Places:
-        return Places(self.guarded / f"{name}.service", self.root / "etc/xunmi" / name)
+    def places(self, name: str) -> UrlMapper:
+        return UrlMapper(self.guarded / f"{name}.service", self.root / "etc/xunmi" / name)
 
     def define(self, service: Service) -> str:
         rights = ""

@@ -1,15 +1,21 @@
-"""Windows: a Task Scheduler task. A true service must speak to the service manager, which Python does not."""
+"""Windows: a Task Scheduler task. A true service must speak to the service manager, which Python does not.
 
+It keeps no output, so the launcher sends that to a file. It expands `%NAME%` and `$(Arg0)` in arguments
+and has no escape for them, so those signs travel as `^25` and `^24`, and the caret itself as `^5e`.
+"""
+
+import io
+import os
+import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from xml.sax.saxutils import escape
 
-from xunmi.cli.service.launcher import shield
-from xunmi.cli.service.model import Account, Places, Service
-from xunmi.cli.service.programs import ask, run
+from xunmi.cli.service.model import Account, Service, UrlMapper, ask, run
 from xunmi.errors import UsageError, XunmiError
 
 # By number, because Windows translates their names.
@@ -74,9 +80,9 @@ class Windows:
         if not shutil.which("schtasks"):
             raise XunmiError("The Task Scheduler was not found: schtasks must be on the PATH.")
 
-    def places(self, name: str) -> Places:
+    def places(self, name: str) -> UrlMapper:
         folder = self.guarded / "Xunmi" / name
-        return Places(folder / "task.xml", folder, folder / "log.txt")
+        return UrlMapper(folder / "task.xml", folder, folder / "log.txt")
 
     def define(self, service: Service) -> str:
         if sys.executable.count("%") > 1:
@@ -122,3 +128,27 @@ class Windows:
 
     def log_hint(self, name: str) -> str:
         return str(self.places(name).log)
+
+
+def shield(word: str) -> str:
+    return re.sub(r"[%$^]", lambda sign: f"^{ord(sign[0]):02x}", word)
+
+
+def unshield(word: str) -> str:
+    return re.sub(r"\^(25|24|5e)", lambda code: chr(int(code[1], 16)), word)
+
+
+def launch(log: str, arguments: Sequence[str]) -> None:
+    """Become `xunmi ARGUMENTS`, with all output appended to the log. Both come shielded."""
+    from xunmi.cli import main
+
+    try:
+        with open(unshield(log), "ab") as file:
+            os.dup2(file.fileno(), 1)
+            os.dup2(file.fileno(), 2)
+    except OSError as error:
+        raise XunmiError(f"Cannot write to {error.filename}: {error.strerror}.") from None
+    # The old streams would go on writing as to a console.
+    sys.stdout = sys.stderr = io.TextIOWrapper(io.FileIO(2, "w", closefd=False), "utf-8", line_buffering=True)
+    sys.argv[1:] = map(unshield, arguments)
+    main()

@@ -12,12 +12,12 @@ from pathlib import Path, PurePath
 import msgspec
 from msgspec import Struct
 
-from xunmi.catalog.formats import current_format, refuse_newer
+from xunmi.catalog.migrations import current_format, refuse_newer
 from xunmi.catalog.sqlite import FILE
 from xunmi.errors import HomeError, UsageError
 
 _MANIFEST = "xunmi-backup.json"
-_LONGEST_MANIFEST = 64 << 20
+_MAX_MANIFEST_LENGTH = 64 << 20
 # What `zipfile` makes of flipped bits: they may also name an unknown method, or claim encryption.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 
@@ -55,7 +55,7 @@ def read_manifest(file: Path) -> Manifest:
     """Raises for a file that must not be unpacked."""
     with _opened(file) as zip:
         with zip.open(_MANIFEST) as packed:
-            manifest = msgspec.json.decode(packed.read(_LONGEST_MANIFEST), type=Manifest)
+            manifest = msgspec.json.decode(packed.read(_MAX_MANIFEST_LENGTH), type=Manifest)
         refuse_newer(f"The backup {file}", manifest.format, current_format())
         if FILE not in manifest.files:
             raise ValueError("it has no catalog")

@@ -11,22 +11,21 @@ import tomllib
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from xunmi.catalog.copies import set_apart
-from xunmi.catalog.moving import alone_with
+from xunmi.catalog.copying import alone_with, set_apart
 from xunmi.catalog.opening import has_embedded_catalog
 from xunmi.catalog.sqlite import FILE, LOCKS, FileLease, delete_catalog
 from xunmi.engine.backups import RESTORING
 from xunmi.engine.backups.archive import Manifest, read_manifest, unpack
 from xunmi.engine.parts import Parts
 from xunmi.errors import HomeError, UsageError
-from xunmi.index import folders
+from xunmi.index import repair
 from xunmi.model.decoding import read_text
-from xunmi.model.progress import Progress, Report
+from xunmi.model.status import Progress, Report
 from xunmi.settings import EMBEDDED, find_home, load_settings, save_settings
 
 _SERVERS = {"catalog": EMBEDDED, "index": EMBEDDED, "cluster": ""}
 # What any command leaves in a new home, and what a disk has from the start.
-_NO_DATA = (FILE, f"{FILE}-wal", f"{FILE}-shm", LOCKS, folders.FOLDER, "lost+found")
+_NO_DATA = (FILE, f"{FILE}-wal", f"{FILE}-shm", LOCKS, repair.FOLDER, "lost+found")
 
 
 def restore(given: str | os.PathLike[str] | None, file: Path, progress: Progress) -> Report:

@@ -9,18 +9,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from xunmi.catalog.copies import copy_to
-from xunmi.catalog.database import Database
-from xunmi.catalog.facts import Facts
+from xunmi.catalog.copying import copy_to
+from xunmi.catalog.database import Database, Facts
 from xunmi.catalog.sqlite import FILE, LOCKS, FileLease
 from xunmi.engine import backups
 from xunmi.engine.backups.archive import Manifest, is_archive, write_archive
 from xunmi.errors import HomeError, UsageError
-from xunmi.index import folders
+from xunmi.index import repair
 from xunmi.model.units import show_moment
 
 # The catalog's files must not even be opened: closing one would drop the locks that SQLite holds on it.
-_LEFT_OUT = (f"{FILE}*", folders.FOLDER, LOCKS, backups.FOLDER, "plugin-failures", "trial-*", "*.new")
+_LEFT_OUT = (f"{FILE}*", repair.FOLDER, LOCKS, backups.FOLDER, "plugin-failures", "trial-*", "*.new")
 
 
 class Backup(Struct, frozen=True):

@@ -1,18 +1,18 @@
 """What an administrator may do through the web. Every change goes to the audit log under their name."""
 
-from xunmi.catalog.vocabulary import WordList
+from xunmi.catalog.site_data import WordList
 from xunmi.engine.desk.privacy import PrivacyDesk
 from xunmi.engine.desk.sources import SourceDesk
 from xunmi.engine.parts import Parts
 from xunmi.engine.people import People
-from xunmi.engine.tally import today
+from xunmi.engine.query_statistics import today
 from xunmi.engine.tracing import Trace, trace
 from xunmi.engine.wordlists import change_words
 from xunmi.errors import UsageError
-from xunmi.model.account import Actor, Event
-from xunmi.model.oversight import SearchDay
+from xunmi.model.status import SearchDay
+from xunmi.model.users import Actor, Event
 
-LONGEST_NAME, LONGEST_FOOTER, LARGEST_LOGO = 40, 500, 60_000
+MAX_NAME_LENGTH, MAX_FOOTER_LENGTH, MAX_LOGO_BYTES = 40, 500, 60_000
 # No SVG: opened by itself, one is a page of ours that somebody else wrote.
 _PICTURES = {
     b"\x89PNG": "image/png",
@@ -20,7 +20,7 @@ _PICTURES = {
     b"GIF8": "image/gif",
     b"RIFF": "image/webp",
 }
-_MOST_QUERIES = 20
+_MAX_QUERIES = 20
 
 
 class Desk:
@@ -53,21 +53,21 @@ class Desk:
         return self._catalog.statistics.search_days(since)
 
     def frequent_queries(self, since: int, *, in_vain: bool) -> list[tuple[str, int]]:
-        return self._catalog.statistics.frequent(since, _MOST_QUERIES, in_vain=in_vain)
+        return self._catalog.statistics.frequent(since, _MAX_QUERIES, in_vain=in_vain)
 
     def set_appearance(self, name: str, footer: str, logo: bytes | None) -> None:
         """A `logo` of None stays as it is, and an empty one is removed."""
-        if len(name) > LONGEST_NAME or len(footer) > LONGEST_FOOTER:
+        if len(name) > MAX_NAME_LENGTH or len(footer) > MAX_FOOTER_LENGTH:
             raise UsageError(
-                f"The name has at most {LONGEST_NAME} characters, and the footer {LONGEST_FOOTER}."
+                f"The name has at most {MAX_NAME_LENGTH} characters, and the footer {MAX_FOOTER_LENGTH}."
             )
         kind = next((kind for opening, kind in _PICTURES.items() if logo and logo.startswith(opening)), "")
-        if logo and (not kind or len(logo) > LARGEST_LOGO):
+        if logo and (not kind or len(logo) > MAX_LOGO_BYTES):
             raise UsageError(
-                f"A logo is a PNG, JPEG, GIF or WebP picture of up to {LARGEST_LOGO // 1000} KB."
+                f"A logo is a PNG, JPEG, GIF or WebP picture of up to {MAX_LOGO_BYTES // 1000} KB."
             )
         with self._catalog.database.transaction():
-            self._catalog.looks.set_words(name, footer)
+            self._catalog.appearance.set_words(name, footer)
             if logo is not None:
-                self._catalog.looks.set_logo(kind, logo or None)
+                self._catalog.appearance.set_logo(kind, logo or None)
             self._catalog.audit.note(self._actor, "appearance", name)

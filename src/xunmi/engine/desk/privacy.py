@@ -6,20 +6,19 @@ from msgspec import Struct
 
 from xunmi.catalog.edits import edit
 from xunmi.catalog.reviews import labels_of, review_key, unchecked_key
+from xunmi.crawl.files.selection import TO_BE_READ
 from xunmi.crawl.reading import leaves_text_unread
-from xunmi.crawl.trees.selection import TO_BE_READ
 from xunmi.engine import hiding
 from xunmi.engine.parts import Parts
 from xunmi.errors import UsageError
-from xunmi.model.account import Actor
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Entry
 from xunmi.model.identity_numbers import identity_numbers
-from xunmi.model.oversight import Hiding, Takedown
 from xunmi.model.source import TREES, Source
-from xunmi.model.viewer import ADMINS, INTRANET
+from xunmi.model.status import HiddenAddress, HideResult
+from xunmi.model.users import ADMINS, INTRANET, Actor
 
-_MOST_PASSAGES, _CONTEXT = 3, 30
+_MAX_PASSAGES, _CONTEXT = 3, 30
 
 
 class Review(Struct, frozen=True):
@@ -37,13 +36,13 @@ class PrivacyDesk:
         self._catalog = parts.catalog
         self._actor = actor
 
-    def takedowns(self, offset: int, limit: int) -> list[Takedown]:
+    def hidden_addresses(self, offset: int, limit: int) -> list[HiddenAddress]:
         return self._catalog.hidden.all(offset, limit)
 
     def is_erasing(self) -> bool:
         return bool(self._catalog.hidden.erasure_owed())
 
-    def hide(self, address: str, *, copies: bool, page_alone: bool) -> Hiding:
+    def hide(self, address: str, *, copies: bool, page_alone: bool) -> HideResult:
         """The scheduler does the erasing."""
         url = hiding.address_meant(self._parts, address)
         return hiding.hide(self._catalog, url, self._actor, copies=copies, page_alone=page_alone)
@@ -119,6 +118,6 @@ def _review(entry: Entry, text: str) -> Review:
     whole = whole.replace("\0", " ")
     passages = [
         (whole[max(0, start - _CONTEXT) : start], whole[start:end], whole[end : end + _CONTEXT])
-        for start, end in spans[:_MOST_PASSAGES]
+        for start, end in spans[:_MAX_PASSAGES]
     ]
     return Review(entry, review_key(entry) or "", len({whole[a:b] for a, b in spans}), passages)

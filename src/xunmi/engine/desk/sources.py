@@ -4,27 +4,26 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from xunmi.engine.addresses import Typed, parse_source
+from xunmi.engine.addresses import ParsedAddress, parse_source
+from xunmi.engine.dry_run import DryRun, dry_run
 from xunmi.engine.groups import UnknownGroup, groups_without_members
-from xunmi.engine.options import Choices, check_audience
+from xunmi.engine.options import SourceChanges, check_audience
 from xunmi.engine.parts import Parts
 from xunmi.engine.registration import find, has_been_closed, note_audience, register, unregister
 from xunmi.engine.summaries import problem_of, state_of
-from xunmi.engine.trial import Trial, try_source
 from xunmi.errors import UsageError
-from xunmi.model.account import Actor
 from xunmi.model.entry import Entry
-from xunmi.model.oversight import Steering
 from xunmi.model.source import TREES, Kind, Source
-from xunmi.model.viewer import EVERYONE
+from xunmi.model.status import ControlState
+from xunmi.model.users import EVERYONE, Actor
 
 
-class Standing(Struct, frozen=True):
+class SourceStatus(Struct, frozen=True):
     """What is quick to learn about a source, and so can be asked for every few seconds."""
 
     source: Source
     state: str
-    steering: Steering
+    control: ControlState
     agent_heard: float | None
     watch_problem: str | None
     has_been_closed: bool
@@ -38,17 +37,17 @@ class SourceDesk:
         self._catalog = parts.catalog
         self._actor = actor
 
-    def standings(self) -> list[Standing]:
-        return [self.standing(source) for source in self._catalog.sources.all()]
+    def statuses(self) -> list[SourceStatus]:
+        return [self.status(source) for source in self._catalog.sources.all()]
 
-    def standing(self, source: Source) -> Standing:
-        steering = self._catalog.helm.all().get(source.id, Steering())
+    def status(self, source: Source) -> SourceStatus:
+        control = self._catalog.crawl_control.all().get(source.id, ControlState())
         state = state_of(self._parts, source)
         source = replace(source, status=replace(source.status, problem=problem_of(self._parts, source)))
-        steering = steering if state == "crawling" else replace(steering, progress=None)
+        control = control if state == "crawling" else replace(control, progress=None)
         heard, watch_problem = self._catalog.agents.state(source.id)
         unknown = groups_without_members(self._catalog, source.audience)
-        return Standing(source, state, steering, heard, watch_problem, has_been_closed(source), unknown)
+        return SourceStatus(source, state, control, heard, watch_problem, has_been_closed(source), unknown)
 
     def named(self, name: str) -> Source:
         return self._catalog.sources.named(name)
@@ -69,34 +68,36 @@ class SourceDesk:
         """Some of the entries whose removal is held."""
         return self._catalog.entries.gone(source.id)[:limit] if source.status.held else []
 
-    def read_address(self, address: str, user: str) -> Typed:
+    def read_address(self, address: str, user: str) -> ParsedAddress:
         """A login may be in the address or beside it."""
         typed = parse_source(address, self._parts.plugins)
         return replace(typed, user=typed.user or (user if user and typed.kind != Kind.FOLDER else None))
 
-    def seal(self, typed: Typed, secrets: dict[str, str]) -> str:
+    def seal(self, typed: ParsedAddress, secrets: dict[str, str]) -> str:
         """In a form that a page may carry from the test to the saving."""
         if not secrets:
             return ""
         with self._catalog.database.transaction():
-            return self._catalog.safe.seal(msgspec.json.encode([typed.address, typed.user, secrets]).decode())
+            return self._catalog.secret_store.seal(
+                msgspec.json.encode([typed.address, typed.user, secrets]).decode()
+            )
 
-    def unseal(self, typed: Typed, sealed: str) -> dict[str, str]:
+    def unseal(self, typed: ParsedAddress, sealed: str) -> dict[str, str]:
         """Secrets stay with the address and the login that they were given for."""
-        plain = self._catalog.safe.unseal(sealed) if sealed else None
+        plain = self._catalog.secret_store.unseal(sealed) if sealed else None
         kept = msgspec.json.decode(plain) if plain else None
         return kept[2] if isinstance(kept, list) and kept[:2] == [typed.address, typed.user] else {}
 
-    def test(self, typed: Typed, choices: Choices) -> Trial:
+    def test(self, typed: ParsedAddress, choices: SourceChanges) -> DryRun:
         self._check(typed, choices)
-        return try_source(self._parts, typed, choices)
+        return dry_run(self._parts, typed, choices)
 
-    def save(self, typed: Typed, choices: Choices) -> Source:
+    def save(self, typed: ParsedAddress, choices: SourceChanges) -> Source:
         with self._catalog.database.transaction():
             self._check(typed, choices)
             return register(self._catalog, typed, choices, self._actor)
 
-    def _check(self, typed: Typed, choices: Choices) -> None:
+    def _check(self, typed: ParsedAddress, choices: SourceChanges) -> None:
         old = find(self._catalog, typed, choices.get("name"))
         if old and not typed.name:
             raise UsageError(f'The source "{old.name}" has that name or that address already.')
@@ -112,11 +113,11 @@ class SourceDesk:
 
     def confirm_audience(self, source: Source) -> None:
         """For a folder whose root has been closed since its audience was chosen."""
-        typed = Typed(source.kind, source.address, source.user, name=source.name)
+        typed = ParsedAddress(source.kind, source.address, source.user, name=source.name)
         register(self._catalog, typed, {"audience": source.audience}, self._actor)
 
     def pause(self, source: Source, paused: bool) -> None:
-        self._catalog.helm.pause(source.id, paused)
+        self._catalog.crawl_control.pause(source.id, paused)
         self._catalog.audit.note(self._actor, "pause" if paused else "resume", source.name)
 
     def crawl_now(self, source: Source, *, accept_removals: bool) -> None:
@@ -125,7 +126,7 @@ class SourceDesk:
         with self._catalog.database.transaction():
             if source.status.login_refused:  # Somebody is watching, so the password may be tried once more.
                 self._catalog.sources.set_status(source, replace(source.status, login_refused=False))
-            self._catalog.helm.want(source.id, accept_removals=accept_removals)
+            self._catalog.crawl_control.want(source.id, accept_removals=accept_removals)
             self._catalog.audit.note(
                 self._actor, "accept-removals" if accept_removals else "crawl", source.name
             )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.records import records_of
-from xunmi.model.record import Record
+from xunmi.model.content import Record
 
 # Few, since each may have two million characters.
 _AT_ONCE = 100

@@ -4,24 +4,23 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from xunmi.crawl.context import CrawlContext, CrawlRun
 from xunmi.crawl.records import RecordWriter
-from xunmi.crawl.run import Run, Surroundings
 from xunmi.engine.options import check_audience, check_name
 from xunmi.engine.registration import note_audience
 from xunmi.engine.transfer.checks import checked
 from xunmi.engine.transfer.lines import json_records
 from xunmi.errors import UsageError
-from xunmi.model.account import COMMAND_LINE
+from xunmi.model.content import Record
 from xunmi.model.decoding import SAMPLE_BYTES, text_lines
-from xunmi.model.progress import Progress, Report
-from xunmi.model.record import Record
 from xunmi.model.source import Kind, Source
-from xunmi.model.viewer import EVERYONE, INTRANET, is_narrower_audience
+from xunmi.model.status import Progress, Report
+from xunmi.model.users import COMMAND_LINE, EVERYONE, INTRANET, is_narrower_audience
 
-MOST_NOTES = 100
+MAX_NOTES = 100
 #: That one file may name. Each has a batch of records waiting in memory.
-MOST_SOURCES = 1000
-_LONGEST_NOTE = 300
+MAX_SOURCES = 1000
+_MAX_NOTE_LENGTH = 300
 _TABLES = (".csv", ".tsv")
 _JSON = (".jsonl", ".ndjson", ".json")
 
@@ -30,9 +29,14 @@ class Import:
     """Without a `name`, a record goes to the source that it names, or to one named after the file."""
 
     def __init__(
-        self, around: Surroundings, file: Path, name: str | None, audience: str | None, progress: Progress
+        self,
+        crawl_context: CrawlContext,
+        file: Path,
+        name: str | None,
+        audience: str | None,
+        progress: Progress,
     ) -> None:
-        self._around = around
+        self._crawl_context = crawl_context
         self._file = file
         self._name = name and check_name(name)
         self._audience = audience and check_audience(audience)
@@ -42,7 +46,7 @@ class Import:
 
     def run(self) -> Report:
         """A bad line is noted, and the rest is kept."""
-        report, catalog = self._report, self._around.catalog
+        report, catalog = self._report, self._crawl_context.catalog
         try:
             file = open(self._file, "rb", SAMPLE_BYTES)  # noqa: SIM115
         except OSError as error:
@@ -58,8 +62,8 @@ class Import:
                     self._put(record)
                 except ValueError as error:
                     report.failed += 1
-                    if len(report.notes) < MOST_NOTES:
-                        report.notes.append(f"line {number}: {error}"[:_LONGEST_NOTE])
+                    if len(report.notes) < MAX_NOTES:
+                        report.notes.append(f"line {number}: {error}"[:_MAX_NOTE_LENGTH])
         for source, writer in self._writers.values():
             writer.flush()
             report.entries += (count := catalog.entries.count_searchable(source.id))
@@ -76,8 +80,8 @@ class Import:
         # Only an export names a source of ours; elsewhere the field may mean a newspaper.
         name = self._name or (record.audience and record.source) or self._file.stem
         if name not in self._writers:
-            if len(self._writers) >= MOST_SOURCES:
-                raise ValueError(f"the file names more than {MOST_SOURCES:,} sources. Give one with --name")
+            if len(self._writers) >= MAX_SOURCES:
+                raise ValueError(f"the file names more than {MAX_SOURCES:,} sources. Give one with --name")
             try:
                 source = self._source(name, None if self._name else record.audience)
             except UsageError as error:
@@ -86,7 +90,7 @@ class Import:
                 raise ValueError(str(error)) from None  # The line is at fault, and not the call.
             self._writers[name] = (
                 source,
-                RecordWriter(Run(self._around, source, self._report, self._progress)),
+                RecordWriter(CrawlRun(self._crawl_context, source, self._report, self._progress)),
             )
         source, writer = self._writers[name]
         if record.audience and not self._audience and is_narrower_audience(record.audience, source.audience):
@@ -94,8 +98,8 @@ class Import:
         writer.put(checked(record))
 
     def _source(self, name: str, exported_for: str | None) -> Source:
-        sources = self._around.catalog.sources
-        with self._around.catalog.database.transaction():
+        sources = self._crawl_context.catalog.sources
+        with self._crawl_context.catalog.database.transaction():
             # A file alone never opens anything to the Internet.
             audience = INTRANET if exported_for in (None, EVERYONE) else exported_for
             fresh = Source(
@@ -107,6 +111,8 @@ class Import:
                 raise UsageError(f'"{name}" is a source that is crawled. Import under another --name.')
             address = self._file.name.encode(errors="replace").decode()
             source = replace(source, address=address, audience=self._audience or source.audience)
-            self._around.catalog.audit.note(COMMAND_LINE, "import", f"{name} ({address}): {source.audience}")
-            note_audience(self._around.catalog, COMMAND_LINE, old, source)
+            self._crawl_context.catalog.audit.note(
+                COMMAND_LINE, "import", f"{name} ({address}): {source.audience}"
+            )
+            note_audience(self._crawl_context.catalog, COMMAND_LINE, old, source)
             return sources.save(source)

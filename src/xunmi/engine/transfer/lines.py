@@ -7,11 +7,11 @@ from typing import TextIO
 import msgspec
 
 from xunmi.errors import UsageError
-from xunmi.model.record import Record
+from xunmi.model.content import Record
 
-LONGEST_LINE = 64_000_000
+MAX_LINE_LENGTH = 64_000_000
 NOT_UTF8 = "it is not valid in the file's encoding. Save the file as UTF-8"
-TOO_LONG = f"it is longer than {LONGEST_LINE:,} characters"
+TOO_LONG = f"it is longer than {MAX_LINE_LENGTH:,} characters"
 
 _SKIPPED_AT_ONCE = 1 << 20
 _ONE_DOCUMENT = re.compile(r"\s*+(?:\[|\{\s*$)")
@@ -33,7 +33,7 @@ def next_line(file: TextIO, most: int) -> str | None:
 
 def json_records(file: TextIO) -> Iterator[Numbered]:
     number, first = 0, True
-    while (line := next_line(file, LONGEST_LINE)) != "":
+    while (line := next_line(file, MAX_LINE_LENGTH)) != "":
         number += 1
         if line is None:
             yield number, TOO_LONG

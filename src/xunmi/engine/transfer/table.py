@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Self, TextIO
 
-from xunmi.engine.transfer.lines import LONGEST_LINE, NOT_UTF8, TOO_LONG, Numbered, next_line
+from xunmi.engine.transfer.lines import MAX_LINE_LENGTH, NOT_UTF8, TOO_LONG, Numbered, next_line
 from xunmi.errors import UsageError
-from xunmi.model.record import Record
+from xunmi.model.content import Record
 from xunmi.model.tables import find_header
 from xunmi.model.units import parse_size
 from xunmi.text.folding import fold
@@ -21,7 +21,7 @@ _COLUMNS = {
     "type": "type 类型",
 }
 _FIELDS = {fold(name): field for field, names in _COLUMNS.items() for name in names.split()}
-_LONGEST_NAME = 100
+_MAX_NAME_LENGTH = 100
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # How spreadsheets write large numbers.
 _EXPONENT = re.compile(r"\d(?:[.,]\d{1,20})?[eE]\+?\d\d?")
@@ -34,31 +34,31 @@ class _Lines:
     def __init__(self, file: TextIO, number: int) -> None:
         self._file = file
         self.number = number
-        self.room = LONGEST_LINE
+        self.disk_space = MAX_LINE_LENGTH
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> str:
-        if (line := next_line(self._file, self.room)) == "":
+        if (line := next_line(self._file, self.disk_space)) == "":
             raise StopIteration
         self.number += 1
         if line is None:
             raise OverflowError
-        self.room -= len(line)
+        self.disk_space -= len(line)
         return line
 
 
 def csv_records(file: TextIO) -> Iterator[Numbered]:
     """Columns that are not known by their names are added to the text."""
-    csv.field_size_limit(LONGEST_LINE)
+    csv.field_size_limit(MAX_LINE_LENGTH)
     if not (header := find_header(file, lambda names: "url" in _fields(names))):
         raise UsageError('The file is neither JSON Lines nor a table with a column named "url".')
     fields, lines = _fields(header.names), _Lines(file, header.line)
     rows = header.rows(lines)
     url_at = fields.index("url")
     while True:
-        number, lines.room = lines.number + 1, LONGEST_LINE
+        number, lines.disk_space = lines.number + 1, MAX_LINE_LENGTH
         try:
             row = next(rows)
         except StopIteration:
@@ -75,7 +75,7 @@ def csv_records(file: TextIO) -> Iterator[Numbered]:
 
 def _fields(names: list[str]) -> list[str | None]:
     """Of two columns for one field, the one with the plainer name has it: 网址 before 地址."""
-    plain = [fold(name[:_LONGEST_NAME]).strip() for name in names]
+    plain = [fold(name[:_MAX_NAME_LENGTH]).strip() for name in names]
     places: dict[str, int] = {}
     for name, field in _FIELDS.items():
         if name in plain:

@@ -14,17 +14,15 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import tantivy
 
-from xunmi.errors import IndexDamaged, Unreachable, no_room
+from xunmi.errors import IndexDamaged, Unreachable, disk_full
 from xunmi.index import MAX_COUNTED_VALUES, Counts, Matches, Reader, Writer
 from xunmi.index import fields as f
-from xunmi.index.embedded.commit import COMMIT_FILE, Segment, segments_in
-from xunmi.index.embedded.files import LOST, Files
 from xunmi.index.embedded.queries import Known, Translation, known_in
 from xunmi.index.embedded.schema import SCHEMA
-from xunmi.index.embedded.wear import worn_entries
+from xunmi.index.embedded.segments import COMMIT_FILE, LOST, Files, Segment, segments_in, worn_entries
 from xunmi.index.embedded.writer import TantivyWriter
-from xunmi.index.folders import index_folder
 from xunmi.index.plan import Plan
+from xunmi.index.repair import index_folder
 from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR
 from xunmi.model.results import Sort
 
@@ -124,7 +122,7 @@ class TantivyIndex:
                 tantivy.Index(SCHEMA, str(self._folder), reuse=False)
                 (self._folder / _STAMP).write_text(str(stamp))
             except (OSError, ValueError) as error:
-                raise no_room(self._home, error) from None
+                raise disk_full(self._home, error) from None
 
     def close(self) -> None:
         self._index = self._view = None

@@ -25,7 +25,7 @@ from xunmi.index.plan import (
 )
 
 # A query may read this many occurrences of its terms: about two seconds of one core.
-MOST_WORK = 200_000_000
+MAX_WORK = 200_000_000
 # What reading positions, or every name, costs in those.
 _POSITIONS, _SCAN = 2, 12
 
@@ -35,8 +35,8 @@ _WILDCARDS = {"*": ".*", "?": "."}
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
 # Up to this many values, a union of terms is quicker than a set, which fills a bitmap of all entries.
 _FEW = 8
-_MOST_KNOWN, _LONGEST_KNOWN = 40_000, 16
-_DEEPEST = 24
+_MAX_KNOWN, _MAX_KNOWN_LENGTH = 40_000, 16
+_MAX_DEPTH = 24
 _work_of = itemgetter(1)
 
 
@@ -47,7 +47,7 @@ Known = Callable[[Term | Phrase], tuple[Query | None, int]]
 
 
 def known_in(searcher: Searcher) -> Known:
-    return lru_cache(maxsize=_MOST_KNOWN)(partial(_look_up, searcher))
+    return lru_cache(maxsize=_MAX_KNOWN)(partial(_look_up, searcher))
 
 
 def _look_up(searcher: Searcher, plan: Term | Phrase) -> tuple[Query | None, int]:
@@ -73,7 +73,7 @@ class Translation:
     def __init__(self, searcher: Searcher, known: Known) -> None:
         self._searcher = searcher
         self._known = known
-        self._work, self._allowed = 0, MOST_WORK
+        self._work, self._allowed = 0, MAX_WORK
 
     def of(self, plan: Plan) -> Query | None:
         """None where nothing can match."""
@@ -81,7 +81,7 @@ class Translation:
             return self._bool(plan)
         match plan:
             case Term() | Phrase():
-                is_long = isinstance(plan, Phrase) and len(plan.terms) > _LONGEST_KNOWN
+                is_long = isinstance(plan, Phrase) and len(plan.terms) > _MAX_KNOWN_LENGTH
                 query, work = _look_up(self._searcher, plan) if is_long else self._known(plan)
                 self._charge(work)
                 return query
@@ -131,7 +131,7 @@ class Translation:
         """Those that can match."""
         found = []
         for plan in plans:
-            if type(plan) is Term or (type(plan) is Phrase and len(plan.terms) <= _LONGEST_KNOWN):
+            if type(plan) is Term or (type(plan) is Phrase and len(plan.terms) <= _MAX_KNOWN_LENGTH):
                 query, work = self._known(plan)
                 self._work += work
             else:
@@ -158,7 +158,7 @@ class Translation:
         # Tantivy reads all that a union of optional parts holds, but skips through one that stands alone.
         optional.sort(key=_work_of)
         matches = min(map(_work_of, required))
-        together = max(bisect_left(optional, matches // 2, key=_work_of), len(optional) - _DEEPEST)
+        together = max(bisect_left(optional, matches // 2, key=_work_of), len(optional) - _MAX_DEPTH)
         query = _joined(clauses + [(_SHOULD, query) for query, _ in optional[:together]])
         for common, _ in optional[together:]:
             query = Query.boolean_query([(_MUST, query), (_SHOULD, common)])

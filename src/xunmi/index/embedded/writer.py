@@ -1,4 +1,7 @@
-"""Writing to Tantivy. Commits are made by hand: its context manager would commit after an error."""
+"""Writing to Tantivy. Commits are made by hand: its context manager would commit after an error.
+
+Tantivy starts a new thread at each commit, and glibc keeps what each thread has freed in a heap of its own.
+"""
 
 import errno
 import math
@@ -9,14 +12,13 @@ from contextlib import suppress
 
 import tantivy
 
-from xunmi.errors import HomeError, NoRoom
+from xunmi.errors import DiskFull, HomeError
 from xunmi.index import fields as f
-from xunmi.index.embedded.heap import Heap
 from xunmi.index.embedded.schema import register_tokenizers
 
 # One thread keeps up with two that analyse. Fewer and larger segments spare merging and searching.
 _HEAP_FOR_A_THREAD, _CORES_FOR_A_THREAD = 250_000_000, 2
-_MOST_THREADS, _MOST_HEAP = 4, 400_000_000
+_MAX_THREADS, _MAX_HEAP = 4, 400_000_000
 # Windows cannot replace a file that is open elsewhere, as in a search or a virus scanner. It then says
 # "Access is denied" or "sharing violation", in the system's language, so only the numbers tell.
 _FILE_IN_USE = (5, 32) if sys.platform == "win32" else ()
@@ -25,13 +27,16 @@ _PAUSES_BEFORE_RETRIES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 1.0, 2.0)
 # Rust shows an error of the system in either of two ways.
 _ERROR_NUMBER = re.compile(r"(?:\(os error |Os \{ code: )(\d+)")
 
+# Memory that is given back has to be cleared again when it is next used.
+_SECONDS_BETWEEN_TRIMS = 8
+
 
 class TantivyWriter:
     def __init__(self, index: tantivy.Index, searcher: tantivy.Searcher, cores: int) -> None:
-        threads = min(math.ceil(cores / _CORES_FOR_A_THREAD), _MOST_THREADS)
+        threads = min(math.ceil(cores / _CORES_FOR_A_THREAD), _MAX_THREADS)
         register_tokenizers(index)
         try:
-            self._writer = index.writer(min(_HEAP_FOR_A_THREAD * threads, _MOST_HEAP), threads)
+            self._writer = index.writer(min(_HEAP_FOR_A_THREAD * threads, _MAX_HEAP), threads)
             # A killed commit may have left lists of deletions, under the names that its replay will need.
             self._writer.garbage_collect_files()
             # A writer's first operation gets the last commit's number, so a merge that was cut short takes
@@ -116,4 +121,18 @@ def _cannot_write(error: ValueError) -> HomeError:
     if number in _NOT_THE_DISK:
         return HomeError(f"Cannot write the index. ({error})")
     # When one of its threads fails, Tantivy does not say why.
-    return NoRoom(f"Cannot write the index. If the home's disk is full, make room there. ({error})")
+    return DiskFull(f"Cannot write the index. If the home's disk is full, make room there. ({error})")
+
+
+class Heap:
+    def __init__(self) -> None:
+        self._trimmed = time.monotonic()
+
+    def trim(self) -> None:
+        """Unless that was done just now."""
+        if sys.platform == "linux" and time.monotonic() - self._trimmed >= _SECONDS_BETWEEN_TRIMS:
+            import ctypes
+
+            if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # musl has none.
+                malloc_trim(ctypes.c_size_t(0))
+            self._trimmed = time.monotonic()

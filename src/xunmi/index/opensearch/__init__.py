@@ -9,12 +9,10 @@ from pathlib import Path
 
 from xunmi.index import Reader, Writer
 from xunmi.index import fields as f
-from xunmi.index.opensearch.address import parse_address
-from xunmi.index.opensearch.cluster import Cluster
-from xunmi.index.opensearch.gathering import Gathering
+from xunmi.index.opensearch.client import Cluster, parse_address
 from xunmi.index.opensearch.indexes import Indexes, Meta
 from xunmi.index.opensearch.reader import OpenSearchReader
-from xunmi.index.opensearch.shards import Probes
+from xunmi.index.opensearch.scatter_gather import Gathering, Probes
 from xunmi.index.opensearch.writer import OpenSearchWriter
 from xunmi.settings import Settings
 

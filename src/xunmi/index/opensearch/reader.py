@@ -1,20 +1,148 @@
-"""The searches of one request, as OpenSearch is asked them."""
+"""Searching OpenSearch: translates a plan to its query language, and runs the searches of one request."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from xunmi.errors import QueryError
 from xunmi.index import MAX_COUNTED_VALUES, Counts, Matches
 from xunmi.index import fields as f
-from xunmi.index.opensearch.answers import Keys, best_hits, summed_counts
-from xunmi.index.opensearch.gathering import Gathering
-from xunmi.index.opensearch.queries import translate
-from xunmi.index.opensearch.schema import Json
-from xunmi.index.plan import Plan
+from xunmi.index.opensearch.indexes import HOLE, PHRASES, Json
+from xunmi.index.opensearch.scatter_gather import Gathering, Keys, best_hits, summed_counts
+from xunmi.index.plan import (
+    TOO_MUCH_WORK,
+    Among,
+    Bool,
+    Fixed,
+    Glob,
+    Phrase,
+    Plan,
+    Prefix,
+    Range,
+    Similar,
+    Term,
+    all_of,
+    any_of,
+)
 from xunmi.model.results import Sort
+
+# A query may have this many clauses. How common their terms are is not known here: the deadline bounds that.
+MAX_WORK = 10_000
+# OpenSearch takes 1,024 clauses at a time, and the few that we wrap round them count too.
+_ROOM = 1000
+_ALL: Json = {"match_all": {}}
 
 _SCORE = "_score"
 # log2(2 + weight), from the natural logarithm.
 _WEIGHTING = {"field_value_factor": {"field": f.WEIGHT, "modifier": "ln2p"}, "weight": 1 / math.log(2)}
+
+
+def translate(plan: Plan) -> Json:
+    """A plan too large for one query, such as a pasted paragraph's, is matched whole but scored in part."""
+    if (size := _size(plan)) > MAX_WORK:
+        raise QueryError(TOO_MUCH_WORK)
+    if size <= _ROOM:
+        return _query(plan)
+    must: list[Json] = []
+    should: list[Json] = []
+    room = _ROOM
+    for part, required in _parts(plan, required=True):
+        if (room := room - _size(part)) < 0:
+            break
+        (must if required else should).append(_query(part))
+    return {"bool": {"must": must, "should": should, "filter": _condition(plan)}}
+
+
+def _query(plan: Plan) -> Json:
+    match plan:
+        case Term():
+            return {"term": {plan.field: {"value": plan.text, "boost": plan.boost}}}
+        case Bool():
+            return _bool(plan)
+        case Phrase():
+            terms = dict(plan.terms)
+            text = " ".join([terms.get(at, HOLE) for at in range(min(terms), max(terms) + 1)])
+            phrase = {"query": text, "analyzer": PHRASES, "slop": plan.slop, "boost": plan.boost}
+            return {"match_phrase": {plan.field: phrase}}
+        case Fixed():
+            return {"constant_score": {"filter": _query(plan.plan), "boost": plan.score}}
+        case Among():
+            return {"terms": {plan.field: plan.values}}
+        case Prefix():
+            return {"prefix": {plan.field: plan.text}}
+        case Glob():
+            return {"wildcard": {plan.field: plan.pattern.replace("\\", "\\\\")}}
+        case Similar():
+            # The usual rewrite would keep only the 50 nearest terms of each shard.
+            similar = {"value": plan.text, "fuzziness": plan.distance, "rewrite": "constant_score"}
+            return {"fuzzy": {plan.field: similar}}
+        case Range():
+            return {"range": {plan.field: {"gte": plan.low, "lte": plan.high}}}
+
+
+def _bool(plan: Bool) -> Json:
+    if len(plan.should) < plan.least:
+        return {"match_none": {}}
+    kinds = (("must", plan.must), ("should", plan.should), ("must_not", plan.must_not))
+    clauses: Json = {kind: list(map(_query, parts)) for kind, parts in kinds if parts}
+    if plan.least:
+        clauses["minimum_should_match"] = plan.least
+    elif not plan.must:
+        clauses["filter"] = _ALL
+    return {"bool": clauses}
+
+
+def _size(plan: Plan) -> int:
+    if isinstance(plan, Bool):
+        return sum(map(_size, (*plan.must, *plan.should, *plan.must_not))) + (
+            not plan.must and not plan.least
+        )
+    return _size(plan.plan) if isinstance(plan, Fixed) else 1
+
+
+def _parts(plan: Plan, required: bool) -> Iterator[tuple[Plan, bool]]:
+    """The largest parts that add to the score and fit, each with whether every match has it."""
+    if _size(plan) <= _ROOM:
+        yield plan, required
+    elif isinstance(plan, Bool):
+        for part in plan.must:
+            yield from _parts(part, required)
+        for part in plan.should:
+            yield from _parts(part, required=False)
+
+
+def _condition(plan: Plan) -> Json:
+    """Matches what a plan of any size does."""
+    if isinstance(plan, Fixed):
+        return _condition(plan.plan)
+    if not isinstance(plan, Bool) or _size(plan) <= _ROOM:
+        return _query(plan)
+    must = list(map(all_of, _bundles(plan.must)))
+    should = list(map(any_of, _bundles(plan.should))) if plan.least == 1 else plan.should
+    must_not = list(map(any_of, _bundles(plan.must_not)))
+    needed = [_at_least(len(must), must), _at_least(plan.least, should)]
+    return {"bool": {"filter": needed, "must_not": [_at_least(1, must_not)] if must_not else []}}
+
+
+def _bundles(plans: Sequence[Plan]) -> list[list[Plan]]:
+    bundles: list[list[Plan]] = []
+    room = 0
+    for plan in plans:
+        if (size := _size(plan)) > room:
+            bundles.append([])
+            room = _ROOM
+        bundles[-1].append(plan)
+        room -= size
+    return bundles
+
+
+def _at_least(least: int, plans: Sequence[Plan]) -> Json:
+    """The filter of each function is a query of its own, with its own allowance of clauses."""
+    if not least:
+        return _ALL
+    # Each counts 2, because an entry that meets none gets 1.
+    functions = [{"filter": _condition(plan), "weight": 2} for plan in plans]
+    counted = {"functions": functions, "score_mode": "sum", "boost_mode": "replace", "min_score": 2 * least}
+    return {"function_score": counted}
 
 
 class OpenSearchReader:

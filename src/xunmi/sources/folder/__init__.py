@@ -1,5 +1,209 @@
-"""A folder on this machine, or mounted on it, as a tree."""
+"""A folder on this machine as a tree. Listing and reading never follow a link out of it."""
 
-from xunmi.sources.folder.tree import FolderTree, read_root
+import os
+import stat
+import sys
+from collections.abc import Container, Generator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+import xxhash
+
+from xunmi.errors import SourceError
+from xunmi.model.permissions import OPEN_TO_ALL, Acl, PermissionSet
+from xunmi.model.source import Root
+from xunmi.sources.folder.permissions import mounts, read_acl, restriction
+from xunmi.sources.throttle import CHUNK_BYTES, Throttle
+from xunmi.sources.tree import Fetched, FileRequest, FolderRequest, Idle, Item, Listing, do_nothing
+
+# Without this, opening a named pipe that has taken a file's place would wait for ever.
+_NO_WAITING = getattr(os, "O_NONBLOCK", 0)
 
 __all__ = ["FolderTree", "read_root"]
+
+
+def read_root(folder: str) -> Root:
+    """Raises OSError for a folder that is not there."""
+    real = os.path.realpath(os.fsencode(folder))
+    return Root(real, read_acl(real, os.stat(real)))
+
+
+class FolderTree:
+    """`shunned` is a folder that is left out wherever it lies: our own home.
+
+    `audience_root` is who could read the root when the source's audience was chosen. If the root is closed
+    later, all that it holds is restricted, rather than its private files becoming as open as the root.
+    """
+
+    def __init__(
+        self, root: str, shunned: Path, bandwidth: int | None = None, audience_root: Acl = OPEN_TO_ALL
+    ) -> None:
+        self._audience_root = audience_root
+        self._throttle = Throttle(bandwidth)
+        self._label = root
+        self._root = os.path.realpath(os.fsencode(root))
+        self._inside = os.path.join(self._root, b"")
+        self._shunned = os.path.realpath(os.fsencode(shunned))
+
+    def open(self) -> bytes:
+        try:
+            os.scandir(self._root).close()
+        except OSError as error:
+            raise self._out_of_reach(error) from None
+        return b""
+
+    def root(self) -> Root:
+        try:
+            return read_root(os.fsdecode(self._root))
+        except OSError as error:
+            raise self._out_of_reach(error) from None
+
+    def list(
+        self, folders: Sequence[FolderRequest], idle: Idle = do_nothing
+    ) -> Generator[Listing, None, None]:
+        mount_points = mounts().keys()
+        known: dict[bytes, tuple[Acl, ...]] = {}  # Most of these folders have the same ones above them.
+        return (self._list(folder, mount_points, known) for folder in folders)
+
+    def fetch(self, files: Sequence[FileRequest], idle: Idle = do_nothing) -> Generator[Fetched, None, None]:
+        for request in files:
+            try:
+                with self._open(request.path) as file:
+                    size = os.fstat(file.fileno()).st_size - file.seek(request.offset)
+                    data = file.read(request.limit) if size > request.limit else file.read()
+                fetched = Fetched(request.path, data, cut=size > request.limit)
+            except OSError as error:
+                fetched = Fetched(request.path, problem=_clause(error))
+            yield fetched
+            self._throttle.wait(len(fetched.data), idle)
+
+    def size(self, path: bytes) -> int | None:
+        return self._status(path).st_size
+
+    def stamp(self, path: bytes) -> str:
+        return str(self._status(path).st_mtime_ns)
+
+    def stream(self, path: bytes, offset: int = 0) -> Generator[bytes, None, None]:
+        try:
+            with self._open(path) as file:
+                file.seek(offset)
+                while chunk := file.read(CHUNK_BYTES):
+                    yield chunk
+        except OSError as error:
+            raise _unreadable(error) from None
+
+    def is_restricted(self, path: bytes) -> bool:
+        """As the file is now, which the catalog may not know yet."""
+        try:
+            return self.permissions(path) is not None
+        except OSError as error:
+            raise _unreadable(error) from None
+
+    def permissions(self, path: bytes) -> PermissionSet | None:
+        """What a listing would say of one file or folder. Raises OSError."""
+        known: dict[bytes, tuple[Acl, ...]] = {}
+        above = self._acls_down_to(self._real(path.rpartition(b"/")[0]), known)
+        return restriction(above + self._acls_down_to(self._real(path), known), self._audience_root)
+
+    def close(self) -> None:
+        """Nothing stays open between calls."""
+
+    def _out_of_reach(self, error: OSError) -> SourceError:
+        return SourceError(f"The folder {self._label} cannot be read: {error.strerror}.")
+
+    def _status(self, path: bytes) -> os.stat_result:
+        try:
+            with self._open(path) as file:
+                return os.fstat(file.fileno())
+        except OSError as error:
+            raise _unreadable(error) from None
+
+    def _real(self, path: bytes) -> bytes:
+        real = os.path.realpath(self._inside + path.lstrip(b"/"))
+        if not self._holds(real):
+            raise PermissionError(0, "It is a link that leads out of the folder")
+        return real
+
+    def _holds(self, real: bytes) -> bool:
+        closed = os.path.join(real, b"")
+        return closed.startswith(self._inside) and not closed.startswith(os.path.join(self._shunned, b""))
+
+    def _open(self, path: bytes) -> BinaryIO:
+        file = open(self._real(path), "rb", opener=lambda name, flags: os.open(name, flags | _NO_WAITING))  # noqa: SIM115
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            file.close()
+            raise PermissionError(0, "It is not a regular file")
+        return file
+
+    def _list(
+        self, folder: FolderRequest, mount_points: Container[bytes], known: dict[bytes, tuple[Acl, ...]]
+    ) -> Listing:
+        items, problem = [], None
+        try:
+            above = self._acls_down_to(real := self._real(folder.path), known)
+            with os.scandir(real) as entries:
+                for entry in entries:
+                    try:
+                        if item := self._item(entry, above, mount_points):
+                            items.append(item)
+                    except FileNotFoundError:
+                        continue  # It went while we were listing, or is a dangling link.
+                    except OSError as error:
+                        problem = _clause(error)
+        except OSError as error:
+            problem = _clause(error)
+        if problem:
+            return Listing(folder.path, items, problem)
+        digest = xxhash.xxh3_64_hexdigest(msgspec.msgpack.encode(items))
+        if digest == folder.digest:
+            return Listing(folder.path, digest=digest, unchanged=True)
+        return Listing(folder.path, items, digest=digest)
+
+    def _item(
+        self, entry: os.DirEntry[bytes], above: tuple[Acl, ...], mount_points: Container[bytes]
+    ) -> Item | None:
+        """Links to folders are left out: what they lead to inside the root is listed where it really is."""
+        status, target = entry.stat(follow_symlinks=False), None
+        if stat.S_ISLNK(status.st_mode):
+            real = os.path.realpath(entry.path)
+            if not self._holds(real) or not os.path.isfile(real):
+                return None
+            status, own = os.stat(real), self._acls_down_to(real, {})
+            target = b"/" + real.removeprefix(self._inside).replace(os.fsencode(os.sep), b"/")
+        elif stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
+            own = (read_acl(entry.path, status),)
+        else:
+            return None
+        permissions = restriction(above + own, self._audience_root)
+        if stat.S_ISREG(status.st_mode):
+            return Item(
+                entry.name, False, status.st_size, status.st_mtime, 0, permissions=permissions, target=target
+            )
+        if entry.path == self._shunned or _is_junction(status):
+            return None
+        is_mount = entry.path in mount_points if mount_points else os.path.ismount(entry.path)
+        return Item(entry.name, True, None, status.st_mtime, 0, permissions=permissions, is_mount=is_mount)
+
+    def _acls_down_to(self, real: bytes, known: dict[bytes, tuple[Acl, ...]]) -> tuple[Acl, ...]:
+        """The root's, each folder's between it and `real`, and that one's own."""
+        if real not in known:
+            above = self._acls_down_to(os.path.dirname(real), known) if len(real) > len(self._root) else ()
+            known[real] = (*above, read_acl(real, os.stat(real)))
+        return known[real]
+
+
+def _is_junction(status: os.stat_result) -> bool:
+    """A link to a folder that Windows reports as a folder."""
+    if sys.platform == "win32":
+        return status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return False
+
+
+def _clause(error: OSError) -> str:
+    text = error.strerror or str(error)
+    return text[:1].lower() + text[1:]
+
+
+def _unreadable(error: OSError) -> SourceError:
+    return SourceError(f"The file cannot be read: {_clause(error)}.")

@@ -20,8 +20,8 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
     events.EventsLostEvent,
 ]
 # Changes are handed over once they pause, so that the two halves of a move come together.
-_PAUSE_SECONDS, _LONGEST_WAIT = 0.05, 0.4
-_MOST_FOLDERS = 20_000
+_PAUSE_SECONDS, _MAX_WAIT = 0.05, 0.4
+_MAX_FOLDERS = 20_000
 _SECONDS_BETWEEN_CHECKS = 1.0
 # While watching does not work, everything is listed this often, and watching is tried again.
 RESCAN_SECONDS = 300.0
@@ -87,7 +87,7 @@ class Watcher(events.FileSystemEventHandler):
             if identity != self._identity or due or ended:
                 self._restart(identity)
         with self._lock:
-            if now - self._last < _PAUSE_SECONDS and now - self._first < _LONGEST_WAIT:
+            if now - self._last < _PAUSE_SECONDS and now - self._first < _MAX_WAIT:
                 return set()
             changed, self._changed = self._changed, set()
         return changed
@@ -126,7 +126,7 @@ class Watcher(events.FileSystemEventHandler):
             if not self._changed:
                 self._first = self._last
             self._changed |= changed
-            if None in self._changed or len(self._changed) > _MOST_FOLDERS:
+            if None in self._changed or len(self._changed) > _MAX_FOLDERS:
                 self._changed = {None}
 
     def _restart(self, identity: tuple[int, int] | None) -> None:

@@ -1,10 +1,103 @@
-"""FTP and FTPS servers as trees.
+"""An FTP or FTPS server as a tree.
 
 From the top down: `tree` hands each call to `batch`, whose threads borrow from the `pool` the
 connections that `dialer` logs in. `lister` and `download` are what the threads do with them.
 `sharing` divides a server's connections among the pools of its sources.
 """
 
-from xunmi.sources.ftp.tree import FtpTree
+from collections.abc import Generator, Sequence
+
+from xunmi.errors import SourceError
+from xunmi.model.source import Login, Options
+from xunmi.sources.ftp.address import parse_address
+from xunmi.sources.ftp.batch import Batch
+from xunmi.sources.ftp.connection import Connection
+from xunmi.sources.ftp.dialer import PLAIN_PORT, Dialer
+from xunmi.sources.ftp.download import Fetcher, Freshness, ask_number, stream_file
+from xunmi.sources.ftp.lister import Lister
+from xunmi.sources.ftp.parse import MINUTE
+from xunmi.sources.ftp.paths import Paths, find_start
+from xunmi.sources.ftp.pool import Pool, server_at
+from xunmi.sources.ftp.replies import REFUSED, explain, quote
+from xunmi.sources.ftp.survey import Survey
+from xunmi.sources.tree import Fetched, FileRequest, FolderRequest, Idle, Listing, do_nothing
+
+DEFAULT_CONNECTIONS = 8
 
 __all__ = ["FtpTree"]
+
+
+class FtpTree:
+    """The `Tree` at an ftp:// or ftps:// address. Without a login, it logs in as anonymous.
+
+    Paths are relative to the folder that the login lands in. Symbolic links are left out of listings.
+    """
+
+    def __init__(self, address: str, login: Login | None, options: Options) -> None:
+        self._address = parse_address(address)
+        self._encoding = options.encoding
+        self._dialer = Dialer(self._address, login, options)
+        server = server_at(self._address.host, self._address.port or PLAIN_PORT)
+        self._pool = Pool(self._dialer, server, max(1, options.connections or DEFAULT_CONNECTIONS))
+        self._paths: Paths | None = None
+        self._lister: Lister | None = None
+
+    def open(self) -> bytes:
+        return self._open().start
+
+    def list(
+        self, folders: Sequence[FolderRequest], idle: Idle = do_nothing
+    ) -> Generator[Listing, None, None]:
+        if not folders:
+            return
+        paths = self._open()
+        if self._lister is None:
+            features = frozenset(self._dialer.features or ())
+            survey = Survey(self._dialer.greeting, features, paths.folder(paths.start))
+            try:
+                self._lister = Lister(paths, self._pool.call(survey.run))
+            except REFUSED as error:
+                raise SourceError(f"{self._label(paths.start)} cannot be listed: {explain(error)}.") from None
+            first = folders[0]
+            if first.path == paths.start and survey.listing.lines:
+                yield self._lister.read(first, survey.listing)
+                folders = folders[1:]
+        yield from Batch(self._pool, self._lister, folders).run(idle)
+
+    def fetch(self, files: Sequence[FileRequest], idle: Idle = do_nothing) -> Generator[Fetched, None, None]:
+        if not files:
+            return
+        freshness = Freshness(MINUTE, in_utc=False)
+        if self._lister:
+            style = self._lister.style
+            freshness = Freshness(1 if style.mlsd else MINUTE, style.mlsd or style.offset is not None)
+        yield from Batch(self._pool, Fetcher(self._open(), freshness), files).run(idle)
+
+    def size(self, path: bytes) -> int | None:
+        file = self._open().file(path)
+        digits = self._pool.call(lambda connection: ask_number(connection, "SIZE", file))
+        return int(digits) if digits.isdigit() else None
+
+    def stamp(self, path: bytes) -> str:
+        file = self._open().file(path)
+        return self._pool.call(lambda connection: ask_number(connection, "MDTM", file))
+
+    def stream(self, path: bytes, offset: int = 0) -> Generator[bytes, None, None]:
+        yield from stream_file(self._pool, self._open().file(path), offset, self._label(path))
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _open(self) -> Paths:
+        if self._paths is None:
+            try:
+                self._paths = self._pool.call(self._find_start)
+            except REFUSED as error:
+                raise SourceError(f"{self._address.server} cannot be read: {explain(error)}.") from None
+        return self._paths
+
+    def _find_start(self, connection: Connection) -> Paths:
+        return find_start(connection, self._address, self._encoding, self._dialer.home or "")
+
+    def _label(self, path: bytes) -> str:
+        return self._address.server + quote(path)

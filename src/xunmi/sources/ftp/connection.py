@@ -1,21 +1,30 @@
-"""One control connection: ftplib's commands over a reader of our own.
+"""One control connection: ftplib's commands over a paced reader, and the certificates that it trusts.
 
 ftplib reads replies as lines of text, which turns a CR in a name into a line end, has no deadline for
 a whole reply, and is slow for listings by `STAT`. Commands and replies are latin-1, a character a byte.
 """
 
 import ftplib
+import hashlib
 import re
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 
-from xunmi.sources.ftp.pace import Pace
-from xunmi.sources.ftp.replies import TooLong, Unsendable
-from xunmi.sources.ftp.tls import Trust
+from xunmi.errors import SourceError
+from xunmi.model.tls import client_context, explain_handshake, may_be_old
+from xunmi.sources.ftp.address import Address
+from xunmi.sources.ftp.replies import HandshakeError, TooLong, Unsendable
 from xunmi.sources.throttle import Throttle
+
+#: Seconds of silence after which a server is given up on.
+PATIENCE = 60.0
+#: Bytes a second. A slower server uses up its patience, however steadily it trickles.
+SLOWEST_RATE = 256
 
 CONNECT_SECONDS = 15.0
 REPLY_SECONDS = 60.0
@@ -25,7 +34,80 @@ REPLY_BYTES = 256 * 1024
 IAC = "\xff"
 _ENDS_COMMAND = re.compile("[\r\n\0]")
 _LINE_END = re.compile(b"\n")
-_LONGEST_MARKER = len(b"\r\n213 ")
+_MAX_MARKER_LENGTH = len(b"\r\n213 ")
+
+
+class Pace:
+    """Times one reply or one transfer. Only waiting for the server counts, not our own pauses."""
+
+    def __init__(self, throttle: Throttle, aborted: threading.Event, deadline: float) -> None:
+        self._throttle = throttle
+        self._aborted = aborted
+        self._patience = PATIENCE
+        self._left = deadline
+
+    def receive(self, sock: socket.socket) -> bytes:
+        """The next bytes, or none at the end. Raises `TimeoutError` once the server has had its time."""
+        allowed = min(self._patience, self._left)
+        if allowed <= 0:
+            raise TimeoutError
+        sock.settimeout(allowed)
+        started = time.monotonic()
+        data = sock.recv(self._throttle.chunk)
+        waited = time.monotonic() - started
+        self._left -= waited
+        self._patience = min(PATIENCE, self._patience - waited + len(data) / SLOWEST_RATE)
+        delay = self._throttle.delay(len(data))
+        if delay > 0:
+            self._aborted.wait(delay)
+        if self._aborted.is_set():
+            raise ConnectionAbortedError
+        return data
+
+
+class Trust:
+    def __init__(self, address: Address, pin: str | None, *, old: bool) -> None:
+        self._address = address
+        self._pin = pin
+        self._old = old
+
+    @cached_property
+    def _context(self) -> ssl.SSLContext:
+        return client_context(old=self._old, verify=not self._pin)
+
+    def wrap(self, sock: socket.socket, session: ssl.SSLSession | None = None) -> ssl.SSLSocket:
+        """Prepare a socket for `shake_hands`. Servers demand the control channel's `session` for data."""
+        sock.getpeername()  # Raises if the server has hung up, in which case `ssl` would leak the socket.
+        return self._context.wrap_socket(
+            sock, server_hostname=self._address.host, session=session, do_handshake_on_connect=False
+        )
+
+    def shake_hands(self, sock: ssl.SSLSocket) -> None:
+        try:
+            sock.do_handshake()
+        except OSError as error:
+            if may_be_old(error):
+                raise HandshakeError(explain_handshake(error, old=self._old)) from None
+            raise
+        if self._pin and (found := _fingerprint(sock)) != self._pin:
+            raise SourceError(
+                f"{self._address.server} showed a certificate other than the pinned one. "
+                f"If it was replaced on purpose, add the source again with: --pin {found}"
+            )
+
+    def distrust(self, sock: socket.socket, reason: str) -> SourceError:
+        """The error for a certificate that failed its check, read from a socket that awaits a handshake."""
+        context = client_context(old=self._old, verify=False)
+        with context.wrap_socket(sock, server_hostname=self._address.host) as unverified:
+            found = _fingerprint(unverified)
+        return SourceError(
+            f"{self._address.server} has a certificate that is not trusted ({reason.rstrip('.')}). "
+            f"If this SHA-256 fingerprint is the server's own, add the source again with: --pin {found}"
+        )
+
+
+def _fingerprint(sock: ssl.SSLSocket) -> str:
+    return hashlib.sha256(sock.getpeercert(binary_form=True) or b"").hexdigest()
 
 
 def is_sendable(argument: str) -> bool:
@@ -118,7 +200,7 @@ class Connection(ftplib.FTP):
 
     def _read_past(self, marker: re.Pattern[bytes], start: int, pace: Pace, limit: int) -> int:
         while not (found := marker.search(self._buffer, start)) and len(self._buffer) <= limit:
-            start = max(start, len(self._buffer) - _LONGEST_MARKER)
+            start = max(start, len(self._buffer) - _MAX_MARKER_LENGTH)
             data = pace.receive(self.sock)
             if not data:
                 raise EOFError

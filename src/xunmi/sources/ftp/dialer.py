@@ -1,5 +1,6 @@
-"""Making logged-in connections to one server, each set up in the same way."""
+"""Makes logged-in connections to one server, each set up by what the server announces in `FEAT`."""
 
+import codecs
 import ftplib
 import socket
 import ssl
@@ -10,12 +11,15 @@ from enum import Enum, auto
 from xunmi.errors import LoginRefused, SourceBusy, SourceError
 from xunmi.model.source import Login, Options
 from xunmi.sources.ftp.address import Address
-from xunmi.sources.ftp.connection import Connection, is_sendable
-from xunmi.sources.ftp.features import Features, ask_features, choose_facts, choose_utf8
+from xunmi.sources.ftp.connection import Connection, Trust, is_sendable
 from xunmi.sources.ftp.paths import current_folder
 from xunmi.sources.ftp.replies import explain, is_crowded, wants_protection, wants_tls
-from xunmi.sources.ftp.tls import Trust
 from xunmi.sources.throttle import Throttle
+
+_FACTS = ("TYPE", "SIZE", "MODIFY")
+
+Features = dict[str, str]
+"""Each name with its parameters, in upper case."""
 
 PLAIN_PORT = 21
 IMPLICIT_PORT = 990
@@ -23,6 +27,26 @@ IMPLICIT_PORT = 990
 GREETING_SECONDS = 1.5
 
 _ANONYMOUS = Login("anonymous", "xunmi@")
+
+
+def ask_features(connection: Connection) -> Features:
+    lines = (connection.try_command("FEAT") or "").upper().split("\n")[1:-1]
+    announced = (line.removeprefix("211-").split() for line in lines)
+    return {words[0]: "".join(words[1:]) for words in announced if words}
+
+
+def choose_utf8(connection: Connection, features: Features, encoding: str | None) -> None:
+    """Windows servers otherwise send their code page, with "?" for whatever it lacks."""
+    if "UTF8" in features and codecs.lookup(encoding or "utf-8").name == "utf-8":
+        if "CLNT" in features:
+            connection.try_command("CLNT Xunmi")
+        connection.try_command("OPTS UTF8 ON")
+
+
+def choose_facts(connection: Connection, features: Features) -> None:
+    """RFC 3659 leaves it to the server which facts it lists unasked. It marks those with a star."""
+    if set(features.get("MLST", "").split(";")).intersection(_FACTS):
+        connection.try_command(f"OPTS MLST {';'.join(_FACTS)};")
 
 
 class Security(Enum):

@@ -13,8 +13,7 @@ from xunmi.sources.ftp.connection import IAC, Connection, is_sendable
 from xunmi.sources.ftp.parse import ListParser, Parsed, parse_mlsd
 from xunmi.sources.ftp.paths import LoopGuard, Paths
 from xunmi.sources.ftp.replies import REFUSED, explain, quote
-from xunmi.sources.ftp.survey import Style
-from xunmi.sources.ftp.ways import Raw, list_here, read_status
+from xunmi.sources.ftp.survey import Raw, Style, list_here, read_status
 from xunmi.sources.tree import FolderRequest, Listing
 
 #: Folders asked for in one write. Their commands must fit the socket's buffers, or both sides would wait.
@@ -167,6 +166,6 @@ class Lister:
 
 
 def _digest(lines: bytes) -> str:
-    # The line for ".." changes with every change next door.
+    # The line for ".." changes with every change next listener.
     parent = _PARENT_LINE.search(lines, 0, PARENT_LINE_BYTES)
     return xxh3_64_hexdigest(lines[: parent.start()] + lines[parent.end() :] if parent else lines)

@@ -7,7 +7,7 @@ is pointless. After a `BROKEN` one it is thrown away, and another connection may
 import ftplib
 import re
 
-LONGEST_QUOTE = 200
+MAX_QUOTE_LENGTH = 200
 
 
 class Unsendable(Exception):
@@ -58,8 +58,8 @@ def quote(words: bytes) -> str:
         text = words.decode("utf-8")
     except UnicodeDecodeError:
         text = words.decode("gb18030", "replace")
-    line = " ".join(text[: 4 * LONGEST_QUOTE].split())
-    return "".join(char if char.isprintable() else "\ufffd" for char in line[:LONGEST_QUOTE])
+    line = " ".join(text[: 4 * MAX_QUOTE_LENGTH].split())
+    return "".join(char if char.isprintable() else "\ufffd" for char in line[:MAX_QUOTE_LENGTH])
 
 
 def explain(error: Exception) -> str:

@@ -1,16 +1,22 @@
-"""One HTTP request and its response, within a deadline and a size."""
+"""One HTTP request and its response, within a deadline and a size, or the reason why it failed."""
 
 import asyncio
+import os
 import re
+import socket
+import ssl
 import zlib
 from contextlib import suppress
 
 import aiohttp
 from yarl import URL
 
+from xunmi.model.tls import explain_handshake, may_be_old
 from xunmi.model.urls import origin_of, readable, resolve
 from xunmi.sources.web import headers as said
 from xunmi.sources.web.messages import Request, Response
+
+NO_ANSWER = (aiohttp.ClientError, OSError, ValueError, zlib.error)
 
 # A response gets this long, and one more second for each SLOWEST_RATE bytes that have arrived.
 SECONDS_TO_ANSWER = 20.0
@@ -24,6 +30,34 @@ _WORTH_DRAINING = 64 << 10
 _WORTH_READING_UP_TO = 16 << 20
 # aiohttp hands these over as they came. It does the same with "utf-8" or "none", which mean no packing.
 _STILL_PACKED = re.compile(r"compress|(?:gzip|deflate|br|zstd)\s*,")
+
+
+def explain(error: Exception, *, old_tls: bool = False) -> str:
+    cause = error
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        cause = error.certificate_error
+    elif isinstance(error, aiohttp.ClientConnectorError):
+        cause = error.os_error
+    if isinstance(cause, TimeoutError):
+        return "the server did not answer in time"
+    if isinstance(cause, socket.gaierror | UnicodeError):
+        return "the host name is unknown"
+    if isinstance(cause, ssl.SSLCertVerificationError) and not may_be_old(cause):
+        return f"its certificate is not trusted ({cause.verify_message})"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered {error.status}"
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return "the proxy cannot be reached"
+    # While connecting, only a handshake can be cut off.
+    if isinstance(error, aiohttp.ClientConnectorError) and isinstance(
+        cause, ssl.SSLError | ConnectionResetError
+    ):
+        return explain_handshake(cause, old=old_tls)
+    if isinstance(cause, OSError) and cause.strerror:
+        return (os.strerror(cause.errno) if cause.errno else cause.strerror).lower()
+    if isinstance(error, aiohttp.ClientPayloadError | zlib.error):
+        return "its body is cut short, or cannot be unpacked"
+    return "the server broke off or sent something that is not HTTP"
 
 
 async def exchange(client: aiohttp.ClientSession, request: Request, headers: dict[str, str]) -> Response:

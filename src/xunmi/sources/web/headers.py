@@ -13,8 +13,8 @@ from xunmi.model.urls import readable, resolve
 
 AGENT = "Xunmi"
 # Values are cut to this before they meet patterns and parsers that take long over long ones.
-_LONGEST_VALUE = 2048
-_LONGEST_NAME = 255
+_MAX_VALUE_LENGTH = 2048
+_MAX_NAME_LENGTH = 255
 _YEAR_10000 = 253_402_300_800
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+", re.ASCII)
 _CHARSET = re.compile(r"\bcharset\s*=\s*['\"]?([\w.:-]+)", re.ASCII | re.IGNORECASE)
@@ -111,14 +111,14 @@ def filename(disposition: str | None) -> str | None:
     """Chinese servers send it as RFC 8187 says, percent-encoded without saying so, or as raw UTF-8 or GBK."""
     if not disposition:
         return None
-    disposition = disposition[:_LONGEST_VALUE]
+    disposition = disposition[:_MAX_VALUE_LENGTH]
     if match := _EXTENDED_NAME.search(disposition):
         name = decode(unquote_to_bytes(escaped(match[2])), match[1] or "utf-8")
     elif match := _NAME.search(disposition):
         name = _plain_name((match[1] or match[2] or "").replace('\\"', '"'))
     else:
         return None
-    name = " ".join(re.split(r"[/\\]", name)[-1].replace("\0", "").split())[:_LONGEST_NAME]
+    name = " ".join(re.split(r"[/\\]", name)[-1].replace("\0", "").split())[:_MAX_NAME_LENGTH]
     return name if name.strip(".") else None
 
 

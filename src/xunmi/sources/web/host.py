@@ -12,18 +12,17 @@ from msgspec.structs import replace
 
 from xunmi.model.source import Options
 from xunmi.model.urls import host_of, origin_of
-from xunmi.sources.web import robots
-from xunmi.sources.web.exchange import exchange
-from xunmi.sources.web.failures import NO_ANSWER, explain
-from xunmi.sources.web.guard import Guard
+from xunmi.sources.web import politeness
+from xunmi.sources.web.address_guard import Guard
+from xunmi.sources.web.basic_auth import PasswordProbe
+from xunmi.sources.web.exchange import NO_ANSWER, exchange, explain
 from xunmi.sources.web.headers import AGENT
 from xunmi.sources.web.messages import MOVED_FOR_GOOD, ROBOTS, Request, Response
-from xunmi.sources.web.pace import PUBLIC_SECONDS_BETWEEN, Pace
-from xunmi.sources.web.trial import Trial
+from xunmi.sources.web.politeness import PUBLIC_SECONDS_BETWEEN, Pace
 
 # A server that asks for a longer wait than this is left until the next crawl.
-LONGEST_WAIT = 120.0
-_MOST_REDIRECTS = 5
+MAX_WAIT = 120.0
+_MAX_REDIRECTS = 5
 _PAUSES_BEFORE_RETRIES = (0.2, 1.0)
 _WORTH_RETRYING = (0, 429, 500, 502, 503, 504)
 _OVERLOADED = (429, 503)
@@ -56,16 +55,16 @@ class Host:
         self._client = client
         self._guard = guard
         self._headers = headers
-        self.trial: Trial | None = None
+        self.password_probe: PasswordProbe | None = None
         if password:
-            self.trial = Trial(
+            self.password_probe = PasswordProbe(
                 password.start,
                 partial(self._send, client, headers | {"Authorization": password.authorization}),
                 partial(self._send, password.stranger, headers),
             )
         self._pace = Pace(options.connections)
         self._old_tls = options.old_tls
-        self._robots: robots.Robots | None = None
+        self._robots: politeness.Robots | None = None
         self._robots_expire = math.inf
         self._silences = 0
         self.problem: str | None = None
@@ -98,7 +97,7 @@ class Host:
     async def _follow(self, request: Request) -> Response:
         """What is wrong at the end of a passing redirect proves nothing about the file itself."""
         response = first = await self._get_if_allowed(request)
-        for _ in range(_MOST_REDIRECTS):
+        for _ in range(_MAX_REDIRECTS):
             target = response.location
             if not target or first.status in MOVED_FOR_GOOD or origin_of(target) != self._origin:
                 break
@@ -123,14 +122,14 @@ class Host:
             response = await self._get_robots()
         except OSError as error:
             response = Response(self._origin, problem=explain(error))
-        self._robots_expire = time.monotonic() + robots.SECONDS_TO_KEEP
+        self._robots_expire = time.monotonic() + politeness.SECONDS_TO_KEEP
         if not response.status or response.status >= 500 or response.status == 429:
             if self.sitemaps is None:
                 self.problem = f"for robots.txt {response.problem}" if response.status else response.problem
             return
-        self._robots = robots.Robots(response.body, AGENT) if response.body else None
+        self._robots = politeness.Robots(response.body, AGENT) if response.body else None
         self.sitemaps = self._robots.sitemaps if self._robots else []
-        delay = min(self._robots.crawl_delay, LONGEST_WAIT) if self._robots else 0.0
+        delay = min(self._robots.crawl_delay, MAX_WAIT) if self._robots else 0.0
         self._pace.between = max(least, delay)
         if delay:
             self._pace.pause(self._pace.between)
@@ -139,8 +138,8 @@ class Host:
         """Raises OSError for a redirect to an unknown host."""
         url = f"{self._origin}/robots.txt"
         host = host_of(url)
-        for _ in range(_MOST_REDIRECTS + 1):
-            response = await self._get(Request(url, lambda *_: robots.MOST_BYTES))
+        for _ in range(_MAX_REDIRECTS + 1):
+            response = await self._get(Request(url, lambda *_: politeness.MAX_BYTES))
             url = response.location or ""
             if not url.startswith(("http:", "https:")) or not await self._guard.permits(host_of(url), host):
                 break
@@ -151,7 +150,7 @@ class Host:
         # The login is for this server alone, also where robots.txt redirects elsewhere.
         if not request.url.startswith(f"{self._origin}/"):
             return await self._send(self._client, {}, request)
-        response = await self.trial.ask(request) if self.trial else None
+        response = await self.password_probe.ask(request) if self.password_probe else None
         return response or await self._send(self._client, self._headers, request)
 
     async def _send(
@@ -172,7 +171,7 @@ class Host:
                 self._pace.leave(
                     began if response.status else None, overloaded=response.status in _OVERLOADED
                 )
-            if (response.wait or 0) > LONGEST_WAIT and response.status in _OVERLOADED:
+            if (response.wait or 0) > MAX_WAIT and response.status in _OVERLOADED:
                 self._give_up(f"it asks to be left alone for {(response.wait or 0) / 60:.0f} minutes")
                 break
             if response.status == 429 or (response.wait and response.status == 503):

@@ -1,4 +1,4 @@
-"""Many requests at once, behind a plain interface: start some, then collect what has arrived.
+"""Runs many requests at once behind a plain interface: start some, then collect what has arrived.
 
 The event loop runs only inside `collect`, on the caller's thread. So a caller that falls behind
 holds the fetching back by itself.
@@ -7,13 +7,15 @@ holds the fetching back by itself.
 import asyncio
 import base64
 import logging
+import re
 import ssl
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 
 import aiohttp
 from aiohttp.abc import AbstractResolver
+from yarl import URL
 
 from xunmi.errors import LoginRefused
 from xunmi.model.source import Secrets, Source
@@ -21,12 +23,14 @@ from xunmi.model.tls import client_context
 from xunmi.model.urls import host_of, in_domains, origin_of
 from xunmi.openfiles import open_file_limit
 from xunmi.settings import Network
-from xunmi.sources.web.cookies import VerbatimCookieJar
-from xunmi.sources.web.failures import explain
-from xunmi.sources.web.guard import Guard
+from xunmi.sources.web.address_guard import Guard
+from xunmi.sources.web.exchange import explain
 from xunmi.sources.web.headers import AGENT
 from xunmi.sources.web.host import Host, Password
 from xunmi.sources.web.messages import PRIVATE, Request, Response
+
+_QUOTED_VALUE = re.compile(r'\A([^=;]*=[ \t]*)("[^;]*")(?=[ \t]*(?:;|\Z))')
+_ESCAPED_PATH = re.compile(r"(;\s*path\s*=\s*[^%;]*/)[^/%;]*%[^;]*", re.IGNORECASE)
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -35,14 +39,31 @@ else:
 
 # `collect` returns early with this many responses, or this many bytes of them.
 _FULL_COUNT, _FULL_BYTES = 128, 2 << 20
-_MOST_CONNECTIONS, _OPEN_FILES_FOR_A_CONNECTION = 400, 10
+_MAX_CONNECTIONS, _OPEN_FILES_FOR_A_CONNECTION = 400, 10
 # aiohttp's own limits of 8 KB and 128 are below what real sites send as policies and cookies.
-_LONGEST_HEADER, _MOST_HEADERS = 64 << 10, 256
+_MAX_HEADER_LENGTH, _MAX_HEADERS = 64 << 10, 256
 
 # Or each malformed cookie of each page would be a line on the terminal.
 logging.getLogger("aiohttp.internal").setLevel(logging.ERROR)
 
 _host_of_origin = lru_cache(maxsize=4096)(host_of)
+
+
+class VerbatimCookieJar(aiohttp.CookieJar):
+    def __init__(self) -> None:
+        # Intranet sites are often known only by number, which aiohttp calls unsafe.
+        super().__init__(unsafe=True, quote_cookie=False)
+
+    def update_cookies_from_headers(self, headers: Sequence[str], response_url: URL) -> None:
+        # aiohttp compares a cookie's path with the decoded address, so the path ends before its first escape.
+        fields = [_ESCAPED_PATH.sub(r"\1", _QUOTED_VALUE.sub(_quoted_again, field)) for field in headers]
+        super().update_cookies_from_headers(fields, response_url)
+
+
+def _quoted_again(match: re.Match[str]) -> str:
+    """aiohttp takes one layer of quotes off a value, and without `quote_cookie` puts none back."""
+    escaped = match[2].replace("\\", "\\\\").replace('"', '\\"')
+    return f'{match[1]}"{escaped}"'
 
 
 @lru_cache(maxsize=16)
@@ -126,9 +147,9 @@ class WebSession:
         options, proxy = self._source.options, self._secrets.proxy
         guard = Guard(inside, set(map(host_of, self._named)), bool(proxy), resolver)
         trust = _tls_context(options.authority, options.old_tls)
-        limit = min(_MOST_CONNECTIONS, open_file_limit() // _OPEN_FILES_FOR_A_CONNECTION)
+        limit = min(_MAX_CONNECTIONS, open_file_limit() // _OPEN_FILES_FOR_A_CONNECTION)
         # The limit leaves idle connections out, and each of hundreds of hosts would keep its own.
-        crowded = limit < _MOST_CONNECTIONS and bool(options.seeds or options.scope)
+        crowded = limit < _MAX_CONNECTIONS and bool(options.seeds or options.scope)
         client = partial(
             aiohttp.ClientSession,
             connector=aiohttp.TCPConnector(
@@ -142,8 +163,8 @@ class WebSession:
             timeout=aiohttp.ClientTimeout(total=None),
             proxy=proxy,
             read_bufsize=1 << 20,
-            max_field_size=_LONGEST_HEADER,
-            max_headers=_MOST_HEADERS,
+            max_field_size=_MAX_HEADER_LENGTH,
+            max_headers=_MAX_HEADERS,
         )
         return guard, client(cookie_jar=VerbatimCookieJar()), client(cookie_jar=aiohttp.DummyCookieJar())
 
@@ -177,8 +198,12 @@ class WebSession:
         host = self._hosts[origin]
         response = await host.get(request)
         # Another host may have accounts of its own. It is just asked without the password from now on.
-        if host.trial and host.trial.refused_at and host_of(origin) == host_of(self._source.address):
-            raise self._refusal(host.trial.refused_at)
+        if (
+            host.password_probe
+            and host.password_probe.refused_at
+            and host_of(origin) == host_of(self._source.address)
+        ):
+            raise self._refusal(host.password_probe.refused_at)
         return response
 
     def _refusal(self, url: str) -> LoginRefused:

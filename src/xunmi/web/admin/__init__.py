@@ -4,7 +4,7 @@ from starlette.requests import Request
 
 from xunmi.engine.desk import Desk
 from xunmi.model.source import Source
-from xunmi.web.door import front_of, visitor_of
+from xunmi.web.middleware import front_of, visitor_of
 from xunmi.web.parameters import page_number, parameters_of
 
 ROWS_A_PAGE = 50

@@ -7,10 +7,10 @@ from starlette.responses import Response
 
 from xunmi.engine.front import Request as SearchRequest
 from xunmi.errors import UsageError
-from xunmi.model.viewer import EVERYONE, Viewer
+from xunmi.model.users import EVERYONE, Viewer
 from xunmi.web.admin import ROWS_A_PAGE, desk_of, source_of, window
-from xunmi.web.door import front_of
 from xunmi.web.forms import Attempt, form_of, go_to
+from xunmi.web.middleware import front_of
 from xunmi.web.parameters import number, parameters_of
 from xunmi.web.rendering import render
 
@@ -89,14 +89,14 @@ def hide(request: Request) -> Response:
         if form:
             hiding = desk.hide(form["address"], copies=bool(form["copies"]), page_alone=not form["beneath"])
     page, offset = window(request)
-    takedowns = desk.takedowns(offset, ROWS_A_PAGE + 1)
+    hidden_addresses = desk.hidden_addresses(offset, ROWS_A_PAGE + 1)
     return render(
         request,
         "admin/hide.html",
         mistake=attempt.mistake,
         hiding=hiding,
         erasing=desk.is_erasing(),
-        takedowns=takedowns[:ROWS_A_PAGE],
+        hidden_addresses=hidden_addresses[:ROWS_A_PAGE],
         page=page,
-        more=len(takedowns) > ROWS_A_PAGE,
+        more=len(hidden_addresses) > ROWS_A_PAGE,
     )

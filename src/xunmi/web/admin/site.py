@@ -1,16 +1,23 @@
-"""The dictionary and synonyms, the site's appearance, and the audit log."""
+"""Admin pages for the whole site: words, appearance, the audit log and statistics."""
 
+import time
+from collections.abc import Mapping
 from typing import Literal
 
+from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
+from xunmi.engine.query_statistics import today
 from xunmi.web.admin import ROWS_A_PAGE, desk_of, window
 from xunmi.web.forms import Attempt, form_of, go_to
+from xunmi.web.middleware import front_of
 from xunmi.web.parameters import base_of, parameters_of
 from xunmi.web.rendering import render
 
-_MOST_LINES_SHOWN = 300
+_MAX_LINES_SHOWN = 300
+
+DAYS = 30
 
 
 def words(request: Request) -> Response:
@@ -22,7 +29,7 @@ def words(request: Request) -> Response:
                 desk.change_words(kind, form.lines("add"), form.lines("remove"))
                 return go_to("words", saved=1)
     lists = {kind: [line for line in desk.words(kind) if sought in line] for kind in kinds}
-    return render(request, "admin/words.html", mistake=attempt.mistake, lists=lists, most=_MOST_LINES_SHOWN)
+    return render(request, "admin/words.html", mistake=attempt.mistake, lists=lists, most=_MAX_LINES_SHOWN)
 
 
 def appearance(request: Request) -> Response:
@@ -39,4 +46,39 @@ def audit(request: Request) -> Response:
     events = desk_of(request).events(offset, ROWS_A_PAGE + 1, parameters_of(request).get("action", ""))
     return render(
         request, "admin/audit.html", events=events[:ROWS_A_PAGE], page=page, more=len(events) > ROWS_A_PAGE
+    )
+
+
+class Plot(Struct, frozen=True):
+    """A bar for each day."""
+
+    days: list[tuple[str, int]]
+    top: int
+    """A round number that no bar exceeds."""
+
+
+def plot(values: Mapping[int, int], days: range, at_least: int = 0) -> Plot:
+    bars = [(time.strftime("%m-%d", time.gmtime(day * 86_400)), values.get(day, 0)) for day in days]
+    highest = max(2, at_least, *(value for _, value in bars))
+    unit = 10 ** (len(str(highest)) - 1)
+    return Plot(bars, next(step * unit for step in (1, 2, 4, 6, 8, 10) if step * unit >= highest))
+
+
+def statistics(request: Request) -> Response:
+    front_of(request).query_statistics.write()
+    desk, days = desk_of(request), range(today() - DAYS + 1, today() + 1)
+    searches, sizes = desk.search_days(days[0]), desk.sizes()
+    # The index keeps its size over days on which the server did not run.
+    filled = {day: sizes[max(known)] for day in days if (known := [each for each in sizes if each <= day])}
+    slow = plot({each.day: each.percentile(0.95) for each in searches}, days)
+    return render(
+        request,
+        "admin/statistics.html",
+        days=DAYS,
+        sizes=plot(filled, days),
+        searches=plot({each.day: sum(each.counts) for each in searches}, days),
+        slow=slow,
+        usual=plot({each.day: each.percentile(0.5) for each in searches}, days, slow.top),
+        frequent=desk.frequent_queries(days[0], in_vain=False),
+        in_vain=desk.frequent_queries(days[0], in_vain=True),
     )

@@ -3,11 +3,11 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.engine.addresses import Typed
-from xunmi.engine.options import Choices
+from xunmi.engine.addresses import ParsedAddress
+from xunmi.engine.options import SourceChanges
 from xunmi.errors import UsageError
 from xunmi.model.source import Kind, Source
-from xunmi.model.viewer import ADMINS, EVERYONE, INTRANET, USERS
+from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
 from xunmi.web.admin import desk_of, source_of
 from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, version_of
 from xunmi.web.parameters import number
@@ -37,12 +37,12 @@ def _audience(form: Form) -> str | None:
     return form["groups"] if form["audience"] == "groups" else form["audience"] or None
 
 
-def _choices(form: Form, secrets: dict[str, str], *, is_new: bool) -> Choices:
+def _choices(form: Form, secrets: dict[str, str], *, is_new: bool) -> SourceChanges:
     unless_given = "" if form["forget"] else None
     numbers = {
         name: form[name].strip() for name in ("depth", "connections", "max_pages") if form[name].strip()
     }
-    return Choices(
+    return SourceChanges(
         name=form["name"].strip() or None,
         audience=_audience(form),
         depth=number(numbers, "depth", 0) if "depth" in numbers else "",
@@ -90,13 +90,13 @@ def _submit(request: Request, old: Source | None) -> Response:
     # No page shows a password, so the address is given back only once it has been read and rid of it.
     address = form.pop("address", "")
     form["address"] = "" if "@" in address or "=" in address else address
-    trial = None
+    dry_run = None
     with Attempt() as attempt:
         if old and old.kind == Kind.IMPORT:
             desk.set_audience(old, _audience(form) or old.audience)
             return go_to("source", name=old.name)
         if old:
-            typed, form["name"] = Typed(old.kind, old.address, old.user, name=old.name), old.name
+            typed, form["name"] = ParsedAddress(old.kind, old.address, old.user, name=old.name), old.name
         else:
             typed = desk.read_address(address.strip(), form["user"].strip())
         form["password"] = form["password"] or typed.password or ""
@@ -109,9 +109,9 @@ def _submit(request: Request, old: Source | None) -> Response:
             choices["audience"] = None
         if form["do"] == "save":
             return go_to("source", name=desk.save(typed, choices).name)
-        trial = desk.test(typed, choices)
+        dry_run = desk.test(typed, choices)
     return render(
-        request, "admin/source_form.html", mistake=attempt.mistake, source=old, values=form, trial=trial
+        request, "admin/source_form.html", mistake=attempt.mistake, source=old, values=form, dry_run=dry_run
     )
 
 
@@ -119,7 +119,7 @@ def _submit(request: Request, old: Source | None) -> Response:
 def add(request: Request) -> Response:
     if form_of(request):
         return _submit(request, None)
-    return render(request, "admin/source_form.html", source=None, values=Form(), trial=None)
+    return render(request, "admin/source_form.html", source=None, values=Form(), dry_run=None)
 
 
 @only_once
@@ -129,5 +129,10 @@ def edit(request: Request) -> Response:
         return _submit(request, source)
     mistake = UsageError(CHANGED_MEANWHILE) if form else None
     return render(
-        request, "admin/source_form.html", mistake=mistake, source=source, values=_filled(source), trial=None
+        request,
+        "admin/source_form.html",
+        mistake=mistake,
+        source=source,
+        values=_filled(source),
+        dry_run=None,
     )

@@ -4,13 +4,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from xunmi.web.admin import ROWS_A_PAGE, desk_of, source_of, window
-from xunmi.web.door import front_of, viewer_of
 from xunmi.web.forms import Attempt, form_of, go_to
+from xunmi.web.middleware import front_of, viewer_of
 from xunmi.web.parameters import base_of, parameters_of
 from xunmi.web.rendering import render
 from xunmi.web.repeats import only_once
 
-_MOST_VANISHED = 10
+_MAX_VANISHED = 10
 
 
 def entrance(request: Request) -> Response:
@@ -22,7 +22,7 @@ def overview(request: Request) -> Response:
     return render(
         request,
         "admin/overview.html",
-        standings=desk.sources.standings(),
+        statuses=desk.sources.statuses(),
         counts=front_of(request).entry_counts(viewer_of(request)),
         to_review=desk.privacy.reviews(None, 0, 0)[0],
     )
@@ -49,10 +49,10 @@ def source(request: Request) -> Response:
         request,
         "admin/source.html",
         mistake=attempt.mistake,
-        standing=desk.standing(chosen),
+        source_status=desk.status(chosen),
         entries=front_of(request).entry_counts(viewer_of(request)).get(chosen.name, 0),
         reasons=reasons and reasons[:ROWS_A_PAGE],
-        vanished=desk.vanished(chosen, _MOST_VANISHED),
+        vanished=desk.vanished(chosen, _MAX_VANISHED),
         token=token,
         base=base_of(request),
     )

@@ -1,0 +1,125 @@
+"""Adding, changing and removing users, and their passwords, which are stored as Argon2id hashes."""
+
+import os
+import re
+import secrets
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from cryptography.exceptions import InvalidKey
+from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
+
+from xunmi.catalog import Catalog
+from xunmi.errors import NotFound, UsageError
+from xunmi.model.users import EVERYONE, INTRANET, USERS, Actor, SavedUser, User, UserChanges, normal_name
+
+MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 8, 200
+# About 19 MB and a few hundredths of a second for each guess.
+_MEMORY_KB, _PASSES = 19 * 1024, 2
+# Without those that look alike, since such a password is read off paper.
+_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
+
+MAX_NAME_LENGTH = 80
+_NAME = re.compile(rf"\w[\w.@· -]{{0,{MAX_NAME_LENGTH - 1}}}")
+_GROUP = re.compile(r"[\w.-][\w. -]{0,60}")
+
+
+def _bytes(password: str) -> bytes:
+    """A Chinese input method may type the same password in full width."""
+    return unicodedata.normalize("NFKC", password).encode(errors="replace")
+
+
+def check_password(password: str) -> None:
+    if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
+        raise UsageError(f"A password has {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH} characters.")
+
+
+def hash_password(password: str) -> str:
+    hasher = Argon2id(salt=os.urandom(16), length=32, iterations=_PASSES, lanes=1, memory_cost=_MEMORY_KB)
+    return hasher.derive_phc_encoded(_bytes(password))
+
+
+def is_password(password: str, stored: str | None) -> bool:
+    """Takes as long without a stored hash, so that the time does not tell which users exist."""
+    if stored is None:
+        hash_password(password)
+        return False
+    try:
+        Argon2id.verify_phc_encoded(_bytes(password), stored)
+    except InvalidKey:
+        return False
+    return True
+
+
+def random_password() -> str:
+    return "-".join("".join(secrets.choice(_LETTERS) for _ in range(4)) for _ in range(3))
+
+
+def _groups(given: Iterable[str]) -> tuple[str, ...]:
+    names = [normal_name(name) for each in given for name in re.split("[,，;；、|\n]", each) if name.strip()]
+    for name in names:
+        if not _GROUP.fullmatch(name) or name in (EVERYONE, INTRANET, USERS):
+            raise UsageError(f'"{name[:80]}" cannot be the name of a group.')
+    return tuple(sorted(set(names)))
+
+
+def checked(wanted: UserChanges) -> UserChanges:
+    """In the form that is stored."""
+    if not _NAME.fullmatch(name := normal_name(wanted.name)):
+        raise UsageError(
+            f'"{wanted.name[:80]}" cannot be a user name. '
+            f"Use up to {MAX_NAME_LENGTH} letters, digits and . _ - @"
+        )
+    if wanted.password is not None:
+        check_password(wanted.password)
+    return UserChanges(name, wanted.password, None if wanted.groups is None else _groups(wanted.groups))
+
+
+def user_named(catalog: Catalog, name: str) -> User:
+    if not (user := catalog.accounts.named(normal_name(name).encode(errors="replace").decode())):
+        raise NotFound(f'There is no user "{name}".')
+    return user
+
+
+def save_users(catalog: Catalog, wanted: Sequence[UserChanges], actor: Actor) -> list[SavedUser]:
+    """All or none."""
+    accounts, people = catalog.accounts, [checked(each) for each in wanted]
+    known = {user.name: user.groups for user in accounts.all()}
+    made_up = {p.name: random_password() for p in people if p.password is None and p.name not in known}
+    # Hashing is slow, so it is done before the catalog is locked.
+    hashes = [(password := p.password or made_up.get(p.name)) and hash_password(password) for p in people]
+    with catalog.database.transaction():
+        had_one = accounts.has_administrator()
+        for person, password_hash in zip(people, hashes, strict=True):
+            accounts.save(person.name, password_hash, person.groups)
+            if person.name not in known or person.groups is not None:
+                catalog.audit.note(actor, "user", f"{person.name} ({', '.join(person.groups or ())})")
+            if person.name in known and password_hash:
+                catalog.audit.note(actor, "password", person.name)
+        _keep_an_administrator(catalog, had_one)
+    groups = known | {person.name: person.groups for person in people if person.groups is not None}
+    return [
+        SavedUser(p.name, p.name not in known, made_up.get(p.name), groups.get(p.name, ())) for p in people
+    ]
+
+
+def reset_password(catalog: Catalog, name: str, password: str | None, actor: Actor) -> SavedUser:
+    """Without a `password`, one is made up."""
+    user, made_up = user_named(catalog, name), random_password() if password is None else None
+    save_users(catalog, [UserChanges(user.name, made_up or password)], actor)
+    return SavedUser(user.name, False, made_up, user.groups)
+
+
+def remove_user(catalog: Catalog, name: str, actor: Actor) -> None:
+    with catalog.database.transaction():
+        user = user_named(catalog, name)
+        catalog.accounts.remove(user.id)
+        _keep_an_administrator(catalog, user.is_admin)
+        catalog.audit.note(actor, "remove-user", user.name)
+
+
+def _keep_an_administrator(catalog: Catalog, had_one: bool) -> None:
+    if catalog.accounts.has_administrator():
+        catalog.accounts.withdraw_setup_links()
+    elif had_one:
+        raise UsageError("That would leave no administrator. Make another one first.")

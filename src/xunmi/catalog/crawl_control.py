@@ -1,0 +1,97 @@
+"""Coordinates crawls between processes: requests to crawl, progress, and a lock for each web server."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from xunmi.catalog.database import KEY, Database, change_among, change_rows, rows_among
+from xunmi.catalog.sources import Sources
+from xunmi.model.status import ControlState, Report
+
+_ABOUT = "turns"
+_HAND_OVER = "UPDATE turns SET holder = waiter, waiter = NULL WHERE holder = ? AND waiter IS NOT NULL"
+
+
+class CrawlControl:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> dict[int, ControlState]:
+        """By source. One that is missing has the defaults."""
+        rows = self._database.rows("SELECT source_id, paused, wanted, progress FROM steering")
+        return {
+            id: ControlState(
+                bool(paused), bool(wanted), progress and msgspec.json.decode(progress, type=Report)
+            )
+            for id, paused, wanted, progress in rows
+        }
+
+    def pause(self, source_id: int, paused: bool) -> None:
+        self._set(source_id, paused=paused)
+
+    def want(self, source_id: int, *, accept_removals: bool = False) -> None:
+        """Ask for a crawl now, which also ends a pause."""
+        self._set(source_id, paused=False, wanted=True, accept_removals=accept_removals)
+
+    def take(self, source_id: int) -> bool | None:
+        """Begin the crawl that was wanted: whether it may carry out held removals; None if another has."""
+        with self._database.transaction():
+            sql = "SELECT accept_removals FROM steering WHERE source_id = ? AND wanted"
+            rows = self._database.rows(sql, (source_id,))
+            self._set(source_id, wanted=False, accept_removals=False)
+        return bool(rows[0][0]) if rows else None
+
+    def show(self, source_id: int, report: Report | None) -> None:
+        """Only by the holder of the source's lease. It outlasts a crawl that is killed."""
+        self._set(source_id, progress=report and msgspec.json.encode(replace(report, notes=[])).decode())
+
+    def _set(self, source_id: int, **values: object) -> None:
+        changes = ", ".join(f"{name} = excluded.{name}" for name in values)
+        self._database.change(
+            f"""INSERT INTO steering (source_id, {", ".join(values)}) VALUES (?{", ?" * len(values)})
+                ON CONFLICT (source_id) DO UPDATE SET {changes}""",
+            (source_id, *values.values()),
+        )
+
+
+class HostLocks:
+    """A turn counts only while its source is being crawled, so a killed crawl holds nobody up."""
+
+    def __init__(self, database: Database, sources: Sources) -> None:
+        self._database = database
+        self._sources = sources
+
+    def claim(self, source_id: int, origins: Sequence[str]) -> set[str]:
+        """Those that the source has now. For the others it gets in line."""
+        database, among = self._database, f"origin{KEY} IN {{}}"
+        with database.transaction(_ABOUT):
+            rows = [(origin, source_id) for origin in origins]
+            change_rows(database, "INSERT INTO turns (origin, holder) VALUES {} ON CONFLICT DO NOTHING", rows)
+            sql = f"SELECT origin, holder FROM turns WHERE {among}"
+            holders: dict[str, int] = dict(rows_among(database, sql, origins))
+            busy = {id for id in set(holders.values()) - {source_id} if self._sources.is_being_crawled(id)}
+            left = [origin for origin, id in holders.items() if id != source_id and id not in busy]
+            change_among(
+                database, f"UPDATE turns SET holder = ?, waiter = NULL WHERE {among}", left, source_id
+            )
+            taken = [origin for origin, id in holders.items() if id in busy]
+            change_among(
+                database, f"UPDATE turns SET waiter = ? WHERE waiter IS NULL AND {among}", taken, source_id
+            )
+        return set(origins).difference(taken)
+
+    def wanted(self, source_id: int) -> list[str]:
+        """The servers of this source for which another waits."""
+        sql = "SELECT origin FROM turns WHERE holder = ? AND waiter IS NOT NULL"
+        return [origin for (origin,) in self._database.rows(sql, (source_id,))]
+
+    def hand_over(self, source_id: int, origins: Sequence[str]) -> None:
+        with self._database.transaction(_ABOUT):
+            change_among(self._database, f"{_HAND_OVER} AND origin{KEY} IN {{}}", origins, source_id)
+
+    def leave(self, source_id: int) -> None:
+        with self._database.transaction(_ABOUT):
+            self._database.change("UPDATE turns SET waiter = NULL WHERE waiter = ?", (source_id,))
+            self._database.change(_HAND_OVER, (source_id,))
+            self._database.change("DELETE FROM turns WHERE holder = ?", (source_id,))

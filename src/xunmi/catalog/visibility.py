@@ -1,0 +1,158 @@
+"""What narrows an entry below its audience: its permission set, and the other sources that it lies inside.
+
+An entry of the enclosing source is marked with each source that it lies inside, and is shown only to those
+who may see all of them. The marks name sources and not audiences, so a change of audience acts at once.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from xunmi.catalog.database import Database, change_rows
+from xunmi.catalog.entries import Entries
+from xunmi.catalog.queue import Job, Queue
+from xunmi.catalog.sources import Sources
+from xunmi.model.entry import Entry
+from xunmi.model.permissions import PermissionSet, permission_set_id
+from xunmi.model.source import ANY_HOST, TREES, Kind, Source
+from xunmi.model.urls import place_of
+
+InnerSources = dict[str, list[int]]
+"""For each place inside a source at which other sources start, their ids."""
+
+
+class PermissionSets:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, sets: Iterable[PermissionSet]) -> None:
+        # Two crawls that add the same sets in the same order cannot each wait for the other.
+        rows = sorted((permission_set_id(each), each.packed()) for each in set(sets))
+        change_rows(self._database, "INSERT INTO permission_sets VALUES {} ON CONFLICT DO NOTHING", rows)
+
+    def get(self, id: int) -> PermissionSet | None:
+        rows = self._database.rows("SELECT acls FROM permission_sets WHERE id = ?", (id,))
+        return msgspec.json.decode(rows[0][0], type=PermissionSet) if rows else None
+
+
+class Nesting:
+    def __init__(self, database: Database, sources: Sources) -> None:
+        self._database = database
+        self._sources = sources
+
+    def mark(self, source_id: int, entries: Sequence[Entry]) -> None:
+        """Set `nested_in` on entries of one source."""
+        rows = self._database.rows("SELECT nested FROM sources WHERE id = ?", (source_id,))
+        inner = _unpack(rows[0][0] if rows else "")
+        for entry in entries:
+            entry.nested_in = _nested_in(inner, entry) if inner else ""
+
+    def refresh(self) -> None:
+        """Call this in each transaction that adds or removes a source, or changes where one starts."""
+        sources = self._sources.all()
+        found = _inner_sources(sources)
+        stored: dict[int, str] = dict(self._database.rows("SELECT id, nested FROM sources"))
+        for source in sources:
+            packed = (
+                msgspec.json.encode(inner, order="sorted").decode() if (inner := found[source.id]) else ""
+            )
+            if packed != stored[source.id]:
+                self._database.change("UPDATE sources SET nested = ? WHERE id = ?", (packed, source.id))
+                self._mark_again(source.id, inner)
+
+    def _mark_again(self, source_id: int, inner: InnerSources) -> None:
+        sql = "UPDATE entries SET nested_in = new.column2 FROM (VALUES {}) AS new WHERE id = new.column1"
+        for page in Entries(self._database).pages(source_id):
+            changed = [(e.id, marks) for e in page if (marks := _nested_in(inner, e)) != e.nested_in]
+            change_rows(self._database, sql, changed)
+            Queue(self._database).put(Job.ENTRY, [id for id, _ in changed])
+
+
+@lru_cache(maxsize=64)
+def _unpack(packed: str) -> InnerSources:
+    return msgspec.json.decode(packed, type=InnerSources) if packed else {}
+
+
+def _place(url: str) -> str:
+    """A site is also the same with and without `www.`, and an FTP server with and without its usual port."""
+    scheme, slashes, rest = place_of(url).partition("://")
+    server, slash, path = rest.partition("/")
+    return scheme + slashes + server.removeprefix("www.").removesuffix(":21") + slash + path
+
+
+def _places_above(place: str) -> Iterator[str]:
+    """The place itself, and each folder above it."""
+    yield place
+    place = place.partition("?")[0] if place.startswith("http") else place
+    while place:
+        yield place
+        place = place.rpartition("/")[0]
+
+
+def _nested_in(inner: InnerSources, entry: Entry) -> str:
+    places = (each for url in (entry.url, entry.belongs_to) if url for each in _places_above(_place(url)))
+    ids = sorted({id for place in places for id in inner.get(place, ())})
+    return f",{','.join(map(str, ids))}," if ids else ""
+
+
+def _inner_sources(sources: Sequence[Source]) -> dict[int, InnerSources]:
+    found: dict[int, InnerSources] = {source.id: {} for source in sources}
+    by_login: dict[object, list[Source]] = defaultdict(list)
+    for source in sources:
+        by_login[source.kind, source.user, source.options.headers].append(source)
+    for group in by_login.values():
+        if len(group) > 1 and (kind := group[0].kind) in (*TREES, Kind.WEB):
+            for outer, place, inner in _nested_sites(group) if kind == Kind.WEB else _nested_trees(group):
+                found[outer.id].setdefault(place, []).append(inner.id)
+    return found
+
+
+def _nested_trees(sources: Sequence[Source]) -> Iterator[tuple[Source, str, Source]]:
+    """Each enclosing source, a place as its addresses spell it, and the source that starts there."""
+
+    def places(source: Source) -> tuple[str, str]:
+        """Its top as its addresses spell it, and where that really is."""
+        if source.kind != Kind.FOLDER:
+            return _place(source.address), _place(source.address)
+        real = os.fsdecode(source.root.real_path) or source.folder
+        return _place(Path(source.folder).as_uri()), _place(Path(real).as_uri())
+
+    tops = {source.id: places(source) for source in sources}
+    at: dict[str, list[Source]] = defaultdict(list)
+    for source in sources:
+        at[tops[source.id][1]].append(source)
+    for inner in sources:
+        real = tops[inner.id][1]
+        for above in dict.fromkeys(_places_above(real)):
+            for outer in at.get(above, ()):
+                if outer is not inner:
+                    yield outer, tops[outer.id][0] + real.removeprefix(above), inner
+
+
+def _nested_sites(sources: Sequence[Source]) -> Iterator[tuple[Source, str, Source]]:
+    """As `_nested_trees`. A site takes files from all of its server, so it encloses its neighbours too."""
+    starts = {source.id: _starts(source) for source in sources}
+    servers = {id: {_server(start) for start, _ in its} for id, its in starts.items()}
+    spanned = {id: {p for _, folder in its for p in _places_above(folder)} for id, its in starts.items()}
+    for inner in sources:
+        for outer in sources:
+            if outer is not inner and (outer.options.scope or servers[outer.id] & servers[inner.id]):
+                # A source that spans the other's whole folder does not lie inside it, though its start may.
+                places = {s if folder in spanned[outer.id] else folder for s, folder in starts[inner.id]}
+                yield from ((outer, place, inner) for place in sorted(places - spanned[outer.id]))
+
+
+def _starts(source: Source) -> list[tuple[str, str]]:
+    """The place of each start address of a web site, and that of its folder."""
+    domains = (f"http://{domain}/" for domain in source.options.scope if domain != ANY_HOST)
+    urls = {source.address, *source.state.roots, *source.options.seeds, *domains}
+    # A start such as /docs is its own folder once the server has redirected it to /docs/.
+    return [(_place(u), _place(u.partition("?")[0].rpartition("/")[0])) for u in urls if f"{u}/" not in urls]
+
+
+def _server(place: str) -> str:
+    return place.split("/", 3)[2]

@@ -1,0 +1,162 @@
+"""Commands that change what is indexed."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from xunmi.cli.options import (
+    Home,
+    Json,
+    ask_password,
+    open_engine,
+    tell_closed_sources,
+    tell_groups_without_members,
+)
+from xunmi.cli.output import counted, say, say_json, warn
+from xunmi.model.decoding import read_text
+
+if TYPE_CHECKING:
+    from xunmi.model.status import Report
+
+Words = list[str] | None
+
+
+def crawl(
+    sources: Annotated[Words, Argument(help="Names, addresses or folders. Default: all sources.")] = None,
+    accept_removals: Annotated[bool, Option("--accept-removals", help="Carry out held removals.")] = False,
+    home: Home = None,
+    json: Json = False,
+) -> None:
+    """Visit everything in the sources now. All of it can be found when this ends."""
+    from xunmi.cli.progress import Display
+
+    with open_engine(home) as engine, Display() as display:
+        before = {source.id for source in engine.parts.catalog.sources.all()}
+        added = {s: engine.add(s, password=ask_password(engine, s)) for s in sources or () if "://" in s}
+        chosen = [added.get(source, source) for source in sources or ()]
+        reports = engine.crawl(*chosen, accept_removals=accept_removals, progress=display)
+        crawled = [
+            each for each in engine.parts.catalog.sources.all() if each.name in {r.source for r in reports}
+        ]
+    if not reports:
+        warn("There is nothing to crawl. Give an address or a folder: xunmi crawl ./docs")
+    if all(report.ok for report in reports):
+        tell_closed_sources(each for each in crawled if each.id not in before or each.audience != "admins")
+    _end(reports, reports if json else None)
+
+
+def import_(
+    file: Annotated[Path, Argument(help="JSON Lines or CSV, with url, title and text.")],
+    name: Annotated[str | None, Option(help="The source to put them in. Default: the file's name.")] = None,
+    audience: Annotated[str | None, Option(help="everyone, intranet, users, admins, or groups.")] = None,
+    home: Home = None,
+    json: Json = False,
+) -> None:
+    """Load entries from a file. Their addresses are never fetched."""
+    from xunmi.cli.progress import Display
+
+    with open_engine(home) as engine, Display() as display:
+        report = engine.import_file(file, name=name, audience=audience, progress=display)
+        tell_groups_without_members(engine, audience)
+    _end([report], report if json else None)
+
+
+def _end(reports: "list[Report]", as_json: object) -> None:
+    from xunmi.cli.progress import summarize
+
+    if as_json is not None:
+        say_json(as_json)
+    for report in reports:
+        if as_json is None:
+            summarize(report)
+        elif report.problem:
+            warn(f"{report.source}: {report.problem}")
+    if not all(report.ok for report in reports):
+        raise typer.Exit(1)
+
+
+def reindex(home: Home = None, json: Json = False) -> None:
+    """Rebuild the index from the catalog. Searches go on meanwhile."""
+    from xunmi.cli.progress import Display
+
+    with open_engine(home) as engine, Display() as display:
+        report = engine.reindex(progress=display)
+    if json:
+        say_json(report)
+    else:
+        say(f"Indexed {counted(report.entries, 'entry', 'entries')} anew in {report.seconds:.1f} s.")
+
+
+def hide(
+    address: Annotated[str, Argument(help="An entry's or a folder's address, a path, or NAME/PATH.")],
+    copies: Annotated[bool, Option("--copies", help="Also identical copies, now and later.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Let the next crawl bring it back.")] = False,
+    home: Home = None,
+    json: Json = False,
+) -> None:
+    """Take an entry or a folder out of every route at once, erase its stored text, and keep it out."""
+    from xunmi.model.urls import readable
+
+    with open_engine(home) as engine:
+        if undo:
+            engine.unhide(address)
+            say_json({"hidden": False}) if json else say("The next crawl or import brings it back.")
+            return
+        hiding = engine.hide(address, copies=copies)
+    if json:
+        say_json(hiding)
+    elif not hiding.matched:
+        say(
+            f"No source has anything at {readable(hiding.address)}, so nothing was hidden. "
+            "Check its spelling with xunmi why. It is kept out if it appears later."
+        )
+    else:
+        among = f", {counted(hiding.copies, 'copy', 'copies')} among them" if copies else ""
+        say(f"Hid {hiding.address} for good: {counted(hiding.entries, 'entry', 'entries')}{among}.")
+    if hiding.copies_left and not json:
+        left = counted(hiding.copies_left_count, "identical copy", "identical copies")
+        say(f"{left} can still be found. To hide those too, run this again with --copies.")
+        for each in hiding.copies_left:
+            say(f"  {readable(each)}")
+
+
+def dictionary(
+    words: Annotated[Words, Argument(help="Chinese words that are never to be cut.")] = None,
+    file: Annotated[Path | None, Option(help="Add the words of this file, one a line.")] = None,
+    remove: Annotated[bool, Option("--remove", help="Remove the words instead.")] = False,
+    home: Home = None,
+    json: Json = False,
+) -> None:
+    """Show or change the dictionary of your own Chinese words."""
+    _change("dictionary", [*(words or ()), *_lines(file)], remove, home, json)
+
+
+def synonyms(
+    words: Annotated[Words, Argument(help="Words that mean the same, such as: 电脑 计算机 computer")] = None,
+    file: Annotated[Path | None, Option(help="Add the groups of this file, one a line, with commas.")] = None,
+    remove: Annotated[bool, Option("--remove", help="Remove the group of these words instead.")] = False,
+    home: Home = None,
+    json: Json = False,
+) -> None:
+    """Show or change the groups of words that find each other."""
+    _change("synonyms", [*([", ".join(words)] if words else ()), *_lines(file)], remove, home, json)
+
+
+def _lines(file: Path | None) -> list[str]:
+    return read_text(file).splitlines() if file else []
+
+
+def _change(
+    kind: Literal["dictionary", "synonyms"], given: list[str], remove: bool, home: Path | None, json: bool
+) -> None:
+    with open_engine(home) as engine:
+        lines = engine.words(kind, remove=given) if remove else engine.words(kind, add=given)
+    if json:
+        say_json(lines)
+    elif given or not lines:
+        say(f"There {'is' if len(lines) == 1 else 'are'} {counted(len(lines), 'line')} in the {kind}.")
+    else:
+        for line in lines:
+            say(line)

@@ -1,0 +1,122 @@
+"""Commands for a whole home: backup, restore, doctor, move, export and plugins."""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from xunmi.cli.options import Home, Json, open_engine
+from xunmi.cli.output import say, say_json, say_table, warn
+from xunmi.cli.signals import on_stopping
+from xunmi.errors import CatalogDamaged
+
+
+def backup(
+    file: Annotated[Path, Argument(help="The file to write. An earlier backup there is replaced.")],
+    home: Home = None,
+    json: Json = False,
+) -> None:
+    """Copy the home into one file, also while it serves. The index is left out, since it can be rebuilt."""
+    from xunmi.engine.backups.saving import draft_of
+    from xunmi.model.units import show_size
+
+    with open_engine(home) as engine:
+        on_stopping.append(lambda: shutil.rmtree(draft_of(file), ignore_errors=True))
+        made = engine.backup(file)
+    if json:
+        say_json(made)
+    else:
+        say(f"Wrote {made.file}, {show_size(made.size)}, in {made.seconds:.1f} s.")
+    (warn if json else say)("Keep it private: it holds all stored text, and the key to the stored passwords.")
+
+
+def restore(
+    file: Annotated[Path, Argument(help="A file that xunmi backup has written.")],
+    home: Home = None,
+    json: Json = False,
+) -> None:
+    """Bring a backup back into an empty home. All of it can be found when this ends."""
+    from xunmi.cli.progress import Display, say_done
+    from xunmi.engine.backups import restoring
+
+    with Display() as display:
+        report = restoring.restore(home, file, display)
+    say_json(report) if json else say_done("Restored", report)
+
+
+def doctor(home: Home = None, json: Json = False) -> None:
+    """Check the catalog, the stored passwords, the disk and the index, and mend what can be mended."""
+    from xunmi.cli.progress import Display
+    from xunmi.engine.doctor import DoctorReport, Finding
+
+    try:
+        with open_engine(home) as engine, Display() as display:
+            checkup = engine.doctor(progress=display)
+    except CatalogDamaged as error:
+        checkup = DoctorReport.of(Finding("catalog", "failed", str(error)))
+    if json:
+        say_json(checkup)
+    else:
+        say_table([(each.check, each.verdict, each.message) for each in checkup.findings])
+    if not checkup.ok:
+        raise typer.Exit(1)
+
+
+def move(
+    catalog: Annotated[str | None, Option(metavar="URL", help="postgresql://user@host/database")] = None,
+    index: Annotated[str | None, Option(metavar="URL", help="opensearch://host:9200, or embedded")] = None,
+    shards: Annotated[int | None, Option(help="The parts of the new index.")] = None,
+    replicas: Annotated[int | None, Option(help="Further copies of each part.")] = None,
+    home: Home = None,
+    json: Json = False,
+) -> None:
+    """Move the home onto PostgreSQL and OpenSearch, with no recrawl. Default: to where the settings say."""
+    from xunmi.cli.progress import Display, say_done
+    from xunmi.engine import moving
+
+    given = {"catalog": catalog, "index": index, "shards": shards, "replicas": replicas}
+    with Display() as display:
+        report = moving.move(
+            home, {name: value for name, value in given.items() if value is not None}, display
+        )
+    say_json(report) if json else say_done("Moved", report)
+
+
+def export(
+    name: Annotated[str | None, Argument(help="A source's name. Default: all.")] = None,
+    home: Home = None,
+    json: Annotated[bool, Option("--json", hidden=True)] = False,
+) -> None:
+    """Print every entry with its text, as JSON Lines that import reads back."""
+    import msgspec
+
+    encode, write = msgspec.json.Encoder().encode, sys.stdout.buffer.write
+    with open_engine(home) as engine:
+        for record in engine.export(name):
+            write(encode(record) + b"\n")
+
+
+def plugins(
+    clear: Annotated[bool, Option("--clear", help="Forget the failures so far.")] = False,
+    home: Home = None,
+    json: Json = False,
+) -> None:
+    """List the plugins, with their hooks and their last failure."""
+    with open_engine(home) as engine:
+        if clear:
+            engine.parts.plugins.clear_problems()
+        summaries = engine.plugins()
+    if json:
+        say_json(summaries)
+        return
+    rows = [
+        (each.name, each.origin, " ".join(hook.removeprefix("xunmi_") for hook in each.hooks))
+        for each in summaries
+    ]
+    say_table([("NAME", "FROM", "HOOKS"), *rows])
+    for each in summaries:
+        if each.problem:
+            say(f"{each.name} has failed in {each.problem}")

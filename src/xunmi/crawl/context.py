@@ -1,0 +1,100 @@
+"""One crawl of one source: what it works with, and what it has done so far."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from xunmi.catalog import Catalog
+from xunmi.catalog.edits import Edit, edit
+from xunmi.model.source import CrawlState, Source
+from xunmi.model.status import Progress, Report, unwatched
+from xunmi.plugins import Plugins
+from xunmi.settings import Settings
+from xunmi.workers import Workers
+
+# Failures are all counted, and this many are named in the report.
+_MAX_NOTES = 5
+
+
+@dataclass(frozen=True)
+class CrawlContext:
+    home: Path
+    settings: Settings
+    catalog: Catalog
+    workers: Workers
+    plugins: Plugins
+
+
+@dataclass(frozen=True)
+class CrawlRequest:
+    everything: bool = True
+    """Otherwise only what was left unfinished and what has been hinted at."""
+    accept_removals: bool = False
+    scheduled: bool = False
+    """Nobody asked for this crawl just now, so pages that seldom change may be left for a later one."""
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+
+@dataclass
+class CrawlRun:
+    crawl_context: CrawlContext
+    source: Source
+    report: Report
+    progress: Progress = unwatched
+    stopped: Callable[[], bool] = lambda: False
+    order: CrawlRequest = field(default_factory=CrawlRequest)
+    state: CrawlState = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.state = self.source.state
+        self._plugins = self.crawl_context.plugins.fingerprint(
+            "xunmi_parsers", "xunmi_filter_url", "xunmi_normalize_url", "xunmi_document"
+        )
+        if encoding := self.source.options.encoding:  # It decides what some files say, as a parser does.
+            self._plugins += f" encoding={encoding}"
+        self.entries = self.crawl_context.catalog.entries
+
+    @property
+    def rules_changed(self) -> bool:
+        """Since the entries were last judged."""
+        return (self.state.revision, self.state.plugins) != (self.source.revision, self._plugins)
+
+    @property
+    def plugins_changed(self) -> bool:
+        return self.state.plugins not in ("", self._plugins)
+
+    @property
+    def owes_everything(self) -> bool:
+        """An order that is taken up again, after its worker has died, only finishes what is due."""
+        return self.order.everything and self.state.order != self.order.id
+
+    def note_everything_due(self, edit: Edit) -> None:
+        if self.order.everything:
+            self.remember(edit, order=self.order.id)
+
+    def begin_pass(self, edit: Edit) -> None:
+        """Everything has been judged by the rules as they are now, or is due to be."""
+        self.remember(edit, unfinished=True, revision=self.source.revision, plugins=self._plugins)
+
+    def edit(self) -> AbstractContextManager[Edit]:
+        return edit(self.crawl_context.catalog, self.source)
+
+    def remember(self, edit: Edit, **changes: object) -> None:
+        if (state := replace(self.state, **changes)) != self.state:
+            self.state = state
+            edit.remember(state)
+
+    def tick(self) -> None:
+        """Show the progress, and give way if asked to. All that was stored so far stays."""
+        self.progress(self.report)
+        if self.stopped():
+            raise InterruptedError
+
+    def fail(self, what: str, why: str) -> None:
+        self.report.failed += 1
+        if len(self.report.notes) < _MAX_NOTES:
+            self.report.notes.append(f"{what}: {why}")

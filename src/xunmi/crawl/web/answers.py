@@ -1,0 +1,277 @@
+"""Applies a web server's response to an entry."""
+
+from dataclasses import dataclass, field
+
+from xunmi.crawl.context import CrawlRun
+from xunmi.crawl.reading import NAMES_ONLY, UNREADABLE, absorb, formats_of, strip
+from xunmi.crawl.web.attachments import file_name, label_of, names_a_file, sniff_type
+from xunmi.crawl.web.frontier import ENDLESS, MAX_CHAIN, REDIRECTS, Chains, Found, Frontier, found_on
+from xunmi.crawl.web.parsing import Page, Sitemap, normal
+from xunmi.crawl.web.scope import OUTSIDE
+from xunmi.crawl.web.traps import TRAP, TWIN, Traps
+from xunmi.extract.document import NOT_READ, Unreadable
+from xunmi.extract.soft_errors import NOT_FOUND
+from xunmi.model.content import EMBEDDED, ONWARD, SITEMAP, Content, Links, pack_links, unpack_links
+from xunmi.model.entry import Due, Entry, Role, State
+from xunmi.model.filetypes import type_of, type_of_media
+from xunmi.model.urls import origin_of
+from xunmi.sources.web.messages import MOVED_FOR_GOOD, Response
+from xunmi.workers import Failure
+
+_BYTES_OF_AN_EXCUSE = 600
+
+NOINDEX = "it is marked noindex"
+SOFT_ERROR = "it is unread: the server sent "
+GONE = (404, 410)
+_MAX_SITEMAP_DEPTH = 4
+_NESTED = TRAP + "sitemaps that name further sitemaps without end"
+
+Outcome = Page | Sitemap | Unreadable | Failure | None
+"""What was read from a response, if it had a body."""
+Answer = tuple[int, Response, Outcome]
+"""With the id of its entry."""
+
+
+def soft_error_in(
+    entry: Entry, response: Response, page: Page | None, *, is_page: bool, in_scope: bool
+) -> str | None:
+    """What the server sent instead: by what the page says, or by what we know of the entry."""
+    if page and page.soft_error:
+        return page.soft_error
+    says_nothing = not page or (page.content.id is None and not page.content.title and not page.content.cut)
+    tiny = (response.size or 0) < _BYTES_OF_AN_EXCUSE and not (page and page.content.noindex)
+    stands_in = says_nothing or ((response.media_type or "").endswith("json") and entry.type != "json")
+    if entry.state == State.READ and tiny and stands_in and not response.noindex:
+        return "next to nothing"
+    expected_a_file = entry.role == Role.ATTACHMENT and (
+        names_a_file(entry.name) or names_a_file(label_of(entry))
+    )
+    # A wiki has long pages about files, under the files' names.
+    is_article = page and in_scope and len(page.content.text) > _BYTES_OF_AN_EXCUSE
+    return "a page instead of the file" if is_page and expected_a_file and not is_article else None
+
+
+def redirect_links(entry: Entry, target: str) -> Links:
+    mark = {Role.ATTACHMENT: EMBEDDED, Role.SITEMAP: SITEMAP}.get(entry.role, "")
+    return {target: mark + label_of(entry)} if target.startswith(("http:", "https:")) else {}
+
+
+def _mark_as_gone(entry: Entry, reason: str) -> None:
+    """It keeps its text until `removals` decides about it, when the pass ends."""
+    entry.gone, entry.reason, entry.version = True, reason, None
+
+
+@dataclass
+class Effects:
+    """What answers bring about besides the changes to their own entries."""
+
+    contents: list[tuple[int, Content]] = field(default_factory=list)
+    emptied: list[int] = field(default_factory=list)
+    found: list[Found] = field(default_factory=list)
+    again: list[str] = field(default_factory=list)
+    """Addresses to request once more."""
+    ways: list[tuple[str, str | None, bool]] = field(default_factory=list)
+    """An address, where it leads, and whether for good."""
+
+
+class ResponseHandler:
+    """Changes entries in memory, and gathers all else in `effects`. `intake` stores both."""
+
+    def __init__(self, run: CrawlRun, frontier: Frontier) -> None:
+        self._run = run
+        self._frontier = frontier
+        self._traps = Traps()
+        self._chains = Chains()
+        self.effects = Effects()
+
+    def take(self, entry: Entry, response: Response, outcome: Outcome) -> bool:
+        """Whether the entry now reads differently."""
+        # The administrator has agreed that it is gone, though its redirect does not say so.
+        for_good = response.status in MOVED_FOR_GOOD or (entry.gone and self._run.order.accept_removals)
+        entry.due, entry.gone, entry.version, entry.recheck = Due.NOTHING, False, response.validators, None
+        chain = self._chains.ending_at(entry.url)
+        if response.forbidden and entry.searchable:
+            _mark_as_gone(entry, response.forbidden)
+        elif response.forbidden:
+            self._run.report.skipped += entry.state != State.SKIPPED
+            self._empty(entry, State.SKIPPED, response.forbidden)
+        elif response.location:
+            self._meet_redirect(entry, response, chain, for_good=for_good)
+        elif isinstance(outcome, Sitemap):
+            self._take_sitemap(entry, outcome, chain)
+        elif response.status == 200:
+            return self._read(entry, response, outcome)
+        elif entry.role == Role.SITEMAP and response.status in GONE:
+            self._empty(entry, State.PASSED, "there is no sitemap or feed here")
+        else:
+            entry.gone = entry.searchable and response.status in GONE
+            self._fail(entry, response.problem or ENDLESS)
+            if entry.state == State.COPY and response.status in GONE:
+                self._empty(entry, State.FAILED, entry.reason)
+        return False
+
+    def _take_sitemap(self, entry: Entry, sitemap: Sitemap, chain: tuple[str, ...]) -> None:
+        if sitemap.links or entry.state != State.WAITING:
+            self.effects.contents.append((entry.id, Content("", b"", None, links=sitemap.links)))
+        entry.role = Role.SITEMAP
+        strip(entry, State.PASSED, "it is a sitemap or a feed" if sitemap.links else "it is no sitemap")
+        links = unpack_links(sitemap.links)
+        nested = {url for url, label in links.items() if label == SITEMAP}
+        for url in nested:
+            self._chains.extend(chain, url)
+        too_deep = len(chain) >= _MAX_SITEMAP_DEPTH
+        self.effects.found.append(
+            found_on(entry, links, lambda url: _NESTED if too_deep and url in nested else None)
+        )
+
+    def _fail(self, entry: Entry, reason: str) -> None:
+        """What was indexed stays."""
+        entry.reason, entry.version = reason, None
+        if not entry.gone and entry.role != Role.SITEMAP:
+            self._run.fail(entry.url, reason)
+        if not entry.searchable and entry.state != State.COPY:
+            entry.state = State.FAILED
+
+    def _meet_redirect(
+        self, entry: Entry, response: Response, chain: tuple[str, ...], *, for_good: bool
+    ) -> None:
+        target = normal(self._run.crawl_context.plugins, response.location or "")
+        if target in chain and response.sets_cookie and self._chains.may_go_round(target):
+            self.effects.again.append(target)
+        elif target in chain or len(chain) > MAX_CHAIN:
+            self._fail(entry, ENDLESS)
+            return
+        if target != entry.url:
+            self._chains.extend(chain, target)
+            self._redirect(entry, target, for_good=for_good)
+
+    def _redirect(self, entry: Entry, target: str, *, for_good: bool) -> None:
+        """A passing redirect, such as to a notice of maintenance, is no proof that a page is gone."""
+        links, entry.reason = redirect_links(entry, target), REDIRECTS + target
+        if for_good and entry.searchable:
+            _mark_as_gone(entry, entry.reason)
+        elif not entry.searchable:
+            strip(entry, State.PASSED, entry.reason)
+            self.effects.contents.append((entry.id, Content("", b"", None, links=pack_links(links))))
+        # A file that has moved on its server still belongs to the page that linked it.
+        moved_file = entry.linked_from and origin_of(entry.linked_from) == entry.origin
+        self.effects.found.append(Found(entry.linked_from if moved_file else entry.url, entry.depth, links))
+        self.effects.ways += [(entry.url, target, for_good)] * bool(links)
+
+    def _read(self, entry: Entry, response: Response, outcome: Outcome) -> bool:
+        scope = self._frontier.scope
+        page = outcome if isinstance(outcome, Page) else None
+        # The content decides. A Word file may be HTML inside, and then its headers do.
+        is_html = page.content.links is not None if page else response.says_html and not response.body
+        is_page = is_html and (response.says_html or not response.media_type)
+        is_page = is_page and not names_a_file(response.filename or "")
+        links = page.content.links if page and is_page and not response.nofollow else None
+        in_scope = scope.holds(entry.url) or entry.url in scope.starts
+        noindex = response.noindex or bool(page and page.content.noindex)
+        soft_error = soft_error_in(entry, response, page, is_page=is_page, in_scope=in_scope)
+        if soft_error and not (noindex and soft_error == NOT_FOUND):
+            return self._meet_soft_error(entry, soft_error, links if in_scope else None)
+        if is_page and entry.role != Role.PAGE:
+            entry.role = Role.PAGE
+            if response.via:
+                self._redirect(entry, response.via, for_good=False)
+                return False
+        if is_page and not in_scope:
+            self._empty(entry, State.SKIPPED, OUTSIDE)
+            return False
+
+        described = entry.name, entry.type
+        if is_page:
+            entry.type, passing = "html", scope.passing(entry.path)
+        else:
+            sniffed = sniff_type(response.body or b"")
+            entry.role, entry.name = Role.ATTACHMENT, file_name(entry, response, sniffed)
+            by_name = type_of(entry.name)
+            entry.type = (
+                by_name
+                if names_a_file(entry.name)
+                else sniffed or type_of_media(response.media_type) or by_name
+            )
+            passing = scope.passing_file(entry.path, entry.name)
+        if noindex and entry.searchable and not passing:
+            _mark_as_gone(entry, NOINDEX)
+            differs = False
+        else:
+            differs = self._keep(entry, response, outcome, NOINDEX if noindex else passing, links)
+        differs |= described != (entry.name, entry.type)
+        if page and links:
+            self._go_on(entry, response, page, unpack_links(links))
+        # A page made afresh for each request always claims to be new, and its markup changes size.
+        if differs or entry.state != State.READ:
+            facts = response.size, entry.facts.published or response.modified
+            differs |= facts != (entry.size, entry.modified)
+            entry.size, entry.modified = facts
+        return differs
+
+    def _go_on(self, entry: Entry, response: Response, page: Page, links: Links) -> None:
+        if response.refresh:
+            links.setdefault(response.refresh, ONWARD)
+        if entry.depth == 0:
+            onward = next((url for url, label in links.items() if label.startswith(ONWARD)), None)
+            self.effects.ways.append((entry.url, onward, True))
+        suspect = self._traps.verdict(entry.url, entry.referrer, page.content.id, page.outline, links)
+        self.effects.found.append(found_on(entry, links, suspect))
+
+    def _keep(
+        self, entry: Entry, response: Response, outcome: Outcome, passing: str | None, links: bytes | None
+    ) -> bool:
+        page = outcome if isinstance(outcome, Page) else None
+        if passing or self._run.source.options.names_only:
+            title = page.content.title if page and not passing else ""
+            differs = title != entry.title
+            differs |= strip(
+                entry, State.PASSED if passing else State.NAMED, passing or NAMES_ONLY, title=title
+            )
+            self.effects.contents.append((entry.id, Content("", b"", None, links=links)))
+            return differs
+        if page and page.unreadable:
+            self._run.fail(entry.url, page.unreadable.reason)
+            self.effects.contents.append((entry.id, Content("", b"", None, links=links)))
+            return strip(entry, State.NAMED, UNREADABLE + page.unreadable.reason)
+        if page:
+            copy_of = entry.reason if entry.state == State.COPY else None
+            entry.state = State.READ if copy_of else entry.state
+            differs = absorb(entry, page.content)
+            if copy_of and not differs:
+                entry.state, entry.reason = State.COPY, copy_of
+            self.effects.contents.append((entry.id, Content("", page.content.text, None, links=links)))
+            return differs
+        if isinstance(outcome, Failure):  # The machine may be at fault, so the next pass asks again.
+            entry.version = None
+            if entry.state == State.READ:
+                self._fail(entry, UNREADABLE + outcome.reason)
+                return False
+        if isinstance(outcome, Unreadable | Failure):
+            if outcome != NOT_READ:
+                self._run.fail(entry.url, outcome.reason)
+            return self._empty(entry, State.NAMED, UNREADABLE + outcome.reason)
+        refusal = formats_of(self._run.crawl_context.plugins).refusal(
+            entry.name, response.media_type, response.size
+        )
+        return self._empty(entry, State.NAMED, refusal)
+
+    def _meet_soft_error(self, entry: Entry, soft_error: str, links: bytes | None) -> bool:
+        """A file behind a wall is still found by its name. The wall's links may lead to open pages."""
+        self._fail(entry, SOFT_ERROR + soft_error)
+        if entry.state == State.FAILED and entry.role == Role.ATTACHMENT:
+            entry.state, entry.name = State.NAMED, file_name(entry, Response(entry.url))
+            entry.type = type_of(entry.name) if names_a_file(entry.name) else ""
+        # Not from one that the start redirects to, whose whole folder would be taken for the site; nor from
+        # "not found", which may answer every address with further relative links.
+        if entry.url not in self._run.state.roots and soft_error != NOT_FOUND:
+            self.effects.found.append(
+                found_on(entry, unpack_links(links), lambda url: TWIN if "?" in url else None)
+            )
+        return False
+
+    def _empty(self, entry: Entry, state: State, reason: str | None) -> bool:
+        if entry.state in (State.READ, State.COPY) or (
+            entry.state == State.PASSED and entry.reason != reason
+        ):
+            self.effects.emptied.append(entry.id)
+        return strip(entry, state, reason)

@@ -1,0 +1,231 @@
+"""One pass over a web site. What remains to be requested is marked on the entries, so it survives a kill."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+
+from xunmi.catalog.edits import Edit
+from xunmi.crawl.context import CrawlRun
+from xunmi.crawl.reading import INSATIABLE, NAMES_ONLY, Reader, strip, with_piece
+from xunmi.crawl.web.answers import Answer
+from xunmi.crawl.web.attachments import presumed_media_type
+from xunmi.crawl.web.boilerplate import BoilerplateLearner
+from xunmi.crawl.web.dispatch import XML, Dispatch, HostSharing
+from xunmi.crawl.web.frontier import REDIRECTS, Found, Frontier
+from xunmi.crawl.web.intake import ResponseWriter
+from xunmi.crawl.web.parsing import Parsed, parse_all
+from xunmi.crawl.web.removals import Removals
+from xunmi.errors import SourceError
+from xunmi.extract.document import Needs, Raw
+from xunmi.model.content import SITEMAP
+from xunmi.model.entry import Entry, Role, State
+from xunmi.model.urls import resolve
+from xunmi.settings import networks
+from xunmi.sources.web.messages import ROBOTS, Response
+from xunmi.sources.web.session import WebSession
+
+_SECONDS_A_TURN = 0.05
+# Scheduled passes visit a page half as often for each three visits that found it unchanged, down to 1 in 8.
+_CALM_VISITS_A_STEP, _MAX_STEPS = 3, 3
+
+_Sent = tuple[Entry, Response, Raw]
+
+
+class WebCrawl:
+    def __init__(self, run: CrawlRun) -> None:
+        self._run = run
+        self._frontier = Frontier(run)
+        self._intake = ResponseWriter(run, self._frontier)
+        self._boilerplate = BoilerplateLearner(run)
+        self._reader: Reader[_Sent, tuple[Raw, bool | None], Parsed] = Reader(
+            run.crawl_context.workers, self._parser()
+        )
+        self._wanting: dict[int, tuple[_Sent, Needs]] = {}
+
+    def crawl(self) -> None:
+        """First what an earlier pass left unfinished; then, if so ordered, all the rest."""
+        run, source = self._run, self._run.source
+        newest = run.entries.last_id()
+        is_lazy = run.order.scheduled and not run.rules_changed
+        rest = self._begin(is_lazy=is_lazy)
+        secrets, inside = (
+            run.crawl_context.catalog.sources.secrets(source),
+            networks(run.crawl_context.settings.inside_networks),
+        )
+        run.report.begin("fetching")
+        with (
+            closing(WebSession(source, secrets, inside)) as session,
+            closing(HostSharing(run, session)) as sharing,
+        ):
+            self._fetch_due(session, sharing)
+            with run.edit() as edit:
+                edit.visit(rest)
+                run.note_everything_due(edit)
+            self._fetch_due(session, sharing)
+
+            def visit(ids: Sequence[int]) -> None:
+                with run.edit() as edit:
+                    edit.visit(ids)
+                self._fetch_due(session, sharing)
+
+            Removals(run, self._intake, newest, visit).settle(2**_MAX_STEPS if is_lazy else 1)
+        self._frontier.forget()
+        self._boilerplate.learn(at_the_end=True)
+        if run.state.links_changed:
+            self._follow_changed_links()
+        with run.edit() as edit:
+            run.remember(edit, unfinished=False, links_changed=False, passes=run.state.passes + 1)
+        run.report.problem = self._start_problem()
+
+    def _begin(self, *, is_lazy: bool) -> list[int]:
+        """Returns the ids that are to be visited after those that are due already."""
+        run, source = self._run, self._run.source
+        with run.edit() as edit:
+            if changed := run.rules_changed:
+                self._frontier.judge_all(edit, forget_validators=True)
+                self._frontier.fit_to_limit(edit)
+                if source.options.names_only:
+                    self._forget_texts(edit)
+                run.remember(edit, links_changed=True)
+            starts = dict.fromkeys((source.address, *source.options.seeds), "")
+            self._frontier.discover(edit, [Found(None, 0, starts)])
+            settled = (
+                run.entries.settled_addresses(source.id, ROBOTS) if run.owes_everything or changed else []
+            )
+            passes = run.state.passes
+            rest = [
+                id
+                for id, calm in settled
+                if not is_lazy or not (id + passes) % 2 ** min(calm // _CALM_VISITS_A_STEP, _MAX_STEPS)
+            ]
+            if changed or not run.state.unfinished:
+                edit.visit(rest)
+                run.note_everything_due(edit)
+                rest = []
+            run.begin_pass(edit)
+        return rest
+
+    def _forget_texts(self, edit: Edit) -> None:
+        """At once: an entry would keep its text through any answer that is not a good one."""
+        for page in self._run.entries.pages(self._run.source.id):
+            read = [entry for entry in page if entry.state in (State.READ, State.COPY)]
+            for entry in read:
+                strip(entry, State.NAMED, NAMES_ONLY, title=entry.title if entry.role == Role.PAGE else "")
+                edit.replace_text(entry.id, b"")
+            edit.update(read)
+
+    def _parser(self) -> "partial[list[Parsed]]":
+        return partial(parse_all, self._run.crawl_context.plugins, frozenset(self._run.state.boilerplate))
+
+    def _fetch_due(self, session: WebSession, sharing: HostSharing) -> None:
+        run, reader = self._run, self._reader
+        dispatch = Dispatch(run, session, self._frontier, sharing)
+        self._frontier.newly_due.clear()
+        while dispatch:
+            dispatch.fill()
+            if dispatch.is_held_up:
+                time.sleep(_SECONDS_A_TURN)
+            arrived = [self._receive(dispatch.answered(r.url), r) for r in session.collect(_SECONDS_A_TURN)]
+            self._meet_servers(session)
+            reader.flush()
+            settled = [each for each in arrived if each]
+            settled += self._take_parsed(dispatch, wait=not session.pending and not settled)
+            self._apply(dispatch, settled)
+            if self._boilerplate.is_ripe:
+                while reader:  # What is at the workers was sent with the old margins.
+                    self._apply(dispatch, self._take_parsed(dispatch, wait=True))
+                self._boilerplate.learn()
+                reader.pipeline.function = self._parser()
+            dispatch.add(self._frontier.newly_due)
+            run.report.waiting = dispatch.left
+            run.tick()
+
+    def _receive(self, entry: Entry, response: Response) -> tuple[Entry, Answer] | None:
+        """A response with a body goes to the workers; one without is settled as it is."""
+        if wanting := self._wanting.pop(entry.id, None):
+            (_, first, raw), needs = wanting
+            raw, response = with_piece(raw, needs, response.body), first
+        elif response.body is None:
+            return entry, (entry.id, response, None)
+        else:
+            name = response.filename or entry.name
+            media_type = presumed_media_type(name, response.media_type)
+            raw = Raw(
+                response.body,
+                name,
+                response.size,
+                response.cut,
+                media_type,
+                response.charset,
+                response.via or entry.url,
+                encoding=self._run.source.options.encoding,
+            )
+        sitemap = True if entry.role == Role.SITEMAP else None if response.media_type in XML else False
+        self._reader.put((entry, response, raw), (raw, sitemap), len(raw.data))
+        return None
+
+    def _take_parsed(self, dispatch: Dispatch, *, wait: bool) -> list[tuple[Entry, Answer]]:
+        settled: list[tuple[Entry, Answer]] = []
+        for sent, outcome in self._reader.take(wait=wait):
+            entry, response, raw = sent
+            if isinstance(outcome, Needs) and raw.cut:
+                self._wanting[entry.id] = sent, outcome
+                dispatch.ask_for_piece(entry, outcome)
+            else:
+                outcome = INSATIABLE if isinstance(outcome, Needs) else outcome
+                settled.append((entry, (entry.id, response, outcome)))
+        return settled
+
+    def _apply(self, dispatch: Dispatch, settled: list[tuple[Entry, Answer]]) -> None:
+        if settled:
+            self._boilerplate.note(self._intake.apply([answer for _, answer in settled]))
+            for entry, _ in settled:
+                dispatch.done(entry)
+            self._run.report.done += len(settled)
+
+    def _meet_servers(self, session: WebSession) -> None:
+        """An outage of a source's only site ends the pass, and leaves what it has not reached due."""
+        run, scope = self._run, self._frontier.scope
+        options = run.source.options
+        if not (options.seeds or options.scope) and (problem := session.problem_of(scope.start)):
+            raise SourceError(f"{scope.start} cannot be reached: {problem}.")
+        for origin, named in session.new_servers():
+            if scope.takes_sitemaps_of(origin):
+                robots = f"{origin}/robots.txt"
+                sitemaps = filter(None, (resolve(robots, each) for each in named or ["/sitemap.xml"]))
+                with run.edit() as edit:
+                    self._frontier.discover(edit, [Found(robots, 0, dict.fromkeys(sitemaps, SITEMAP))])
+
+    def _follow_changed_links(self) -> None:
+        # These load numpy, which a quiet site never needs.
+        from xunmi.crawl.web.duplicates import merge_copies
+        from xunmi.crawl.web.link_graph import drop_leftovers, rank_links, read_graph, renew_referrers
+
+        run = self._run
+        run.report.stage = "weighing links"
+        merge_copies(run)
+        graph = read_graph(run)
+        drop_leftovers(run, graph)
+        renew_referrers(run, graph)
+        rank_links(run, graph, self._frontier)
+
+    def _start_problem(self) -> str | None:
+        """Why the start could not be read, unless another seed could."""
+        run, url = self._run, self._frontier.scope.start
+        starts = run.entries.by_url(run.source.id, [url, run.source.address, *run.source.options.seeds])
+        reasons = [
+            _unread_because(start)
+            for start in starts.values()
+            if start.url == url or start.state != State.PASSED
+        ]
+        return (
+            f"{url} cannot be read: {_unread_because(starts[url])}."
+            if url in starts and all(reasons)
+            else None
+        )
+
+
+def _unread_because(start: Entry) -> str | None:
+    kept_after_a_failure = start.state == State.READ and not (start.reason or "").startswith(REDIRECTS)
+    return start.reason if kept_after_a_failure or start.state in (State.FAILED, State.SKIPPED) else None

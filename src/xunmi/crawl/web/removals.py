@@ -1,0 +1,132 @@
+"""The end of a pass over a site: what has gone is removed or held, after a second look where that is needed.
+
+A page that answers 404, redirects for good, says `noindex` or is forbidden by robots.txt is only marked as
+gone during the pass, and keeps its text until here.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from xunmi.catalog.edits import Edit
+from xunmi.crawl.brake import MIN_EMPTIED, Brake
+from xunmi.crawl.context import CrawlRun
+from xunmi.crawl.reading import strip
+from xunmi.crawl.web.answers import NOINDEX, redirect_links
+from xunmi.crawl.web.frontier import MAX_CHAIN, REDIRECTS
+from xunmi.crawl.web.intake import ResponseWriter
+from xunmi.crawl.web.outages import in_outage
+from xunmi.model.content import Content, pack_links
+from xunmi.model.entry import Entry, State
+from xunmi.sources.web.messages import PRIVATE, ROBOTS
+
+_PROBES = 4
+
+
+class Removals:
+    """`visit` requests the addresses with the given ids, and whatever else is due.
+
+    Entries with an id above `newest` were added by this pass.
+    """
+
+    def __init__(
+        self, run: CrawlRun, intake: ResponseWriter, newest: int, visit: Callable[[Sequence[int]], None]
+    ) -> None:
+        self._run = run
+        self._intake = intake
+        self._newest = newest
+        self._visit = visit
+
+    def settle(self, sampled_one_in: int) -> None:
+        """`sampled_one_in` is above 1 where the pass has left out pages that seldom change."""
+        run = self._run
+        if not run.order.accept_removals:
+            self._look_again(sampled_one_in)
+        self._settle_doubts()
+        with run.edit() as edit:
+            gone = run.entries.gone(run.source.id)
+            moved = self._moved(gone)
+            lost = [entry.id for entry in gone if entry.searchable and entry.id not in moved]
+            brake = Brake(run, self._newest, lost, list(moved))
+            held = set(lost) if any(entry.recheck for entry in gone) or brake.trips() else set()
+            self._remove(edit, [entry for entry in gone if entry.id not in held])
+            brake.record(edit, [id for id in lost if id not in held])
+            run.report.held = len(held)
+
+    def _in_doubt(self) -> dict[int, Entry]:
+        entries, id = self._run.entries, self._run.source.id
+        return {entry.id: entry for entry in entries.gone(id) + entries.to_recheck(id)}
+
+    def _look_again(self, sampled_one_in: int) -> None:
+        """An outage may have begun or ended during the pass, or have met only the few pages that were due."""
+        run, doubts = self._run, self._in_doubt()
+        is_partial = sampled_one_in > 1
+        is_lonely = is_partial and self._intake.outages.answers <= len(doubts) + _PROBES
+        if len(doubts) < MIN_EMPTIED and not (doubts and is_lonely):
+            return
+        sound = [entry.id for entry in run.entries.sound_pages(run.source.id, _PROBES)]
+        doubted = [entry.id for entry in doubts.values() if entry.recheck]
+        self._visit(sound + doubted[:1])
+        doubts = self._in_doubt()
+        has_begun = bool(sound) and all(id in doubts for id in sound)
+        if has_begun or (is_partial and Brake(run, self._newest, list(doubts)).trips(sampled_one_in)):
+            settled = run.entries.settled_addresses(run.source.id, ROBOTS)
+            self._visit([id for id, _ in settled if id not in doubts])
+        elif doubted and doubted[0] not in doubts:
+            self._visit(doubted[1:])
+
+    def _settle_doubts(self) -> None:
+        """Until only those are left that show an outage, which are marked as gone."""
+        run, intake = self._run, self._intake
+        while doubted := run.entries.to_recheck(run.source.id):
+            if cleared := intake.outages.cleared(at_the_end=True):
+                intake.apply(cleared)
+                self._visit([])
+                continue
+            held = set() if run.order.accept_removals else in_outage(run, doubted)
+            if again := [entry.id for entry in doubted if entry.id not in held]:
+                intake.outages.believe(again)
+                self._visit(again)
+                continue
+            for entry in doubted:
+                entry.gone = entry.searchable
+            with run.edit() as edit:
+                edit.note(doubted)
+            return
+
+    def _moved(self, gone: Sequence[Entry]) -> set[int]:
+        """Those that redirect to a page of this source that can be found, each to a text of its own."""
+        targets = {entry.id: url for entry in gone if not entry.recheck and (url := _target_of(entry))}
+        ends: dict[int, int] = {}
+        for _ in range(MAX_CHAIN):
+            known = self._run.entries.by_url(self._run.source.id, list(set(targets.values())))
+            reached = {id: known[url] for id, url in targets.items() if url in known}
+            targets = {id: url for id, entry in reached.items() if (url := _target_of(entry))}
+            ends |= {id: e.identity for id, e in reached.items() if id not in targets and e.searchable}
+        counts = Counter(ends.values())
+        return {e.id for e in gone if e.id in ends and (counts[ends[e.id]] == 1 or ends[e.id] == e.identity)}
+
+    def _remove(self, edit: Edit, entries: Sequence[Entry]) -> None:
+        if not entries:
+            return
+        self._run.report.removed += sum(entry.searchable for entry in entries)
+        for entry in entries:
+            if target := _target_of(entry):
+                state = State.PASSED
+                edit.store(
+                    [(entry.id, Content("", b"", None, links=pack_links(redirect_links(entry, target))))]
+                )
+            elif entry.reason == NOINDEX:
+                state = State.PASSED
+                edit.replace_text(entry.id, b"")
+            else:
+                state = State.SKIPPED if entry.reason in (ROBOTS, PRIVATE) else State.FAILED
+                edit.forget_contents([entry.id])
+            strip(entry, state, entry.reason)
+            entry.gone = False
+        edit.update(entries)
+        self._run.remember(edit, links_changed=True)
+
+
+def _target_of(entry: Entry) -> str | None:
+    reason = entry.reason or ""
+    return reason.removeprefix(REDIRECTS) if reason.startswith(REDIRECTS) else None

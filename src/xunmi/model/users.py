@@ -1,0 +1,106 @@
+"""Users, what a viewer may see, and the events of the audit log."""
+
+import unicodedata
+from typing import Literal
+
+from msgspec import Struct
+
+EVERYONE, INTRANET, USERS, ADMINS = "everyone", "intranet", "users", "admins"
+
+Action = Literal[
+    "sign-in", "failed-sign-in", "sign-out", "download",
+    "source", "audience", "remove-source", "import", "crawl", "pause", "resume", "accept-removals",
+    "hide", "unhide", "release", "revoke-release",
+    "user", "password", "remove-user", "token", "revoke-token",
+    "words", "appearance", "backup",
+]  # fmt: skip
+"""Each kind of event in the audit log."""
+
+
+class Viewer(Struct, frozen=True):
+    audiences: frozenset[str] = frozenset({EVERYONE})
+    """The audiences and groups that this viewer belongs to."""
+    copies: bool = False
+    """May read stored text even from outside."""
+    previewing: int = 0
+    """The id of a source to show as if it were open to everyone."""
+
+    @property
+    def is_admin(self) -> bool:
+        return ADMINS in self.audiences
+
+    def may_see(self, audience: str) -> bool:
+        """`audience` is a source's: one name, or groups with commas between them."""
+        return self.is_admin or not self.audiences.isdisjoint(audience.split(","))
+
+
+OUTSIDER = Viewer()
+INSIDER = Viewer(frozenset({EVERYONE, INTRANET}))
+ADMINISTRATOR = Viewer(frozenset({EVERYONE, INTRANET, USERS, ADMINS}))
+
+
+def is_narrower_audience(audience: str, than: str) -> bool:
+    """Whether an entry for `audience` would be opened further by being shown to the audience `than`."""
+    return audience not in (than, EVERYONE) and (audience != INTRANET or than == EVERYONE)
+
+
+def normal_name(name: str) -> str:
+    """Case and width do not matter in the name of a user or of a group."""
+    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
+
+
+class User(Struct, frozen=True):
+    id: int
+    name: str
+    groups: tuple[str, ...]
+
+    @property
+    def is_admin(self) -> bool:
+        return ADMINS in self.groups
+
+
+class UserChanges(Struct, frozen=True):
+    """A user to add or change. None leaves a known user's value; a new one gets a random password."""
+
+    name: str
+    password: str | None = None
+    groups: tuple[str, ...] | None = None
+
+    def __repr__(self) -> str:
+        return f"UserChanges({self.name!r})"
+
+
+class SavedUser(Struct, frozen=True):
+    name: str
+    new: bool
+    password: str | None
+    """Only one that was made up just now, and so has to be passed on."""
+    groups: tuple[str, ...] = ()
+
+
+class Token(Struct, frozen=True):
+    id: int
+    label: str
+    created: float
+    expires: float
+
+
+class Actor(Struct, frozen=True):
+    """Who did something, and from which address."""
+
+    name: str = ""
+    address: str = ""
+
+
+COMMAND_LINE = Actor()
+
+
+class Event(Struct, frozen=True):
+    """A line of the audit log."""
+
+    id: int
+    moment: float
+    name: str
+    address: str
+    action: str
+    subject: str

@@ -1,0 +1,75 @@
+"""Users and groups."""
+
+from collections import Counter
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from xunmi.errors import UsageError
+from xunmi.model.decoding import list_text
+from xunmi.model.users import ADMINS, SavedUser
+from xunmi.web.admin import ROWS_A_PAGE, desk_of, window
+from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, version_of
+from xunmi.web.parameters import parameters_of
+from xunmi.web.rendering import render
+from xunmi.web.repeats import only_once
+
+
+def _groups(form: Form) -> tuple[str, str]:
+    return form["groups"], ADMINS if form["admin"] else ""
+
+
+@only_once
+def users(request: Request) -> Response:
+    people, form, parameters = desk_of(request).people, form_of(request), parameters_of(request)
+    enrolled: list[SavedUser] = []
+    with Attempt() as attempt:
+        if form["do"] == "add":
+            enrolled = [people.add(form["name"], form["password"] or None, _groups(form))]
+        elif form:
+            if "table" not in form.files:
+                raise UsageError("Choose a file first.")
+            enrolled = people.add_table(list_text(form.files["table"], "CSV"))
+    everybody, (page, offset) = people.all(), window(request)
+    sought, group = parameters.get("find", "").lower(), parameters.get("group")
+    chosen = [user for user in everybody if sought in user.name and (not group or group in user.groups)]
+    saved = [each.groups for each in enrolled] + [
+        u.groups for u in everybody if u.name == parameters.get("saved")
+    ]
+    return render(
+        request,
+        "admin/users.html",
+        unknown_groups=people.unknown_groups(group for groups in saved for group in groups),
+        mistake=attempt.mistake,
+        enrolled=enrolled,
+        groups=sorted(Counter(group for user in everybody for group in user.groups).items()),
+        users=chosen[offset : offset + ROWS_A_PAGE],
+        page=page,
+        more=offset + ROWS_A_PAGE < len(chosen),
+    )
+
+
+@only_once
+def user(request: Request) -> Response:
+    people, form = desk_of(request).people, form_of(request)
+    chosen = people.named(parameters_of(request).get("name", ""))
+    enrolled: list[SavedUser] = []
+    with Attempt() as attempt:
+        if form["do"] == "groups":
+            if is_stale(form, chosen.groups):
+                raise UsageError(CHANGED_MEANWHILE)
+            people.set_groups(chosen.name, _groups(form))
+            return go_to("users", saved=chosen.name)
+        if form["do"] == "remove":
+            people.remove(chosen.name)
+            return go_to("users", saved=1)
+        if form["do"] == "reset":
+            enrolled = [people.reset_password(chosen.name)]
+    return render(
+        request,
+        "admin/user.html",
+        mistake=attempt.mistake,
+        user=chosen,
+        enrolled=enrolled,
+        version=version_of(chosen.groups),
+    )

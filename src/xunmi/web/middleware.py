@@ -1,0 +1,178 @@
+"""The access middleware: the one place where a request gets its actor and its route, and a response its
+protective headers.
+"""
+
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from inspect import iscoroutinefunction
+from typing import Any
+from urllib.parse import urlencode
+
+from msgspec import Struct
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request, cookie_parser
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import Message, Receive, Scope, Send
+
+from xunmi.engine.front import Front, Listener, Visitor
+from xunmi.errors import Forbidden, NotFound, Throttled, UnknownToken, XunmiError
+from xunmi.model.users import Viewer
+from xunmi.settings import is_loopback
+from xunmi.web.forms import SESSION_COOKIE, read_form
+
+_POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+_HEADERS = [
+    (b"content-security-policy", _POLICY.encode()),
+    (b"x-content-type-options", b"nosniff"),
+    # A result's site must not learn what was searched for, nor a shared cache what was found.
+    (b"referrer-policy", b"same-origin"),
+]
+_FRESH, _UNSTORED = (b"cache-control", b"private, no-cache"), (b"cache-control", b"private, no-store")
+_NO_ROBOTS = (b"x-robots-tag", b"noindex, nofollow, noarchive")
+_NOTICE = (
+    b"xunmi-notice",
+    b"You are outside this server's network, and see only the sources that are open to everyone.",
+)
+_FOREIGN_HOST = "This server does not answer to that host name. Add it to allowed_hosts in xunmi.toml.\n"
+_UNCOUNTED = ("/static/", "/logo")
+_NO_SUCH_PAGE = "There is no such page."
+
+
+class Access(Enum):
+    ANYONE = auto()
+    """At either listener. What it shows depends on the viewer."""
+    AGENT = auto()
+    """Checks a source's token by itself, and shows nothing."""
+    USER = auto()
+    """Signed in, at either listener."""
+    INSIDER = auto()
+    """Does not exist for an outsider."""
+    ADMINISTRATOR = auto()
+    """Signed in as one. Does not exist for an outsider."""
+
+
+class Rule(Struct, frozen=True):
+    path: str
+    """It may end in one `{parameter}`."""
+    endpoint: Callable[..., Any]
+    access: Access
+    methods: tuple[str, ...] = ("GET",)
+
+
+class AccessMiddleware:
+    def __init__(
+        self,
+        front: Front,
+        listener: Listener,
+        address: str,
+        rules: Sequence[Rule],
+        refuse: Callable[[Request, XunmiError], Response],
+    ) -> None:
+        self._front = front
+        self._authenticator = front.authenticator
+        self._listener = listener
+        self._refuse = refuse
+        self._checks_host = listener is Listener.INTERNAL and is_loopback(address)
+        self._rules = {rule.path: rule for rule in rules if "{" not in rule.path}
+        self._folders = {rule.path.rpartition("/")[0]: rule for rule in rules if "{" in rule.path}
+        self._awaited = {rule.path for rule in rules if iscoroutinefunction(rule.endpoint)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers: dict[str, str] = {}
+        for raw_name, raw_value in scope["headers"]:
+            name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+            headers[name] = f"{headers[name]},{value}" if name in headers else value
+        if self._checks_host and not self._authenticator.knows_host(headers.get("host", "localhost")):
+            await PlainTextResponse(_FOREIGN_HOST, 400)(scope, receive, send)
+            return
+        stranger = self._authenticator.stranger(self._listener, (scope.get("client") or [""])[0], headers)
+        scope["front"], scope["visitor"] = self._front, stranger
+        demoted = scope["demoted"] = self._listener is Listener.INTERNAL and not stranger.inside
+        request = Request(scope, receive)
+        try:
+            rule = self._identify(scope, headers)
+            open_to_all = rule.access is Access.ANYONE and scope["method"] == "GET"
+            response = (not open_to_all and await self._admit(request, rule)) or await self._run(
+                request, rule
+            )
+        except XunmiError as error:
+            response = self._refuse(request, error)
+        # What a user saw must not outlast their session in a shared computer's cache.
+        added = [
+            *_HEADERS,
+            _UNSTORED if scope["visitor"].user and "/static/" not in scope["path"] else _FRESH,
+        ]
+        if not stranger.inside:
+            added += (_NO_ROBOTS, _NOTICE) if demoted else (_NO_ROBOTS,)
+
+        async def send_protected(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *added]
+            await send(message)
+
+        await response(scope, receive, send_protected)
+
+    async def _run(self, request: Request, rule: Rule) -> Response:
+        response: Response = await (
+            rule.endpoint(request)
+            if rule.path in self._awaited
+            else run_in_threadpool(rule.endpoint, request)
+        )
+        return response
+
+    def _identify(self, scope: Scope, headers: dict[str, str]) -> Rule:
+        """Find the route's rule, and put a name to the visitor if they bring a session or a token."""
+        path, stranger = scope["path"], scope["visitor"]
+        if not (
+            stranger.inside
+            or path.startswith(_UNCOUNTED)
+            or self._authenticator.rate.allows(stranger.address)
+        ):
+            raise Throttled("Too many requests have come from this address. Try again in a moment.")
+        folder, _, last = path.rpartition("/")
+        if not (rule := self._rules.get(path)) and last and (rule := self._folders.get(folder)):
+            scope["path_params"] = {rule.path.rpartition("/")[2].strip("{}"): last}
+        # Other schemes are a proxy's own business.
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if token and scheme.lower() == "bearer" and rule and rule.access is not Access.AGENT:
+            if not (known := self._authenticator.with_token(stranger, token.strip())):
+                raise UnknownToken("The token is unknown, or has expired.")
+            scope["visitor"] = known
+        elif "cookie" in headers and (key := cookie_parser(headers["cookie"]).get(SESSION_COOKIE)):
+            scope["visitor"] = self._authenticator.with_session(stranger, key) or stranger
+        if rule is None:
+            raise NotFound(_NO_SUCH_PAGE)
+        return rule
+
+    async def _admit(self, request: Request, rule: Rule) -> Response | None:
+        """Raises, or answers in the route's place, unless the visitor may go on."""
+        visitor = visitor_of(request)
+        if rule.access in (Access.INSIDER, Access.ADMINISTRATOR) and not visitor.inside:
+            raise NotFound(_NO_SUCH_PAGE)
+        if rule.access in (Access.USER, Access.ADMINISTRATOR) and not visitor.session:
+            path, query = request.scope["path"], request.scope["query_string"].decode(errors="replace")
+            back = urlencode({"next": path[1:] + f"?{query}" * bool(query)}) if "GET" in rule.methods else ""
+            return RedirectResponse(f"./{'../' * (path.count('/') - 1)}signin?{back}", 303)
+        if rule.access is Access.ADMINISTRATOR and not visitor.viewer.is_admin:
+            raise Forbidden("This page is for administrators.")
+        allowed = (*rule.methods, "HEAD") if "GET" in rule.methods else rule.methods
+        if request.method not in allowed:
+            return PlainTextResponse("Method Not Allowed", 405, {"Allow": ", ".join(allowed)})
+        if request.method == "POST" and rule.access is not Access.AGENT:
+            request.scope["form"] = await read_form(request, visitor)
+        return None
+
+
+def front_of(request: Request) -> Front:
+    front: Front = request.scope["front"]
+    return front
+
+
+def visitor_of(request: Request) -> Visitor:
+    visitor: Visitor = request.scope["visitor"]
+    return visitor
+
+
+def viewer_of(request: Request) -> Viewer:
+    viewer: Viewer = request.scope["visitor"].viewer
+    return viewer

@@ -1,0 +1,65 @@
+"""The program of one serving process."""
+
+import asyncio
+import gc
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from xunmi.engine.front import Front, Listener, Request
+from xunmi.errors import HomeError, Unreachable
+from xunmi.model.users import OUTSIDER
+from xunmi.settings import load_settings
+from xunmi.web.app import build_app
+from xunmi.web.connections import Connections
+from xunmi.web.server import server_context
+
+if sys.platform == "win32":
+    from asyncio import new_event_loop
+else:
+    from uvloop import new_event_loop
+
+
+def serve(home: Path, listeners: list[socket.socket], request_counts: object) -> None:
+    """The first listener is the inside one. `request_counts` is memory that all serving processes share."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops us.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    front = _once_reachable(home)
+    front.authenticator.rate.count_in(request_counts)
+    threading.Thread(target=front.query_statistics.keep_writing, daemon=True).start()
+    tls = server_context(home, load_settings(home))
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+    async def serve_all() -> None:
+        connections = Connections(tls, front.authenticator.client_key)
+        for listener, kind in zip(listeners, Listener, strict=False):
+            connections.serve(listener, build_app(front, kind, listener.getsockname()[0]))
+        await asyncio.Event().wait()
+
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
+        runner.run(serve_all())
+
+
+def _once_reachable(home: Path) -> Front:
+    front = None
+    while front is None:
+        try:
+            front = Front(home)
+        except Unreachable:
+            time.sleep(1)
+    with suppress(HomeError):
+        front.search(Request("寻觅 xunmi"), OUTSIDER)  # Loads the segmenter before anyone has to wait for it.
+    return front
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)
