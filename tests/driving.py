@@ -173,7 +173,7 @@ def serving(home, *arguments, listen="127.0.0.1:0", verify=True, **options):
 def scheduled_crawl(engine, name):
     """One pass as `serve` makes it, which leaves out pages that seldom change."""
     with (
-        engine.parts.indexing(),
-        closing(Crawler(engine.parts.crawl_context, unwatched, lambda: False)) as crawler,
+        engine.context().components.indexing(),
+        closing(Crawler(engine.context().components.crawl_context, unwatched, lambda: False)) as crawler,
     ):
-        return crawler.crawl(engine.parts.catalog.sources.named(name), CrawlRequest(scheduled=True))
+        return crawler.crawl(engine.context().catalog.sources.named(name), CrawlRequest(scheduled=True))

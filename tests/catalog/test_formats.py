@@ -37,7 +37,7 @@ def become_newer(patch, *statements):
 
 def notes(home):
     with xunmi.Engine(home) as engine:
-        return engine.parts.catalog.database.rows("SELECT id, note FROM notes")
+        return engine.context().catalog.database.rows("SELECT id, note FROM notes")
 
 
 def test_an_upgrade_runs_once_after_a_backup_that_the_old_release_restores(home, monkeypatch, tmp_path):

@@ -48,7 +48,7 @@ def test_serve_takes_its_leases_again_when_only_they_are_lost(home, address, doc
 def test_a_crawl_by_a_clock_that_is_ahead_is_not_repeated(engine, home):
     with web_server({"/": page("start")}) as site:
         engine.crawl(site.url)
-        sources = engine.parts.catalog.sources
+        sources = engine.context().catalog.sources
         sources.set_status(sources.get(1), Status(time.time() + 60))
         with serving(home) as client, web_server({"/": page("later")}) as later:
             engine.add(later.url, name="later")
@@ -57,7 +57,7 @@ def test_a_crawl_by_a_clock_that_is_ahead_is_not_repeated(engine, home):
 
 
 def test_a_lease_that_was_lost_stops_its_holder_from_writing(engine, home, address):
-    catalog = engine.parts.catalog
+    catalog = engine.context().catalog
     lease = catalog.database.lease("work")
     with xunmi.Engine(home) as other:
         rival = other.parts.catalog.database.lease("work")
@@ -84,7 +84,7 @@ def test_two_servers_do_scheduled_work_once(engine, home):
             eventually(
                 lambda: engine.sources()[0].state == "ok" and len(one.paths()) == len(other.paths()) == 3
             )
-            engine.parts.catalog.crawl_control.want(1)
+            engine.context().catalog.crawl_control.want(1)
             eventually(lambda: len(site.asked()) >= 6 and engine.sources()[0].state == "ok")
             time.sleep(1.5)  # A crawl that is repeated would have begun by now.
         assert sorted(site.asked()) == ["/", "/", "/a", "/a", "/b", "/b"]

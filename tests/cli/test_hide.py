@@ -6,12 +6,12 @@ from tests.driving import IDENTITY_NUMBER, load, paths, run, run_json, write
 from tests.homes import stored_bytes
 from tests.servers.ftp import ftp_server
 from tests.servers.web import page, web_server
-from xunmi.engine import downloads
-from xunmi.engine.hiding import hide
 from xunmi.errors import SourceBusy
 from xunmi.model.content import pack_text
 from xunmi.model.identity_numbers import holds_identity_number
-from xunmi.model.users import COMMAND_LINE, INSIDER, OUTSIDER
+from xunmi.model.users import INSIDER, OUTSIDER, Actor
+from xunmi.services import downloads
+from xunmi.services.hiding import hide
 
 HIDDEN = "an administrator has hidden it"
 
@@ -95,7 +95,7 @@ def test_a_page_does_not_come_back_under_its_other_address(engine):
     with web_server({"/": page("start", "/d/", "/d/index.html"), "/d/": twin, "/d/index.html": twin}) as site:
         engine.crawl(site.url)
         [hit] = engine.search("secret").hits
-        hide(engine.parts.catalog, hit.url, COMMAND_LINE, copies=False, page_alone=True)
+        hide(engine.context(), hit.url, copies=False, page_alone=True)
         # Nothing is indexing here, and yet the total knows.
         assert engine.search("secret").total == 0
         engine.crawl()
@@ -112,9 +112,9 @@ def test_an_outsider_cannot_download_a_file_before_it_has_been_read(engine, docs
         engine.crawl(engine.add(docs, audience="everyone"), progress=stop_before_reading)
     id = int(engine.browse("docs").entries[0].download.removeprefix("/get/"))
     monkeypatch.setattr(downloads, "_SECONDS_TO_WAIT_FOR_A_READING", 0)
-    downloads.Download(engine.parts, engine.parts.scope(INSIDER), id).close()
+    downloads.Download(engine.context(Actor(INSIDER)), id).close()
     with pytest.raises(SourceBusy):
-        downloads.Download(engine.parts, engine.parts.scope(OUTSIDER), id)
+        downloads.Download(engine.context(Actor(OUTSIDER)), id)
 
 
 @pytest.mark.parametrize(

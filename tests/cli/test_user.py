@@ -1,24 +1,23 @@
 import pytest
 
 from tests.driving import run, run_json
-from xunmi.auth.sessions import Sessions
-from xunmi.engine.roster import read_users
 from xunmi.errors import UsageError
 from xunmi.model.users import UserChanges
+from xunmi.services.accounts import sign_in
+from xunmi.services.users import read_users
 
 
 def test_adding_grouping_resetting_and_removing(engine, home, tmp_path):
-    sessions = Sessions(engine.parts.catalog)
     [made] = run_json(home, "user", "add", "Li", "--admin")
-    assert sessions.sign_in("li", made["password"], "127.0.0.1")
+    assert sign_in(engine.context(), "li", made["password"])
     (tmp_path / "users.csv").write_bytes("用户名,密码,用户组\r\n王五,,教师、行政\r\n".encode("gbk"))
     assert "Password: " in run(home, "user", "add", "--file", tmp_path / "users.csv").stdout
     listed = {user["name"]: user["groups"] for user in run_json(home, "user", "list")}
     assert listed == {"li": ["admins"], "王五": ["教师", "行政"]}
     [reset] = run_json(home, "user", "reset", "li")
     with pytest.raises(UsageError):
-        sessions.sign_in("li", made["password"], "127.0.0.1")
-    assert sessions.sign_in("li", reset["password"], "127.0.0.1")
+        sign_in(engine.context(), "li", made["password"])
+    assert sign_in(engine.context(), "li", reset["password"])
     assert "no administrator" in run(home, "user", "groups", "li", expect=2).stderr
     run(home, "user", "remove", "王五")
     assert [user.name for user in engine.users.all()] == ["li"]

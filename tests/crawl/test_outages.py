@@ -265,7 +265,7 @@ def test_what_timed_out_keeps_its_text_and_is_tried_again(engine, docs, monkeypa
 
 def test_a_source_is_up_to_date_only_once_its_changes_can_be_found(engine, docs):
     write(docs, {"a.txt": "word"})
-    with closing(Crawler(engine.parts.crawl_context, unwatched, lambda: False)) as crawler:
+    with closing(Crawler(engine.context().components.crawl_context, unwatched, lambda: False)) as crawler:
         crawler.crawl(engine.add(docs), CrawlRequest())
     assert engine.sources()[0].state == "indexing"
     assert (paths(engine, "word"), engine.sources()[0].state) == (["/a.txt"], "ok")

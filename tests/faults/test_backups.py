@@ -14,9 +14,8 @@ from tests.homes import configure, hashes
 from tests.servers.ftp import ftp_server
 from tests.servers.postgres import database, dump
 from tests.servers.web import page, web_server
-from xunmi.engine.backups.archive import read_manifest, unpack
-from xunmi.engine.backups.restoring import restore
 from xunmi.model.status import unwatched
+from xunmi.services.backups import read_manifest, restore, unpack
 
 pytestmark = pytest.mark.usefixtures("frugal")
 
@@ -75,7 +74,7 @@ def test_a_copy_of_a_home_on_servers_leaves_them_alone(tmp_path, opensearch):
             load(engine, {"a": {"text": "北京", "size": 1 << 40, "modified": "2020-01-02"}, "b": "secret"})
             engine.hide("http://127.0.0.1/b")
             load(engine, {"last": "gone"}, name="other")
-            last_id = engine.parts.catalog.entries.last_id()
+            last_id = engine.context().catalog.entries.last_id()
             engine.remove("other")
             engine.backup(file)
             records, before = list(engine.export()), (dump(address), opensearch.indexes())
@@ -102,20 +101,20 @@ def on_either(request, home):
 
 
 def test_a_backup_holds_one_moment_of_a_catalog_that_is_changing(on_either, engine, tmp_path):
-    database, done = engine.parts.catalog.database, threading.Event()
+    database, done = engine.context().catalog.database, threading.Event()
     load(engine, {str(n): "word" for n in range(500)})
 
     def change():
         for day in range(1, 1 << 30):
             with database.transaction():
-                engine.parts.catalog.facts["vocabulary"] = day
-                engine.parts.catalog.statistics.note_size(day, 0)
+                engine.context().catalog.facts["vocabulary"] = day
+                engine.context().catalog.statistics.note_size(day, 0)
             if done.is_set():
                 return
 
     (writer := threading.Thread(target=change)).start()
     try:
-        eventually(engine.parts.catalog.statistics.sizes)
+        eventually(engine.context().catalog.statistics.sizes)
         engine.backup(tmp_path / "backup.zip")
     finally:
         done.set()

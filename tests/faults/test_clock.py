@@ -7,9 +7,9 @@ import pytest
 import xunmi
 from tests.driving import PASSWORD, eventually, serving, write
 from tests.faults.tampering import Tampering
-from xunmi.auth.sessions import Sessions
-from xunmi.engine.query_statistics import today
 from xunmi.errors import Throttled
+from xunmi.model.timezones import today
+from xunmi.services.accounts import sign_in
 
 pytestmark = pytest.mark.usefixtures("frugal")
 DECADE = 3650 * 86_400
@@ -19,7 +19,7 @@ DECADE = 3650 * 86_400
 def test_serve_keeps_crawling_and_keeps_its_records(home, docs):
     write(docs, {"a.txt": "word"})
     with xunmi.Engine(home) as engine:
-        catalog = engine.parts.catalog
+        catalog = engine.context().catalog
         engine.crawl(docs)
         catalog.statistics.add(today(), [], [("query", 1, 0)])
         (clock := Tampering(home)).shift_clock(DECADE)
@@ -35,7 +35,7 @@ def test_serve_keeps_crawling_and_keeps_its_records(home, docs):
 
 
 def test_records_age_by_the_days_that_were_served(engine):
-    statistics = engine.parts.catalog.statistics
+    statistics = engine.context().catalog.statistics
     for day in (*range(100, 200), 5000):
         statistics.note_size(day, 0)
     assert [statistics.days_ago(day, 90) for day in (150, 199, 5000)] == [0, 109, 110]
@@ -45,18 +45,18 @@ def test_sessions_tokens_and_locks(engine, monkeypatch):
     def shift(seconds, now=time.time):
         monkeypatch.setattr(time, "time", lambda: now() + seconds)
 
-    accounts, sessions = engine.parts.catalog.accounts, Sessions(engine.parts.catalog)
+    accounts = engine.context().catalog.accounts
     engine.users.add("li", PASSWORD)
     token = engine.users.token("li")
     shift(DECADE)
-    session = sessions.sign_in("li", PASSWORD, "127.0.0.1")
+    session = sign_in(engine.context(), "li", PASSWORD)
     assert accounts.holder("session", session) and not accounts.holder("token", token)
     for _ in range(5):
         with pytest.raises(xunmi.UsageError, match="wrong"):
-            sessions.sign_in("li", "guess", "127.0.0.1")
+            sign_in(engine.context(), "li", "guess")
     with pytest.raises(Throttled):
-        sessions.sign_in("li", PASSWORD, "127.0.0.1")
+        sign_in(engine.context(), "li", PASSWORD)
     for seconds in (0, -DECADE):
         shift(seconds)
         assert accounts.holder("token", token) and not accounts.holder("session", session)
-        assert accounts.holder("session", sessions.sign_in("li", PASSWORD, "127.0.0.1"))
+        assert accounts.holder("session", sign_in(engine.context(), "li", PASSWORD))

@@ -30,7 +30,7 @@ def engine(request, home, own_settings, monkeypatch):
 
 def test_missing_and_surplus_entries_are_counted_and_mended(engine):
     assert verdicts(engine.doctor()) == {}
-    writer = engine.parts.index.writer()
+    writer = engine.context().components.index.writer()
     for id in (1, 7, 8, 30):
         writer.delete(id)
     for id in (*range(31, 70), 1 << 40):
@@ -45,7 +45,7 @@ def test_missing_and_surplus_entries_are_counted_and_mended(engine):
 
 def test_an_old_text_title_date_or_visibility_is_found_and_mended(engine):
     # Changes to the catalog that the index is never told of.
-    change = engine.parts.catalog.database.change
+    change = engine.context().catalog.database.change
     change("UPDATE contents SET text = ? WHERE entry_id = 1", (pack_text("rewritten"),))
     change("UPDATE entries SET title = 'retitled' WHERE id = 8")
     change("UPDATE entries SET modified = 1e9 WHERE id = 9")
@@ -57,7 +57,7 @@ def test_an_old_text_title_date_or_visibility_is_found_and_mended(engine):
 
 
 def test_a_text_that_cannot_be_analysed_is_not_indexed_again_and_again(engine):
-    engine.parts.catalog.database.change("UPDATE contents SET text = ? WHERE entry_id = 1", (b"garbage",))
+    engine.context().catalog.database.change("UPDATE contents SET text = ? WHERE entry_id = 1", (b"garbage",))
     assert verdicts(engine.doctor()) == {"entries": "mended"}
     assert (engine.search("word").total, verdicts(engine.doctor())) == (29, {})
 
@@ -81,7 +81,7 @@ def test_changes_that_are_under_way_are_no_faults(engine):
 def test_doubled_entries_and_damage_inside_a_file_are_mended_while_it_serves(home, embedded_index):
     with xunmi.Engine(home) as engine:
         load(engine, {"a": "word", "b": "word"})
-        writer = engine.parts.index.writer()
+        writer = engine.context().components.index.writer()
         writer.add(3, b'{"id": 2, "source": 1, "type": ""}')
         writer.commit()
         writer.close()
@@ -99,7 +99,7 @@ def test_doubled_entries_and_damage_inside_a_file_are_mended_while_it_serves(hom
 def test_rows_that_belong_to_nothing_are_removed(home):
     with xunmi.Engine(home) as engine:
         load(engine, {"a": "word"})
-        engine.parts.catalog.database.change("DELETE FROM sources")
+        engine.context().catalog.database.change("DELETE FROM sources")
         assert verdicts(engine.doctor()) == {"catalog": "mended"}
         assert (engine.search("word").total, verdicts(engine.doctor())) == (0, {})
 

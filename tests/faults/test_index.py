@@ -48,9 +48,9 @@ def test_the_next_search_rebuilds_it(home):
     for damage in ("without a file", "truncated", "garbled", "with another field", "miscounted"):
         DAMAGE[damage](home)
         with xunmi.Engine(home) as engine:
-            stamp, results = engine.parts.catalog.facts["index"], engine.search('"北京大学" word')
+            stamp, results = engine.context().catalog.facts["index"], engine.search('"北京大学" word')
             assert (results.total, results.incomplete) == (300, False), damage
-            assert engine.parts.catalog.facts["index"] != stamp, damage
+            assert engine.context().catalog.facts["index"] != stamp, damage
 
 
 def test_serve_rebuilds_it_each_time(home):
@@ -68,10 +68,10 @@ def test_serve_rebuilds_it_each_time(home):
 
     with xunmi.Engine(home) as engine:
         load(engine, ENTRIES)
-        facts = engine.parts.catalog.facts
+        facts = engine.context().catalog.facts
         with serving(home) as client:
             for damage in ("deleted", "garbled", "truncated", "overwritten"):
-                eventually(lambda: not engine.parts.catalog.queue.last() and is_whole(), 60)
+                eventually(lambda: not engine.context().catalog.queue.last() and is_whole(), 60)
                 stamp = facts["index"]
                 DAMAGE[damage](home)
                 eventually(partial(is_replaced, stamp, asking=damage != "overwritten"), 60)
@@ -107,7 +107,7 @@ def test_running_out_of_file_handles_does_not_condemn_it(engine):
     resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
     try:
         with pytest.raises(xunmi.XunmiError, match="cannot be read now"):
-            engine.parts.index_is_sound()
+            engine.context().components.index_is_sound()
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-    assert engine.parts.index_is_sound()
+    assert engine.context().components.index_is_sound()

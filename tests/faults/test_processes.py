@@ -11,9 +11,9 @@ import pytest
 
 import xunmi
 from tests.driving import eventually, paths, serving, started, write
-from xunmi.engine.scheduler import Scheduler
 from xunmi.index.indexer import Indexer
 from xunmi.model.status import unwatched
+from xunmi.scheduler import Scheduler
 
 pytestmark = pytest.mark.usefixtures("frugal")
 # Holds a command up where it calls the function that STALL names, and says so.
@@ -44,7 +44,7 @@ def test_two_servers_a_crawl_and_a_rebuild_share_a_home(engine, home, docs):
         assert [each.search("word")["total"] for each in (first, second)] == [200, 200]
         first.process.kill()
         write(docs, {"late.txt": "late"})
-        engine.parts.catalog.crawl_control.want(1)
+        engine.context().catalog.crawl_control.want(1)
         eventually(lambda: second.paths("late"))
         assert is_sound(engine)
 
@@ -77,7 +77,7 @@ def test_ctrl_c_in_the_midst_of_each_command(home, docs, tmp_path):
 
 def test_ctrl_c_ends_a_command_that_waits_inside_the_database(tmp_path):
     write(home := tmp_path / "home", {"plugins/loud.py": "import os; os.write(2, b'opened')"})
-    with xunmi.Engine(home) as engine, engine.parts.catalog.database.transaction():
+    with xunmi.Engine(home) as engine, engine.context().catalog.database.transaction():
         with started(home, "add", "http://127.0.0.1:9/") as process:
             eventually(lambda: "opened" in process.output())
             eventually(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
@@ -99,8 +99,8 @@ def test_a_bug_in_the_indexing_is_logged_and_the_work_is_tried_again(engine, doc
     write(docs, {"a.txt": "word"})
     assert paths(engine) == []
     monkeypatch.setattr(Indexer, "commit", commit)
-    monkeypatch.setattr("xunmi.engine.scheduler._SECONDS_AFTER_AN_OUTAGE", 0.01)
-    scheduler = Scheduler(engine.parts, unwatched, lambda report, whole: None)
+    monkeypatch.setattr("xunmi.scheduler._SECONDS_AFTER_AN_OUTAGE", 0.01)
+    scheduler = Scheduler(engine.context().components, unwatched, lambda report, whole: None)
     thread = threading.Thread(target=scheduler.run, args=([engine.add(docs).id], lambda: not done.is_set()))
     thread.start()
     try:

@@ -14,8 +14,8 @@ def test_answers_are_incomplete_and_the_server_is_not_healthy(home, embedded_ind
     with xunmi.Engine(home) as engine:
         load(engine, {"a": "word"})
         shutil.rmtree(home / "index")
-        engine.parts.repair_index()
-        indexing = engine.parts.catalog.database.lease("index")
+        engine.context().components.repair_index()
+        indexing = engine.context().catalog.database.lease("index")
         assert indexing.take()
         with serving(home) as client:
             answer = client.search("word")

@@ -5,16 +5,17 @@ Wrong input may be refused with a `XunmiError`. Whatever is accepted must also w
 
 import asyncio
 import re
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 import httpx
 import msgspec
 
 from tests.driving import LONG_AGO, library, write
 from xunmi import QueryError, UsageError
+from xunmi.auth import Listener
 from xunmi.crawl.rules import Rules
 from xunmi.crawl.url_filter import UrlFilter
-from xunmi.engine.front import Front, Listener
+from xunmi.engine import Engine
 from xunmi.model.agent import ROUTE
 from xunmi.model.source import Options
 from xunmi.model.units import (
@@ -102,7 +103,7 @@ def check_source(engine, address, **choices):
             source.options,
         )
     finally:
-        engine.parts.catalog.sources.remove(source.id)
+        engine.context().catalog.sources.remove(source.id)
 
 
 def check_imported(engine, scratch):
@@ -137,7 +138,7 @@ def agent_route(engine, folder):
     write(folder, {"a/b/c.bin": "", "课件/d.bin": ""})
     engine.crawl(engine.add(folder, name="docs"))
     headers = {"authorization": f"Bearer {engine.token('docs')}"}
-    with closing(Front(engine.parts.home)) as front, asyncio.Runner() as runner:
+    with Engine(engine.home) as front, asyncio.Runner() as runner:
         transport = httpx.ASGITransport(build_app(front, Listener.INTERNAL, "127.0.0.1"))
         client = httpx.AsyncClient(transport=transport, base_url="http://localhost", headers=headers)
         yield lambda body: runner.run(client.post(ROUTE, content=body)).status_code

@@ -108,10 +108,10 @@ def test_the_index_sheds_what_was_replaced(engine, home, embedded_index):
 
 @pytest.mark.parametrize(("tags", "renewed"), [("", range(1, 1201)), ("unread", ())])
 def test_an_entry_that_a_segment_holds_twice_is_renewed_once(engine, embedded_index, tags, renewed):
-    writer = engine.parts.index.writer()
+    writer = engine.context().components.index.writer()
     for these in (tags, ""):
         for id in range(1, 1201):
             writer.add(id, json.dumps({"id": id, "tags": these}).encode())
     writer.commit()
     writer.close()
-    assert sorted(id for ids in engine.parts.index.worn() for id in ids) == list(renewed)
+    assert sorted(id for ids in engine.context().components.index.worn() for id in ids) == list(renewed)

@@ -12,7 +12,7 @@ from xunmi.index.indexer import Indexer
 @pytest.mark.unclustered
 def test_rows_that_arrive_during_a_commit_wait_for_the_next_whatever_their_ids(engine, monkeypatch):
     load(engine, dict.fromkeys(("first", "ahead", "late"), "word"))
-    parts, queue = engine.parts, engine.parts.catalog.queue
+    parts, queue = engine.context().components, engine.context().catalog.queue
     ids = {entry.name: entry.id for entry in parts.catalog.entries.by_id([1, 2, 3])}
 
     def enqueue(row, name):

@@ -16,7 +16,9 @@ def test_the_files_of_a_killed_commit_do_not_block_the_next(tmp_path, docs):
         engine.crawl(source := engine.add(docs))
         engine.reindex()  # Into one segment, which a single deletion does not wear out.
         write(docs, {"7.txt": "final"}, LONG_AGO + 1)
-        Crawler(engine.parts.crawl_context, unwatched, lambda: False).crawl(source, CrawlRequest())
+        Crawler(engine.context().components.crawl_context, unwatched, lambda: False).crawl(
+            source, CrawlRequest()
+        )
     shutil.copytree(home, twin)
     with xunmi.Engine(twin) as engine:
         assert paths(engine, "final") == ["/7.txt"]

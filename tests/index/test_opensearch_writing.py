@@ -119,7 +119,7 @@ def test_a_blocked_index_is_an_error_at_once(engine, proxy, block):
 def test_a_deleted_index_is_not_created_by_a_write_but_rebuilt(engine, proxy, home, change):
     load(engine, {"a": "word"})
     [index] = proxy.behind.indexes()
-    writer = engine.parts.index.writer()
+    writer = engine.context().components.index.writer()
     writer.add(5, b'{"id": 5}') if change == "add" else writer.delete(5)
     proxy.behind.delete(f"/{index}")
     with pytest.raises(HomeError, match="xunmi reindex"):

@@ -22,7 +22,7 @@ def limit_open_files(monkeypatch, options):
 
 def add_folders(engine, root, count, **options):
     write(root, {f"f{n}/a{n}.txt": "word" for n in range(count)})
-    with engine.parts.catalog.database.transaction():
+    with engine.context().catalog.database.transaction():
         for n in range(count):
             engine.add(root / f"f{n}", **options)
 

@@ -25,7 +25,7 @@ CONSTANTS = {
     "Completions": "search.suggestions.MAX_COMPLETIONS search.suggestions._MAX_QUERY_LENGTH",
     "Entries of a folder at once, in the API": "web.api.MAX_CHILDREN",
     "Entries of a folder that are sorted by pinyin and by the value of numbers": (
-        "engine.browsing.MAX_SORTED_BY_SOUND"
+        "services.browsing.MAX_SORTED_BY_SOUND"
     ),
     "Text of one entry": "model.content.TEXT_LIMIT",
     "Title, author, artist, album": "extract.reading.TITLE_LIMIT",
@@ -48,13 +48,13 @@ CONSTANTS = {
     "One file in a worker": "workers.local.SECONDS_FOR_AN_ITEM workers.local.MEMORY_LIMIT",
     "Name of a source": "80",
     "`--every`": "model.units.MIN_INTERVAL model.units.MAX_INTERVAL",
-    "`--connections`": "engine.options._MAX_CONNECTIONS",
+    "`--connections`": "services.source_options._MAX_CONNECTIONS",
     "`**` in a glob": "crawl.globs.MAX_DOUBLE_STARS",
     "A seed list": "crawl.url_filter.MAX_SEEDS",
     "A file of settings, seeds, rules, words or users": "model.decoding.MAX_LIST_BYTES",
     "Repeats that a `--url-filter` rule asks for, as in `(a{100}){200}`": "crawl.url_filter.MAX_REPEATS",
     "Sources crawled at once on one machine": (
-        "engine.crawling._CRAWLS_ON_ONE_MACHINE engine.crawling.MAX_WITH_STALLED"
+        "services.crawling._CRAWLS_ON_ONE_MACHINE services.crawling.MAX_WITH_STALLED"
     ),
     "Folders in folders": "crawl.files.selection.MAX_FOLDER_DEPTH",
     "Removals within a day": "crawl.brake.BRAKE_FROM",
@@ -87,29 +87,29 @@ CONSTANTS = {
         "sources.ftp.survey.LISTING_BYTES sources.ftp.survey.LISTING_LINES sources.ftp.survey.LISTING_SECONDS"
     ),
     "Fetching one file": "sources.ftp.download.FETCH_SECONDS",
-    "A line or row of an import": "engine.transfer.lines.MAX_LINE_LENGTH",
+    "A line or row of an import": "services.record_files.MAX_LINE_LENGTH",
     "Its address": "crawl.records.MAX_URL_LENGTH",
-    "Its link texts, and each of its details": "engine.transfer.checks.MAX_DETAIL_LENGTH",
-    "Sources that one file names": "engine.transfer.importing.MAX_SOURCES",
-    "Refused lines that are named": "engine.transfer.importing.MAX_NOTES",
+    "Its link texts, and each of its details": "services.transfer.MAX_DETAIL_LENGTH",
+    "Sources that one file names": "services.transfer.MAX_SOURCES",
+    "Refused lines that are named": "services.transfer.MAX_NOTES",
     "The header of a table": "model.tables.LINES_TO_THE_HEADER",
-    "A word or synonym": "engine.wordlists.MAX_WORD_LENGTH",
-    "Synonyms in a group": "engine.wordlists.MAX_SYNONYMS",
+    "A word or synonym": "services.words.MAX_WORD_LENGTH",
+    "Synonyms in a group": "services.words.MAX_SYNONYMS",
     "Name of a user": "auth.users.MAX_NAME_LENGTH",
     "A password": "auth.users.MIN_PASSWORD_LENGTH auth.users.MAX_PASSWORD_LENGTH",
     "Failed sign-ins": (
-        "auth.sessions._ATTEMPT_SECONDS auth.sessions._MAX_ATTEMPTS:0 "
-        "auth.sessions._MAX_ATTEMPTS:1 auth.sessions._MAX_ATTEMPTS:2"
+        "services.accounts._ATTEMPT_SECONDS services.accounts._MAX_ATTEMPTS:0 "
+        "services.accounts._MAX_ATTEMPTS:1 services.accounts._MAX_ATTEMPTS:2"
     ),
-    "A session": "auth.sessions.SESSION_SECONDS",
-    "Tokens of a user": "auth.sessions._MAX_TOKENS auth.sessions._TOKEN_SECONDS",
-    "The link that makes the first administrator": "engine._SETUP_SECONDS",
+    "A session": "services.accounts.SESSION_SECONDS",
+    "Tokens of a user": "services.accounts._MAX_TOKENS services.accounts._TOKEN_SECONDS",
+    "The link that makes the first administrator": "services.accounts._SETUP_SECONDS",
     "A form": "web.forms._MAX_BYTES web.forms._MAX_BYTES_FROM_ADMINISTRATORS",
     "Name, footer and logo of the site": (
-        "engine.desk.MAX_NAME_LENGTH engine.desk.MAX_FOOTER_LENGTH engine.desk.MAX_LOGO_BYTES"
+        "services.appearance.MAX_NAME_LENGTH services.appearance.MAX_FOOTER_LENGTH services.appearance.MAX_LOGO_BYTES"
     ),
     "Downloads from one FTP server at once": (
-        "engine.downloads.MAX_CONNECTIONS engine.downloads.SECONDS_TO_WAIT_FOR_A_CONNECTION"
+        "services.downloads.MAX_CONNECTIONS services.downloads.SECONDS_TO_WAIT_FOR_A_CONNECTION"
     ),
     "Downloads that wait for their source to answer, in one serving process": "web.downloads.MAX_OPENING",
     "The request line": "web.connections.MAX_REQUEST_LINE",
@@ -120,11 +120,11 @@ CONSTANTS = {
     "Time for a request's body": "web.connections.MAX_BODY_SECONDS",
     "Connections of one serving process": "web.connections.MAX_CONNECTIONS",
     "A download that its reader takes nothing of": "web.connections.MAX_WRITE_SECONDS",
-    "Counts of queries; the audit log": "engine.maintenance.QUERY_DAYS engine.maintenance.AUDIT_DAYS",
+    "Counts of queries; the audit log": "scheduler.maintenance.QUERY_DAYS scheduler.maintenance.AUDIT_DAYS",
     "`workers`, `shards`, `replicas`": "settings.MAX_WORKERS settings.MAX_SHARDS settings.MAX_REPLICAS",
     "`search_deadline`": "settings.MAX_DEADLINE",
     "Requests of one outsider": "settings.MAX_RATE",
-    "Free disk": "engine.disk_space._FLOOR",
+    "Free disk": "services.components._FLOOR",
     "Retrying a write to OpenSearch": "index.opensearch.client.SECONDS_OF_RETRIES",
 }
 

@@ -25,7 +25,7 @@ def test_it_opens_with_all_that_it_had(stored, tmp_path, own_settings):
             "library": ("import", "intranet", "imported"),
         }
         assert (sources["site"].options.every, sources["docs"].options.exclude) == ("12h", ("*.tmp",))
-        stored_sources = engine.parts.catalog.sources
+        stored_sources = engine.context().catalog.sources
         assert stored_sources.login(stored_sources.named("files")).password == FTP_PASSWORD
         assert "/news" in paths(engine, "新闻")
         assert [child.name for child in engine.browse("docs").entries] == ["课件"]
@@ -38,7 +38,7 @@ def test_it_opens_with_all_that_it_had(stored, tmp_path, own_settings):
         ]
         assert {finding.verdict for finding in engine.doctor().findings} == {"ok"}
         for source in stored_sources.all():  # Their addresses are somebody else's by now.
-            engine.parts.catalog.crawl_control.pause(source.id, True)
+            engine.context().catalog.crawl_control.pause(source.id, True)
 
     bearer = {"Authorization": f"Bearer {(tmp_path / 'token').read_text()}"}
     with (

@@ -100,7 +100,7 @@ def test_stored_texts_are_checked_again_and_releases_hold(upgraded):
         ("INSERT INTO reviews VALUES (?)", key),
     ) as engine:
         assert paths(engine, viewer=OUTSIDER) == ["/"]
-        assert engine.parts.catalog.reviews.releases(0, 10) == [("http://a/", 0)]
+        assert engine.context().catalog.reviews.releases(0, 10) == [("http://a/", 0)]
 
 
 def test_it_can_be_moved_before_anything_has_opened_it(tmp_path, own_settings):

@@ -9,8 +9,8 @@ import xunmi
 from tests.driving import PASSWORD, eventually, serving
 from tests.homes import stored_bytes
 from xunmi.auth.rate_limit import RateLimit
-from xunmi.auth.sessions import SESSION_SECONDS, Sessions
 from xunmi.model.users import COMMAND_LINE
+from xunmi.services.accounts import SESSION_SECONDS, new_setup_key, sign_in
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_the_printed_link_makes_one_administrator_and_outsiders_are_limited(home
     for secret in (PASSWORD, client.cookies["xunmi_session"]):
         assert secret.encode() not in stored
     with xunmi.Engine(home) as engine:
-        assert engine.setup_key() is None
+        assert new_setup_key(engine.context()) is None
 
 
 def test_the_rate_limit_refills_and_counts_a_subscriber_as_one():
@@ -63,8 +63,8 @@ def test_guessing_is_throttled_until_the_password_is_reset(school, people):
 
 def test_a_session_expires(engine, monkeypatch):
     engine.users.add("li", PASSWORD)
-    catalog = engine.parts.catalog
-    key = Sessions(catalog).sign_in("li", PASSWORD, "127.0.0.1")
+    catalog = engine.context().catalog
+    key = sign_in(engine.context(), "li", PASSWORD)
     assert catalog.accounts.holder("session", key).name == "li"
     assert catalog.accounts.holder("token", key) is None
     later = time.time() + SESSION_SECONDS + 1

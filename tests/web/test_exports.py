@@ -22,8 +22,8 @@ ENTRIES = {
 
 @pytest.fixture(scope="module")
 def client():
-    with library(ENTRIES) as engine, serving(engine.parts.home) as client:
-        client.home = engine.parts.home
+    with library(ENTRIES) as engine, serving(engine.home) as client:
+        client.home = engine.home
         yield client
 
 

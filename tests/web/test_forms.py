@@ -30,7 +30,7 @@ def hidden_fields(admin, route):
 
 
 def events(admin, action):
-    return [event.subject for event in admin.engine.parts.catalog.audit.read(0, 1000, action)]
+    return [event.subject for event in admin.engine.context().catalog.audit.read(0, 1000, action)]
 
 
 def test_a_stale_form_does_not_widen_a_source_again(admin):

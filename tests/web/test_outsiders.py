@@ -8,9 +8,9 @@ import xunmi
 from tests.driving import IDENTITY_NUMBER, LONG_AGO, PASSWORD, eventually, load, serving, write
 from tests.servers.ftp import ftp_server
 from tests.web.conftest import new_root
-from xunmi.engine.downloads import Download
 from xunmi.errors import SourceBusy
-from xunmi.model.users import INSIDER, OUTSIDER
+from xunmi.model.users import INSIDER, OUTSIDER, Actor
+from xunmi.services.downloads import Download
 
 FILES = {
     "sub/a.txt": "word",
@@ -99,12 +99,12 @@ def test_a_file_that_has_changed_is_read_again_before_it_gets_out(engine, docs, 
         source = engine.add(docs if without is None else ftp.url, audience="everyone")
         engine.crawl()
         id = int(engine.search("a.txt").hits[0].download.removeprefix("/get/"))
-        Download(engine.parts, engine.parts.scope(OUTSIDER), id).close()
+        Download(engine.context(Actor(OUTSIDER)), id).close()
         if edit == "same":
             write(docs, {"sub/a.txt": IDENTITY_NUMBER}, modified=None)
         else:
             write(docs, {"sub/a.txt": f"{IDENTITY_NUMBER} "}, modified=LONG_AGO)
-        Download(engine.parts, engine.parts.scope(INSIDER), id).close()
+        Download(engine.context(Actor(INSIDER)), id).close()
         with pytest.raises(SourceBusy):
-            Download(engine.parts, engine.parts.scope(OUTSIDER), id)
-    assert list(engine.parts.catalog.change_events.read(source.id).values()) == [b"/sub"]
+            Download(engine.context(Actor(OUTSIDER)), id)
+    assert list(engine.context().catalog.change_events.read(source.id).values()) == [b"/sub"]

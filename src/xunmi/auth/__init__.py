@@ -38,7 +38,7 @@ class Visitor(Struct, frozen=True, gc=False):
 
     @property
     def actor(self) -> Actor:
-        return Actor(self.user.name if self.user else "", self.address or "?")
+        return Actor(self.viewer, self.user.name if self.user else "", self.address or "?")
 
 
 class Authenticator:

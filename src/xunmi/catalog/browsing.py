@@ -4,12 +4,11 @@ import sys
 from collections.abc import Sequence
 from itertools import starmap
 
-from msgspec import Struct
-
 from xunmi.catalog.database import KEY, KEY_LENGTH, Database, marks
 from xunmi.catalog.entries import SELECT
+from xunmi.catalog.visibility import visible_sql
 from xunmi.model.entry import Entry
-from xunmi.model.permissions import UNRESTRICTED
+from xunmi.model.permissions import Visibility
 from xunmi.model.results import Order
 
 _ORDERS = {"name": "lower(name)", "size": "size DESC NULLS LAST", "date": "modified DESC NULLS LAST"}
@@ -22,26 +21,12 @@ LooseFile = tuple[int, str, int | None, float | None]
 """Its id, name, size and date."""
 
 
-class Sight(Struct, frozen=True):
-    """Which of a source's guarded entries a viewer may see."""
-
-    restricted: bool
-    withheld: bool
-    closed_sources: tuple[int, ...]
-    """What lies inside these is not shown through any other source."""
+def _shown(visibility: Visibility) -> str:
+    return f"{_SHOWN} AND {visible_sql(visibility)}"
 
 
-def _shown(sight: Sight) -> str:
-    conditions = [_SHOWN, *(f"nested_in NOT LIKE '%,{id:d},%'" for id in sight.closed_sources)]
-    if not sight.restricted:
-        conditions.append(f"permission_set = {UNRESTRICTED}")
-    if not sight.withheld:
-        conditions.append("NOT withheld")
-    return " AND ".join(conditions)
-
-
-def _inside(folder_ids: Sequence[int], sight: Sight) -> str:
-    return f"WHERE folder_id IN {marks(len(folder_ids))} AND {_shown(sight)}"
+def _inside(folder_ids: Sequence[int], visibility: Visibility) -> str:
+    return f"WHERE folder_id IN {marks(len(folder_ids))} AND {_shown(visibility)}"
 
 
 class Browsing:
@@ -49,10 +34,10 @@ class Browsing:
         self._database = database
 
     def children(
-        self, folder_ids: Sequence[int], order: Order, offset: int, limit: int, sight: Sight
+        self, folder_ids: Sequence[int], order: Order, offset: int, limit: int, visibility: Visibility
     ) -> tuple[int, list[Entry]]:
         """How many entries the folders hold, and one page of them, folders first."""
-        where = _inside(folder_ids, sight)
+        where = _inside(folder_ids, visibility)
         total = self._database.rows(f"SELECT count(*) FROM entries {where}", folder_ids)[0][0]
         ordering = f"ORDER BY type != 'folder', {_ORDERS[order]}, id"
         # Sorting ids rather than whole rows makes a deep page several times quicker.
@@ -60,16 +45,20 @@ class Browsing:
         rows = self._database.rows(f"{SELECT} WHERE id IN ({page}) {ordering}", (*folder_ids, limit, offset))
         return total, list(starmap(Entry, rows))
 
-    def names(self, folder_ids: Sequence[int], limit: int, sight: Sight) -> list[tuple[bool, str, int]]:
+    def names(
+        self, folder_ids: Sequence[int], limit: int, visibility: Visibility
+    ) -> list[tuple[bool, str, int]]:
         """Of the entries in the folders, in no order: whether each is a file, its name and its id."""
-        sql = f"SELECT type != 'folder', name, id FROM entries {_inside(folder_ids, sight)} LIMIT ?"
+        sql = f"SELECT type != 'folder', name, id FROM entries {_inside(folder_ids, visibility)} LIMIT ?"
         return self._database.rows(sql, (*folder_ids, limit))
 
     def start_folder(self, source_id: int) -> Entry | None:
         sql = f"{SELECT} WHERE source_id = ? AND type = 'folder' AND folder_id IS NULL LIMIT 1"
         return next(starmap(Entry, self._database.rows(sql, (source_id,))), None)
 
-    def paths_in(self, source_id: int, prefix: str, sight: Sight) -> tuple[set[str], list[LooseFile]]:
+    def paths_in(
+        self, source_id: int, prefix: str, visibility: Visibility
+    ) -> tuple[set[str], list[LooseFile]]:
         """For a source without folder entries: the folders that its paths show after `prefix`, and the files.
 
         It goes through the paths in order, and leaps over the rest of each folder that it meets.
@@ -77,7 +66,7 @@ class Browsing:
         start = prefix[:KEY_LENGTH]
         sql = f"""SELECT id, path, size, modified FROM entries
                   WHERE source_id = ? AND folder_id IS NULL AND path{KEY} > ?{KEY} AND path{KEY} < ?
-                  AND {_shown(sight)} ORDER BY path{KEY}, id LIMIT ?"""
+                  AND {_shown(visibility)} ORDER BY path{KEY}, id LIMIT ?"""
         folders: set[str] = set()
         files: dict[int, LooseFile] = {}
         after, limit = start[:-1] + chr(ord(start[-1]) - 1) + _LAST_CHARACTER, _FIRST_LIMIT

@@ -156,6 +156,9 @@ class Hidden:
             )
         self._stamp()
 
+    def lists(self, url: str) -> bool:
+        return place_of(url) in self.addresses().places
+
     def remove(self, url: str) -> bool:
         """With the addresses that it has moved to since it was hidden."""
         places, removed = [place_of(url)], 0

@@ -17,12 +17,22 @@ from xunmi.catalog.entries import Entries
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.sources import Sources
 from xunmi.model.entry import Entry
-from xunmi.model.permissions import PermissionSet, permission_set_id
+from xunmi.model.permissions import UNRESTRICTED, PermissionSet, Visibility, permission_set_id
 from xunmi.model.source import ANY_HOST, TREES, Kind, Source
 from xunmi.model.urls import place_of
 
 InnerSources = dict[str, list[int]]
 """For each place inside a source at which other sources start, their ids."""
+
+
+def visible_sql(visibility: Visibility) -> str:
+    """`Visibility.allows` as a condition on the entries of a source that is visible."""
+    conditions = [f"nested_in NOT LIKE '%,{id:d},%'" for id in visibility.forbidden_inner_sources]
+    if not visibility.restricted:
+        conditions.append(f"permission_set = {UNRESTRICTED}")
+    if not visibility.unreviewed:
+        conditions.append("NOT withheld")
+    return " AND ".join(conditions) or "TRUE"
 
 
 class PermissionSets:

@@ -31,15 +31,14 @@ def crawl(
 ) -> None:
     """Visit everything in the sources now. All of it can be found when this ends."""
     from xunmi.cli.progress import Display
+    from xunmi.services.sources import all_sources
 
     with open_engine(home) as engine, Display() as display:
-        before = {source.id for source in engine.parts.catalog.sources.all()}
+        before = {source.id for source in all_sources(engine.context())}
         added = {s: engine.add(s, password=ask_password(engine, s)) for s in sources or () if "://" in s}
         chosen = [added.get(source, source) for source in sources or ()]
         reports = engine.crawl(*chosen, accept_removals=accept_removals, progress=display)
-        crawled = [
-            each for each in engine.parts.catalog.sources.all() if each.name in {r.source for r in reports}
-        ]
+        crawled = [each for each in all_sources(engine.context()) if each.name in {r.source for r in reports}]
     if not reports:
         warn("There is nothing to crawl. Give an address or a folder: xunmi crawl ./docs")
     if all(report.ok for report in reports):

@@ -20,8 +20,8 @@ def backup(
     json: Json = False,
 ) -> None:
     """Copy the home into one file, also while it serves. The index is left out, since it can be rebuilt."""
-    from xunmi.engine.backups.saving import draft_of
     from xunmi.model.units import show_size
+    from xunmi.services.backups import draft_of
 
     with open_engine(home) as engine:
         on_stopping.append(lambda: shutil.rmtree(draft_of(file), ignore_errors=True))
@@ -40,17 +40,17 @@ def restore(
 ) -> None:
     """Bring a backup back into an empty home. All of it can be found when this ends."""
     from xunmi.cli.progress import Display, say_done
-    from xunmi.engine.backups import restoring
+    from xunmi.services import backups
 
     with Display() as display:
-        report = restoring.restore(home, file, display)
+        report = backups.restore(home, file, display)
     say_json(report) if json else say_done("Restored", report)
 
 
 def doctor(home: Home = None, json: Json = False) -> None:
     """Check the catalog, the stored passwords, the disk and the index, and mend what can be mended."""
     from xunmi.cli.progress import Display
-    from xunmi.engine.doctor import DoctorReport, Finding
+    from xunmi.services.doctor import DoctorReport, Finding
 
     try:
         with open_engine(home) as engine, Display() as display:
@@ -75,7 +75,7 @@ def move(
 ) -> None:
     """Move the home onto PostgreSQL and OpenSearch, with no recrawl. Default: to where the settings say."""
     from xunmi.cli.progress import Display, say_done
-    from xunmi.engine import moving
+    from xunmi.services import moving
 
     given = {"catalog": catalog, "index": index, "shards": shards, "replicas": replicas}
     with Display() as display:
@@ -106,9 +106,7 @@ def plugins(
 ) -> None:
     """List the plugins, with their hooks and their last failure."""
     with open_engine(home) as engine:
-        if clear:
-            engine.parts.plugins.clear_problems()
-        summaries = engine.plugins()
+        summaries = engine.plugins(clear_failures=clear)
     if json:
         say_json(summaries)
         return

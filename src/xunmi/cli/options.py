@@ -26,21 +26,11 @@ def open_engine(home: Path | None) -> "Engine":
 def ask_password(engine: "Engine", address: str, *, again: bool = False) -> str | None:
     """Asks only at a terminal, for an address with a user whose password is not to be had otherwise."""
     import getpass
-    import os
 
-    from xunmi.engine.addresses import parse_source
-    from xunmi.engine.registration import PASSWORD_VARIABLE, find
+    from xunmi.services.sources import missing_login
 
-    typed = parse_source(address, engine.parts.plugins, engine.parts.catalog.sources.all())
-    if (
-        not typed.user
-        or typed.password is not None
-        or PASSWORD_VARIABLE in os.environ
-        or not sys.stdin.isatty()
-    ):
-        return None
-    known = find(engine.parts.catalog, typed, None)
-    if known and not (again and known.status.login_refused):
+    typed = missing_login(engine.context(), address, retry_refused=again)
+    if not typed or not sys.stdin.isatty():
         return None
     return getpass.getpass(f'Password of "{typed.user}" at {typed.address}: ')
 
@@ -49,7 +39,7 @@ def tell_closed_sources(sources: Iterable["Source"]) -> None:
     import shlex
 
     from xunmi.cli.output import warn
-    from xunmi.engine.registration import has_been_closed, why_closed
+    from xunmi.services.registration import has_been_closed, why_closed
 
     for source in sources:
         command = f"xunmi add {shlex.quote(source.name)} --audience"
@@ -66,10 +56,7 @@ def tell_closed_sources(sources: Iterable["Source"]) -> None:
 
 
 def tell_groups_without_members(engine: "Engine", audience: str | None) -> None:
-    from xunmi.engine.groups import groups_without_members
-    from xunmi.engine.options import check_audience
-
-    for group in groups_without_members(engine.parts.catalog, check_audience(audience)) if audience else ():
+    for group in engine.users.groups_without_members(audience) if audience else ():
         _tell_unknown(f'Nobody is in the group "{group.name}".', group.nearest)
 
 

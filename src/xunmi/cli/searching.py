@@ -52,7 +52,9 @@ def search(
                 explain=explain,
             )
         if json or format:
-            rendered = engine.parts.result_format(format or "json").render(results)
+            from xunmi.services.search import result_format
+
+            rendered = result_format(engine.context(), format or "json").render(results)
             sys.stdout.buffer.write(rendered.removesuffix(b"\n") + b"\n")
             return
     for number, hit in enumerate(results.hits, offset + 1):
@@ -70,12 +72,11 @@ def search(
 def _export(
     engine: "Engine", query: str, mode: "Mode", sort: "Sort", offset: int, limit: int | None
 ) -> "Results":
-    from xunmi.engine.front import Request
-    from xunmi.model.users import ADMINISTRATOR
+    from xunmi.services.search import Request, search
 
     request = Request(query, mode, sort, offset, limit or 0).as_export(everything=limit is None)
     engine.search(query, mode=mode, limit=0)  # This brings the index up to date, and mends it.
-    results = engine.parts.searcher.search(request, ADMINISTRATOR)
+    results = search(engine.context(), request)
     if limit is None and offset + len(results.hits) < results.total:
         warn(f"These are {len(results.hits):,} of {results.total:,} results. Narrow the query for the rest.")
     return results

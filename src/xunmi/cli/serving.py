@@ -31,23 +31,23 @@ def serve(
 ) -> None:
     """Serve the search page, and keep every source fresh in the background."""
     from xunmi.cli.progress import Display, summarize
-    from xunmi.engine.scheduler import Scheduler
+    from xunmi.services.accounts import new_setup_key
+    from xunmi.services.sources import add_all, all_sources
     from xunmi.web.server import Server
 
     _run_as_service()
     with (
         open_engine(home) as engine,
-        Server(engine.parts, listen, public_listen) as server,
+        Server(engine, listen, public_listen) as server,
         Display() as display,
     ):
         passwords = {source: ask_password(engine, source) for source in sources or ()}
-        with engine.parts.catalog.database.transaction():
-            added = [engine.add(source, password=password) for source, password in passwords.items()]
+        added = add_all(engine.context(), passwords)
         server.start()
         say(f"Xunmi is serving at {' and, to the public, at '.join(server.urls)}")
-        if key := engine.setup_key():
+        if key := new_setup_key(engine.context()):
             say(f"Open this link, once, to become its administrator: {server.setup_url(key)}")
-        known = engine.parts.catalog.sources.all()
+        known = all_sources(engine.context())
         if not known:
             say("There are no sources yet. Add one, also while this runs, with: xunmi add ./docs")
         tell_closed_sources(known)
@@ -58,7 +58,7 @@ def serve(
             if whole or not report.ok:
                 summarize(report)
 
-        Scheduler(engine.parts, display, finished).run([source.id for source in added], server.keep_alive)
+        engine.run_scheduler(added, display, finished, server.keep_alive)
 
 
 def token(

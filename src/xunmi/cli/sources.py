@@ -69,14 +69,14 @@ def add(
     json: Json = False,
 ) -> None:
     """Add a source, or change one. What is not given stays as it is."""
-    from xunmi.engine.summaries import summarize
+    from xunmi.services.sources import all_sources, summarize
 
     source, *others = given
     if others:  # The parser's own complaint would print them, passwords and all.
         raise UsageError("add takes one source at a time. Put a path with spaces in quotes.")
 
     with open_engine(home) as engine:
-        before = {each.id for each in engine.parts.catalog.sources.all()}
+        before = {each.id for each in all_sources(engine.context())}
         added = engine.add(
             source,
             password=ask_password(engine, source, again=True),
@@ -107,7 +107,7 @@ def add(
             retry_login=retry_login,
         )
         if json:
-            say_json(summarize(engine.parts, added))
+            say_json(summarize(engine.context(), added))
         elif added.id in before:
             say(f'Updated "{added.name}" ({added.address}), for {added.audience}.')
         else:
@@ -118,10 +118,12 @@ def add(
 
 def sources(home: Home = None, json: Json = False) -> None:
     """List the sources with their state."""
+    from xunmi.services.sources import all_sources
+
     with open_engine(home) as engine:
         # The home's time zone holds only while it is open.
         (say_json if json else _say_sources)(engine.sources())
-        tell_closed_sources(each for each in engine.parts.catalog.sources.all() if each.audience != "admins")
+        tell_closed_sources(each for each in all_sources(engine.context()) if each.audience != "admins")
 
 
 def _say_sources(summaries: list["SourceSummary"]) -> None:

@@ -4,7 +4,10 @@ from functools import lru_cache
 
 import xxhash
 
+from xunmi.index import fields as f
+from xunmi.index.plan import Among, Plan, Term
 from xunmi.model.entry import Entry
+from xunmi.model.permissions import Visibility
 
 RESTRICTED = "restricted"
 WITHHELD = "withheld"
@@ -20,6 +23,16 @@ def visibility_tags(entry: Entry) -> str:
     if entry.nested_in:
         tags += "".join(f" {nested_tag(id)}" for id in entry.inner_sources)
     return f"{tags} {WITHHELD}" if entry.withheld else tags
+
+
+def excluded_by(visibility: Visibility) -> list[Plan]:
+    """`Visibility.allows` as a filter: it allows the entries that match none of these."""
+    tags = [nested_tag(id) for id in visibility.forbidden_inner_sources]
+    tags += [RESTRICTED] * (not visibility.restricted) + [WITHHELD] * (not visibility.unreviewed)
+    plans: list[Plan] = [Term(f.TAGS, tag) for tag in tags]
+    if visibility.forbidden_sources:
+        plans.append(Among(f.SOURCE, visibility.forbidden_sources))
+    return plans
 
 
 def nested_tag(source_id: int) -> str:

@@ -9,9 +9,13 @@ import hashlib
 from collections.abc import Iterable, Set
 from functools import lru_cache
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from xunmi.model.entry import Entry
 
 UNRESTRICTED = 0
 """In place of a permission set's id: the entry is for the source's audience."""
@@ -52,6 +56,29 @@ class PermissionSet(Struct, frozen=True, array_like=True):
 
     def packed(self) -> str:
         return msgspec.json.encode(self).decode()
+
+
+class Visibility(Struct, frozen=True, gc=False):
+    """What one viewer may see. Only `auth.visibility` makes one."""
+
+    sources: frozenset[int]
+    forbidden_sources: tuple[int, ...]
+    forbidden_inner_sources: tuple[int, ...]
+    """What lies inside these is not shown through any other source."""
+    restricted: bool
+    """Entries that have a permission set."""
+    unreviewed: bool
+    """Entries that hold identity numbers, and files that have not been checked for them."""
+    stored_text: bool
+    server_paths: bool
+
+    def allows(self, entry: "Entry") -> bool:
+        return (
+            entry.source_id in self.sources
+            and (self.restricted or not entry.permission_set)
+            and (self.unreviewed or not entry.withheld)
+            and not (entry.nested_in and set(entry.inner_sources).intersection(self.forbidden_inner_sources))
+        )
 
 
 def make_acl(owner: int, users: dict[int, bool], groups: dict[int, bool], *, others: bool) -> Acl:

@@ -84,3 +84,8 @@ def _offset(seconds: float) -> timedelta:
     zone = current_time_zone()
     known = min(max(seconds, -_MAX_SYSTEM_TIME if zone else _MIN_SYSTEM_TIME), _MAX_SYSTEM_TIME)
     return (EPOCH + timedelta(seconds=known // 1)).astimezone(zone).utcoffset() or timedelta()
+
+
+def today() -> int:
+    """Days since 1970."""
+    return (local_time(time.time()).date() - EPOCH.date()).days

@@ -29,10 +29,6 @@ class Viewer(Struct, frozen=True):
     def is_admin(self) -> bool:
         return ADMINS in self.audiences
 
-    def may_see(self, audience: str) -> bool:
-        """`audience` is a source's: one name, or groups with commas between them."""
-        return self.is_admin or not self.audiences.isdisjoint(audience.split(","))
-
 
 OUTSIDER = Viewer()
 INSIDER = Viewer(frozenset({EVERYONE, INTRANET}))
@@ -86,13 +82,14 @@ class Token(Struct, frozen=True):
 
 
 class Actor(Struct, frozen=True):
-    """Who did something, and from which address."""
+    """Who does something, from which address, and with which rights."""
 
+    viewer: Viewer
     name: str = ""
     address: str = ""
 
 
-COMMAND_LINE = Actor()
+COMMAND_LINE = Actor(ADMINISTRATOR)
 
 
 class Event(Struct, frozen=True):

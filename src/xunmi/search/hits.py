@@ -77,7 +77,7 @@ def make_hit(
         album=facts.album,
         seconds=facts.seconds,
         linked_from=entry.linked_from,
-        cached=f"/cached/{entry.id}" if inspection.text.original and scope.shows_copies else None,
+        cached=f"/cached/{entry.id}" if inspection.text.original and scope.visibility.stored_text else None,
         copies=tuple(
             Place(scope.address(e), scope.names[e.source_id], e.path, scope.download(e)) for e in copies
         )

@@ -51,7 +51,7 @@ class Searcher:
     def cached(self, entry_id: int, query: str, mode: Mode, viewer: Viewer) -> Copy:
         """An entry's stored text, with what the query matches marked."""
         scope = Scope(self._catalog, self._index, viewer)
-        if not scope.shows_copies or not (stored := scope.load([entry_id])):
+        if not scope.visibility.stored_text or not (stored := scope.load([entry_id])):
             raise NotFound("There is no such entry.")
         [inspection] = inspect(stored, self._plan(_sound(query), mode, scope)[0].targets, whole=True)
         hit = make_hit(inspection, scope, [], (), None)

@@ -7,12 +7,14 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from xunmi.engine.front import Request as SearchRequest
 from xunmi.errors import QueryError, UsageError, XunmiError
 from xunmi.model.agent import MAX_BYTES, Changes
 from xunmi.model.results import Folder, Order, Results
+from xunmi.services import agents, browsing
+from xunmi.services import search as searching
+from xunmi.services.search import Request as SearchRequest
 from xunmi.web import feeds
-from xunmi.web.middleware import front_of, viewer_of
+from xunmi.web.middleware import context_of
 from xunmi.web.parameters import (
     Parameters,
     flag,
@@ -58,28 +60,24 @@ def refusal(request: Request, error: XunmiError) -> Response:
 
 
 async def _search(request: Request, wanted: SearchRequest) -> Results:
-    front, viewer = front_of(request), viewer_of(request)
+    context = context_of(request)
     light = wanted.offset + wanted.limit <= _QUICK_LIMIT and len(wanted.query) <= _QUICK_QUERY
     plain = wanted.mode != "fuzzy" and not (wanted.facets or wanted.explain or "*" in wanted.query)
-    if light and plain and front.searches_locally:
-        return front.search(wanted, viewer)
-    return await run_in_threadpool(front.search, wanted, viewer)
+    if light and plain and searching.is_local(context):
+        return searching.search(context, wanted)
+    return await run_in_threadpool(searching.search, context, wanted)
 
 
 async def run_search(request: Request, wanted: SearchRequest) -> Results:
     results = await _search(request, wanted)
-    front_of(request).query_statistics.note(
-        ("" if wanted.offset else wanted.query, results.total, results.took_ms)
-    )
+    searching.count_search(context_of(request), wanted, results)
     return results
 
 
 async def run_browse(request: Request, parameters: Parameters, offset: int, limit: int) -> Folder:
     source, path = parameters.get("source", ""), parameters.get("path", "/")
     order = cast(Order, parameters.get("sort", "name"))  # The engine checks it.
-    return await run_in_threadpool(
-        front_of(request).browse, source, path, order, offset, limit, viewer_of(request)
-    )
+    return await run_in_threadpool(browsing.browse, context_of(request), source, path, order, offset, limit)
 
 
 async def search(request: Request) -> Response:
@@ -91,7 +89,7 @@ async def search(request: Request) -> Response:
         return _json(results)
     if parameters["format"] == "rss":
         return feeds.rss(request, parameters, results)
-    chosen = front_of(request).result_format(parameters["format"])
+    chosen = searching.result_format(context_of(request), parameters["format"])
     saved = {"Content-Disposition": 'attachment; filename="results.csv"'} if chosen.name == "csv" else None
     return Response(chosen.render(results), 200, saved, chosen.media_type)
 
@@ -101,7 +99,7 @@ async def suggest(request: Request) -> Response:
     query, form = parameters.get("q", ""), parameters.get("format", "json")
     if form not in ("json", "opensearch"):
         raise UsageError(f'format is json or opensearch, not "{form[:40]}".')
-    suggestions = await run_in_threadpool(front_of(request).suggest, query, viewer_of(request))
+    suggestions = await run_in_threadpool(searching.suggest, context_of(request), query)
     if form == "opensearch":
         return Response(_encode([query, suggestions]), media_type="application/x-suggestions+json")
     return _json(Suggestions(suggestions))
@@ -116,13 +114,13 @@ async def browse(request: Request) -> Response:
 
 async def health(request: Request) -> Response:
     await _search(request, SearchRequest("xunmi", "exact", limit=0))
-    await run_in_threadpool(front_of(request).check_index)
+    await run_in_threadpool(searching.check_index, context_of(request))
     return _json(Health("ok"))
 
 
 async def agent(request: Request) -> Response:
-    front = front_of(request)
-    source = front.agent_source(request.headers.get("authorization", "").removeprefix("Bearer "))
+    context = context_of(request)
+    source = agents.source_of_token(context, request.headers.get("authorization", "").removeprefix("Bearer "))
     if source is None:
         return _json({"error": "The token is unknown."}, 401)
     body = bytearray()
@@ -137,9 +135,9 @@ async def agent(request: Request) -> Response:
         changes = msgspec.json.decode(body, type=Changes)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"That is not a message of changes: {error}") from None
-    if changes.source != source[1]:
+    if changes.source != source.name:
         return _json({"error": "The token is for another source."}, 403)
     if any(path[:1] not in (b"", b"/") for path in changes.folders):
         raise UsageError("A folder's path is empty or starts with a slash.")
-    await run_in_threadpool(front.hear_agent, source[0], changes)
+    await run_in_threadpool(agents.report_changes, context, source, changes)
     return Response(status_code=204)

@@ -4,7 +4,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from xunmi.engine.front import Front, Listener
+from xunmi.auth import Listener
+from xunmi.engine import Engine
 from xunmi.errors import XunmiError
 from xunmi.model.agent import ROUTE
 from xunmi.web import account, api, downloads, feeds, metrics, openapi, pages
@@ -54,14 +55,14 @@ RULES = (
 )
 
 
-def build_app(front: Front, listener: Listener, address: str) -> ASGIApp:
+def build_app(engine: Engine, listener: Listener, address: str) -> ASGIApp:
     """`address` is the one that the listener listens on."""
     rules = [
         rule
         for rule in RULES
         if listener is Listener.INTERNAL or rule.access not in (Access.INSIDER, Access.ADMINISTRATOR)
     ]
-    return AccessMiddleware(front, listener, address, rules, _refuse)
+    return AccessMiddleware(engine, listener, address, rules, _refuse)
 
 
 def _refuse(request: Request, error: XunmiError) -> Response:

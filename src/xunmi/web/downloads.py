@@ -12,10 +12,10 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from xunmi.engine.front import Download
 from xunmi.errors import SourceError
 from xunmi.openfiles import open_file_limit
-from xunmi.web.middleware import front_of, viewer_of, visitor_of
+from xunmi.services.downloads import Download
+from xunmi.web.middleware import context_of
 from xunmi.web.parameters import entry_id
 
 _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})", re.ASCII | re.IGNORECASE)
@@ -43,12 +43,12 @@ class _Attachment(StreamingResponse):
 
 
 async def download(request: Request) -> Response:
-    front = front_of(request)
-    opened = await run_sync(front.download, entry_id(request), viewer_of(request), limiter=_OPENING)
+
+    opened = await run_sync(Download, context_of(request), entry_id(request), limiter=_OPENING)
     try:
         response = await _respond(request, opened)
         if request.method == "GET" and response.status_code < 300:
-            await run_sync(front.note_download, opened, visitor_of(request).actor, limiter=_TRANSFERRING)
+            await run_sync(opened.audit, limiter=_TRANSFERRING)
     except BaseException:
         await run_sync(opened.close, limiter=_TRANSFERRING)
         raise

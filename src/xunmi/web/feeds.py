@@ -9,7 +9,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from xunmi.model.results import Hit, Results
-from xunmi.web.middleware import front_of
+from xunmi.services import appearance
+from xunmi.web.middleware import context_of
 from xunmi.web.parameters import Parameters, base_of, link
 from xunmi.web.rendering import is_followable, site_name
 
@@ -59,7 +60,13 @@ def description(request: Request) -> Response:
     base, name = base_of(request), site_name(request)
     root = Element("OpenSearchDescription", xmlns=_OPENSEARCH)
     _add(root, {"ShortName": name[:_MAX_SHORT_NAME_LENGTH], "Description": name, "InputEncoding": "UTF-8"})
-    _add(root, {"Image": base + ("logo" if front_of(request).appearance().logo_type else "static/logo.svg")})
+    _add(
+        root,
+        {
+            "Image": base
+            + ("logo" if appearance.current(context_of(request)).logo_type else "static/logo.svg")
+        },
+    )
     for media_type, template in (
         ("text/html", "?q={searchTerms}"),
         (RSS, "api/search?q={searchTerms}&format=rss"),

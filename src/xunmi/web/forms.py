@@ -12,7 +12,7 @@ from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
-from xunmi.engine.front import Visitor
+from xunmi.auth import Visitor
 from xunmi.errors import Forbidden, UsageError
 from xunmi.web.parameters import is_secure, link
 

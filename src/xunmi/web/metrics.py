@@ -7,7 +7,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from xunmi.model.status import LATENCY_BOUNDS
-from xunmi.web.middleware import front_of, viewer_of
+from xunmi.services import search, statistics
+from xunmi.web.middleware import context_of
 
 
 def _family(name: str, kind: str, meaning: str, samples: Iterable[tuple[str, float]]) -> Iterator[str]:
@@ -16,8 +17,8 @@ def _family(name: str, kind: str, meaning: str, samples: Iterable[tuple[str, flo
 
 
 def metrics(request: Request) -> Response:
-    front, viewer = front_of(request), viewer_of(request)
-    days, entries = front.search_days(), front.entry_counts(viewer)
+    context = context_of(request)
+    days, entries = statistics.search_days(context), search.entry_counts(context)
     counts = list(accumulate(sum(day.counts[at] for day in days) for at in range(len(LATENCY_BOUNDS) + 1)))
     bounds = [*(str(bound / 1000) for bound in LATENCY_BOUNDS), "+Inf"]
     times = [
@@ -26,10 +27,12 @@ def metrics(request: Request) -> Response:
         ("_count", counts[-1]),
     ]
     # A source's name holds no quote, backslash or line break, so it needs no escaping.
-    sources = {f'{{source="{source.name}"}}': source for source in front.sources(viewer)}
+    sources = {f'{{source="{source.name}"}}': source for source in search.visible_sources(context)}
     lines = [
         *_family("search_seconds", "histogram", "How long searches took.", times),
-        *_family("index_backlog", "gauge", "Changes that wait to be indexed.", [("", front.backlog())]),
+        *_family(
+            "index_backlog", "gauge", "Changes that wait to be indexed.", [("", search.backlog(context))]
+        ),
     ]
     for name, meaning, values in (
         ("entries", "Entries that can be found.", [entries.get(s.name, 0) for s in sources.values()]),

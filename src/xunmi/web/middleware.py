@@ -9,14 +9,17 @@ from typing import Any
 from urllib.parse import urlencode
 
 from msgspec import Struct
+from msgspec.structs import replace
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request, cookie_parser
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
-from xunmi.engine.front import Front, Listener, Visitor
+from xunmi.auth import Listener, Visitor
+from xunmi.engine import Engine
 from xunmi.errors import Forbidden, NotFound, Throttled, UnknownToken, XunmiError
 from xunmi.model.users import Viewer
+from xunmi.services import Context
 from xunmi.settings import is_loopback
 from xunmi.web.forms import SESSION_COOKIE, read_form
 
@@ -62,14 +65,14 @@ class Rule(Struct, frozen=True):
 class AccessMiddleware:
     def __init__(
         self,
-        front: Front,
+        engine: Engine,
         listener: Listener,
         address: str,
         rules: Sequence[Rule],
         refuse: Callable[[Request, XunmiError], Response],
     ) -> None:
-        self._front = front
-        self._authenticator = front.authenticator
+        self._engine = engine
+        self._authenticator = engine.authenticator
         self._listener = listener
         self._refuse = refuse
         self._checks_host = listener is Listener.INTERNAL and is_loopback(address)
@@ -86,7 +89,7 @@ class AccessMiddleware:
             await PlainTextResponse(_FOREIGN_HOST, 400)(scope, receive, send)
             return
         stranger = self._authenticator.stranger(self._listener, (scope.get("client") or [""])[0], headers)
-        scope["front"], scope["visitor"] = self._front, stranger
+        scope["engine"], scope["visitor"] = self._engine, stranger
         demoted = scope["demoted"] = self._listener is Listener.INTERNAL and not stranger.inside
         request = Request(scope, receive)
         try:
@@ -163,16 +166,13 @@ class AccessMiddleware:
         return None
 
 
-def front_of(request: Request) -> Front:
-    front: Front = request.scope["front"]
-    return front
+def context_of(request: Request, viewer: Viewer | None = None) -> Context:
+    """For calling services as the visitor, or with the rights of another `viewer`."""
+    engine: Engine = request.scope["engine"]
+    actor = visitor_of(request).actor
+    return engine.context(replace(actor, viewer=viewer) if viewer else actor)
 
 
 def visitor_of(request: Request) -> Visitor:
     visitor: Visitor = request.scope["visitor"]
     return visitor
-
-
-def viewer_of(request: Request) -> Viewer:
-    viewer: Viewer = request.scope["visitor"].viewer
-    return viewer

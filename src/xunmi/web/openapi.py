@@ -8,12 +8,13 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.engine.front import MAX_HITS, MAX_RESULT_WINDOW
 from xunmi.model.agent import ROUTE, Changes
 from xunmi.model.results import Folder, Mode, Order, Results, Sort
+from xunmi.services import search
+from xunmi.services.search import MAX_HITS, MAX_RESULT_WINDOW
 from xunmi.web.api import MAX_CHILDREN, Health, Refusal, Suggestions
 from xunmi.web.feeds import RSS
-from xunmi.web.middleware import front_of
+from xunmi.web.middleware import context_of
 
 Json = dict[str, Any]
 _JSON = "application/json"
@@ -129,7 +130,7 @@ def _components() -> Json:
 
 
 def document(request: Request) -> Response:
-    formats = {"json": _JSON, **front_of(request).media_types(), "rss": RSS}
+    formats = {"json": _JSON, **search.media_types(context_of(request)), "rss": RSS}
     whole = {
         "openapi": "3.1.0",
         "info": {"title": "Xunmi", "version": version("xunmi")},

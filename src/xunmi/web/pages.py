@@ -11,9 +11,13 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
 from xunmi.errors import NotFound, QueryError, UsageError, XunmiError
+from xunmi.model.source import Kind
+from xunmi.model.urls import path_and_name
+from xunmi.services import appearance
+from xunmi.services import search as searching
 from xunmi.web.api import run_browse, run_search
 from xunmi.web.forms import go_to
-from xunmi.web.middleware import front_of, viewer_of
+from xunmi.web.middleware import context_of
 from xunmi.web.parameters import (
     Parameters,
     base_of,
@@ -40,9 +44,13 @@ _QUOTES = re.compile('["“”「」『』＂]')
 _PLAIN = re.compile(r"(?!(?:AND|OR|NOT)$)\w[\w.]*")
 
 
+def _source_kinds(request: Request) -> dict[str, Kind]:
+    return {source.name: source.kind for source in searching.visible_sources(context_of(request))}
+
+
 async def search(request: Request) -> Response:
     parameters = parameters_of(request)
-    front, viewer = front_of(request), viewer_of(request)
+    sources = searching.visible_sources(context_of(request))
     page = page_number(parameters)
     results, mistake = None, None
     if parameters.get("q", "").strip():
@@ -60,15 +68,16 @@ async def search(request: Request) -> Response:
         mistake=mistake,
         position=mistake.position if isinstance(mistake, QueryError) else None,
         page=page,
-        starts=front.start_paths(viewer),
-        kinds=front.source_kinds(viewer),
-        filling=front.is_filling(viewer),
+        # The folders above the start of an FTP source cannot be browsed.
+        starts={s.name: path_and_name(s.address)[0].rstrip("/") for s in sources if s.kind == Kind.FTP},
+        kinds={source.name: source.kind for source in sources},
+        filling=any(source.kind != Kind.IMPORT and source.status.crawled is None for source in sources),
     )
 
 
 async def browse(request: Request) -> Response:
     parameters = parameters_of(request)
-    kinds = front_of(request).source_kinds(viewer_of(request))
+    kinds = _source_kinds(request)
     if "source" not in parameters:
         return render(request, "sources.html", kinds=kinds)
     page = page_number(parameters)
@@ -79,7 +88,7 @@ async def browse(request: Request) -> Response:
 async def cached(request: Request) -> Response:
     wanted = search_request(parameters_of(request), 0, 0, facets=False, group=False)
     copy = await run_in_threadpool(
-        front_of(request).cached, entry_id(request), wanted.query, wanted.mode, viewer_of(request)
+        searching.stored_text, context_of(request), entry_id(request), wanted.query, wanted.mode
     )
     return render(request, "cached.html", copy=copy)
 
@@ -100,7 +109,7 @@ async def static(request: Request) -> Response:
 
 
 def logo(request: Request) -> Response:
-    media_type, picture = front_of(request).logo()
+    media_type, picture = appearance.logo(context_of(request))
     if not picture:
         raise NotFound("No logo has been set.")
     return Response(picture, media_type=media_type)
@@ -143,4 +152,4 @@ def write_query(fields: Parameters) -> str:
 def form(request: Request) -> Response:
     if query := write_query(parameters_of(request)):
         return go_to("", q=query)
-    return render(request, "advanced.html", kinds=front_of(request).source_kinds(viewer_of(request)))
+    return render(request, "advanced.html", kinds=_source_kinds(request))

@@ -6,7 +6,6 @@ from urllib.parse import parse_qsl, urlencode
 
 from starlette.requests import Request as HttpRequest
 
-from xunmi.engine.front import Request
 from xunmi.errors import (
     Forbidden,
     NotFound,
@@ -17,6 +16,7 @@ from xunmi.errors import (
     UsageError,
     XunmiError,
 )
+from xunmi.services.search import Request
 
 Parameters = Mapping[str, str]
 _FLAGS = {

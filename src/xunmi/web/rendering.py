@@ -16,13 +16,14 @@ import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from xunmi.engine.front import MAX_RESULT_WINDOW
 from xunmi.errors import XunmiError
 from xunmi.model.filetypes import family_of
 from xunmi.model.units import show_day, show_length, show_size, show_time
 from xunmi.model.urls import readable
+from xunmi.services import appearance
+from xunmi.services.search import MAX_RESULT_WINDOW
 from xunmi.web.forms import FORM_COOKIE, form_of, proof_of, set_cookie
-from xunmi.web.middleware import front_of, visitor_of
+from xunmi.web.middleware import context_of, visitor_of
 from xunmi.web.parameters import link, parameters_of, status_of
 
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ def _environment(language: str) -> jinja2.Environment:
 
 
 def site_name(request: Request) -> str:
-    return front_of(request).appearance().name or translations(language_of(request)).gettext("Xunmi")
+    return appearance.current(context_of(request)).name or translations(language_of(request)).gettext("Xunmi")
 
 
 def render(
@@ -144,7 +145,7 @@ def render(
             mistake=mistake,
             visitor=visitor,
             demoted=request.scope["demoted"],
-            site=front_of(request).appearance(),
+            site=appearance.current(context_of(request)),
             proof=proof_of(secret) if secret else "",
             here=request.scope["path"][1:],
             top="../" * (request.scope["path"].count("/") - 1),

@@ -16,8 +16,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from xunmi.errors import Throttled
+from xunmi.services import accounts
 from xunmi.web.forms import form_of
-from xunmi.web.middleware import front_of, visitor_of
+from xunmi.web.middleware import context_of, visitor_of
 
 Endpoint = Callable[[Request], Response]
 
@@ -44,7 +45,7 @@ def only_once(endpoint: Endpoint) -> Endpoint:
         )
         hashed = hashlib.sha512(msgspec.msgpack.encode(sent)).digest()
         digest, cipher = hashed[:32].hex(), Fernet(base64.urlsafe_b64encode(hashed[32:]))
-        submissions, deadline = front_of(request).submissions, time.monotonic() + _SECONDS_TO_WAIT
+        submissions, deadline = accounts.submissions(context_of(request)), time.monotonic() + _SECONDS_TO_WAIT
         while not submissions.claim(digest, _SECONDS_TO_REMEMBER):
             if answer := submissions.answer(digest):
                 return _repeated(request, cipher, answer)

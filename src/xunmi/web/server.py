@@ -13,7 +13,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from xunmi.engine.parts import Parts
+from xunmi.engine import Engine
 from xunmi.errors import UsageError, XunmiError
 from xunmi.settings import Settings, tls_files
 
@@ -56,9 +56,9 @@ def _serve(home: Path, listeners: list[socket.socket], request_counts: object) -
 class Server:
     """The listeners are open from the start, so a request that comes early waits instead of failing."""
 
-    def __init__(self, parts: Parts, listen: str, public_listen: str | None) -> None:
-        self._parts = parts
-        self._scheme = "https" if server_context(parts.home, parts.settings) else "http"
+    def __init__(self, engine: Engine, listen: str, public_listen: str | None) -> None:
+        self._engine = engine
+        self._scheme = "https" if server_context(engine.home, engine.settings) else "http"
         self._listeners = [_open_listener(listen, "--listen")]
         if public_listen:
             try:
@@ -98,8 +98,8 @@ class Server:
 
     def start(self) -> None:
         """From now on, what the caller does gives way to searches."""
-        self._parts.repair_index()
-        self._processes = [self._spawn() for _ in range(self._parts.settings.processes)]
+        self._engine.prepare_to_serve()
+        self._processes = [self._spawn() for _ in range(self._engine.settings.processes)]
         if hasattr(os, "nice"):
             os.nice(_NICENESS_OF_CRAWLING)
 
@@ -117,7 +117,7 @@ class Server:
 
     def _spawn(self) -> tuple[BaseProcess, float]:
         context = multiprocessing.get_context("spawn")
-        arguments = (self._parts.home, self._listeners, self._request_counts)
+        arguments = (self._engine.home, self._listeners, self._request_counts)
         process = context.Process(target=_serve, args=arguments, daemon=True)
         self._spawner.submit(process.start).result()
         return process, time.monotonic()

@@ -12,10 +12,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from xunmi.engine.front import Front, Listener, Request
+from xunmi.auth import Listener
+from xunmi.engine import Engine
 from xunmi.errors import HomeError, Unreachable
-from xunmi.model.users import OUTSIDER
-from xunmi.settings import load_settings
+from xunmi.model.users import OUTSIDER, Actor
+from xunmi.services import appearance, search, statistics
 from xunmi.web.app import build_app
 from xunmi.web.connections import Connections
 from xunmi.web.server import server_context
@@ -30,33 +31,36 @@ def serve(home: Path, listeners: list[socket.socket], request_counts: object) ->
     """The first listener is the inside one. `request_counts` is memory that all serving processes share."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops us.
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    front = _once_reachable(home)
-    front.authenticator.rate.count_in(request_counts)
-    threading.Thread(target=front.query_statistics.keep_writing, daemon=True).start()
-    tls = server_context(home, load_settings(home))
+    engine = _once_reachable(home)
+    engine.authenticator.rate.count_in(request_counts)
+    threading.Thread(target=statistics.keep_writing, args=(engine.context(),), daemon=True).start()
+    tls = server_context(home, engine.settings)
     gc.freeze()
     gc.set_threshold(20_000)
 
     async def serve_all() -> None:
-        connections = Connections(tls, front.authenticator.client_key)
+        connections = Connections(tls, engine.authenticator.client_key)
         for listener, kind in zip(listeners, Listener, strict=False):
-            connections.serve(listener, build_app(front, kind, listener.getsockname()[0]))
+            connections.serve(listener, build_app(engine, kind, listener.getsockname()[0]))
         await asyncio.Event().wait()
 
     with asyncio.Runner(loop_factory=new_event_loop) as runner:
         runner.run(serve_all())
 
 
-def _once_reachable(home: Path) -> Front:
-    front = None
-    while front is None:
+def _once_reachable(home: Path) -> Engine:
+    engine = None
+    while engine is None:
         try:
-            front = Front(home)
+            engine = Engine(home)
         except Unreachable:
             time.sleep(1)
     with suppress(HomeError):
-        front.search(Request("寻觅 xunmi"), OUTSIDER)  # Loads the segmenter before anyone has to wait for it.
-    return front
+        appearance.current(context := engine.context(Actor(OUTSIDER)))
+        search.search(
+            context, search.Request("寻觅 xunmi")
+        )  # Loads the segmenter before anyone waits for it.
+    return engine
 
 
 def _end_with_parent() -> None:

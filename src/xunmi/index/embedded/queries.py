@@ -1,4 +1,4 @@
-"""A plan to a Tantivy query. Parts that cannot match are left out, which spares a union each."""
+"""A plan to a Tantivy query. Components that cannot match are left out, which spares a union each."""
 
 import re
 from bisect import bisect_left

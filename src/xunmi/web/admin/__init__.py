@@ -2,21 +2,17 @@
 
 from starlette.requests import Request
 
-from xunmi.engine.desk import Desk
 from xunmi.model.source import Source
-from xunmi.web.middleware import front_of, visitor_of
+from xunmi.services import sources as source_service
+from xunmi.web.middleware import context_of
 from xunmi.web.parameters import page_number, parameters_of
 
 ROWS_A_PAGE = 50
 
 
-def desk_of(request: Request) -> Desk:
-    return front_of(request).desk(visitor_of(request))
-
-
 def source_of(request: Request) -> Source:
     """The one that the address names."""
-    return desk_of(request).sources.named(parameters_of(request).get("name", ""))
+    return source_service.named(context_of(request), parameters_of(request).get("name", ""))
 
 
 def window(request: Request, rows: int = ROWS_A_PAGE) -> tuple[int, int]:

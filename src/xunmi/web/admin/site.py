@@ -8,10 +8,13 @@ from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.engine.query_statistics import today
-from xunmi.web.admin import ROWS_A_PAGE, desk_of, window
+from xunmi.model.timezones import today
+from xunmi.services import appearance as site_appearance
+from xunmi.services import statistics as history
+from xunmi.services import words as word_lists
+from xunmi.web.admin import ROWS_A_PAGE, window
 from xunmi.web.forms import Attempt, form_of, go_to
-from xunmi.web.middleware import front_of
+from xunmi.web.middleware import context_of
 from xunmi.web.parameters import base_of, parameters_of
 from xunmi.web.rendering import render
 
@@ -21,14 +24,14 @@ DAYS = 30
 
 
 def words(request: Request) -> Response:
-    desk, form, sought = desk_of(request), form_of(request), parameters_of(request).get("find", "")
+    context, form, sought = context_of(request), form_of(request), parameters_of(request).get("find", "")
     kinds: tuple[Literal["dictionary", "synonyms"], ...] = ("dictionary", "synonyms")
     with Attempt() as attempt:
         for kind in kinds:
             if form["kind"] == kind:
-                desk.change_words(kind, form.lines("add"), form.lines("remove"))
+                word_lists.change(context, kind, form.lines("add"), form.lines("remove"))
                 return go_to("words", saved=1)
-    lists = {kind: [line for line in desk.words(kind) if sought in line] for kind in kinds}
+    lists = {kind: [line for line in word_lists.listed(context, kind) if sought in line] for kind in kinds}
     return render(request, "admin/words.html", mistake=attempt.mistake, lists=lists, most=_MAX_LINES_SHOWN)
 
 
@@ -36,14 +39,18 @@ def appearance(request: Request) -> Response:
     with Attempt() as attempt:
         if form := form_of(request):
             logo = form.files.get("logo", b"" if form["no_logo"] else None)
-            desk_of(request).set_appearance(form["name"].strip(), "\n".join(form.lines("footer")), logo)
+            site_appearance.change(
+                context_of(request), form["name"].strip(), "\n".join(form.lines("footer")), logo
+            )
             return go_to("appearance", saved=1)
     return render(request, "admin/appearance.html", mistake=attempt.mistake, base=base_of(request))
 
 
 def audit(request: Request) -> Response:
     page, offset = window(request)
-    events = desk_of(request).events(offset, ROWS_A_PAGE + 1, parameters_of(request).get("action", ""))
+    events = history.audit_events(
+        context_of(request), offset, ROWS_A_PAGE + 1, parameters_of(request).get("action", "")
+    )
     return render(
         request, "admin/audit.html", events=events[:ROWS_A_PAGE], page=page, more=len(events) > ROWS_A_PAGE
     )
@@ -65,9 +72,9 @@ def plot(values: Mapping[int, int], days: range, at_least: int = 0) -> Plot:
 
 
 def statistics(request: Request) -> Response:
-    front_of(request).query_statistics.write()
-    desk, days = desk_of(request), range(today() - DAYS + 1, today() + 1)
-    searches, sizes = desk.search_days(days[0]), desk.sizes()
+
+    context, days = context_of(request), range(today() - DAYS + 1, today() + 1)
+    searches, sizes = history.search_days(context, days[0]), history.sizes(context)
     # The index keeps its size over days on which the server did not run.
     filled = {day: sizes[max(known)] for day in days if (known := [each for each in sizes if each <= day])}
     slow = plot({each.day: each.percentile(0.95) for each in searches}, days)
@@ -79,6 +86,6 @@ def statistics(request: Request) -> Response:
         searches=plot({each.day: sum(each.counts) for each in searches}, days),
         slow=slow,
         usual=plot({each.day: each.percentile(0.5) for each in searches}, days, slow.top),
-        frequent=desk.frequent_queries(days[0], in_vain=False),
-        in_vain=desk.frequent_queries(days[0], in_vain=True),
+        frequent=history.frequent_queries(context, days[0], in_vain=False),
+        in_vain=history.frequent_queries(context, days[0], in_vain=True),
     )

@@ -3,13 +3,15 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.engine.addresses import ParsedAddress
-from xunmi.engine.options import SourceChanges
 from xunmi.errors import UsageError
 from xunmi.model.source import Kind, Source
 from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
-from xunmi.web.admin import desk_of, source_of
+from xunmi.services import sources
+from xunmi.services.registration import ParsedAddress
+from xunmi.services.source_options import SourceChanges
+from xunmi.web.admin import source_of
 from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, version_of
+from xunmi.web.middleware import context_of
 from xunmi.web.parameters import number
 from xunmi.web.rendering import render
 from xunmi.web.repeats import only_once
@@ -86,30 +88,34 @@ def _filled(source: Source) -> Form:
 
 
 def _submit(request: Request, old: Source | None) -> Response:
-    desk, form = desk_of(request).sources, form_of(request)
+    context, form = context_of(request), form_of(request)
     # No page shows a password, so the address is given back only once it has been read and rid of it.
     address = form.pop("address", "")
     form["address"] = "" if "@" in address or "=" in address else address
     dry_run = None
     with Attempt() as attempt:
         if old and old.kind == Kind.IMPORT:
-            desk.set_audience(old, _audience(form) or old.audience)
+            sources.set_audience(context, old, _audience(form) or old.audience)
             return go_to("source", name=old.name)
         if old:
             typed, form["name"] = ParsedAddress(old.kind, old.address, old.user, name=old.name), old.name
         else:
-            typed = desk.read_address(address.strip(), form["user"].strip())
+            typed = sources.read_address(context, address.strip(), form["user"].strip())
         form["password"] = form["password"] or typed.password or ""
-        secrets = desk.unseal(typed, form["sealed"]) | {name: form[name] for name in _SECRETS if form[name]}
+        secrets = sources.unseal(context, typed, form["sealed"]) | {
+            name: form[name] for name in _SECRETS if form[name]
+        }
         form.update(
-            address=str(typed.seeds or typed.address), user=typed.user or "", sealed=desk.seal(typed, secrets)
+            address=str(typed.seeds or typed.address),
+            user=typed.user or "",
+            sealed=sources.seal(context, typed, secrets),
         )
         choices = _choices(form, secrets, is_new=not old)
         if old and choices["audience"] == old.audience:  # Saving other changes does not choose it anew.
             choices["audience"] = None
         if form["do"] == "save":
-            return go_to("source", name=desk.save(typed, choices).name)
-        dry_run = desk.test(typed, choices)
+            return go_to("source", name=sources.save_form(context, typed, choices).name)
+        dry_run = sources.try_out(context, typed, choices)
     return render(
         request, "admin/source_form.html", mistake=attempt.mistake, source=old, values=form, dry_run=dry_run
     )

@@ -3,9 +3,10 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.web.admin import ROWS_A_PAGE, desk_of, source_of, window
+from xunmi.services import agents, reviews, search, sources, tracing
+from xunmi.web.admin import ROWS_A_PAGE, source_of, window
 from xunmi.web.forms import Attempt, form_of, go_to
-from xunmi.web.middleware import front_of, viewer_of
+from xunmi.web.middleware import context_of
 from xunmi.web.parameters import base_of, parameters_of
 from xunmi.web.rendering import render
 from xunmi.web.repeats import only_once
@@ -18,41 +19,41 @@ def entrance(request: Request) -> Response:
 
 
 def overview(request: Request) -> Response:
-    desk = desk_of(request)
+    context = context_of(request)
     return render(
         request,
         "admin/overview.html",
-        statuses=desk.sources.statuses(),
-        counts=front_of(request).entry_counts(viewer_of(request)),
-        to_review=desk.privacy.reviews(None, 0, 0)[0],
+        statuses=sources.statuses(context),
+        counts=search.entry_counts(context),
+        to_review=reviews.waiting(context, None, 0, 0)[0],
     )
 
 
 @only_once
 def source(request: Request) -> Response:
-    desk, chosen, order = desk_of(request).sources, source_of(request), form_of(request)["do"]
+    context, chosen, order = context_of(request), source_of(request), form_of(request)["do"]
     token = None
     with Attempt() as attempt:
         if order in ("pause", "resume"):
-            desk.pause(chosen, order == "pause")
+            sources.pause(context, chosen, order == "pause")
         elif order in ("crawl", "accept"):
-            desk.crawl_now(chosen, accept_removals=order == "accept")
+            sources.crawl_now(context, chosen, accept_removals=order == "accept")
         elif order == "audience":
-            desk.confirm_audience(chosen)
+            sources.confirm_audience(context, chosen)
         elif order == "token":
-            token = desk.agent_token(chosen)
+            token = agents.issue_token(context, chosen)
         if order and not token:
             return go_to("source", name=chosen.name)
     # Counting reasons reads the whole source, which is too much to do every few seconds.
-    reasons = None if "live" in parameters_of(request) else desk.reasons(chosen)
+    reasons = None if "live" in parameters_of(request) else sources.reasons(context, chosen)
     return render(
         request,
         "admin/source.html",
         mistake=attempt.mistake,
-        source_status=desk.status(chosen),
-        entries=front_of(request).entry_counts(viewer_of(request)).get(chosen.name, 0),
+        source_status=sources.status(context, chosen),
+        entries=search.entry_counts(context).get(chosen.name, 0),
         reasons=reasons and reasons[:ROWS_A_PAGE],
-        vanished=desk.vanished(chosen, _MAX_VANISHED),
+        vanished=sources.vanished(context, chosen, _MAX_VANISHED),
         token=token,
         base=base_of(request),
     )
@@ -61,7 +62,7 @@ def source(request: Request) -> Response:
 def remove(request: Request) -> Response:
     chosen = source_of(request)
     if form_of(request):
-        desk_of(request).sources.remove(chosen)
+        sources.remove(context_of(request), chosen.name)
         return go_to("")
     return render(request, "admin/remove.html", source=chosen)
 
@@ -72,7 +73,7 @@ def reason(request: Request) -> Response:
         parameters_of(request).get("reason", ""),
         window(request),
     )
-    entries = desk_of(request).sources.with_reason(chosen, wanted, offset, ROWS_A_PAGE + 1)
+    entries = sources.with_reason(context_of(request), chosen, wanted, offset, ROWS_A_PAGE + 1)
     return render(
         request,
         "admin/reason.html",
@@ -87,5 +88,5 @@ def reason(request: Request) -> Response:
 def why(request: Request) -> Response:
     address, trace = parameters_of(request).get("address", "").replace("\0", "").strip(), None
     with Attempt() as attempt:
-        trace = desk_of(request).why(address) if address else None
+        trace = tracing.trace(context_of(request), address) if address else None
     return render(request, "admin/why.html", mistake=attempt.mistake, trace=trace)

@@ -8,8 +8,10 @@ from starlette.responses import Response
 from xunmi.errors import UsageError
 from xunmi.model.decoding import list_text
 from xunmi.model.users import ADMINS, SavedUser
-from xunmi.web.admin import ROWS_A_PAGE, desk_of, window
+from xunmi.services import users as user_service
+from xunmi.web.admin import ROWS_A_PAGE, window
 from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, version_of
+from xunmi.web.middleware import context_of
 from xunmi.web.parameters import parameters_of
 from xunmi.web.rendering import render
 from xunmi.web.repeats import only_once
@@ -21,7 +23,11 @@ def _groups(form: Form) -> tuple[str, str]:
 
 @only_once
 def users(request: Request) -> Response:
-    people, form, parameters = desk_of(request).people, form_of(request), parameters_of(request)
+    people, form, parameters = (
+        user_service.manage(context_of(request)),
+        form_of(request),
+        parameters_of(request),
+    )
     enrolled: list[SavedUser] = []
     with Attempt() as attempt:
         if form["do"] == "add":
@@ -51,7 +57,7 @@ def users(request: Request) -> Response:
 
 @only_once
 def user(request: Request) -> Response:
-    people, form = desk_of(request).people, form_of(request)
+    people, form = user_service.manage(context_of(request)), form_of(request)
     chosen = people.named(parameters_of(request).get("name", ""))
     enrolled: list[SavedUser] = []
     with Attempt() as attempt:

@@ -1,0 +1,31 @@
+"""The one policy that says who sees what.
+
+It yields one `Visibility` for a viewer. Every route asks that value and nothing else: the index filter
+(`index.tags.excluded_by`) and the SQL (`catalog.visibility.visible_sql`) are both derived from it.
+"""
+
+from collections.abc import Iterable
+
+from xunmi.model.permissions import Visibility
+from xunmi.model.users import INTRANET, Viewer
+
+
+def visibility_of(viewer: Viewer, audiences: Iterable[tuple[int, str]], *, has_nesting: bool) -> Visibility:
+    """`audiences` pairs the id of every source with its audience: one name, or groups with commas between."""
+    is_insider = viewer.is_admin or INTRANET in viewer.audiences
+    visible, forbidden = set(), []
+    for id, audience in audiences:
+        if viewer.is_admin or id == viewer.previewing or not viewer.audiences.isdisjoint(audience.split(",")):
+            visible.add(id)
+        else:
+            forbidden.append(id)
+    return Visibility(
+        sources=frozenset(visible),
+        forbidden_sources=tuple(forbidden),
+        forbidden_inner_sources=tuple(forbidden) if has_nesting else (),
+        restricted=viewer.is_admin,
+        unreviewed=is_insider,
+        # A page that was taken down would otherwise stay readable to all the world until the next crawl.
+        stored_text=is_insider or viewer.copies,
+        server_paths=is_insider,
+    )

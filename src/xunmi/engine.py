@@ -1,0 +1,247 @@
+"""`Engine` opens a home. It is the Python API, and gives the other fronts their way to the services."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Self, TypeVar, Unpack
+
+from msgspec.structs import replace
+
+from xunmi.catalog.site_data import WordList
+from xunmi.errors import DiskFull, IndexDamaged
+from xunmi.model.content import Record
+from xunmi.model.results import Folder, Mode, Order, Results, Sort
+from xunmi.model.source import Source, SourceSummary
+from xunmi.model.status import HideResult, Progress, Report, unwatched
+from xunmi.model.users import ADMINISTRATOR, COMMAND_LINE, Actor, Viewer
+from xunmi.plugins import PluginSummary
+from xunmi.services import Context, agents, browsing, search, sources
+from xunmi.services.components import Components
+from xunmi.services.source_options import SourceChanges
+
+# The other services are imported when they are used, so that a command starts quickly.
+if TYPE_CHECKING:
+    from xunmi.auth import Authenticator
+    from xunmi.search.analyze import Analysis
+    from xunmi.services.backups import Backup
+    from xunmi.services.doctor import DoctorReport
+    from xunmi.services.tracing import Trace
+    from xunmi.services.users import Users
+
+_T = TypeVar("_T")
+
+
+class Engine:
+    """One home. Any number of engines, commands and servers may use the same home at once.
+
+    `home` defaults to `XUNMI_HOME`, then to the platform's data folder. Problems raise `XunmiError`.
+    """
+
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        self._components = Components(home)
+        self._admin = self.context()
+        self._caught_up = False
+        self.home, self.settings = self._components.home, self._components.settings
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._components.close()
+
+    def context(self, actor: Actor = COMMAND_LINE) -> Context:
+        """The first argument of every service."""
+        return Context(self._components, actor)
+
+    @property
+    def authenticator(self) -> "Authenticator":
+        return self._components.authenticator
+
+    def add(self, source: str | os.PathLike[str], **choices: Unpack[SourceChanges]) -> Source:
+        """Add a source, or update the one with that name, or with that address and login."""
+        self._caught_up = False  # What lies inside it in other sources has to be indexed again.
+        return sources.add(self._admin, os.fspath(source), choices)
+
+    def sources(self) -> list[SourceSummary]:
+        return [sources.summarize(self._admin, source) for source in sources.all_sources(self._admin)]
+
+    def remove(self, name: str) -> int:
+        """Remove a source with its entries, and return how many of those could be found."""
+        with self._components.indexing():
+            return sources.remove(self._admin, name)
+
+    def token(self, name: str) -> str:
+        """A new token for the source's agent. The one before it stops working."""
+        return agents.issue_token(self._admin, sources.named(self._admin, name))
+
+    def crawl(
+        self,
+        *sources: str | os.PathLike[str] | Source,
+        accept_removals: bool = False,
+        progress: Progress = unwatched,
+    ) -> list[Report]:
+        """Visit everything in these sources, or in all, and return once it can be found.
+
+        A new address is added. A source that cannot be read raises nothing: its report has the `problem`.
+        Raises `HomeError` before the disk is full.
+        """
+        from xunmi.services.crawling import crawl
+
+        chosen = [each if isinstance(each, Source) else os.fspath(each) for each in sources]
+        return crawl(self._admin, chosen, progress, accept_removals=accept_removals)
+
+    def search(
+        self,
+        query: str,
+        *,
+        mode: Mode = "smart",
+        sort: Sort = "relevance",
+        offset: int = 0,
+        limit: int = 10,
+        facets: bool = False,
+        group: bool = False,
+        explain: bool = False,
+        viewer: Viewer = ADMINISTRATOR,
+    ) -> Results:
+        """Raises `QueryError` for a query that is wrong."""
+        request = search.Request(query, mode, sort, offset, limit, facets, group, explain)
+        results = self._answer(lambda: search.search(self.context(Actor(viewer)), request))
+        return results if self._caught_up else replace(results, incomplete=True)
+
+    def suggest(self, query: str, *, viewer: Viewer = ADMINISTRATOR) -> list[str]:
+        """Ways to complete what has been typed so far."""
+        return self._answer(lambda: search.suggest(self.context(Actor(viewer)), query))
+
+    def analyze(self, text: str) -> "Analysis":
+        return search.analyze(self._admin, text)
+
+    def browse(
+        self,
+        source: str,
+        path: str = "/",
+        *,
+        order: Order = "name",
+        offset: int = 0,
+        limit: int = 1000,
+        viewer: Viewer = ADMINISTRATOR,
+    ) -> Folder:
+        return browsing.browse(self.context(Actor(viewer)), source, path, order, offset, limit)
+
+    def why(self, address: str) -> "Trace":
+        """Whether a web address or a file is indexed and, if not, what stopped it."""
+        from xunmi.services.tracing import trace
+
+        return trace(self._admin, address)
+
+    def hide(self, address: str, *, copies: bool = False) -> HideResult:
+        """Take an entry or a folder out of every route, erase its text, and keep it out.
+
+        It is out of sight at once; erasing takes as long as `reindex`. `copies` hides identical ones too.
+        """
+        from xunmi.services.hiding import erase, hide
+
+        with self._components.indexing() as follower:
+            result = hide(self._admin, address, copies=copies)
+            erase(self._components.catalog, follower)
+        return result
+
+    def unhide(self, address: str) -> None:
+        """The next crawl or import brings it back."""
+        from xunmi.services.hiding import unhide
+
+        unhide(self._admin, address)
+
+    def import_file(
+        self,
+        file: str | os.PathLike[str],
+        *,
+        name: str | None = None,
+        audience: str | None = None,
+        progress: Progress = unwatched,
+    ) -> Report:
+        """Load JSON Lines or CSV into the source `name`, or the file's own. Returns once all can be found."""
+        from xunmi.services.transfer import import_file
+
+        return import_file(self._admin, Path(file), name, audience, progress)
+
+    def export(self, name: str | None = None) -> Iterator[Record]:
+        """Every entry of one source, or of all, that can be found."""
+        from xunmi.services.transfer import export
+
+        return export(self._admin, name)
+
+    def words(
+        self, kind: WordList, *, add: Iterable[str] = (), remove: Iterable[str] = ()
+    ) -> tuple[str, ...]:
+        """Change the dictionary (a word a line) or the synonyms (a group a line); return its lines."""
+        from xunmi.services import words
+
+        added, removed = ([lines] if isinstance(lines, str) else list(lines) for lines in (add, remove))
+        if added or removed:
+            with self._components.indexing():
+                words.change(self._admin, kind, added, removed)
+        return words.listed(self._admin, kind)
+
+    @property
+    def users(self) -> "Users":
+        from xunmi.services.users import manage
+
+        return manage(self._admin)
+
+    def plugins(self, *, clear_failures: bool = False) -> list[PluginSummary]:
+        if clear_failures:
+            self._components.plugins.clear_problems()
+        return self._components.plugins.summaries()
+
+    def reindex(self, *, progress: Progress = unwatched) -> Report:
+        """Build the index anew from the catalog. Searches go on meanwhile, on the old one."""
+        from xunmi.services.doctor import reindex
+
+        return reindex(self._admin, progress)
+
+    def doctor(self, *, progress: Progress = unwatched) -> "DoctorReport":
+        """Check the catalog, the stored passwords, the disk and the index, and repair what can be."""
+        from xunmi.services.doctor import examine
+
+        return examine(self._admin, progress)
+
+    def backup(self, file: str | os.PathLike[str]) -> "Backup":
+        """Copy all that cannot be rebuilt into one private file, the key to the stored passwords too."""
+        from xunmi.services.backups import create
+
+        return create(self._admin, Path(file))
+
+    def prepare_to_serve(self) -> None:
+        """Before HTTP workers start: they search the index, but never make or repair it."""
+        self._components.repair_index()
+
+    def run_scheduler(
+        self,
+        at_once: Iterable[Source],
+        progress: Progress,
+        finished: Callable[[Report, bool], None],
+        keep_going: Callable[[], bool],
+    ) -> None:
+        """Do the background work of `serve`. The arguments are those of `scheduler.Scheduler`."""
+        from xunmi.scheduler import Scheduler
+
+        Scheduler(self._components, progress, finished).run([source.id for source in at_once], keep_going)
+
+    def _answer(self, ask: Callable[[], _T]) -> _T:
+        """From an index that has been brought up to date, and rebuilt if it turns out to be damaged."""
+        if not self._caught_up:
+            with suppress(DiskFull):  # What the index has can be found all the same.
+                self._components.catch_up()
+                self._caught_up = True
+        try:
+            return ask()
+        except IndexDamaged:
+            self._components.settle()
+            return ask()

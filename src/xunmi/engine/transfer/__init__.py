@@ -1,1 +1,0 @@
-"""Entries into and out of a home, as files."""

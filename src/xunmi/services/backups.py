@@ -1,0 +1,262 @@
+"""Backing up and restoring a home. A backup is a ZIP file of the home's files, with a manifest.
+
+It gets the built-in catalog and index, and a new identity, since the original may still be running on its
+servers. Killed at any point, it is finished by running it again.
+"""
+
+import errno
+import os
+import shutil
+import time
+import tomllib
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext, suppress
+from fnmatch import fnmatch
+from pathlib import Path, PurePath
+
+import msgspec
+from msgspec import Struct
+
+from xunmi.catalog.copying import alone_with, copy_to, set_apart
+from xunmi.catalog.database import Database, Facts
+from xunmi.catalog.migrations import current_format, refuse_newer
+from xunmi.catalog.opening import has_embedded_catalog, is_empty
+from xunmi.catalog.sqlite import FILE, LOCKS, FileLease, delete_catalog
+from xunmi.errors import DiskFull, HomeError, UsageError
+from xunmi.index import repair
+from xunmi.model.decoding import read_text
+from xunmi.model.status import Progress, Report
+from xunmi.model.units import show_moment
+from xunmi.services import Context, admin_only
+from xunmi.services.components import BACKUPS, RESTORING, Components
+from xunmi.settings import EMBEDDED, find_home, load_settings, save_settings
+
+_MANIFEST = "xunmi-backup.json"
+_MAX_MANIFEST_LENGTH = 64 << 20
+# What `zipfile` makes of flipped bits: they may also name an unknown method, or claim encryption.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
+
+# The catalog's files must not even be opened: closing one would drop the locks that SQLite holds on it.
+_LEFT_OUT = (f"{FILE}*", repair.FOLDER, LOCKS, BACKUPS, "plugin-failures", "trial-*", "*.new")
+
+_SERVERS = {"catalog": EMBEDDED, "index": EMBEDDED, "cluster": ""}
+# What any command leaves in a new home, and what a disk has from the start.
+_NO_DATA = (FILE, f"{FILE}-wal", f"{FILE}-shm", LOCKS, repair.FOLDER, "lost+found")
+
+
+class Manifest(Struct, frozen=True):
+    format: int
+    """The catalog's."""
+    made: str | None
+    files: list[str]
+
+
+def write_archive(file: Path, manifest: Manifest, files: Mapping[str, Path]) -> None:
+    file.touch(mode=0o600)
+    with file.open("wb") as opened:
+        # Most of a catalog is text that is compressed already.
+        with zipfile.ZipFile(
+            opened, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        ) as zip:
+            zip.writestr(zipfile.ZipInfo(_MANIFEST), msgspec.json.encode(manifest))
+            for name in manifest.files:
+                zip.write(files[name], name)
+        opened.flush()
+        os.fsync(opened.fileno())
+
+
+def is_archive(file: Path) -> bool:
+    try:
+        with _opened(file) as zip:
+            return _MANIFEST in zip.namelist()
+    except HomeError:
+        return False
+
+
+def read_manifest(file: Path) -> Manifest:
+    """Raises for a file that must not be unpacked."""
+    with _opened(file) as zip:
+        with zip.open(_MANIFEST) as packed:
+            manifest = msgspec.json.decode(packed.read(_MAX_MANIFEST_LENGTH), type=Manifest)
+        refuse_newer(f"The backup {file}", manifest.format, current_format())
+        if FILE not in manifest.files:
+            raise ValueError("it has no catalog")
+        for path in map(PurePath, manifest.files):
+            if path.anchor or ".." in path.parts or not path.parts:
+                raise ValueError(f"{path} would lie outside the home")
+    return manifest
+
+
+def unpack(file: Path, manifest: Manifest, folder: Path) -> None:
+    """As plain files for their owner alone, whatever the archive says of them. Each has its CRC checked."""
+    with _opened(file) as zip:
+        for name in manifest.files:
+            (target := folder / name).parent.mkdir(parents=True, exist_ok=True)
+            target.touch(mode=0o600)
+            with zip.open(name) as packed, target.open("wb") as plain:
+                shutil.copyfileobj(packed, plain)
+                plain.flush()
+                os.fsync(plain.fileno())
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        opened = file.open("rb")
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
+    try:
+        with opened, zipfile.ZipFile(opened) as zip:
+            yield zip
+    except (*_DAMAGE, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # That is a wrong offset.
+            raise
+        cause = str(error).strip('".')
+        raise HomeError(f"{file} is damaged, or is no backup of Xunmi's: {cause}.") from None
+
+
+class Backup(Struct, frozen=True):
+    file: str
+    size: int
+    files: list[str]
+    seconds: float
+
+
+def draft_of(file: Path) -> Path:
+    """The folder in which it is written. One that a killed backup has left goes with the next."""
+    file = file.resolve()
+    return file.parent / f".{file.name}.xunmi-draft"
+
+
+def back_up(home: Path, database: Database, file: Path) -> Backup:
+    """`file` is replaced only by a whole backup of a sound catalog."""
+    started, file = time.monotonic(), file.resolve()
+    if not (lease := FileLease(home, "backup")).take():
+        raise HomeError("Another backup of this home is under way.")
+    draft = draft_of(file)
+    try:
+        _check_target(home, file)
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(mode=0o700)
+        made = show_moment(time.time())
+        copy_to(database, draft / FILE)
+        # After the catalog, so the key of every password in it has been made.
+        files = {FILE: draft / FILE} | {path.relative_to(home).as_posix(): path for path in _kept(home)}
+        write_archive(draft / "archive", Manifest(Facts(database)["format"], made, list(files)), files)
+        os.replace(draft / "archive", file)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename and draft.name not in str(error.filename) else ""
+        raise HomeError(f"Cannot write the backup {file}: {error.strerror}{where}.") from None
+    except UnicodeEncodeError as error:
+        raise HomeError(f"Cannot back up {error.object!r} in {home}. Rename it in UTF-8.") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        lease.release()
+    return Backup(str(file), file.stat().st_size, list(files), round(time.monotonic() - started, 2))
+
+
+def _check_target(home: Path, file: Path) -> None:
+    if file.is_relative_to(home) and file.parent != home / BACKUPS:
+        raise UsageError(f"A backup inside {home} would be lost with it. Choose a file on another disk.")
+    if not file.exists() or (file.is_file() and not file.stat().st_size):
+        return
+    if not (file.is_file() and is_archive(file)):
+        raise UsageError(f"{file} is there already, and is no backup of Xunmi's. Choose another name.")
+
+
+def _kept(home: Path) -> Iterator[Path]:
+    for path in sorted(home.iterdir()):
+        if not any(fnmatch(path.name, pattern) for pattern in _LEFT_OUT):
+            inside = sorted(path.rglob("*")) if path.is_dir() else [path]
+            yield from (file for file in inside if file.is_file() and file.parent.name != "__pycache__")
+
+
+@admin_only
+def create(context: Context, file: Path) -> Backup:
+    home = context.components.home
+    if is_empty(context.catalog.database):  # As when a scheduled job runs without its XUNMI_HOME.
+        raise UsageError(f"The home {home} is empty, so no backup is written. Check --home.")
+    made = back_up(home, context.catalog.database, file)
+    with suppress(DiskFull):  # A disk that is full or failing is when a backup matters most.
+        context.audit("backup", made.file)
+    return made
+
+
+def restore(given: str | os.PathLike[str] | None, file: Path, progress: Progress) -> Report:
+    """Returns once all can be found."""
+    started, manifest = time.monotonic(), read_manifest(file)
+    if os.environ.get("XUNMI_CATALOG", EMBEDDED) != EMBEDDED:
+        raise UsageError(
+            "XUNMI_CATALOG would put another catalog in the place of the restored one. Unset it."
+        )
+    home = find_home(given)
+    if not (lease := FileLease(home, "restore")).take():
+        raise HomeError(f"Another restore into {home} is under way.")
+    try:
+        progress(Report("backup", "unpacking"))
+        left_servers = _put_in_place(home, file, manifest)
+    except OSError as error:
+        raise HomeError(f"Cannot restore {file} into {home}: {error.strerror}.") from None
+    finally:
+        lease.release()
+    with closing(Components(home)) as components:
+        components.settle(progress)
+        entries = components.catalog.entries.count_searchable()
+    notes = [f"The backup is from {manifest.made}. What was hidden, removed or revoked since then is back."]
+    if left_servers:
+        notes.append(
+            f"The original's servers ({', '.join(left_servers)}) are left alone: this home uses the built-in "
+            "parts. To put it on servers: xunmi move"
+        )
+    seconds = round(time.monotonic() - started, 2)
+    return Report("home", "restored", entries=entries, seconds=seconds, notes=notes)
+
+
+def _put_in_place(home: Path, file: Path, manifest: Manifest) -> list[str]:
+    """Returns the settings that named a server."""
+    draft = home / RESTORING
+    if resumed := draft.exists():
+        for path in draft.iterdir():
+            _delete(path)
+    else:
+        _claim(home)
+    try:
+        unpack(file, manifest, draft)
+        set_apart(draft / FILE)
+        left = _leave_servers(draft)
+    except BaseException:
+        if not resumed:
+            shutil.rmtree(draft, ignore_errors=True)
+        raise
+    delete_catalog(home)
+    for path in list(draft.iterdir()):
+        _delete(home / path.name)
+        path.replace(home / path.name)
+    draft.rmdir()
+    return left
+
+
+def _claim(home: Path) -> None:
+    if {path.name for path in home.iterdir()}.difference(_NO_DATA) or has_embedded_catalog(home):
+        raise HomeError(f"{home} is not empty. Move it aside, or choose an empty folder with --home.")
+    with alone_with(home) if (home / FILE).exists() else nullcontext():
+        (home / RESTORING).mkdir(mode=0o700)
+
+
+def _leave_servers(draft: Path) -> list[str]:
+    """By the file alone: the environment may hide a server now, and no longer tomorrow."""
+    load_settings(draft)  # Says what is wrong with it.
+    file = draft / "xunmi.toml"
+    written = tomllib.loads(read_text(file)) if file.exists() else {}
+    named = {name: built_in for name, built_in in _SERVERS.items() if written.get(name, built_in) != built_in}
+    save_settings(draft, named)
+    return list(named)
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

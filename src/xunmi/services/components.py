@@ -1,0 +1,267 @@
+"""Wires up the components of one home, each when it is first needed, and watches the space on its disk."""
+
+import logging
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from datetime import tzinfo
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xunmi.catalog import Catalog
+from xunmi.catalog.database import is_held
+from xunmi.catalog.migrations import upgrade
+from xunmi.catalog.opening import open_database
+from xunmi.catalog.queue import Queue
+from xunmi.catalog.secrets import SecretStore
+from xunmi.catalog.sqlite import FILE
+from xunmi.crawl.context import CrawlContext
+from xunmi.errors import CatalogDamaged, DiskFull, HomeError, UsageError, require
+from xunmi.hooks import IndexEngine, ResultFormat
+from xunmi.index import Index
+from xunmi.index.follower import Follower
+from xunmi.index.repair import (
+    FOLDER,
+    LEASE,
+    find_damage,
+    index_size,
+    is_own_index,
+    newest_format,
+    refuse_newer_index,
+    repair,
+)
+from xunmi.model.status import Appearance, Progress, Report, unwatched
+from xunmi.model.timezones import find_time_zone, portable_time_zone, use_time_zone
+from xunmi.model.units import show_size
+from xunmi.plugins import Plugins, plugins_of
+from xunmi.search.query_statistics import QueryStatistics
+from xunmi.settings import EMBEDDED, Settings, find_home, load_settings, unusable_home
+from xunmi.workers import ZonedWorkers
+from xunmi.workers.local import LocalWorkers
+
+if TYPE_CHECKING:
+    from xunmi.auth import Authenticator
+    from xunmi.search.searcher import Searcher
+    from xunmi.workers.cluster import Cluster
+
+# For the catalog's log and the batches under way. A small disk gives up only a share of itself.
+_FLOOR, _SHARE = 256 << 20, 0.1
+# Work that has paused goes on only with this much to spare, or it would pause again at once.
+_HEADROOM = 1.1
+# What the index takes for an entry, and for each byte of its packed text.
+_FOR_AN_ENTRY, _FOR_A_BYTE = 500, 3
+_SECONDS_BETWEEN_LOOKS = 0.1
+
+BACKUPS = "backups"
+"""The folder of the home for the backups that are made before an upgrade."""
+RESTORING = ".xunmi-restoring"
+"""This is in the home from the start of a restore to its end. No engine opens a home that has it."""
+
+_log = logging.getLogger(__name__)
+
+
+class DiskSpace:
+    """Above a floor, as much stays free as the index takes: a merge or a rebuild may write it again.
+
+    Storing is quicker than indexing, so what waits in the queue counts twice: it is not written once yet.
+    """
+
+    def __init__(self, home: Path, settings: Settings, queue: Queue) -> None:
+        self._queue = queue if settings.index == EMBEDDED else None
+        self._home = home
+        self._matters = EMBEDDED in (settings.catalog, settings.index)
+        self._shortage: str | None = None
+        self._next_look = 0.0
+
+    def free(self) -> int:
+        return shutil.disk_usage(self._home).free
+
+    def shortage(self) -> str | None:
+        """Why nothing more should be stored now, if so. Cheap enough to ask for each entry."""
+        if self._matters and time.monotonic() >= self._next_look:
+            disk = shutil.disk_usage(self._home)
+            needed = min(_FLOOR, disk.total * _SHARE) + index_size(self._home) + 2 * self._owed()
+            enough = disk.free >= (needed * _HEADROOM if self._shortage else needed)
+            self._shortage = (
+                None
+                if enough
+                else f"The disk of {self._home} has {show_size(disk.free)} free, "
+                f"so crawling and importing pause until it has {show_size(needed * _HEADROOM)}."
+            )
+            self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        return self._shortage
+
+    def check(self) -> None:
+        if shortage := self.shortage():
+            raise DiskFull(f"{shortage} What was stored stays: make room, and run this again.")
+
+    def check_for_rebuild(self) -> None:
+        if (free := self.free()) < (size := index_size(self._home)):
+            raise DiskFull(
+                f"The disk of {self._home} has {show_size(free)} free, "
+                f"and a new index needs about {show_size(size)} beside the old one. Make room."
+            )
+
+    def _owed(self) -> int:
+        entries, packed = self._queue.size() if self._queue else (0, 0)
+        return entries * _FOR_AN_ENTRY + packed * _FOR_A_BYTE
+
+
+def open_index(plugins: Plugins, settings: Settings, catalog: int) -> Index:
+    engines = {engine.scheme: engine for _, engine in plugins.collect("xunmi_engines", IndexEngine)[::-1]}
+    scheme = settings.index.partition(":")[0]
+    if scheme not in engines:
+        raise UsageError(f'There is no index engine "{scheme}". There is: {", ".join(engines)}.')
+    index: Index = engines[scheme].open(settings, plugins.home, catalog)
+    return index
+
+
+class Components:
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None,
+        settings: Settings | None = None,
+        key: bytes | None = None,
+        zone: tzinfo | None = None,
+    ) -> None:
+        """`settings`, `key` and `zone` stand in for the home's own."""
+        self.home = find_home(home)
+        if (self.home / RESTORING).exists():
+            raise HomeError(f"A restore into {self.home} has not ended. Unless it still runs, run it again.")
+        refuse_newer_index(newest_format(self.home))
+        self.settings = settings or load_settings(self.home)
+        if self.settings.catalog == EMBEDDED and newest_format(self.home) and not (self.home / FILE).exists():
+            raise CatalogDamaged(
+                f"{self.home} has an index, but its {FILE} is gone. Put that back, or bring a backup back "
+                f"with xunmi restore. To start afresh, delete {self.home / FOLDER}."
+            )
+        self._closing = ExitStack()
+        self.catalog = Catalog(open_database(self.home, self.settings.catalog), SecretStore(self.home, key))
+        self._closing.callback(self.catalog.close)
+        self.zone = zone or find_time_zone(self.settings.time_zone)
+        self._closing.enter_context(use_time_zone(self.zone))
+        try:
+            refuse_newer_index(self.catalog.facts["index format"])
+            upgrade(self.catalog.database, self._back_up_before_upgrade, self._convert)
+        except BaseException:
+            self.close()
+            raise
+        self.plugins = plugins_of(self.home)
+        self.disk_space = DiskSpace(self.home, self.settings, self.catalog.queue)
+        self.last_appearance = Appearance()
+
+    def _convert(self, format: int) -> None:
+        from xunmi.services.upgrading import convert
+
+        convert(self.catalog, self.home, format)
+
+    def _back_up_before_upgrade(self, format: int) -> None:
+        from xunmi.services.backups import back_up
+
+        file = self.home / BACKUPS / f"format-{format}.zip"
+        _log.warning("The catalog is being upgraded, after a backup to %s", file)
+        try:
+            file.parent.mkdir(exist_ok=True)
+            file.unlink(missing_ok=True)  # From an upgrade that failed, and left the catalog as it was.
+        except OSError as error:
+            raise unusable_home(self.home, error.strerror) from None
+        back_up(self.home, self.catalog.database, file)
+
+    @cached_property
+    def _index(self) -> Index:
+        index = open_index(self.plugins, self.settings, self.catalog.facts["identity"])
+        return self._closing.enter_context(closing(index))
+
+    @cached_property
+    def result_formats(self) -> list[tuple[str, ResultFormat]]:
+        return self.plugins.collect("xunmi_result_formats", ResultFormat)
+
+    def close(self) -> None:
+        self._closing.close()
+
+    @cached_property
+    def index(self) -> Index:
+        self.repair_index()
+        return self._index
+
+    def index_is_sound(self) -> bool:
+        return is_own_index(self.catalog, self._index)
+
+    def index_flaw(self) -> str | None:
+        """Reads all of the index."""
+        unsound = "it was missing, outdated or another catalog's"
+        return find_damage(self._index, afresh=True) or (None if self.index_is_sound() else unsound)
+
+    def repair_index(self) -> None:
+        repair(self.catalog, self._index)
+
+    @cached_property
+    def searcher(self) -> "Searcher":
+        from xunmi.search.searcher import Searcher  # Loads numpy, which a crawl leaves to its workers.
+
+        return Searcher(self.catalog, self.index, self.plugins)
+
+    @cached_property
+    def authenticator(self) -> "Authenticator":
+        from xunmi.auth import Authenticator
+
+        return Authenticator(self.settings, self.catalog.accounts)
+
+    @cached_property
+    def query_statistics(self) -> QueryStatistics:
+        return QueryStatistics(self.catalog.statistics)
+
+    @cached_property
+    def cluster(self) -> "Cluster | None":
+        if not self.settings.cluster:
+            return None
+        require("distributed", "dask")
+        from xunmi.workers.cluster import Cluster
+
+        return Cluster(self.settings.cluster, self.plugins)
+
+    @cached_property
+    def crawl_context(self) -> CrawlContext:
+        if self.cluster:
+            workers = ZonedWorkers(self.cluster, portable_time_zone(self.zone))
+        else:
+            workers = ZonedWorkers(LocalWorkers(self.settings.processes), self.zone)
+        self._closing.callback(workers.close)
+        return CrawlContext(self.home, self.settings, self.catalog, workers, self.plugins)
+
+    def follower(self, *, in_bulk: bool = False) -> Follower:
+        return Follower(self.catalog, self.index, self.crawl_context.workers, self.plugins, in_bulk=in_bulk)
+
+    @contextmanager
+    def indexing(self, progress: Progress = unwatched, *, in_bulk: bool = False) -> Iterator[Follower]:
+        """What is changed inside is indexed meanwhile, and can all be found at the end."""
+        with self.follower(in_bulk=in_bulk) as follower:
+            yield follower
+            report = Report("index", "indexing")
+            most = 0
+
+            def show(waiting: int) -> None:
+                nonlocal most
+                most = max(most, waiting)
+                report.stage, report.done, report.waiting = "indexing", most - waiting, waiting
+                if rebuilt := self.catalog.facts["rebuilt"]:
+                    report.entries = report.entries or self.catalog.entries.count_searchable()
+                    report.stage, report.done = "rebuilding", rebuilt
+                    report.waiting = max(0, report.entries - rebuilt)
+                progress(report)
+
+            follower.settle(show)
+
+    def settle(self, progress: Progress = unwatched) -> None:
+        """Return once the index is sound and has all that is queued."""
+        self.repair_index()
+        with self.indexing(progress):
+            pass
+
+    def catch_up(self) -> None:
+        """Index what a killed process has left in the queue, unless a living one is at it."""
+        if self.index and self.catalog.queue.last() and not is_held(self.catalog.database.lease(LEASE)):
+            self.settle()

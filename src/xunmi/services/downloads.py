@@ -1,0 +1,141 @@
+"""Opening a catalogued file at its source, for a browser that cannot go there itself."""
+
+import time
+from collections.abc import Generator
+from contextlib import ExitStack
+
+import xxhash
+from msgspec.structs import replace
+
+from xunmi.catalog import Catalog
+from xunmi.catalog.database import Lease
+from xunmi.catalog.reviews import unchecked_key
+from xunmi.crawl.files.listings import UrlMapper, as_listed, fits_time
+from xunmi.crawl.reading import NAMES_ONLY, leaves_text_unread
+from xunmi.errors import Forbidden, LoginRefused, NotFound, SourceBusy, SourceError
+from xunmi.model.entry import Due, Entry
+from xunmi.model.source import Kind, Source
+from xunmi.model.urls import origin_of
+from xunmi.search.scope import Scope
+from xunmi.services import Context
+from xunmi.sources.folder import FolderTree
+from xunmi.sources.ftp.parse import read_stamp
+from xunmi.sources.protocols import open_source
+from xunmi.sources.tree import FileRequest, Tree
+
+# Downloads from one FTP server at a time, over all our processes. `--connections` can lower it.
+MAX_CONNECTIONS = 4
+SECONDS_TO_WAIT_FOR_A_CONNECTION = 5.0
+_SECONDS_TO_WAIT_FOR_A_READING = 2.0
+_ROUNDING_SECONDS = 1e-6
+
+
+class Download:
+    """Holds a connection to the source until it is closed."""
+
+    def __init__(self, context: Context, entry_id: int) -> None:
+        components, scope, self._context = context.components, context.scope(), context
+        entry = _once_read(scope, entry_id)
+        source = entry and scope.download(entry) and components.catalog.sources.get(entry.source_id)
+        if not entry or not source:
+            raise NotFound("There is no such file.")
+        is_checked = not scope.visibility.unreviewed and _rests_on_a_check(components.catalog, entry)
+        if source.status.login_refused:
+            raise SourceError("The server refuses the stored password.")
+        self.name, self.url = entry.name, entry.url
+        self._path = UrlMapper(source).raw_path(entry)
+        with ExitStack() as stack:
+            if source.kind != Kind.FOLDER:
+                stack.callback(_connection_slot(components.catalog, source).release)
+            # The limit on bandwidth is for the crawl: nobody waits for that.
+            unlimited = replace(source, options=replace(source.options, bandwidth=None))
+            self._tree: Tree = open_source(
+                components.plugins, unlimited, components.catalog.sources.login(source), components.home
+            )
+            stack.callback(self._tree.close)
+            try:
+                start = self._tree.open()
+            except LoginRefused as error:
+                if source.user:
+                    status = replace(source.status, problem=str(error), login_refused=True)
+                    components.catalog.sources.set_status(source, status)
+                raise
+            if (
+                isinstance(self._tree, FolderTree)
+                and not scope.visibility.restricted
+                and self._tree.is_restricted(self._path)
+            ):
+                raise NotFound("There is no such file.")
+            self.size = self._tree.size(self._path)
+            """As the file is now; None where the server cannot say."""
+            stamp = self._tree.stamp(self._path)
+            if is_checked and self._has_changed(source, entry, stamp):
+                components.catalog.change_events.put(
+                    source.id, [self._path.removeprefix(start).rpartition(b"/")[0]]
+                )
+                raise SourceBusy("The file has changed, and has not been read again yet.")
+            edited = stamp or entry.modified
+            self.version = xxhash.xxh3_64_hexdigest(f"{entry.id} {self.size} {edited}".encode())
+            self._closing = stack.pop_all()
+
+    def _has_changed(self, source: Source, entry: Entry, stamp: str) -> bool:
+        """Since it was listed and read."""
+        if self.size is not None and entry.size is not None and self.size != entry.size:
+            return True
+        if entry.recheck:  # It was so fresh that its time proves nothing.
+            listed = as_listed(entry.modified, entry.version)[0]
+            [fetched] = self._tree.fetch([FileRequest(self._path, 1, listed, entry.recheck)])
+            return not fetched.unchanged
+        if source.kind == Kind.FOLDER:
+            return abs(int(stamp) / 1e9 - (entry.modified or 0)) > _ROUNDING_SECONDS
+        modified = read_stamp(stamp.encode()) if source.kind == Kind.FTP and entry.modified else None
+        return modified is not None and not fits_time(entry, modified)
+
+    def stream(self, offset: int) -> Generator[bytes, None, None]:
+        chunks = self._tree.stream(self._path, offset)
+        self._closing.callback(chunks.close)
+        return chunks
+
+    def audit(self) -> None:
+        self._context.audit("download", self.url)
+
+    def close(self) -> None:
+        self._closing.close()
+
+
+def _once_read(scope: Scope, entry_id: int) -> Entry | None:
+    """Names are in before contents. Only reading a file tells whether it is to be withheld from outsiders."""
+    deadline = time.monotonic() + _SECONDS_TO_WAIT_FOR_A_READING
+    while (entry := scope.load_entries([entry_id]).get(entry_id)) and entry.due == Due.FETCH:
+        if scope.visibility.unreviewed:
+            break
+        if time.monotonic() > deadline:
+            raise SourceBusy("The file has not been read yet.")
+        time.sleep(0.1)
+    return entry
+
+
+def _rests_on_a_check(catalog: Catalog, entry: Entry) -> bool:
+    """Whether an outsider may have the file only as it was read, or as it was released.
+
+    Raises Forbidden for one that should have been checked for identity numbers, but was not read whole.
+    """
+    if not (entry.cut or leaves_text_unread(entry.reason)):
+        return entry.fetched is not None and entry.reason != NAMES_ONLY
+    if not catalog.reviews.released([unchecked_key(entry)]):
+        raise Forbidden(
+            "This file could not be checked, so it is not given out until an administrator releases it."
+        )
+    return True
+
+
+def _connection_slot(catalog: Catalog, source: Source) -> Lease:
+    server = xxhash.xxh3_64_hexdigest(origin_of(source.address).partition("://")[2].encode())
+    count = min(MAX_CONNECTIONS, source.options.connections or MAX_CONNECTIONS)
+    slots = [catalog.database.lease(f"download-{server}-{number}") for number in range(count)]
+    deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_A_CONNECTION
+    while (slot := next((slot for slot in slots if slot.take()), None)) is None:
+        if time.monotonic() > deadline:
+            raise SourceBusy("Too many downloads from this server are running.")
+        time.sleep(0.05)
+    return slot

@@ -1,0 +1,184 @@
+"""`xunmi hide`: taking an address down. `catalog.edits` then keeps it out, whatever a crawl finds."""
+
+import os
+import re
+from collections.abc import Callable, Set
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from xunmi.catalog import Catalog
+from xunmi.catalog.database import wait_for
+from xunmi.catalog.edits import edit
+from xunmi.catalog.entries import ANY_COPY
+from xunmi.catalog.hidden import TAKEN_DOWN
+from xunmi.catalog.queue import Job
+from xunmi.crawl.files.listings import UrlMapper
+from xunmi.crawl.web.duplicates import COPY_OF
+from xunmi.errors import HomeError, NotFound, UsageError
+from xunmi.index.follower import Follower
+from xunmi.model.entry import FOLDER, Entry, State
+from xunmi.model.source import TREES, Kind, Source, Status
+from xunmi.model.status import HiddenAddress, HideResult
+from xunmi.model.urls import place_of, resolve, without_credentials
+from xunmi.services import Context, admin_only
+from xunmi.services.tracing import trace
+
+_ALL = 1 << 62
+_MAX_NAMED_COPIES = 20
+
+
+def _address_meant(context: Context, typed: str) -> str:
+    """From anything that `why` takes. It need not be in the catalog yet, but a source must cover it."""
+    if not typed.strip():
+        raise UsageError("Give the address to hide.")
+    found = trace(context, typed)
+    if found.state not in ("unknown", "unseen"):
+        return found.address
+    typed = found.address
+    if "://" in typed:
+        url = without_credentials(resolve(typed, typed) or typed)
+        if found.source or _entries_under(context.catalog, place_of(url)):
+            return url
+    name, _, path = typed.partition("/")
+    for source in context.catalog.sources.all():
+        if source.kind in TREES and source.name == name:
+            return UrlMapper(source).folder_url(b"/" + path.strip("/").encode())
+        if source.kind == Kind.WEB and source.name == name:
+            return resolve(source.address, "/" + path) or source.address
+        if source.kind == Kind.FOLDER and source.name == found.source:
+            return Path(os.path.abspath(typed)).as_uri()
+    raise NotFound(f"No source holds {typed}. Give an address as a search shows it.")
+
+
+@admin_only
+def hide(context: Context, address: str, *, copies: bool, page_alone: bool = False) -> HideResult:
+    """No route shows it once this returns. Its bytes leave the disk with `erase`.
+
+    An address covers all beneath it, except that `page_alone` spares what lies under a web page.
+    """
+    catalog, url = context.catalog, _address_meant(context, address)
+    place = place_of(url)
+    with catalog.database.transaction():
+        entries = _entries_under(catalog, place)
+        own = [entry for entry in entries if place_of(entry.url) == place]
+        subtree = not (page_alone and own) or any(entry.type == FOLDER for entry in own)
+        entries = entries if subtree else own
+        catalog.hidden.add([url], subtree=subtree)
+        entries += _same_pages(catalog, entries)
+        addresses = catalog.hidden.addresses()
+        catalog.hidden.add([entry.url for entry in entries if not addresses.covers(entry.url)])
+        entries += _links_to(catalog, entries)
+        identities = {entry.identity for entry in entries if entry.searchable}
+        catalog.hidden.add_contents(url, sorted(identities), with_copies=copies)
+        others = _copies(catalog, catalog.hidden.addresses().contents, entries) if copies else []
+        entries += others
+        found = sum(entry.searchable for entry in entries)
+        stored = [entry.id for entry in entries if entry.searchable or entry.state == State.COPY]
+        for source in catalog.sources.all():
+            if its := [entry for entry in entries if entry.source_id == source.id]:
+                with edit(catalog, source) as changes:
+                    changes.update(its)
+                    if source.kind == Kind.WEB:  # The texts of its links still describe other pages.
+                        changes.remember(replace(source.state, links_changed=True))
+        catalog.hidden.owe_erasure(stored, catalog.queue.last())
+        context.audit("hide", url)
+    left = sorted({e.url for e in _copies(catalog, set() if copies else identities, entries) if e.searchable})
+    return HideResult(url, found, len(others), bool(entries), left[:_MAX_NAMED_COPIES], len(left))
+
+
+@admin_only
+def unhide(context: Context, address: str) -> None:
+    """The next crawl or import brings it back."""
+    catalog = context.catalog
+    url = address if catalog.hidden.lists(address) else _address_meant(context, address)
+    with catalog.database.transaction():
+        if not catalog.hidden.remove(url):
+            raise NotFound(f"{url} is not hidden by itself. A folder above it may be.")
+        addresses = catalog.hidden.addresses()
+        for source in catalog.sources.all():
+            blanks = catalog.entries.with_reason(source.id, TAKEN_DOWN, 0, _ALL)
+            if freed := [entry.id for entry in blanks if not addresses.covers(entry.url)]:
+                with edit(catalog, source) as changes:
+                    changes.delete(freed)
+                catalog.sources.save(_due_anew(source))
+        context.audit("unhide", url)
+
+
+@admin_only
+def hidden_addresses(context: Context, offset: int, limit: int) -> list[HiddenAddress]:
+    return context.catalog.hidden.all(offset, limit)
+
+
+@admin_only
+def is_erasing(context: Context) -> bool:
+    return bool(context.catalog.hidden.erasure_owed())
+
+
+def erase(catalog: Catalog, follower: Follower, stopped: Callable[[], bool] = lambda: False) -> None:
+    """Rewrite the index and the catalog's file, which both keep what was deleted until it is overwritten.
+
+    One process does it at a time, and for all. Raises InterruptedError when stopped; it is then still owed.
+    """
+
+    def give_way(waiting: int = 0) -> None:
+        if stopped():
+            raise InterruptedError
+
+    lease = catalog.database.lease("erase")
+    wait_for(lease, give_way)
+    try:
+        if mark := catalog.hidden.erasure_owed():
+            catalog.queue.put(Job.REBUILD)
+            follower.settle(give_way)
+            if not catalog.database.scrub():
+                raise HomeError(
+                    "It is hidden, but another program holds the catalog open, "
+                    "so its text is not erased yet. Close that, and hide it again."
+                )
+            catalog.hidden.erased(mark)
+    finally:
+        lease.release()
+
+
+def _due_anew(source: Source) -> Source:
+    status = source.status if source.status.login_refused else Status(held=source.status.held)
+    return replace(source, revision=source.revision + 1, status=status)
+
+
+def _entries_under(catalog: Catalog, place: str) -> list[Entry]:
+    """At it too. Spellings of an address differ, so each is looked at; a plain word of it spares most."""
+    words = re.findall(r"(?<=/)[A-Za-z0-9._-]+(?=/)", folder := f"{place}/")
+    addresses = catalog.entries.addresses(words[-1] if words else "")
+    return catalog.entries.by_id([id for id, url in addresses if f"{place_of(url)}/".startswith(folder)])
+
+
+def _same_pages(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
+    """The other addresses of the same web pages, of which one would otherwise take the hit's place."""
+
+    def original(entry: Entry) -> str:
+        return (entry.reason or "").removeprefix(COPY_OF) if entry.state == State.COPY else entry.url
+
+    originals, ids = set(map(original, entries)), {entry.id for entry in entries}
+    same: list[Entry] = []
+    for source_id in {entry.source_id for entry in entries if entry.origin}:
+        same += catalog.entries.by_url(source_id, list(originals)).values()
+        same += [
+            e for e in catalog.entries.with_reason(source_id, ANY_COPY, 0, _ALL) if original(e) in originals
+        ]
+    return list({entry.id: entry for entry in same if entry.id not in ids}.values())
+
+
+def _links_to(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
+    """The symbolic links that lead to what has just been hidden."""
+    addresses, ids = catalog.hidden.addresses(), {entry.id for entry in entries}
+    sources = {entry.source_id for entry in entries if entry.url.startswith("file:")}
+    links = (link for source_id in sources for link in catalog.entries.symbolic_links(source_id))
+    return [link for link in links if link.id not in ids and addresses.covers(link.referrer or "")]
+
+
+def _copies(catalog: Catalog, identities: Set[int], besides: list[Entry]) -> list[Entry]:
+    ids = {entry.id for entry in besides}
+    return [
+        e for e in catalog.entries.with_identities(identities) if e.id not in ids and e.reason != TAKEN_DOWN
+    ]

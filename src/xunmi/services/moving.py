@@ -1,0 +1,60 @@
+"""`xunmi move`: a home onto PostgreSQL, onto another index engine or both, with no recrawl.
+
+Killed at any point, it is finished by running it again. The settings are saved just before the database
+commits: from then on the home uses the new catalog or, if that never came to be, asks for another move.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Mapping
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from xunmi.catalog.copying import LEFT_BEHIND, alone_with, copy_catalog
+from xunmi.catalog.database import is_held
+from xunmi.catalog.opening import has_embedded_catalog
+from xunmi.catalog.sqlite import FILE
+from xunmi.errors import HomeError, UsageError
+from xunmi.index.repair import FOLDER, LEASE
+from xunmi.model.status import Progress, Report
+from xunmi.plugins import plugins_of
+from xunmi.services.components import Components, open_index
+from xunmi.settings import EMBEDDED, find_home, load_settings, save_settings
+
+
+def move(given: str | os.PathLike[str] | None, changes: Mapping[str, object], progress: Progress) -> Report:
+    """To where the settings say, once `changes` have been made to them."""
+    started, home = time.monotonic(), find_home(given)
+    old, new = load_settings(home), load_settings(home, changes)
+    if not changes and new.catalog == new.index == EMBEDDED:
+        raise UsageError("Say where to: xunmi move --catalog postgresql://… --index opensearch://…")
+    embedded_here = has_embedded_catalog(home)
+    if new.catalog != old.catalog != EMBEDDED and not embedded_here:
+        raise UsageError(
+            "The catalog is on PostgreSQL already. Move it with pg_dump, then change the setting."
+        )
+    with closing(open_index(plugins_of(home), new, 0)) as index:
+        index.stamp()  # Whatever is wrong with it shows before anything changes.
+    notes = []
+    if ("catalog" in changes or not changes) and new.catalog != EMBEDDED and embedded_here:
+        Components(
+            home, replace(old, catalog=EMBEDDED, cluster="")
+        ).close()  # This upgrades an older catalog.
+        with alone_with(home) as embedded:
+            copied = copy_catalog(embedded, new.catalog, progress, lambda: save_settings(home, changes))
+        # Only a move that was killed at its end has both made a copy and saved the settings.
+        if not copied and new.catalog != old.catalog:
+            raise HomeError("That database holds an earlier copy of this catalog. Move into an empty one.")
+        (home / FILE).replace(home / LEFT_BEHIND)
+        notes.append(f"The old catalog is kept as {home / LEFT_BEHIND}. Delete it once all is well.")
+    with closing(Components(home, new)) as components:
+        if not components.index_is_sound() and is_held(components.catalog.database.lease(LEASE)):
+            raise HomeError("The index is in use. Stop xunmi serve and other commands, then move it.")
+        save_settings(home, changes)
+        components.settle(progress)
+        entries = components.catalog.entries.count_searchable()
+    if new.index != EMBEDDED:
+        shutil.rmtree(home / FOLDER, ignore_errors=True)  # It would keep the words of what is later hidden.
+    return Report("home", "moved", entries=entries, seconds=round(time.monotonic() - started, 2), notes=notes)

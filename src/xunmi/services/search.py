@@ -1,0 +1,86 @@
+"""Searching, completing and reading stored text, and what a page says about the sources around them."""
+
+from typing import TYPE_CHECKING
+
+from xunmi.errors import Unreachable, UsageError, XunmiError
+from xunmi.hooks import ResultFormat
+from xunmi.model.results import Copy, Mode, Results
+from xunmi.model.source import Source
+from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request
+from xunmi.services import Context, admin_only
+from xunmi.settings import EMBEDDED
+
+if TYPE_CHECKING:
+    from xunmi.search.analyze import Analysis
+
+__all__ = ["MAX_HITS", "MAX_RESULT_WINDOW", "Request"]
+
+
+def search(context: Context, request: Request) -> Results:
+    return context.components.searcher.search(request, context.actor.viewer)
+
+
+def suggest(context: Context, query: str) -> list[str]:
+    return context.components.searcher.complete(query, context.actor.viewer)
+
+
+def stored_text(context: Context, entry_id: int, query: str, mode: Mode) -> Copy:
+    return context.components.searcher.cached(entry_id, query, mode, context.actor.viewer)
+
+
+def visible_sources(context: Context) -> list[Source]:
+    visible = context.scope().visibility.sources
+    return [source for source in context.catalog.sources.all() if source.id in visible]
+
+
+def entry_counts(context: Context) -> dict[str, int]:
+    """How many entries the actor can find, by source."""
+    facets = search(context, Request("*", limit=0, facets=True)).facets
+    return {each.value: each.count for each in facets.source} if facets else {}
+
+
+@admin_only
+def analyze(context: Context, text: str) -> "Analysis":
+    from xunmi.search.analyze import analyze_text
+
+    return analyze_text(text, context.components.searcher.vocabulary())
+
+
+def count_search(context: Context, request: Request, results: Results) -> None:
+    """For the statistics, in which a later page is a search without a query."""
+    query = "" if request.offset else request.query
+    context.components.query_statistics.note((query, results.total, results.took_ms))
+
+
+def is_local(context: Context) -> bool:
+    """Whether a search never waits for another server."""
+    return context.components.settings.index == context.components.settings.catalog == EMBEDDED
+
+
+def check_index(context: Context) -> None:
+    """Until a lost index has been refilled, searches get answers, but not the right ones."""
+    if context.catalog.queue.lag().refilling:
+        raise Unreachable("The index is being rebuilt from the catalog.")
+
+
+def backlog(context: Context) -> int:
+    return context.catalog.queue.waiting(context.catalog.queue.last())
+
+
+def media_types(context: Context) -> dict[str, str]:
+    """Of the result formats, by name."""
+    return {each.name: each.media_type for _, each in context.components.result_formats[::-1]}
+
+
+def result_format(context: Context, name: str) -> ResultFormat:
+    offers = {each.name: (plugin, each) for plugin, each in context.components.result_formats[::-1]}
+    if name not in offers:
+        raise UsageError(f'format is one of {", ".join(sorted(offers))}, not "{name[:40]}".')
+    plugin, chosen = offers[name]
+
+    def render(results: Results) -> bytes:
+        with context.plugins.guard(plugin, f"the format {name}"):
+            return bytes(chosen.render(results))
+        raise XunmiError(f'The plugin "{plugin}" failed. See: xunmi plugins')
+
+    return ResultFormat(name, chosen.media_type, render)

@@ -1,0 +1,277 @@
+"""Adding, changing, pausing and removing sources, and their state. The scheduler does the crawling."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from xunmi.auth.groups import UnknownGroup, groups_without_members
+from xunmi.errors import UsageError
+from xunmi.extract.formats import BYTE_LIMIT
+from xunmi.model.entry import SEARCHABLE, Entry
+from xunmi.model.source import Kind, Source, SourceSummary
+from xunmi.model.status import ControlState
+from xunmi.model.units import show_moment
+from xunmi.model.users import EVERYONE
+from xunmi.services import Context, admin_only
+from xunmi.services.components import Components
+from xunmi.services.registration import (
+    PASSWORD_VARIABLE,
+    ParsedAddress,
+    find,
+    has_been_closed,
+    note_audience,
+    parse_source,
+    register,
+)
+from xunmi.services.source_options import SourceChanges, check_audience
+
+if TYPE_CHECKING:
+    from xunmi.services.dry_run import DryRun
+
+_MAX_REASONS = 10
+
+
+class SourceStatus(Struct, frozen=True):
+    """What is quick to learn about a source, and so can be asked for every few seconds."""
+
+    source: Source
+    state: str
+    control: ControlState
+    agent_heard: float | None
+    watch_problem: str | None
+    has_been_closed: bool
+    """Fewer may read its root than when its audience was chosen."""
+    unknown_groups: list[UnknownGroup]
+
+
+@admin_only
+def add(context: Context, given: str, choices: SourceChanges) -> Source:
+    """Add a source, or update the one with that name, or with that address and login."""
+    typed = parse_source(given, context.plugins, context.catalog.sources.all())
+    return register(context.catalog, typed, choices, context.actor)
+
+
+@admin_only
+def add_all(context: Context, passwords: Mapping[str, str | None]) -> list[Source]:
+    """All of these addresses, each with its password, or none of them."""
+    with context.catalog.database.transaction():
+        return [add(context, given, {"password": password}) for given, password in passwords.items()]
+
+
+@admin_only
+def missing_login(context: Context, given: str, *, retry_refused: bool) -> ParsedAddress | None:
+    """The address, if it names a user whose password is not to be had without asking for it."""
+    typed = parse_source(given, context.plugins, context.catalog.sources.all())
+    if not typed.user or typed.password is not None or PASSWORD_VARIABLE in os.environ:
+        return None
+    known = find(context.catalog, typed, None)
+    return typed if not known or (retry_refused and known.status.login_refused) else None
+
+
+@admin_only
+def all_sources(context: Context) -> list[Source]:
+    return context.catalog.sources.all()
+
+
+@admin_only
+def statuses(context: Context) -> list[SourceStatus]:
+    return [status(context, source) for source in context.catalog.sources.all()]
+
+
+@admin_only
+def status(context: Context, source: Source) -> SourceStatus:
+    control = context.catalog.crawl_control.all().get(source.id, ControlState())
+    state = _state_of(context.components, source)
+    source = replace(source, status=replace(source.status, problem=_problem_of(context.components, source)))
+    control = control if state == "crawling" else replace(control, progress=None)
+    heard, watch_problem = context.catalog.agents.state(source.id)
+    unknown = groups_without_members(context.catalog, source.audience)
+    return SourceStatus(source, state, control, heard, watch_problem, has_been_closed(source), unknown)
+
+
+@admin_only
+def named(context: Context, name: str) -> Source:
+    return context.catalog.sources.named(name)
+
+
+@admin_only
+def reasons(context: Context, source: Source) -> list[tuple[str, str, int]]:
+    """Each state and reason with its count: failures first, then the most frequent."""
+    rows = [
+        (state, reason, count) for state, reason, count in context.catalog.entries.census(source.id) if reason
+    ]
+    return sorted(rows, key=lambda row: (row[0] != "failed", -row[2]))
+
+
+@admin_only
+def with_reason(context: Context, source: Source, reason: str, offset: int, limit: int) -> list[Entry]:
+    return context.catalog.entries.with_reason(source.id, reason, offset, limit)
+
+
+@admin_only
+def vanished(context: Context, source: Source, limit: int) -> list[Entry]:
+    """Some of the entries whose removal is held."""
+    return context.catalog.entries.gone(source.id)[:limit] if source.status.held else []
+
+
+@admin_only
+def read_address(context: Context, address: str, user: str) -> ParsedAddress:
+    """A login may be in the address or beside it."""
+    typed = parse_source(address, context.plugins)
+    return replace(typed, user=typed.user or (user if user and typed.kind != Kind.FOLDER else None))
+
+
+@admin_only
+def seal(context: Context, typed: ParsedAddress, secrets: dict[str, str]) -> str:
+    """In a form that a page may carry from the test to the saving."""
+    if not secrets:
+        return ""
+    with context.catalog.database.transaction():
+        return context.catalog.secret_store.seal(
+            msgspec.json.encode([typed.address, typed.user, secrets]).decode()
+        )
+
+
+@admin_only
+def unseal(context: Context, typed: ParsedAddress, sealed: str) -> dict[str, str]:
+    """Secrets stay with the address and the login that they were given for."""
+    plain = context.catalog.secret_store.unseal(sealed) if sealed else None
+    kept = msgspec.json.decode(plain) if plain else None
+    return kept[2] if isinstance(kept, list) and kept[:2] == [typed.address, typed.user] else {}
+
+
+@admin_only
+def try_out(context: Context, typed: ParsedAddress, choices: SourceChanges) -> "DryRun":
+    from xunmi.services.dry_run import dry_run
+
+    _check_form(context, typed, choices)
+    return dry_run(context.components, typed, choices)
+
+
+@admin_only
+def save_form(context: Context, typed: ParsedAddress, choices: SourceChanges) -> Source:
+    with context.catalog.database.transaction():
+        _check_form(context, typed, choices)
+        return register(context.catalog, typed, choices, context.actor)
+
+
+def _check_form(context: Context, typed: ParsedAddress, choices: SourceChanges) -> None:
+    old = find(context.catalog, typed, choices.get("name"))
+    if old and not typed.name:
+        raise UsageError(f'The source "{old.name}" has that name or that address already.')
+    _refuse_opening(old, choices.get("audience"))
+
+
+@admin_only
+def set_audience(context: Context, source: Source, audience: str, *, confirmed: bool = False) -> None:
+    if not confirmed:
+        _refuse_opening(source, audience)
+    with context.catalog.database.transaction():
+        old = named(context, source.name)
+        saved = context.catalog.sources.save(replace(old, audience=check_audience(audience)))
+        note_audience(context.catalog, context.actor, old, saved)
+
+
+@admin_only
+def confirm_audience(context: Context, source: Source) -> None:
+    """For a folder whose root has been closed since its audience was chosen."""
+    typed = ParsedAddress(source.kind, source.address, source.user, name=source.name)
+    register(context.catalog, typed, {"audience": source.audience}, context.actor)
+
+
+@admin_only
+def pause(context: Context, source: Source, paused: bool) -> None:
+    context.catalog.crawl_control.pause(source.id, paused)
+    context.audit("pause" if paused else "resume", source.name)
+
+
+@admin_only
+def crawl_now(context: Context, source: Source, *, accept_removals: bool) -> None:
+    if source.kind == Kind.IMPORT:
+        raise UsageError("Imported entries are never crawled.")
+    with context.catalog.database.transaction():
+        if source.status.login_refused:  # Somebody is watching, so the password may be tried once more.
+            context.catalog.sources.set_status(source, replace(source.status, login_refused=False))
+        context.catalog.crawl_control.want(source.id, accept_removals=accept_removals)
+        context.audit("accept-removals" if accept_removals else "crawl", source.name)
+
+
+@admin_only
+def remove(context: Context, name: str) -> int:
+    """Returns how many of its entries could be found."""
+    catalog = context.catalog
+    with catalog.database.transaction():
+        source = catalog.sources.named(name)
+        count = catalog.entries.count_searchable(source.id)
+        catalog.sources.remove(source.id, one_by_one=context.plugins.has("xunmi_stores"))
+        catalog.nesting.refresh()
+        context.audit("remove-source", source.name)
+    return count
+
+
+def _refuse_opening(old: Source | None, audience: str | None) -> None:
+    was_open = old and EVERYONE in old.audience.split(",")
+    if audience and EVERYONE in check_audience(audience).split(",") and not was_open:
+        raise UsageError("Opening a source to everyone is a step of its own, on the source's page.")
+
+
+@admin_only
+def summarize(context: Context, source: Source) -> SourceSummary:
+    components, catalog = context.components, context.catalog
+    states: Counter[str] = Counter()
+    reasons: Counter[str] = Counter()
+    for state, reason, count in catalog.entries.census(source.id):
+        states[state] += count
+        if reason:
+            reasons[reason] += count
+    files, size = catalog.entries.to_fetch(source.id, BYTE_LIMIT)
+    heard, watch_problem = catalog.agents.state(source.id)
+    return SourceSummary(
+        name=source.name,
+        kind=source.kind,
+        address=source.address,
+        user=source.user,
+        audience=source.audience,
+        options=source.options,
+        state=_state_of(components, source),
+        problem=_problem_of(components, source),
+        crawled=show_moment(source.status.crawled),
+        entries=sum(states[state] for state in SEARCHABLE),
+        states=dict(states),
+        reasons=dict(reasons.most_common(_MAX_REASONS)),
+        held=source.status.held,
+        files_to_fetch=files,
+        bytes_to_fetch=size,
+        agent_heard=show_moment(heard),
+        watch_problem=watch_problem,
+    )
+
+
+def _problem_of(components: Components, source: Source) -> str | None:
+    return (source.kind != Kind.IMPORT and components.disk_space.shortage()) or source.status.problem
+
+
+def _state_of(components: Components, source: Source) -> str:
+    catalog = components.catalog
+    if source.kind == Kind.IMPORT:
+        return "imported"
+    if catalog.sources.is_being_crawled(source.id):
+        return "crawling"
+    if components.disk_space.shortage() or (
+        (control := catalog.crawl_control.all().get(source.id)) and control.paused
+    ):
+        return "paused"
+    if source.status.problem:
+        return "failed"
+    if source.status.held:
+        return "held"
+    if source.state.unfinished:
+        return "unfinished"
+    if catalog.queue.waiting(source.status.queued):
+        return "indexing"
+    return "new" if source.status.crawled is None else "ok"

@@ -1,0 +1,128 @@
+"""Changing the administrator's dictionary and synonyms."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from xunmi.catalog.queue import Job
+from xunmi.catalog.site_data import WordList
+from xunmi.errors import UsageError
+from xunmi.index.plan import any_of
+from xunmi.search.matching import in_streams
+from xunmi.search.vocabulary import synonym_group
+from xunmi.services import Context, admin_only
+from xunmi.services.components import Components
+from xunmi.text.characters import RUNS
+from xunmi.text.folding import fold
+
+MAX_WORD_LENGTH = 50
+MAX_SYNONYMS = 20
+# Past these, finding the entries that hold the changed words is no quicker than indexing all again.
+_MAX_WORDS, _MAX_ENTRIES = 1000, 10_000
+_MAX_GROUPS_NAMED = 5
+
+
+@admin_only
+def listed(context: Context, kind: WordList) -> tuple[str, ...]:
+    return context.catalog.words.lines(kind)
+
+
+@admin_only
+def change(context: Context, kind: WordList, add: Sequence[str], remove: Sequence[str]) -> None:
+    _apply(context.components, kind, add, remove)
+    context.audit("words", " ".join([*add, *(f"−{line}" for line in remove)]))
+
+
+def _apply(components: Components, kind: WordList, add: Iterable[str], remove: Iterable[str]) -> None:
+    """Queries use the change at once. Entries that hold a changed word are queued to be cut anew."""
+    catalog = components.catalog
+    lines = catalog.words.lines(kind)
+    if kind == "synonyms":
+        doomed = _groups_to_remove(lines, remove)
+        catalog.words.change(kind, [", ".join(_group(line)) for line in _meaningful(add)], doomed)
+        return
+    added, removed = (
+        {word for line in _meaningful(add) for word in _words(line)} - set(lines),
+        set(remove) & set(lines),
+    )
+    changed = added | removed
+    ids: list[int] | None = None
+    with catalog.database.transaction():
+        catalog.words.change(kind, sorted(added), sorted(removed))
+        if len(changed) <= _MAX_WORDS and not catalog.queue.last():
+            holders = any_of([plan for word in changed for plan in in_streams(fold(word))])
+            matches = components.index.reader().search(holders, _MAX_ENTRIES, sort=None)
+            ids = matches.ids if matches.total <= _MAX_ENTRIES and not matches.incomplete else None
+        if ids is not None:
+            catalog.queue.put(Job.ENTRY, ids)
+        elif changed:
+            catalog.queue.put(Job.REBUILD)
+
+
+def _groups_to_remove(lines: Sequence[str], remove: Iterable[str]) -> list[str]:
+    """Each of `remove` names one group: by all of its words, or by one word that no other group has."""
+    groups: dict[frozenset[str], list[str]] = defaultdict(list)
+    for line in lines:
+        groups[_folded_words(line)].append(line)
+    doomed = []
+    for typed in (line for line in remove if line in lines or _meaningful([line])):
+        words = _folded_words(typed)
+        if words in groups:
+            fitting = [words]
+        else:
+            # A blank may be part of a word, as in "machine learning", so only last is it a separator.
+            holding = [group for group in groups if words <= group] if len(words) == 1 else []
+            fitting = holding or [group for group in groups if _pieces(group) == _pieces(words)]
+        if len(fitting) != 1:
+            related = fitting or [group for group in groups if group & (words | _pieces(words))]
+            raise _no_single_group(typed, [groups[group][0] for group in related], ambiguous=bool(fitting))
+        doomed += groups[fitting[0]]
+    return doomed
+
+
+def _folded_words(line: str) -> frozenset[str]:
+    return frozenset(" ".join(fold(word).split()) for word in synonym_group(line))
+
+
+def _pieces(words: frozenset[str]) -> set[str]:
+    return {piece for word in words for piece in word.split()}
+
+
+def _no_single_group(typed: str, related: list[str], *, ambiguous: bool) -> UsageError:
+    typed = typed.strip()[:100]
+    named = "; ".join(related[:_MAX_GROUPS_NAMED]) + "; …" * (len(related) > _MAX_GROUPS_NAMED)
+    if ambiguous:
+        return UsageError(
+            f'"{typed}" is in several groups, so nothing was removed. Name one in full: {named}'
+        )
+    if related:
+        return UsageError(f'There is no group "{typed}", so nothing was removed. These share a word: {named}')
+    return UsageError(f'There is no group "{typed}", so nothing was removed.')
+
+
+def _meaningful(lines: Iterable[str]) -> list[str]:
+    return [
+        line.strip()
+        for line in lines
+        if line.strip(" \t\u3000,，、;；") and not line.lstrip().startswith("#")
+    ]
+
+
+def _words(line: str) -> list[str]:
+    """A line of a jieba dictionary goes on with a count and a tag, which we do not need."""
+    first, *rest = (piece.strip('"') for piece in re.findall(r"[^\s,，、;；]+", line))
+    words = [first, *(piece for piece in rest if not piece.isascii())]
+    for word in words:
+        if len(word) > MAX_WORD_LENGTH or not RUNS.fullmatch(word):
+            raise UsageError(
+                f'"{word[:MAX_WORD_LENGTH]}" is not a word of up to {MAX_WORD_LENGTH} Chinese characters. '
+                "Letters and digits are words of their own: search for a mixed term in quotes."
+            )
+    return words
+
+
+def _group(line: str) -> list[str]:
+    group = synonym_group(line)
+    if not 2 <= len(group) <= MAX_SYNONYMS or max(map(len, group)) > MAX_WORD_LENGTH:
+        raise UsageError(f'"{line[:100]}" is not 2 to {MAX_SYNONYMS} short words with commas between them.')
+    return group

@@ -1,0 +1,199 @@
+"""Who finds a file of a folder source: its own permissions, its root's, and sources inside other sources."""
+
+import os
+import shutil
+import subprocess
+import sys
+from random import Random
+
+import pytest
+
+from tests.driving import paths, run, run_json, write
+from tests.servers.ftp import ftp_server
+from tests.servers.web import Reply, page, web_server
+from xunmi.errors import NotFound
+from xunmi.model.users import INSIDER, OUTSIDER, Actor, Viewer
+from xunmi.services.downloads import Download
+from xunmi.sources.folder import FolderTree
+
+HR, STAFF = 4001, 4002
+MEMBER = Viewer(frozenset({"everyone", "intranet", "users", "hr"}))
+as_root = pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="only root can change owners")
+
+
+def setfacl(rule, path):
+    if not shutil.which("setfacl"):
+        pytest.skip("there is no setfacl on PATH")
+    subprocess.run(["setfacl", "-m", rule, path], check=True)
+
+
+def arrange(root, modes):
+    """`modes` maps a path to its mode, or to its mode, owner and group. A folder's path ends in a slash."""
+    write(root, {path: f"word {path}" for path in modes if not path.endswith("/")})
+    for path, mode in modes.items():
+        mode, *owners = mode if isinstance(mode, tuple) else (mode,)
+        if owners:
+            os.chown(root / path, *owners)
+        (root / path).chmod(mode)
+
+
+def test_only_what_all_may_read_is_for_the_audience(engine, docs):
+    arrange(docs, {"a.txt": 0o644, "b.txt": 0o640, "hr/": 0o750, "hr/c.txt": 0o644, "d.txt": 0o600})
+    arrange(docs, {"drop/": 0o711, "drop/e.txt": 0o644, "f.txt": 0o604, "g.txt": 0o644, "h.txt": 0o644})
+    setfacl("u:nobody:r", docs / "d.txt")
+    setfacl("u:nobody:-", docs / "g.txt")
+    setfacl("u:nobody:rw", docs / "h.txt")
+    engine.crawl(docs)
+    assert paths(engine, viewer=INSIDER) == ["/a.txt", "/h.txt"]
+    assert engine.search("word", viewer=INSIDER, facets=True).facets.source[0].count == 2
+    assert [child.name for child in engine.browse("docs", viewer=INSIDER).entries] == ["a.txt", "h.txt"]
+    assert len(paths(engine, "word")) == 8
+    assert (engine.why("docs/b.txt").audience, engine.why("docs/b.txt").restricted) == ("admins", True)
+    assert {record.path for record in engine.export() if not record.owner_only} == {"/a.txt", "/h.txt"}
+
+
+@as_root
+def test_under_a_shared_root_the_groups_own_files_are_for_the_audience(engine, docs):
+    arrange(docs, {"./": (0o2770, 0, HR), "ours.txt": (0o660, 501, HR), "open.txt": (0o644, 502, STAFF)})
+    arrange(docs, {"own.txt": (0o600, 501, HR), "theirs.txt": (0o660, 501, STAFF)})
+    arrange(docs, {"sub/": (0o2770, 502, HR), "sub/deep.txt": (0o640, 503, HR)})
+    engine.crawl(engine.add(docs, audience="hr"))
+    assert paths(engine, "word", viewer=MEMBER) == ["/open.txt", "/ours.txt", "/sub/deep.txt"]
+
+
+@as_root
+def test_a_permission_set_admits_those_whom_the_system_admits(docs, home):
+    random, users = Random(1), {501: {HR}, 502: {STAFF}, 503: {HR, STAFF}, 504: set()}
+    files = [f"d{n}/f{m}" for n in range(12) for m in range(6)]
+    write(docs, dict.fromkeys(files, ""))
+    for path in docs.rglob("*"):
+        bits = (0, 5, 7) if path.is_dir() else (0, 4, 6)
+        os.chown(path, random.choice(list(users)), random.choice((HR, STAFF)))
+        path.chmod(sum(random.choice(bits) << shift for shift in (0, 3, 6)))
+        if random.random() < 0.5:
+            setfacl(
+                f"u:{random.choice(list(users))}:{random.choice(bits)},g:{HR}:{random.choice(bits)}", path
+            )
+    sets = {file: FolderTree(str(docs), home).permissions(f"/{file}".encode()) for file in files}
+    for user, groups in users.items():
+        script = 'for file; do if cat "$file" 2> /dev/null; then echo "$file"; fi; done'
+        command = ["sh", "-c", script, "-", *files]
+        opened = subprocess.check_output(
+            command, cwd=docs, user=user, group=4999, extra_groups=groups, text=True
+        )
+        admitted = [
+            f for f in files if all(acl.allows(user, groups) for acl in (sets[f].acls if sets[f] else ()))
+        ]
+        assert admitted == opened.split() and 0 < len(admitted) < len(files)
+
+
+def test_each_set_is_stored_once_and_follows_a_change_of_permissions(engine, docs):
+    arrange(docs, {"a/": 0o755, "a/b/": 0o750, "a/b/x.txt": 0o644, "a/b/y.txt": 0o644, "a/z.txt": 0o644})
+    source, catalog = engine.add(docs), engine.context().catalog
+
+    def sets():
+        engine.crawl()
+        return {e.path: e.permission_set for page in catalog.entries.pages(source.id) for e in page}
+
+    first = sets()
+    assert first["/a/b"] == first["/a/b/x.txt"] == first["/a/b/y.txt"] != first["/a/z.txt"] == 0
+    [acl] = catalog.permission_sets.get(first["/a/b"]).acls
+    assert (acl.allows(os.getuid(), set()), acl.allows(4999, {os.getgid()}), acl.others) == (
+        True,
+        True,
+        False,
+    )
+    (docs / "a").chmod(0o750)
+    assert set(sets().values()) == {0, first["/a/b"]}
+    assert paths(engine, viewer=INSIDER) == []
+    (docs / "a").chmod(0o755)
+    assert sets() == first
+
+
+def test_a_download_looks_at_the_permissions_again(engine, docs):
+    write(docs, {"sub/a.txt": "word"})
+    engine.crawl(docs)
+    id = int(engine.search("word").hits[0].download.removeprefix("/get/"))
+    Download(engine.context(Actor(INSIDER)), id).close()
+    (docs / "sub").chmod(0o750)
+    with pytest.raises(NotFound):
+        Download(engine.context(Actor(INSIDER)), id)
+
+
+def test_a_closed_root_is_for_administrators_until_it_is_opened(engine, home, docs):
+    arrange(docs, {"./": 0o700, "a.txt": 0o644, "b.txt": 0o600})
+    assert "xunmi add docs --audience intranet" in run(home, "add", docs).stderr
+    engine.crawl()
+    assert (paths(engine, viewer=INSIDER), engine.sources()[0].audience) == ([], "admins")
+    engine.crawl(engine.add(docs, audience="intranet"))
+    assert paths(engine, viewer=INSIDER) == ["/a.txt", "/b.txt"]
+
+
+def test_closing_the_root_later_does_not_open_its_private_files(engine, home, docs):
+    arrange(docs, {"a.txt": 0o644, "b.txt": 0o600})
+    engine.crawl(docs)
+    docs.chmod(0o700)
+    assert "only administrators see it" in run(home, "crawl").stderr
+    engine.crawl(engine.add(docs, every="1h"))
+    assert paths(engine, viewer=INSIDER) == []
+    docs.chmod(0o755)
+    engine.crawl()
+    assert paths(engine, viewer=INSIDER) == ["/a.txt"]
+
+
+def test_a_mounted_windows_share_is_for_administrators(engine, docs, tmp_path, monkeypatch):
+    (share := tmp_path / "our share" / "sub").mkdir(parents=True)
+    write(tmp_path, {"mounts": f"root / ext4 rw 0 0\n//files/share {tmp_path}/our\\040share cifs rw 0 0\n"})
+    monkeypatch.setattr("xunmi.sources.folder.permissions.MOUNT_TABLE", tmp_path / "mounts")
+    assert [engine.add(each).audience for each in (share, docs)] == ["admins", "intranet"]
+
+
+@pytest.mark.parametrize("kind", ["folder", "link", "ftp"])
+def test_what_lies_in_a_source_is_not_shown_more_widely_through_another(engine, docs, tmp_path, kind):
+    write(docs, {"a.txt": "word", "hr/pay.txt": "word", "hr/x/y.txt": "word", "hrx/b.txt": "word"})
+    os.symlink(docs / "hr", tmp_path / "alias")
+    public = ["/a.txt", "/hrx", "/hrx/b.txt"]
+    with ftp_server(docs) as ftp:
+        outer, inner = (ftp.url, f"{ftp.url}hr/") if kind == "ftp" else (docs, docs / "hr")
+        engine.crawl(engine.add(outer, name="all", audience="everyone"))
+        engine.add(tmp_path / "alias" if kind == "link" else inner, name="hr", audience="hr")
+        assert paths(engine, viewer=OUTSIDER) == public
+        write(docs, {"hr/new.txt": "word"})
+        engine.crawl()
+    assert paths(engine, viewer=OUTSIDER) == paths(engine, viewer=INSIDER) == public
+    assert [child.name for child in engine.browse("all", viewer=INSIDER).entries] == ["hrx", "a.txt"]
+    assert len(paths(engine, "word source:all", viewer=MEMBER)) == 5
+    assert sorted(record.path for record in engine.export("all") if not record.owner_only) == public
+    engine.add("hr", audience="intranet")
+    assert len(paths(engine, "word source:all", viewer=INSIDER)) == 5
+    engine.remove("hr")
+    assert len(paths(engine, "word", viewer=OUTSIDER)) == 5
+
+
+def test_a_link_into_an_inner_source_is_no_way_round(engine, home, docs):
+    write(docs, {"hr/pay.txt": "word"})
+    os.symlink("hr/pay.txt", docs / "shortcut.txt")
+    engine.crawl(engine.add(docs, audience="everyone"))
+    engine.add(docs / "hr", audience="hr")
+    assert paths(engine, viewer=INSIDER) == []
+    assert run_json(home, "why", docs / "shortcut.txt")["audience"] == "hr"
+
+
+def test_a_part_of_a_site_keeps_its_pages_and_attachments(engine):
+    pages = {"/": page("start", "hr/", "news/"), "/news/": page("news"), "/hr/": page("hr", "/up/pay.txt")}
+    with web_server({**pages, "/up/pay.txt": Reply("pay", type="text/plain")}) as site:
+        engine.add(site.url, name="all", audience="everyone")
+        engine.add(f"{site.url}/hr/", name="hr", audience="hr")
+        engine.crawl()
+        assert paths(engine, viewer=INSIDER) == ["/", "/news/"]
+        engine.add("all", audience="admins")
+        engine.crawl(engine.add(f"{site.url}/news/", name="news", audience="everyone"))
+        assert paths(engine, viewer=OUTSIDER) == ["/news/"]
+
+
+def test_a_source_with_another_login_does_not_narrow_what_all_can_list(engine, docs):
+    write(docs, {"pub/a.txt": "word"})
+    with ftp_server(docs) as ftp:
+        engine.crawl(engine.add(ftp.url, audience="everyone"))
+        engine.add(ftp.url.replace("//", "//li:secret@") + "pub/", name="own")
+    assert paths(engine, "word", viewer=OUTSIDER) == ["/pub/a.txt"]
