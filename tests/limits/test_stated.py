@@ -106,7 +106,8 @@ CONSTANTS = {
     "The link that makes the first administrator": "services.accounts._SETUP_SECONDS",
     "A form": "web.forms._MAX_BYTES web.forms._MAX_BYTES_FROM_ADMINISTRATORS",
     "Name, footer and logo of the site": (
-        "services.appearance.MAX_NAME_LENGTH services.appearance.MAX_FOOTER_LENGTH services.appearance.MAX_LOGO_BYTES"
+        "services.appearance.MAX_NAME_LENGTH services.appearance.MAX_FOOTER_LENGTH "
+        "services.appearance.MAX_LOGO_BYTES"
     ),
     "Downloads from one FTP server at once": (
         "services.downloads.MAX_CONNECTIONS services.downloads.SECONDS_TO_WAIT_FOR_A_CONNECTION"
