@@ -1,18 +1,58 @@
 """The one exception tree. Every message is a single line that a user can act on."""
 
+import copyreg
 import re
 from importlib.util import find_spec
+from typing import Any
+
+from xunmi.messages import Advice, Message, msg, sentences
 
 # The second branch passes over a word without a password, which would else be read again from each colon.
 _PASSWORD = re.compile(r'(?<=\w):(?!//)(?:([^\s"]*@)(?=[\w\[])|[^\s"]*)')
 
 
+def _masked(text: str) -> str:
+    """A message may quote what was typed, which may be an address with its password."""
+    if isinstance(text, Message):
+        parts = text.arguments.items()
+        return Message(
+            text.template,
+            {name: part if isinstance(part, int | float) else _masked(_text(part)) for name, part in parts},
+        )
+    return _PASSWORD.sub(lambda match: ":…@" if match[1] else match[0], text)
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else str(value)
+
+
 class XunmiError(Exception):
-    """Something that the user or the administrator can mend; never a bug of ours."""
+    """Something that the user or the administrator can mend; never a bug of ours.
+
+    `message` says what is wrong, and `advice` what would help. `str()` gives both in English.
+    """
+
+    def __init__(self, message: str = "", advice: Advice | None = None) -> None:
+        self.message = _masked(_text(message))
+        self.advice = advice and Advice(
+            advice.code, {name: _masked(value) for name, value in advice.arguments.items()}
+        )
+        super().__init__(self.message)
+
+    def at_terminal(self) -> str:
+        """The message, followed by its advice as a command."""
+        if not self.advice:
+            return self.message
+        from xunmi.model.advice import at_terminal
+
+        return sentences(self.message, at_terminal(self.advice))
 
     def __str__(self) -> str:
-        """A message may quote what was typed, which may be an address with its password."""
-        return _PASSWORD.sub(lambda match: ":…@" if match[1] else match[0], super().__str__())
+        return str(self.at_terminal())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Unpickling must not call `__init__`, whose parameters differ among the subclasses."""
+        return copyreg.__newobj__, (type(self), *self.args), self.__dict__  # type: ignore[attr-defined]
 
 
 class UsageError(XunmiError):
@@ -39,12 +79,9 @@ class QueryError(UsageError):
     """The query cannot be searched. `position` counts characters from 0."""
 
     def __init__(self, problem: str, position: int = 0) -> None:
-        super().__init__(problem, position)
+        super().__init__(msg("{problem} (at character {number})", problem=problem, number=position + 1))
         self.problem = problem
         self.position = position
-
-    def __str__(self) -> str:
-        return f"{self.problem} (at character {self.position + 1})"
 
 
 class HomeError(XunmiError):

@@ -7,15 +7,19 @@ template is its id for gettext. An argument may itself be a message, so never jo
 f-string: that leaves only the English.
 """
 
-import io
-from functools import cache
-from gettext import GNUTranslations, NullTranslations
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any, Self
 
-from msgspec import Struct
-
 LANGUAGES = ("en", "zh")
+CATALOGS = Path(__file__).with_name("locale")
+
+_PO_STRINGS = r'((?:".*"\n)+)'
+_PO_ENTRY = rf"(?m)^msgid {_PO_STRINGS}(?:msgid_plural {_PO_STRINGS})?msgstr(?:\[0\])? {_PO_STRINGS}"
 
 
 class Message(str):
@@ -24,22 +28,65 @@ class Message(str):
 
     def __new__(cls, template: str, arguments: dict[str, object]) -> Self:
         message = super().__new__(cls, template.format_map(arguments))
-        message.template, message.arguments = template, arguments
+        message.template = template
+        # An exception would keep its frames alive, and may not survive pickling.
+        message.arguments = {
+            name: str(value) if isinstance(value, BaseException) else value
+            for name, value in arguments.items()
+        }
         return message
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.template, self.arguments)
 
 
-class Advice(Struct, frozen=True):
-    """What would help. The command line words it as a command, and a page as a link or a button."""
+@dataclass(frozen=True)
+class Advice:
+    """What would help. `model.advice` has the words of each code, for a terminal and for a page."""
 
     code: str
-    arguments: dict[str, str] = {}
+    arguments: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The templates of one code of advice, which are filled in with the advice's arguments."""
+
+    terminal: str
+    """A sentence, usually with a command. The arguments are quoted for a shell."""
+    page: str = ""
+    """Never a command. It is empty where nothing can be done on a page."""
+    link: str = ""
+    """Where `page` leads, from the top of the site: `admin/edit?name={name}`."""
+    action: str = ""
+    """Makes `page` a button, which posts this as the field `do` to `link`."""
 
 
 def msg(template: str, /, **arguments: object) -> Message:
     return Message(template, arguments)
+
+
+def plural(count: int, one: str, many: str, /, **arguments: object) -> Message:
+    """The templates may use `{count}`. In a catalog they are one entry's `msgid` and `msgid_plural`."""
+    return Message(one if count == 1 else many, {"count": count, **arguments})
+
+
+def translatable(template: str) -> str:
+    """Marks a template that is filled in later, so that the tests ask for its translation."""
+    return template
+
+
+def sentences(*parts: str) -> str:
+    """Joins those that are not empty. Chinese puts no space between them."""
+    present = [part for part in parts if part] or [""]
+    return reduce(lambda first, second: msg("{first} {second}", first=first, second=second), present)
+
+
+def listed(items: Iterable[str]) -> str:
+    """Joins a few items with the commas of the reader's language."""
+    return reduce(
+        lambda first, second: msg("{first}, {second}", first=first, second=second), [*items] or [""]
+    )
 
 
 def translate(text: object, language: str) -> str:
@@ -50,18 +97,36 @@ def translate(text: object, language: str) -> str:
         name: translate(value, language) if isinstance(value, Message) else value
         for name, value in text.arguments.items()
     }
-    return translations(language).gettext(text.template).format_map(arguments)
+    return gettext(text.template, language).format_map(arguments)
+
+
+def gettext(template: str, language: str) -> str:
+    return translations(language).get(template, template)
 
 
 @cache
-def translations(language: str) -> NullTranslations:
-    """All the catalogs in `locale/LANGUAGE`, which stand in for one another."""
-    combined = NullTranslations()
-    for path in sorted((Path(__file__).with_name("locale") / language).glob("*.po")):
-        from babel.messages.mofile import write_mo
-        from babel.messages.pofile import read_po
+def translations(language: str) -> dict[str, str]:
+    """All the catalogs in `locale/LANGUAGE`, which stand in for one another.
 
-        with path.open("rb") as file:
-            write_mo(compiled := io.BytesIO(), read_po(file))
-        combined.add_fallback(GNUTranslations(io.BytesIO(compiled.getvalue())))
-    return combined
+    They are read here because loading Babel and parsing them with it would double the time of a command.
+    Only the first plural form is read, which is all that Chinese has.
+    """
+    found = {}
+    for path in sorted((CATALOGS / language).glob("*.po")):
+        for entry in re.findall(_PO_ENTRY, path.read_text(encoding="utf-8") + "\n"):
+            *templates, translation = ("".join(map(json.loads, each.split("\n")[:-1])) for each in entry)
+            found.update({template: translation for template in templates if template and translation})
+    return found
+
+
+def encode_json(value: object) -> bytes:
+    """A message is written as its English text, which msgspec would refuse as a subclass of `str`."""
+    import msgspec
+
+    return msgspec.json.encode(value, enc_hook=_english)
+
+
+def _english(value: object) -> str:
+    if not isinstance(value, Message):
+        raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
+    return str(value)

@@ -5,6 +5,8 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 
+from xunmi.messages import encode_json
+
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
@@ -23,10 +25,8 @@ def warn(line: str) -> None:
 
 def say_json(value: object) -> None:
     """Always in UTF-8, whatever the terminal's encoding."""
-    import msgspec
-
     sys.stdout.flush()
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.buffer.write(encode_json(value) + b"\n")
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

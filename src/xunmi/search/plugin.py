@@ -1,8 +1,7 @@
 """The built-in result formats."""
 
-import msgspec
-
 from xunmi.hooks import ResultFormat, hookimpl
+from xunmi.messages import encode_json
 from xunmi.model.results import Results
 
 
@@ -15,6 +14,6 @@ def _csv(results: Results) -> bytes:
 @hookimpl
 def xunmi_result_formats() -> list[ResultFormat]:
     return [
-        ResultFormat("json", "application/json", msgspec.json.encode),
+        ResultFormat("json", "application/json", encode_json),
         ResultFormat("csv", "text/csv", _csv),
     ]

@@ -8,6 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from xunmi.errors import QueryError, UsageError, XunmiError
+from xunmi.messages import encode_json
 from xunmi.model.agent import MAX_BYTES, Changes
 from xunmi.model.results import Folder, Order, Results
 from xunmi.services import agents, browsing
@@ -29,8 +30,6 @@ MAX_CHILDREN = 1000
 # Handing a search to a thread costs a fifth of an ordinary one, so only those that may be slow go there.
 _QUICK_LIMIT, _QUICK_QUERY = 20, 40
 
-_encode = msgspec.json.Encoder().encode
-
 
 class Suggestions(msgspec.Struct):
     suggestions: list[str]
@@ -47,7 +46,7 @@ class Refusal(msgspec.Struct, omit_defaults=True):
 
 
 def _json(value: object, status: int = 200) -> Response:
-    return Response(_encode(value), status, media_type="application/json")
+    return Response(encode_json(value), status, media_type="application/json")
 
 
 def refusal(request: Request, error: XunmiError) -> Response:
@@ -101,7 +100,7 @@ async def suggest(request: Request) -> Response:
         raise UsageError(f'format is json or opensearch, not "{form[:40]}".')
     suggestions = await run_in_threadpool(searching.suggest, context_of(request), query)
     if form == "opensearch":
-        return Response(_encode([query, suggestions]), media_type="application/x-suggestions+json")
+        return Response(encode_json([query, suggestions]), media_type="application/x-suggestions+json")
     return _json(Suggestions(suggestions))
 
 

@@ -118,9 +118,7 @@ def logo(request: Request) -> Response:
 def refusal(request: Request, error: XunmiError) -> Response:
     """What went wrong at a source names its host and login, which are not the visitor's business."""
     status = status_of(error)
-    response = render(
-        request, "refusal.html", status, code=status, detail=str(error) if status < 500 else None
-    )
+    response = render(request, "refusal.html", status, code=status, detail=error if status < 500 else None)
     response.headers.update(headers_for(status))
     return response
 

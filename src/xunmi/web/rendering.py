@@ -17,6 +17,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from xunmi.errors import XunmiError
+from xunmi.messages import Message, translate
+from xunmi.model.advice import on_page
 from xunmi.model.filetypes import family_of
 from xunmi.model.units import show_day, show_length, show_size, show_time
 from xunmi.model.urls import readable
@@ -82,6 +84,10 @@ def _sentences(language: str) -> list[tuple[re.Pattern[str], str]]:
 
 def told(language: str, message: object) -> str:
     """A message of the engine's. One that is not known, such as a server's own words, stays as it is."""
+    if isinstance(message, XunmiError):
+        message = message.message
+    if isinstance(message, Message):
+        return translate(message, language)
     text = str(message)
     if language != "en" and len(text) <= _MAX_SENTENCE_LENGTH:
         for pattern, said in _sentences(language):
@@ -112,6 +118,7 @@ def _environment(language: str) -> jinja2.Environment:
         "day": show_day,
         "readable": readable,
         "close_gaps": partial(re.compile(r"\n\s*\n").sub, "\n\n"),
+        "on_page": on_page,
         "told": partial(told, language),
     }
     environment.tests["followable"] = is_followable
