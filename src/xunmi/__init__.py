@@ -33,7 +33,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that workers and `xunmi --help` start quickly.
-_LAZY = {"Engine": "engine", "hookimpl": "hooks", "Report": "model.progress", "Viewer": "model.viewer"}
+_LAZY = {"Engine": "engine", "hookimpl": "hooks", "Report": "model.status", "Viewer": "model.users"}
 _LAZY |= dict.fromkeys(("Hit", "Results"), "model.results")
 
 if not TYPE_CHECKING:

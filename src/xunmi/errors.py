@@ -5,7 +5,7 @@ import re
 from importlib.util import find_spec
 from typing import Any
 
-from xunmi.messages import Advice, Message, msg, sentences
+from xunmi.messages import Advice, Message, known, msg, sentences
 
 # The second branch passes over a word without a password, which would else be read again from each colon.
 _PASSWORD = re.compile(r'(?<=\w):(?!//)(?:([^\s"]*@)(?=[\w\[])|[^\s"]*)')
@@ -121,10 +121,22 @@ class SourceBusy(SourceError):
 
 
 def disk_full(home: object, cause: object) -> DiskFull:
-    return DiskFull(f"Cannot write to the home folder {home}: {cause}. If its disk is full, make room there.")
+    return DiskFull(
+        msg(
+            "Cannot write to the home folder {home}: {cause}. If its disk is full, make room there.",
+            home=home,
+            cause=known(cause),
+        )
+    )
 
 
 def require(package: str, extra: str, kind: type[XunmiError] = UsageError) -> None:
     """Before importing a package that the default install lacks."""
     if find_spec(package) is None:
-        raise kind(f'This needs the package {package}. Install Xunmi with its extra "{extra}".')
+        raise kind(
+            msg(
+                'This needs the package {package}. Install Xunmi with its extra "{extra}".',
+                package=package,
+                extra=extra,
+            )
+        )

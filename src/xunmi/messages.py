@@ -9,7 +9,7 @@ f-string: that leaves only the English.
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, reduce
 from pathlib import Path
@@ -31,7 +31,7 @@ class Message(str):
         message.template = template
         # An exception would keep its frames alive, and may not survive pickling.
         message.arguments = {
-            name: str(value) if isinstance(value, BaseException) else value
+            name: message_of(value) if isinstance(value, BaseException) else value
             for name, value in arguments.items()
         }
         return message
@@ -76,6 +76,21 @@ def translatable(template: str) -> str:
     return template
 
 
+def known(text: object) -> Message:
+    """A fixed text that is only known at run time, such as a state or the system's words for an error.
+
+    It is translated if a catalog has it.
+    """
+    if isinstance(text, Message):
+        return text
+    return Message(str(text).replace("{", "{{").replace("}", "}}"), {})
+
+
+def message_of(error: BaseException) -> str:
+    """The message of any exception that was raised with one, which `str()` would flatten to English."""
+    return error.args[0] if error.args == (str(error),) else str(error)
+
+
 def sentences(*parts: str) -> str:
     """Joins those that are not empty. Chinese puts no space between them."""
     present = [part for part in parts if part] or [""]
@@ -89,15 +104,18 @@ def listed(items: Iterable[str]) -> str:
     )
 
 
-def translate(text: object, language: str) -> str:
-    """What is no message, such as a server's own words, stays as it is."""
-    if not isinstance(text, Message) or language == "en":
+def translate(text: object, language: str, reword: Callable[[str], str] = str) -> str:
+    """What is no message, such as a server's own words, stays as it is.
+
+    `reword` may change each translated template before it is filled in.
+    """
+    if not isinstance(text, Message):
         return str(text)
     arguments = {
-        name: translate(value, language) if isinstance(value, Message) else value
+        name: translate(value, language, reword) if isinstance(value, Message) else value
         for name, value in text.arguments.items()
     }
-    return gettext(text.template, language).format_map(arguments)
+    return reword(gettext(text.template, language)).format_map(arguments)
 
 
 def gettext(template: str, language: str) -> str:

@@ -15,6 +15,7 @@ import pluggy
 from msgspec import Struct
 
 from xunmi import hooks
+from xunmi.messages import msg
 
 GROUP = "xunmi"
 _BUILT_IN = ("xunmi.sources.plugin", "xunmi.extract.plugin", "xunmi.index.plugin", "xunmi.search.plugin")
@@ -44,10 +45,12 @@ class Plugins:
         self._manager = pluggy.PluginManager(GROUP)
         self._manager.add_hookspecs(hooks)
         for name in _BUILT_IN:
-            self._load(name.removesuffix(".plugin"), "built in", partial(import_module, name))
+            self._load(name.removesuffix(".plugin"), msg("built in"), partial(import_module, name))
         for point in _entry_points():
             self._versions[point.name] = point.dist and point.dist.version
-            self._load(point.name, f"package {point.dist.name if point.dist else ''}", point.load)
+            self._load(
+                point.name, msg("package {value}", value=point.dist.name if point.dist else ""), point.load
+            )
         for file in sorted((home / "plugins").glob("[!._]*.py")):
             with contextlib.suppress(OSError):  # Loading it says what is wrong.
                 self._versions[file.stem] = zlib.crc32(file.read_bytes())

@@ -13,6 +13,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 from xunmi.errors import HomeError, UsageError
+from xunmi.messages import Advice, known, msg, sentences
 from xunmi.model.decoding import read_text
 from xunmi.model.timezones import find_time_zone
 
@@ -24,7 +25,9 @@ _PREFIX = "XUNMI_"
 _NO_SETTING = re.compile(r"TEST_\w+|(?:\w+_)?(?:SERVICE_HOST|PORT(?:_\w+)?)")
 _LIKE_A_TYPO = 0.8
 _CONTROL = re.compile("[\0-\x1f\ud800-\udfff]")
-_HOW_TO_WRITE = "Write name = value, with plain spaces and quotes, and a Windows path in 'single quotes'."
+_HOW_TO_WRITE = msg(
+    "Write name = value, with plain spaces and quotes, and a Windows path in 'single quotes'."
+)
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 _PRIVATE = ("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "::1/128", "fc00::/7")
 
@@ -86,19 +89,23 @@ class Settings(msgspec.Struct, frozen=True):
             ("search_deadline", 0.001, MAX_DEADLINE),
         ):
             if not least <= getattr(self, name) <= most:
-                raise ValueError(f"{name} goes from {least} to {most:,}")
+                raise ValueError(
+                    msg("{name} goes from {least} to {most:,}", name=name, least=least, most=most)
+                )
         for name, value in msgspec.structs.asdict(self).items():
             if _CONTROL.search("".join(value) if isinstance(value, str | tuple) else ""):
-                raise ValueError(f"{name} holds a control character. {_HOW_TO_WRITE}")
+                raise ValueError(
+                    sentences(msg("{name} holds a control character.", name=name), _HOW_TO_WRITE)
+                )
         find_time_zone(self.time_zone)
         if self.catalog != EMBEDDED and not self.catalog.startswith(("postgresql://", "postgres://")):
-            raise ValueError('catalog is "embedded" or starts with postgresql://')
+            raise ValueError(msg('catalog is "embedded" or starts with postgresql://'))
         if self.cluster and not self.cluster.startswith(("tcp://", "tls://")):
-            raise ValueError("cluster starts with tcp:// or tls://")
+            raise ValueError(msg("cluster starts with tcp:// or tls://"))
         if self.cluster and self.catalog == EMBEDDED:
-            raise ValueError("cluster needs a catalog on PostgreSQL, which every worker can reach")
+            raise ValueError(msg("cluster needs a catalog on PostgreSQL, which every worker can reach"))
         if self.tls_key and not self.tls_certificate:
-            raise ValueError("tls_key needs tls_certificate")
+            raise ValueError(msg("tls_key needs tls_certificate"))
 
     @property
     def processes(self) -> int:
@@ -155,14 +162,19 @@ def find_home(given: str | os.PathLike[str] | None) -> Path:
         raise unusable_home(home, error.strerror) from None
     if sys.platform != "win32" and os.geteuid() == 0 and (owner := (home / "locks").stat().st_uid):
         raise HomeError(
-            f"{home} is another user's, who could not use the files that root would make there. "
-            f"Run this as that user: sudo -u '#{owner}' xunmi …"
+            msg(
+                "{home} is another user's, who could not use the files that root would make there.", home=home
+            ),
+            Advice("run_as_owner", {"owner": str(owner)}),
         )
     return home
 
 
 def unusable_home(home: Path, cause: object) -> HomeError:
-    return HomeError(f"Cannot write to the home folder {home}: {cause}. Choose another with --home.")
+    return HomeError(
+        msg("Cannot write to the home folder {home}: {cause}.", home=home, cause=known(cause)),
+        Advice("choose_home"),
+    )
 
 
 def load_settings(home: Path, changes: Mapping[str, object] = {}) -> Settings:
@@ -173,7 +185,9 @@ def load_settings(home: Path, changes: Mapping[str, object] = {}) -> Settings:
     for name in Settings.__struct_fields__:
         value = os.environ.get(variable := _PREFIX + name.upper(), values.get(name))
         if name in changes and str(value) != str(changes[name]):
-            raise UsageError(f"{variable} in the environment would override this. Unset it.")
+            raise UsageError(
+                msg("{variable} in the environment would override this. Unset it.", variable=variable)
+            )
         if isinstance(value, str) and isinstance(getattr(Settings(), name), tuple):
             value = re.findall(r"[^\s,，]+", value)
         if value is not None:
@@ -181,14 +195,24 @@ def load_settings(home: Path, changes: Mapping[str, object] = {}) -> Settings:
     try:
         return msgspec.convert(values, Settings, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise UsageError(f"A setting in {file} or the environment is wrong: {error}") from None
+        cause = error.__cause__ or error  # What the settings' own checks have raised is still a message.
+        raise UsageError(
+            msg("A setting in {file} or the environment is wrong: {cause}", file=file, cause=cause)
+        ) from None
 
 
 def _refuse_unknown(file: Path, values: Mapping[str, object]) -> None:
     names = Settings.__struct_fields__
     for key in values:
         if key not in names:
-            raise UsageError(f'{file} has no setting "{key}". The nearest is "{_nearest(key, names)}".')
+            raise UsageError(
+                msg(
+                    '{file} has no setting "{key}". The nearest is "{nearest}".',
+                    file=file,
+                    key=key,
+                    nearest=_nearest(key, names),
+                )
+            )
     for key in os.environ:
         if key.startswith(_PREFIX):
             _check_variable(key.removeprefix(_PREFIX))
@@ -200,7 +224,11 @@ def _check_variable(key: str) -> None:
     variables = [name.upper() for name in (*Settings.__struct_fields__, "home", "password", "token")]
     if key not in variables and not _NO_SETTING.fullmatch(key):
         nearest = _nearest(key, variables)
-        said = f"{_PREFIX}{key} in the environment is no setting. The nearest is {_PREFIX}{nearest}."
+        said = msg(
+            "XUNMI_{key} in the environment is no setting. The nearest is XUNMI_{nearest}.",
+            key=key,
+            nearest=nearest,
+        )
         if _likeness(key, nearest) >= _LIKE_A_TYPO:
             raise UsageError(said)
         logging.getLogger(__name__).warning("%s", said)
@@ -233,7 +261,9 @@ def _read(file: Path) -> dict[str, object]:
     try:
         return tomllib.loads(read_text(file))
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"Cannot read {file}: {error}. {_HOW_TO_WRITE}") from None
+        raise UsageError(
+            sentences(msg("Cannot read {file}: {error}.", file=file, error=error), _HOW_TO_WRITE)
+        ) from None
 
 
 def write_privately(file: Path, data: bytes) -> None:

@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
 from xunmi.catalog import Catalog
 from xunmi.errors import NotFound, UsageError
+from xunmi.messages import msg
 from xunmi.model.users import EVERYONE, INTRANET, USERS, Actor, SavedUser, User, UserChanges, normal_name
 
 MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 8, 200
@@ -31,7 +32,13 @@ def _bytes(password: str) -> bytes:
 
 def check_password(password: str) -> None:
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
-        raise UsageError(f"A password has {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH} characters.")
+        raise UsageError(
+            msg(
+                "A password has {least} to {most} characters.",
+                least=MIN_PASSWORD_LENGTH,
+                most=MAX_PASSWORD_LENGTH,
+            )
+        )
 
 
 def hash_password(password: str) -> str:
@@ -59,7 +66,7 @@ def _groups(given: Iterable[str]) -> tuple[str, ...]:
     names = [normal_name(name) for each in given for name in re.split("[,，;；、|\n]", each) if name.strip()]
     for name in names:
         if not _GROUP.fullmatch(name) or name in (EVERYONE, INTRANET, USERS):
-            raise UsageError(f'"{name[:80]}" cannot be the name of a group.')
+            raise UsageError(msg('"{name}" cannot be the name of a group.', name=name[:80]))
     return tuple(sorted(set(names)))
 
 
@@ -67,8 +74,11 @@ def checked(wanted: UserChanges) -> UserChanges:
     """In the form that is stored."""
     if not _NAME.fullmatch(name := normal_name(wanted.name)):
         raise UsageError(
-            f'"{wanted.name[:80]}" cannot be a user name. '
-            f"Use up to {MAX_NAME_LENGTH} letters, digits and . _ - @"
+            msg(
+                '"{name}" cannot be a user name. Use up to {most} letters, digits and . _ - @',
+                name=wanted.name[:80],
+                most=MAX_NAME_LENGTH,
+            )
         )
     if wanted.password is not None:
         check_password(wanted.password)
@@ -77,7 +87,7 @@ def checked(wanted: UserChanges) -> UserChanges:
 
 def user_named(catalog: Catalog, name: str) -> User:
     if not (user := catalog.accounts.named(normal_name(name).encode(errors="replace").decode())):
-        raise NotFound(f'There is no user "{name}".')
+        raise NotFound(msg('There is no user "{name}".', name=name))
     return user
 
 
@@ -122,4 +132,4 @@ def _keep_an_administrator(catalog: Catalog, had_one: bool) -> None:
     if catalog.accounts.has_administrator():
         catalog.accounts.withdraw_setup_links()
     elif had_one:
-        raise UsageError("That would leave no administrator. Make another one first.")
+        raise UsageError(msg("That would leave no administrator. Make another one first."))

@@ -14,6 +14,7 @@ from xunmi.catalog.migrations import making
 from xunmi.catalog.opening import open_postgresql
 from xunmi.catalog.sqlite import DAMAGE, FILE, Sqlite, column_names, connect, table_names
 from xunmi.errors import HomeError
+from xunmi.messages import Advice, msg
 from xunmi.model.status import Progress, Report
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def _opened(file: Path) -> Iterator[apsw.Connection]:
     except DAMAGE as error:
         raise damaged(str(file), error) from None
     except apsw.Error as error:
-        raise HomeError(f"Cannot copy the catalog: {error}.") from None
+        raise HomeError(msg("Cannot copy the catalog: {error}.", error=error)) from None
 
 
 @contextmanager
@@ -81,7 +82,7 @@ def alone_with(home: Path) -> Iterator[apsw.Connection]:
         try:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").fetchall()
         except apsw.BusyError:
-            raise HomeError("The home is in use. Stop xunmi serve and other commands first.") from None
+            raise HomeError(msg("The home is in use."), Advice("stop_commands")) from None
         yield connection
 
 
@@ -99,7 +100,9 @@ def copy_catalog(
             rows = embedded.execute(f"SELECT * FROM {table}")
             columns = column_names(embedded, table)
             target.load(
-                table, columns, _counted(rows, Report("catalog", f"copying {table}", 0, count), progress)
+                table,
+                columns,
+                _counted(rows, Report("catalog", msg("copying {table}", table=table), 0, count), progress),
             )
         for table, last_id in embedded.execute("SELECT name, max(seq, 1) FROM sqlite_sequence"):
             target.number_after(table, last_id)
@@ -108,7 +111,7 @@ def copy_catalog(
     [(identity,)] = embedded.execute("SELECT value FROM facts WHERE name = 'identity'")
     with closing(open_postgresql(address, fill)) as target:
         if Facts(target)["identity"] != identity:
-            raise HomeError("That database holds another home's catalog. Move into an empty one.")
+            raise HomeError(msg("That database holds another home's catalog. Move into an empty one."))
     return filled
 
 

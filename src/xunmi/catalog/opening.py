@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from xunmi.catalog.database import Database
 from xunmi.catalog.sqlite import FILE, Sqlite
 from xunmi.errors import HomeError, require
+from xunmi.messages import Advice, msg
 from xunmi.settings import EMBEDDED
 
 if TYPE_CHECKING:
@@ -18,8 +19,8 @@ def open_database(home: Path, address: str) -> Database:
     def refuse_to_leave_behind(_: Database) -> None:
         if has_embedded_catalog(home):
             raise HomeError(
-                f"The database has no catalog yet, and {home / FILE} has sources or users. "
-                "Take them along with: xunmi move"
+                msg("The database has no catalog yet, and {file} has sources or users.", file=home / FILE),
+                Advice("move_catalog"),
             )
 
     return Sqlite(home) if address == EMBEDDED else open_postgresql(address, refuse_to_leave_behind)

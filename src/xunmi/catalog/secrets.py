@@ -8,6 +8,7 @@ import secrets
 from pathlib import Path
 
 from xunmi.errors import HomeError
+from xunmi.messages import msg
 from xunmi.settings import write_privately
 
 KEY_FILE = "secret.key"
@@ -45,7 +46,10 @@ class SecretStore:
             fernet = Fernet(self._file.read_bytes())
         except (OSError, ValueError):
             raise HomeError(
-                f"{self._file} holds no key. Bring it back from a backup, or delete it to get a new one."
+                msg(
+                    "{file} holds no key. Bring it back from a backup, or delete it to get a new one.",
+                    file=self._file,
+                )
             ) from None
         return fernet.encrypt(secret.encode()).decode()
 

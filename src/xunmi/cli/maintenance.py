@@ -12,6 +12,16 @@ from xunmi.cli.options import Home, Json, open_engine
 from xunmi.cli.output import say, say_json, say_table, warn
 from xunmi.cli.signals import on_stopping
 from xunmi.errors import CatalogDamaged
+from xunmi.messages import encode_json, msg, translatable
+
+_CHECKS = {
+    "catalog": msg("catalog"),
+    "passwords": msg("passwords"),
+    "disk": msg("disk"),
+    "index": msg("index"),
+    "entries": msg("entries"),
+}
+_VERDICTS = {"ok": msg("ok"), "mended": msg("mended"), "failed": msg("failed")}
 
 
 def backup(
@@ -29,8 +39,17 @@ def backup(
     if json:
         say_json(made)
     else:
-        say(f"Wrote {made.file}, {show_size(made.size)}, in {made.seconds:.1f} s.")
-    (warn if json else say)("Keep it private: it holds all stored text, and the key to the stored passwords.")
+        say(
+            msg(
+                "Wrote {file}, {size}, in {seconds:.1f} s.",
+                file=made.file,
+                size=show_size(made.size),
+                seconds=made.seconds,
+            )
+        )
+    (warn if json else say)(
+        msg("Keep it private: it holds all stored text, and the key to the stored passwords.")
+    )
 
 
 def restore(
@@ -44,7 +63,7 @@ def restore(
 
     with Display() as display:
         report = backups.restore(home, file, display)
-    say_json(report) if json else say_done("Restored", report)
+    say_json(report) if json else say_done(translatable("Restored {entries} in {seconds:.1f} s."), report)
 
 
 def doctor(home: Home = None, json: Json = False) -> None:
@@ -56,11 +75,11 @@ def doctor(home: Home = None, json: Json = False) -> None:
         with open_engine(home) as engine, Display() as display:
             checkup = engine.doctor(progress=display)
     except CatalogDamaged as error:
-        checkup = DoctorReport.of(Finding("catalog", "failed", str(error)))
+        checkup = DoctorReport.of(Finding("catalog", "failed", error.at_terminal()))
     if json:
         say_json(checkup)
     else:
-        say_table([(each.check, each.verdict, each.message) for each in checkup.findings])
+        say_table([(_CHECKS[each.check], _VERDICTS[each.verdict], each.message) for each in checkup.findings])
     if not checkup.ok:
         raise typer.Exit(1)
 
@@ -82,7 +101,7 @@ def move(
         report = moving.move(
             home, {name: value for name, value in given.items() if value is not None}, display
         )
-    say_json(report) if json else say_done("Moved", report)
+    say_json(report) if json else say_done(translatable("Moved {entries} in {seconds:.1f} s."), report)
 
 
 def export(
@@ -91,12 +110,9 @@ def export(
     json: Annotated[bool, Option("--json", hidden=True)] = False,
 ) -> None:
     """Print every entry with its text, as JSON Lines that import reads back."""
-    import msgspec
-
-    encode, write = msgspec.json.Encoder().encode, sys.stdout.buffer.write
     with open_engine(home) as engine:
         for record in engine.export(name):
-            write(encode(record) + b"\n")
+            sys.stdout.buffer.write(encode_json(record) + b"\n")
 
 
 def plugins(
@@ -114,7 +130,7 @@ def plugins(
         (each.name, each.origin, " ".join(hook.removeprefix("xunmi_") for hook in each.hooks))
         for each in summaries
     ]
-    say_table([("NAME", "FROM", "HOOKS"), *rows])
+    say_table([(msg("NAME"), msg("FROM"), msg("HOOKS")), *rows])
     for each in summaries:
         if each.problem:
-            say(f"{each.name} has failed in {each.problem}")
+            say(msg("{name} has failed in {problem}", name=each.name, problem=each.problem))

@@ -6,7 +6,8 @@ import time
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from xunmi.cli.output import counted, harmless, say, warn
+from xunmi.cli.output import count_entries, harmless, indented, labelled, localized, say, warn
+from xunmi.messages import Message, known, listed, msg
 from xunmi.model.status import Report
 
 if TYPE_CHECKING:
@@ -45,8 +46,15 @@ class Display:
                 self._stages[name] = report.stage, now
             since = now - self._shown.setdefault(name, now)
             rate = report.done / max(now - self._stages[name][1], 0.05)
-            counts = (
-                f"{report.done:,}/{report.done + report.waiting:,}  {rate:,.0f}/s  {report.failed:,} failed"
+            total = report.done + report.waiting
+            counts = localized(
+                msg(
+                    "{done:,}/{total:,}  {rate:,.0f}/s  {failed:,} failed",
+                    done=report.done,
+                    total=total,
+                    rate=rate,
+                    failed=report.failed,
+                )
             )
             if self._terminal:
                 if since > _SECONDS_BEFORE_A_BAR:
@@ -55,7 +63,7 @@ class Display:
                 fresh and report.stage.startswith("reading") and report.waiting > 1
             ):
                 self._shown[name] = now
-                warn(f"{name}: {report.stage}  {counts}")
+                warn(f"{_heading(report)}  {counts}")
 
     def end(self, name: str) -> None:
         with self._lock:
@@ -82,16 +90,20 @@ class Display:
             self._tasks[report.source] = self._bars.add_task("", counts=counts)
         self._bars.update(
             self._tasks[report.source],
-            description=harmless(f"{report.source}: {report.stage}"),
+            description=harmless(_heading(report)),
             completed=report.done,
             total=report.done + report.waiting or 1,
             counts=counts,
         )
 
 
-def say_done(verb: str, report: Report) -> None:
+def _heading(report: Report) -> str:
+    return localized(labelled(report.source, known(report.stage)))
+
+
+def say_done(template: str, report: Report) -> None:
     """The closing lines of work on a whole home."""
-    say(f"{verb} {counted(report.entries, 'entry', 'entries')} in {report.seconds:.1f} s.")
+    say(Message(template, {"entries": count_entries(report.entries), "seconds": report.seconds}))
     for note in report.notes:
         say(note)
 
@@ -100,27 +112,45 @@ def summarize(report: Report) -> None:
     """The closing lines of one crawl or import."""
     import shlex
 
-    changes = {
-        name: getattr(report, name) for name in ("added", "updated", "moved", "removed", "skipped", "failed")
-    }
-    told = ", ".join(f"{count:,} {name}" for name, count in changes.items() if count)
+    counts = (
+        msg("{count:,} added", count=report.added),
+        msg("{count:,} updated", count=report.updated),
+        msg("{count:,} moved", count=report.moved),
+        msg("{count:,} removed", count=report.removed),
+        msg("{count:,} skipped", count=report.skipped),
+        msg("{count:,} failed", count=report.failed),
+    )
+    changes = listed(each for each in counts if each.arguments["count"]) or msg("nothing changed")
     if not report.problem or report.added or report.updated or report.removed:
-        entries = counted(report.entries, "entry", "entries")
-        say(f"{report.source}: {entries}; {told or 'nothing changed'}; {report.seconds:.1f} s")
+        entries = count_entries(report.entries)
+        say(
+            msg(
+                "{source}: {entries}; {changes}; {seconds:.1f} s",
+                source=report.source,
+                entries=entries,
+                changes=changes,
+                seconds=report.seconds,
+            )
+        )
     if report.problem and not report.entries and report.failed == 1 and report.stage != "importing":
         report.notes.clear()  # The one failure is the problem itself.
     for note in report.notes:
-        warn(f"  {note}")
+        warn(indented(note))
     if report.notes and report.failed > len(report.notes):
-        warn(f"  and {report.failed - len(report.notes):,} more")
+        warn(indented(msg("and {count:,} more", count=report.failed - len(report.notes))))
     for plugin, problem in report.plugins.items():
-        warn(f'The plugin "{plugin}" has failed in {problem}')
+        warn(msg('The plugin "{plugin}" has failed in {problem}', plugin=plugin, problem=problem))
     if report.problem:
-        warn(f"{report.source}: {report.problem}")
+        warn(labelled(report.source, report.problem))
     if report.held:
+        quoted = shlex.quote(report.source)
         warn(
-            f"{report.source}: {report.held:,} entries have vanished at once. "
-            "They are kept in case this is an outage. If they are really gone: "
-            f"xunmi crawl {shlex.quote(report.source)} --accept-removals"
+            msg(
+                "{source}: {held:,} entries have vanished at once. They are kept in case this is an outage. "
+                "If they are really gone: xunmi crawl {quoted} --accept-removals",
+                source=report.source,
+                held=report.held,
+                quoted=quoted,
+            )
         )
     sys.stdout.flush()

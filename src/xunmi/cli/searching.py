@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from xunmi.cli.options import Home, Json, open_engine
-from xunmi.cli.output import counted, harmless, say, say_json, say_table, warn
+from xunmi.cli.output import harmless, indented, labelled, localized, say, say_json, say_table, warn
 from xunmi.errors import UsageError
+from xunmi.messages import known, listed, msg, plural, sentences
 from xunmi.model.units import show_length, show_size, show_time
 
 if TYPE_CHECKING:
@@ -15,7 +16,12 @@ if TYPE_CHECKING:
     from xunmi.model.results import Facets, Hit, Mode, Results, Sort
 
 _DEFAULT_LIMIT = 10
-_VIA = {"link": "a link's text", "synonym": "a synonym", "pinyin": "pinyin", "similar": "a similar word"}
+_VIA = {
+    "link": msg("a link's text"),
+    "synonym": msg("a synonym"),
+    "pinyin": msg("pinyin"),
+    "similar": msg("a similar word"),
+}
 
 
 def search(
@@ -36,7 +42,9 @@ def search(
     if "--" not in sys.argv and (
         unknown := [word for word in query if word.startswith("--") and word[2:3].isalpha()]
     ):
-        raise UsageError(f"search has no option {unknown[0]}. To search for that, put -- before it.")
+        raise UsageError(
+            msg("search has no option {unknown}. To search for that, put -- before it.", unknown=unknown[0])
+        )
     with open_engine(home) as engine:
         if format == "csv":
             results = _export(engine, " ".join(query), mode, sort, offset, limit)
@@ -59,12 +67,15 @@ def search(
             return
     for number, hit in enumerate(results.hits, offset + 1):
         _show(number, hit)
-    say(
-        f"{counted(results.total, 'result')} in {results.took_ms:.1f} ms"
-        + " (incomplete)" * results.incomplete
+    total = plural(
+        results.total,
+        "{count:,} result in {took:.1f} ms",
+        "{count:,} results in {took:.1f} ms",
+        took=results.took_ms,
     )
+    say(sentences(total, msg("(incomplete)") if results.incomplete else ""))
     if results.suggestion:
-        say(f"Did you mean: {results.suggestion}")
+        say(msg("Did you mean: {suggestion}", suggestion=results.suggestion))
     if results.facets:
         _show_facets(results.facets)
 
@@ -78,7 +89,13 @@ def _export(
     engine.search(query, mode=mode, limit=0)  # This brings the index up to date, and mends it.
     results = search(engine.context(), request)
     if limit is None and offset + len(results.hits) < results.total:
-        warn(f"These are {len(results.hits):,} of {results.total:,} results. Narrow the query for the rest.")
+        warn(
+            msg(
+                "These are {count:,} of {total:,} results. Narrow the query for the rest.",
+                count=len(results.hits),
+                total=results.total,
+            )
+        )
     return results
 
 
@@ -88,24 +105,34 @@ def _show(number: int, hit: "Hit") -> None:
     if hit.snippet_html:
         sys.stdout.write(f"   {_from_html(hit.snippet_html)}\n")
     facts = [
-        hit.page and f"page {hit.page}",
+        hit.page and msg("page {page}", page=hit.page),
         hit.author,
         hit.artist,
         hit.album,
         hit.seconds and show_length(hit.seconds),
     ]
     if any(facts):
-        say("   " + " · ".join(fact for fact in facts if isinstance(fact, str)))
+        say("   " + " · ".join(localized(fact) for fact in facts if isinstance(fact, str)))
     if hit.linked_from:
-        say(f"   Linked from {hit.linked_from}")
+        say(indented(msg("Linked from {page}", page=hit.linked_from), 3))
     if hit.missing:
-        say(f"   Lacks: {', '.join(hit.missing)}")
+        say(indented(msg("Lacks: {words}", words=", ".join(hit.missing)), 3))
     if hit.via:
-        say(f"   Matched through {' and '.join(_VIA[way] for way in hit.via)}")
+        ways = localized(msg(" and ")).join(localized(_VIA[way]) for way in hit.via)
+        say(indented(msg("Matched through {ways}", ways=ways), 3))
     if why := hit.explanation:
-        say(f"   Score {why.score:.2f} = {why.standing:.2f} (date and link rank) × the sum of:")
+        say(
+            indented(
+                msg(
+                    "Score {score:.2f} = {standing:.2f} (date and link rank) × the sum of:",
+                    score=why.score,
+                    standing=why.standing,
+                ),
+                3,
+            )
+        )
         for reason in why.parts:
-            say(f"   {reason.score:8.2f}  {reason.part}")
+            say(f"   {reason.score:8.2f}  {localized(reason.part)}")
     say()
 
 
@@ -117,8 +144,12 @@ def _from_html(marked: str) -> str:
 
 
 def _show_facets(facets: "Facets") -> None:
-    for name, values in (("source", facets.source), ("type", facets.type), ("year", facets.date)):
-        say(f"{name}: " + ", ".join(f"{each.value} ({each.count:,})" for each in values))
+    for name, values in (
+        (msg("source"), facets.source),
+        (msg("type"), facets.type),
+        (msg("year"), facets.date),
+    ):
+        say(labelled(name, ", ".join(f"{each.value} ({each.count:,})" for each in values)))
 
 
 def ls(
@@ -161,18 +192,28 @@ def why(
     if json:
         say_json(trace)
         return
-    verdict = "is indexed" + " by its name" * (trace.state == "named") if trace.indexed else "is not indexed"
-    say(f"{trace.address} {verdict}.")
+    if not trace.indexed:
+        say(msg("{address} is not indexed.", address=trace.address))
+    elif trace.state == "named":
+        say(msg("{address} is indexed by its name.", address=trace.address))
+    else:
+        say(msg("{address} is indexed.", address=trace.address))
     rows = {
-        "source": trace.source and trace.source + (f", for {trace.audience}" if trace.audience else ""),
-        "found on": trace.found_on and f"{trace.found_on}, at depth {trace.depth}",
-        "fetched": fetched,
-        "passed": ", ".join(trace.passed),
-        "stopped": trace.stopped_at and f"at {trace.stopped_at}: {trace.reason}",
-        "to do": trace.advice,
-        "withheld": "from outsiders, until its identity numbers are reviewed" if trace.withheld else None,
+        msg("source"): msg("{source}, for {audience}", source=trace.source, audience=trace.audience)
+        if trace.source and trace.audience
+        else trace.source,
+        msg("found on"): trace.found_on
+        and msg("{found_on}, at depth {depth}", found_on=trace.found_on, depth=trace.depth),
+        msg("fetched"): fetched,
+        msg("passed"): listed(map(known, trace.passed)),
+        msg("stopped"): trace.stopped_at
+        and msg("at {step}: {reason}", step=known(trace.stopped_at), reason=trace.reason),
+        msg("to do"): trace.advice,
+        msg("withheld"): msg("from outsiders, until its identity numbers are reviewed")
+        if trace.withheld
+        else None,
     }
-    say_table([(f"  {label}", text) for label, text in rows.items() if text])
+    say_table([(indented(label), text) for label, text in rows.items() if text])
 
 
 def analyze(
@@ -185,12 +226,12 @@ def analyze(
         say_json(cut)
         return
     rows = {
-        "words": " / ".join(cut.words),
-        "required": " / ".join(cut.required),
-        "synonyms": "; ".join(f"{word}: {', '.join(others)}" for word, others in cut.synonyms.items()),
-        "folded": cut.folded,
-        "terms": " ".join(cut.terms),
-        "stems": " ".join(cut.stems),
-        "pinyin": " ".join(cut.pinyin),
+        msg("words"): " / ".join(cut.words),
+        msg("required"): " / ".join(cut.required),
+        msg("synonyms"): "; ".join(f"{word}: {', '.join(others)}" for word, others in cut.synonyms.items()),
+        msg("folded"): cut.folded,
+        msg("terms"): " ".join(cut.terms),
+        msg("stems"): " ".join(cut.stems),
+        msg("pinyin"): " ".join(cut.pinyin),
     }
     say_table([row for row in rows.items() if row[1]])

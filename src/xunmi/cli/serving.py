@@ -13,6 +13,7 @@ from xunmi.cli.options import Home, Json, ask_password, open_engine, tell_closed
 from xunmi.cli.output import say, say_json, warn
 from xunmi.cli.signals import count_stopping_as_success
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.model.decoding import read_text
 
 if TYPE_CHECKING:
@@ -44,13 +45,28 @@ def serve(
         passwords = {source: ask_password(engine, source) for source in sources or ()}
         added = add_all(engine.context(), passwords)
         server.start()
-        say(f"Xunmi is serving at {' and, to the public, at '.join(server.urls)}")
+        internal, *public = server.urls
+        if public:
+            say(
+                msg(
+                    "Xunmi is serving at {internal} and, to the public, at {public}",
+                    internal=internal,
+                    public=public[0],
+                )
+            )
+        else:
+            say(msg("Xunmi is serving at {internal}", internal=internal))
         if key := new_setup_key(engine.context()):
-            say(f"Open this link, once, to become its administrator: {server.setup_url(key)}")
-        known = all_sources(engine.context())
-        if not known:
-            say("There are no sources yet. Add one, also while this runs, with: xunmi add ./docs")
-        tell_closed_sources(known)
+            say(
+                msg(
+                    "Open this link, once, to become its administrator: {setup_url}",
+                    setup_url=server.setup_url(key),
+                )
+            )
+        existing = all_sources(engine.context())
+        if not existing:
+            say(msg("There are no sources yet. Add one, also while this runs, with: xunmi add ./docs"))
+        tell_closed_sources(existing)
         sys.stdout.flush()
 
         def finished(report: "Report", whole: bool) -> None:
@@ -85,7 +101,11 @@ def agent(
     secret = (read_text(token_file) if token_file else os.environ.get(TOKEN_VARIABLE, "")).strip()
     if not secret or not secret.isascii() or not secret.isprintable():
         raise UsageError(
-            f"Put the agent's token in {TOKEN_VARIABLE}. On the server, get it with: xunmi token {source}"
+            msg(
+                "Put the agent's token in {variable}. On the server, get it with: xunmi token {source}",
+                variable=TOKEN_VARIABLE,
+                source=source,
+            )
         )
     _run_as_service()
     run_agent(str(folder), server, source, secret)

@@ -9,6 +9,9 @@ import threading
 import time
 from collections.abc import Callable
 
+from xunmi.cli.output import localized
+from xunmi.messages import msg
+
 _SHOW_CURSOR = b"\x1b[?25h"
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SECONDS_FOR_THE_HANDLER = 0.2
@@ -22,7 +25,7 @@ _stopping = threading.RLock()
 def stop_on_signals() -> None:
     for number in _SIGNALS:
         signal.signal(number, lambda number, frame: _stop())
-    threading.Thread(target=_stand_in, args=_wakeup_sockets(), name="signals", daemon=True).start()
+    threading.Thread(target=_stop_from_thread, args=_wakeup_sockets(), name="signals", daemon=True).start()
 
 
 def count_stopping_as_success() -> None:
@@ -31,15 +34,15 @@ def count_stopping_as_success() -> None:
 
 
 def _wakeup_sockets() -> tuple[socket.socket, socket.socket]:
-    ear, mouth = socket.socketpair()
-    mouth.setblocking(False)
-    signal.set_wakeup_fd(mouth.fileno())
-    return ear, mouth
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.fileno())
+    return reader, writer
 
 
-def _stand_in(ear: socket.socket, kept_open: socket.socket) -> None:
+def _stop_from_thread(reader: socket.socket, kept_open: socket.socket) -> None:
     """A handler runs only in the main thread, which can be inside SQLite for minutes."""
-    while ear.recv(1)[0] not in _SIGNALS:
+    while reader.recv(1)[0] not in _SIGNALS:
         pass
     time.sleep(_SECONDS_FOR_THE_HANDLER)
     _stop()
@@ -54,8 +57,11 @@ def _stop() -> None:
                 process.join()
         with contextlib.suppress(OSError, RuntimeError):
             sys.stdout.flush()
+        stopped = f"{localized(msg('Stopped.'))}\n".encode(
+            getattr(sys.stderr, "encoding", "utf-8"), "replace"
+        )
         with contextlib.suppress(OSError):
-            os.write(2, (_SHOW_CURSOR + b"\n") * os.isatty(2) + b"Stopped.\n")
+            os.write(2, (_SHOW_CURSOR + b"\n") * os.isatty(2) + stopped)
         for tidy in on_stopping:
             tidy()
         os._exit(_exit_code)

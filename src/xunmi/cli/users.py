@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from xunmi.cli.options import Home, Json, open_engine, tell_groups_of_one
-from xunmi.cli.output import say, say_json, say_table
+from xunmi.cli.output import localized, say, say_json, say_table
 from xunmi.errors import UsageError
+from xunmi.messages import msg, sentences
 from xunmi.model.decoding import read_text
 
 if TYPE_CHECKING:
@@ -26,7 +27,8 @@ def _password(from_input: bool) -> str | None:
         return None
     import getpass
 
-    return getpass.getpass() if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+    prompt = localized(msg("Password: "))
+    return getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
 
 
 def _tell(people: "list[SavedUser]", json: bool) -> None:
@@ -34,10 +36,14 @@ def _tell(people: "list[SavedUser]", json: bool) -> None:
         say_json(people)
         return
     for person in people:
-        password = f" Password: {person.password}" if person.password else ""
-        say(f'{"Added" if person.new else "Updated"} "{person.name}".{password}')
+        done = (
+            msg('Added "{name}".', name=person.name)
+            if person.new
+            else msg('Updated "{name}".', name=person.name)
+        )
+        say(sentences(done, msg("Password: {password}", password=person.password) if person.password else ""))
     if not people:
-        say("The file lists nobody.")
+        say(msg("The file lists nobody."))
 
 
 @app.command()
@@ -52,7 +58,7 @@ def add(
 ) -> None:
     """Add one user, or all in a file. A password that is made up is printed this once."""
     if (name is None) == (file is None) or (file and (group or admin or password_stdin)):
-        raise UsageError("Give a name with its options, or --file alone.")
+        raise UsageError(msg("Give a name with its options, or --file alone."))
     with open_engine(home) as engine:
         if file:
             people = engine.users.add_table(read_text(file))
@@ -71,7 +77,7 @@ def list_(home: Home = None, json: Json = False) -> None:
     if json:
         say_json(users)
     else:
-        say_table([("NAME", "GROUPS"), *((user.name, ", ".join(user.groups)) for user in users)])
+        say_table([(msg("NAME"), msg("GROUPS")), *((user.name, ", ".join(user.groups)) for user in users)])
 
 
 @app.command()
@@ -92,7 +98,12 @@ def groups(
     with open_engine(home) as engine:
         user = engine.users.set_groups(name, tuple(names or ()))
         tell_groups_of_one(engine, user.groups)
-    say_json(user) if json else say(f'"{user.name}" is in {", ".join(user.groups) or "no group"}.')
+    if json:
+        say_json(user)
+    elif user.groups:
+        say(msg('"{name}" is in {groups}.', name=user.name, groups=", ".join(user.groups)))
+    else:
+        say(msg('"{name}" is in no group.', name=user.name))
 
 
 @app.command()
@@ -100,7 +111,7 @@ def remove(name: Name, home: Home = None, json: Json = False) -> None:
     """Remove a user."""
     with open_engine(home) as engine:
         engine.users.remove(name)
-    say_json({"removed": name}) if json else say(f'Removed "{name}".')
+    say_json({"removed": name}) if json else say(msg('Removed "{name}".', name=name))
 
 
 @app.command()

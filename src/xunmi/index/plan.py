@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from xunmi.messages import msg
+
 
 class _Node(Struct, frozen=True, gc=False, cache_hash=True):
     pass
@@ -84,7 +86,7 @@ Plan = Term | Phrase | Prefix | Glob | Similar | Among | Range | Fixed | Bool
 
 EVERYTHING = Bool()
 # What an engine says of a plan that is beyond its limit.
-TOO_MUCH_WORK = "This query has too many very common words or patterns. Leave some out"
+TOO_MUCH_WORK = msg("This query has too many very common words or patterns. Leave some out")
 
 
 def any_of(plans: Sequence[Plan]) -> Plan:

@@ -12,6 +12,7 @@ from xunmi.catalog.queue import Job
 from xunmi.errors import HomeError
 from xunmi.index import Index, Verifiable
 from xunmi.index import fields as f
+from xunmi.messages import msg
 
 FOLDER = "index"
 
@@ -43,7 +44,7 @@ class ForeignIndex(HomeError):
 
 
 def refuse_newer_index(found: int) -> None:
-    refuse_newer("The index", found, f.FORMAT)
+    refuse_newer(msg("The index"), found, f.FORMAT)
 
 
 def is_own_index(catalog: Catalog, index: Index) -> bool:
@@ -82,8 +83,10 @@ def repair(catalog: Catalog, index: Index) -> None:
                 lease.release()
         elif time.monotonic() > deadline:
             raise ForeignIndex(
-                "This index is damaged or not the catalog's own, and another process is indexing. "
-                "Homes that share a catalog must all name the same OpenSearch cluster."
+                msg(
+                    "This index is damaged or not the catalog's own, and another process is indexing. Homes "
+                    "that share a catalog must all name the same OpenSearch cluster."
+                )
             )
         else:
             time.sleep(0.02)

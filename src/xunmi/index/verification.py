@@ -11,6 +11,7 @@ from xunmi.index import MAX_COUNTED_VALUES, Counts, Index, Matches, Reader
 from xunmi.index import fields as f
 from xunmi.index.digests import digest
 from xunmi.index.plan import Among, Bool, Fixed, Plan, Range
+from xunmi.messages import msg
 from xunmi.model.entry import unseal_entry
 
 _Answer = TypeVar("_Answer", Matches, Counts)
@@ -93,4 +94,6 @@ def _ask(index: Index, question: Callable[[Reader], _Answer]) -> _Answer:
     for _ in range(_MAX_TRIES):
         if not (answer := question(index.reader())).incomplete:
             return answer
-    raise Unreachable("Part of the index does not answer within search_deadline, so it cannot be checked.")
+    raise Unreachable(
+        msg("Part of the index does not answer within search_deadline, so it cannot be checked.")
+    )

@@ -8,6 +8,19 @@ from xunmi.messages import Advice, Message, Wording
 ADVICE = {
     "list_sources": Wording("List them with: xunmi sources", "See all sources", "admin/"),
     "see_plugins": Wording("See: xunmi plugins"),
+    "stop_commands": Wording("Stop xunmi serve and other commands first."),
+    "stop_commands_and_move": Wording("Stop xunmi serve and other commands, then move it."),
+    "move_catalog": Wording("Take them along with: xunmi move"),
+    "reindex": Wording("Rebuild it with: xunmi reindex"),
+    "choose_home": Wording("Choose another with --home."),
+    "run_as_owner": Wording("Run this as that user: sudo -u '#{owner}' xunmi …"),
+    "import_file": Wording("Give its folder, or use: xunmi import", "Give its folder."),
+    "give_password": Wording("Put it in XUNMI_PASSWORD.", "Fill in the password."),
+    "run_agent": Wording(
+        "An FTP server is watched by running xunmi agent on it.",
+        "An FTP server is watched by an agent, which is set up on the source's page.",
+    ),
+    "limit_crawl": Wording("Give it a --depth or a --url-filter.", "Give it a --depth."),
 }
 
 

@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 
 from xunmi.errors import UsageError
+from xunmi.messages import known, msg
 from xunmi.model.names import is_plausible_utf8
 
 #: Of a list or a settings file, which is held whole.
@@ -120,9 +121,11 @@ def read_text(file: Path) -> str:
         with file.open("rb") as opened:
             data = opened.read(MAX_LIST_BYTES + 1)
     except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
+        raise UsageError(
+            msg("Cannot read {file}: {cause}.", file=file, cause=known(error.strerror))
+        ) from None
     if len(data) > MAX_LIST_BYTES:
-        raise UsageError(f"{file} is larger than {MAX_LIST_BYTES >> 20} MB.")
+        raise UsageError(msg("{file} is larger than {most} MB.", file=file, most=MAX_LIST_BYTES >> 20))
     return list_text(data, str(file))
 
 
@@ -131,7 +134,7 @@ def list_text(data: bytes, name: str) -> str:
     try:
         return decode(data, language=_CHINESE, strict=True).replace("\r\n", "\n").replace("\r", "\n")
     except UnknownEncodingError:
-        raise UsageError(f"The encoding of {name} cannot be told. Save it as UTF-8.") from None
+        raise UsageError(msg("The encoding of {name} cannot be told. Save it as UTF-8.", name=name)) from None
 
 
 def text_lines(file: io.BufferedReader) -> io.TextIOWrapper:

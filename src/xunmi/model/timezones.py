@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
+from xunmi.messages import msg
+
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LAST_SECOND = 253_402_300_799
 # Windows knows its zone's offsets only between these times, so times outside them take the nearest one's.
@@ -29,7 +31,7 @@ def find_time_zone(name: str) -> tzinfo | None:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise ValueError(
-            f'time_zone is a name such as Asia/Shanghai or America/New_York, not "{name[:60]}"'
+            msg('time_zone is a name such as Asia/Shanghai or America/New_York, not "{name}"', name=name[:60])
         ) from None
 
 

@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.model.timezones import EPOCH, LAST_SECOND, current_time_zone, from_wall_clock, local_time
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])i?)?b?", re.IGNORECASE)
@@ -109,7 +110,9 @@ def next_crawl(every: str, last: float) -> float:
     """Raises UsageError for an `every` that is neither a duration nor a cron line."""
     if (seconds := parse_duration(every)) is not None:
         if not MIN_INTERVAL <= seconds <= MAX_INTERVAL:
-            raise UsageError(f"--every goes from {MIN_INTERVAL}s to {MAX_INTERVAL // 86_400}d.")
+            raise UsageError(
+                msg("--every goes from {least}s to {most}d.", least=MIN_INTERVAL, most=MAX_INTERVAL // 86400)
+            )
         return last + seconds
     from cronsim import CronSim, CronSimError
 
@@ -117,7 +120,10 @@ def next_crawl(every: str, last: float) -> float:
         return next(CronSim(every, datetime.fromtimestamp(last, current_time_zone()))).timestamp()
     except (CronSimError, StopIteration, ValueError):
         raise UsageError(
-            f'--every takes a duration such as 6h, or a cron line such as "0 2 * * *", not "{every}".'
+            msg(
+                '--every takes a duration such as 6h, or a cron line such as "0 2 * * *", not "{every}".',
+                every=every,
+            )
         ) from None
 
 
@@ -132,7 +138,10 @@ def is_quiet(hours: str, now: float) -> bool:
         start, end = numbers[0] * 60 + numbers[1], numbers[2] * 60 + numbers[3]
         if start == end or max(start, end) > _MINUTES_A_DAY or max(numbers[1::2]) > 59:
             raise UsageError(
-                f'--quiet-hours takes hours such as 8-18 or 08:00-12:00,13:30-18:00, not "{hours}".'
+                msg(
+                    '--quiet-hours takes hours such as 8-18 or 08:00-12:00,13:30-18:00, not "{hours}".',
+                    hours=hours,
+                )
             )
         quiet |= start <= minute < end if start < end else not end <= minute < start
     return quiet

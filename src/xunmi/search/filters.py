@@ -12,6 +12,7 @@ from xunmi.errors import QueryError
 from xunmi.index import fields as f
 from xunmi.index.plan import EVERYTHING, Among, Bool, Glob, Plan, Range, Term, all_of, any_of
 from xunmi.index.tags import folder_tag, site_tag
+from xunmi.messages import msg
 from xunmi.model.entry import FOLDER
 from xunmi.model.filetypes import FAMILIES
 from xunmi.model.units import parse_moment, parse_size
@@ -62,7 +63,14 @@ def value_filter(name: str, typed: str, position: int, sources: Mapping[str, int
             return _size(value, position)
     moment = parse_moment(value)
     if moment is None:
-        raise QueryError(f'{name}: needs a date such as 2026-03-01, 2026-03 or 2026, not "{typed}"', position)
+        raise QueryError(
+            msg(
+                '{name}: needs a date such as 2026-03-01, 2026-03 or 2026, not "{typed}"',
+                name=name,
+                typed=typed,
+            ),
+            position,
+        )
     return (
         Range(f.MODIFIED, int(moment), None) if name == "after" else Range(f.MODIFIED, None, int(moment) - 1)
     )
@@ -75,7 +83,9 @@ def _size(value: str, position: int) -> Plan:
     sign, size = match[1], parse_size(match[2])
     upper = parse_size(high) if dots else size
     if size is None or upper is None or (dots and sign) or max(size, upper) >= 1 << 62:
-        raise QueryError(f'size: needs a size such as >10MB, <=500KB or 1MB..5MB, not "{value}"', position)
+        raise QueryError(
+            msg('size: needs a size such as >10MB, <=500KB or 1MB..5MB, not "{value}"', value=value), position
+        )
     bounds = {">": (size + 1, None), ">=": (size, None), "<": (None, size - 1), "<=": (None, size)}
     return Range(f.SIZE, *bounds.get(sign, (size, upper)))
 
@@ -112,7 +122,8 @@ def name_pattern(folded: str, position: int, scope: Scope) -> tuple[Plan, bool]:
     pattern = re.sub(r"\*+", "*", solid(folded))
     if pattern.count("*") > MAX_STARS or len(pattern) > _MAX_LENGTH or _too_ambiguous(pattern):
         raise QueryError(
-            f"This pattern is too complex: use at most {MAX_STARS} * and few ? after one", position
+            msg("This pattern is too complex: use at most {most} * and few ? after one", most=MAX_STARS),
+            position,
         )
     pieces = glob_pieces(OPEN + pattern + CLOSE)
     literal = [piece for piece in pieces if piece not in (OPEN, CLOSE)]

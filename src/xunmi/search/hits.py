@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Bool, Fixed, Phrase, Plan, Prefix, Term, narrowed
+from xunmi.messages import msg
 from xunmi.model.entry import Entry
 from xunmi.model.results import Explanation, Hit, Place, Reason, Sort
 from xunmi.model.units import show_moment
@@ -15,19 +16,19 @@ from xunmi.search.targets import Target
 from xunmi.text.stream import spell
 
 _PLACES = {
-    f.TEXT: "in the text",
-    f.TERMS: "anywhere",
-    f.WORDS: "as a whole word",
-    f.PATH: "in the address",
-    **dict.fromkeys((f.BOILERPLATE, f.BOILERPLATE_TERMS), "in the navigation or footer"),
-    **dict.fromkeys((f.TITLE, f.TITLE_TERMS), "in the title"),
-    **dict.fromkeys((f.ANCHORS, f.ANCHOR_TERMS), "in links to it"),
+    f.TEXT: msg("in the text"),
+    f.TERMS: msg("anywhere"),
+    f.WORDS: msg("as a whole word"),
+    f.PATH: msg("in the address"),
+    **dict.fromkeys((f.BOILERPLATE, f.BOILERPLATE_TERMS), msg("in the navigation or footer")),
+    **dict.fromkeys((f.TITLE, f.TITLE_TERMS), msg("in the title")),
+    **dict.fromkeys((f.ANCHORS, f.ANCHOR_TERMS), msg("in links to it")),
 }
 _FACTS = {
-    f.GRAMS: "a piece of the name",
-    f.PINYIN: "pinyin",
-    f.NAME: "the whole name or title",
-    f.FORMS: "written in the form typed",
+    f.GRAMS: msg("a piece of the name"),
+    f.PINYIN: msg("pinyin"),
+    f.NAME: msg("the whole name or title"),
+    f.FORMS: msg("written in the form typed"),
 }
 
 
@@ -117,15 +118,17 @@ def explain(plan: Plan, ids: Sequence[int], scope: Scope) -> dict[int, Explanati
 def _describe(plan: Plan) -> str:
     match plan:
         case Term() if plan.field in _PLACES:
-            return f"{spell(plan.text)} {_PLACES[plan.field]}"
+            return msg("{words} {place}", words=spell(plan.text), place=_PLACES[plan.field])
         case Phrase() if plan.field in _PLACES:
-            joint = " near " if plan.slop else " "
-            return f"{joint.join(spell(term) for _, term in plan.terms)} {_PLACES[plan.field]}"
+            words = (" near " if plan.slop else " ").join(spell(term) for _, term in plan.terms)
+            return msg("{words} {place}", words=words, place=_PLACES[plan.field])
         case Term() | Phrase() | Prefix():
-            return _FACTS.get(plan.field, "a filter")
+            return _FACTS.get(plan.field, msg("a filter"))
         case Fixed() if isinstance(inner := plan.plan, Bool):
             children = (*inner.must, *inner.should, *inner.must_not)
-            return _describe(Fixed(children[0])) if children else "a filter"
+            return _describe(Fixed(children[0])) if children else msg("a filter")
         case Fixed() if isinstance(plan.plan, Term | Phrase | Prefix):
-            return _FACTS.get(plan.plan.field, "a similar word" if plan.plan.field in _PLACES else "a filter")
-    return "a filter or a similar word"
+            return _FACTS.get(
+                plan.plan.field, msg("a similar word") if plan.plan.field in _PLACES else msg("a filter")
+            )
+    return msg("a filter or a similar word")

@@ -11,6 +11,7 @@ from xunmi.errors import QueryError
 from xunmi.index import fields as f
 from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of
 from xunmi.index.tags import title_tag
+from xunmi.messages import msg
 from xunmi.model.results import Mode
 from xunmi.search import filters, matching, weights
 from xunmi.search.fuzzy import Loose
@@ -201,7 +202,8 @@ class Planner:
                 self._loose += 1
                 if self._loose > MAX_FUZZY_WORDS:
                     raise QueryError(
-                        f"A fuzzy query can have at most {MAX_FUZZY_WORDS} words", words[0].position
+                        msg("A fuzzy query can have at most {most} words", most=MAX_FUZZY_WORDS),
+                        words[0].position,
                     )
                 loose = Loose(words)
                 direct = [any_of([all_of(direct), Fixed(loose.plan(), weights.SIMILAR)])]
@@ -249,15 +251,21 @@ class Planner:
         self._wildcards += 1
         self._scans += scans
         if self._wildcards > MAX_WILDCARDS or self._scans > MAX_SCANS:
-            limit = f"{MAX_WILDCARDS} patterns, {MAX_SCANS} of them like *a*b* or ?a*"
-            raise QueryError(f"A query can have at most {limit}", position)
+            raise QueryError(
+                msg(
+                    "A query can have at most {most} patterns, {scans} of them like *a*b* or ?a*",
+                    most=MAX_WILDCARDS,
+                    scans=MAX_SCANS,
+                ),
+                position,
+            )
         self.targets += map(piece_target, filters.glob_pieces(folded))
         return Fixed(plan, 1)
 
     def _filter(self, name: str, value: Words | Quoted) -> Plan:
         folded = fold(value.text)
         if not folded.strip():
-            raise QueryError(f"{name}: needs a value", value.position)
+            raise QueryError(msg("{name}: needs a value", name=name), value.position)
         if name == "title":
             return self._phrase(value, {f.TITLE: 1}) if isinstance(value, Quoted) else self._in_title(value)
         if name in (f.AUTHOR, f.ARTIST):

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.model.results import Mode, Sort
 
 MAX_HITS = 1000
@@ -31,12 +32,24 @@ class Request(Struct, frozen=True, gc=False):
     def __post_init__(self) -> None:
         for name, value, allowed in (("mode", self.mode, _MODES), ("sort", self.sort, _SORTS)):
             if value not in allowed:
-                raise UsageError(f'{name} is one of {", ".join(allowed)}, not "{value}".')
+                raise UsageError(
+                    msg(
+                        '{name} is one of {allowed}, not "{value}".',
+                        name=name,
+                        allowed=", ".join(allowed),
+                        value=value,
+                    )
+                )
         if not self.export and not 0 <= self.limit <= MAX_HITS:
-            raise UsageError(f"limit goes from 0 to {MAX_HITS}, not to {self.limit}.")
+            raise UsageError(
+                msg("limit goes from 0 to {most}, not to {limit}.", most=MAX_HITS, limit=self.limit)
+            )
         if not 0 <= self.offset <= MAX_RESULT_WINDOW - self.limit:
             raise UsageError(
-                f"offset is 0 or more, and with limit at most {MAX_RESULT_WINDOW}. Narrow the query."
+                msg(
+                    "offset is 0 or more, and with limit at most {most}. Narrow the query.",
+                    most=MAX_RESULT_WINDOW,
+                )
             )
 
     def as_export(self, *, everything: bool) -> "Request":

@@ -10,6 +10,7 @@ from xunmi.index import MAX_FACET_VALUES, Index
 from xunmi.index import fields as f
 from xunmi.index.plan import Plan
 from xunmi.index.years import count_years
+from xunmi.messages import msg
 from xunmi.model.results import Copy, Explanation, Facets, FacetValue, Mode, Results
 from xunmi.model.units import show_moment
 from xunmi.model.users import Viewer
@@ -52,7 +53,7 @@ class Searcher:
         """An entry's stored text, with what the query matches marked."""
         scope = Scope(self._catalog, self._index, viewer)
         if not scope.visibility.stored_text or not (stored := scope.load([entry_id])):
-            raise NotFound("There is no such entry.")
+            raise NotFound(msg("There is no such entry."))
         [inspection] = inspect(stored, self._plan(_sound(query), mode, scope)[0].targets, whole=True)
         hit = make_hit(inspection, scope, [], (), None)
         return Copy(hit, inspection.text_html(), show_moment(inspection.entry.fetched))

@@ -12,6 +12,7 @@ from typing import Literal
 from msgspec import Struct
 
 from xunmi.errors import QueryError
+from xunmi.messages import msg
 
 FILTERS = (
     "title",
@@ -172,7 +173,9 @@ def _is_plain(text: str) -> bool:
 
 def check_length(query: str) -> None:
     if len(query) > MAX_QUERY_LENGTH:
-        raise QueryError(f"A query can have at most {MAX_QUERY_LENGTH} characters", MAX_QUERY_LENGTH)
+        raise QueryError(
+            msg("A query can have at most {most} characters", most=MAX_QUERY_LENGTH), MAX_QUERY_LENGTH
+        )
 
 
 def parse(query: str, *, exact: bool = False) -> Node | None:
@@ -219,9 +222,13 @@ class _Parser:
     def _one(self, scope: str | None, depth: int) -> Node:
         token = self.tokens[-1]
         if depth > MAX_NESTING:
-            raise QueryError(f"Brackets and NOT can nest at most {MAX_NESTING} deep", token.start)
+            raise QueryError(
+                msg("Brackets and NOT can nest at most {most} deep", most=MAX_NESTING), token.start
+            )
         if token.kind in ("AND", "OR", ")"):
-            raise QueryError(f"{self._text(token)} needs something to search for before it", token.start)
+            raise QueryError(
+                msg("{text} needs something to search for before it", text=self._text(token)), token.start
+            )
         if token.kind in ("NOT", "minus"):
             self._take_operator()
             return Not(self._one(scope, depth + 1))
@@ -249,7 +256,9 @@ class _Parser:
     def _take_operator(self) -> None:
         token = self.tokens.pop()
         if not self.tokens or self._next_is("AND", "OR", ")"):
-            raise QueryError(f"{self._text(token)} needs something to search for after it", token.start)
+            raise QueryError(
+                msg("{text} needs something to search for after it", text=self._text(token)), token.start
+            )
 
     def _next_is(self, *kinds: str) -> bool:
         return bool(self.tokens) and self.tokens[-1].kind in kinds

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from xunmi.catalog import Catalog
 from xunmi.errors import Forbidden
+from xunmi.messages import msg
 from xunmi.model.users import Action, Actor
 from xunmi.plugins import Plugins
 from xunmi.search.scope import Scope
@@ -49,7 +50,7 @@ def admin_only(
     @wraps(service)
     def checked(context: Context, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         if not context.actor.viewer.is_admin:
-            raise Forbidden("This page is for administrators.")
+            raise Forbidden(msg("This page is for administrators."))
         return service(context, *args, **kwargs)
 
     return checked

@@ -9,6 +9,7 @@ from xunmi.auth.rate_limit import client_key
 from xunmi.auth.users import MAX_NAME_LENGTH, is_password, save_users, user_named
 from xunmi.catalog.accounts import Submissions
 from xunmi.errors import NotFound, Throttled, UsageError
+from xunmi.messages import msg
 from xunmi.model.users import ADMINS, Token, User, UserChanges, normal_name
 from xunmi.services import Context, admin_only
 
@@ -32,7 +33,7 @@ def sign_out(context: Context, key: str) -> None:
 
 def check_setup_link(context: Context, key: str) -> None:
     if not context.catalog.accounts.is_valid("setup", key):
-        raise NotFound("This link has been used, or has expired.")
+        raise NotFound(msg("This link has been used, or has expired."))
 
 
 def set_up(context: Context, key: str, name: str, password: str) -> str:
@@ -59,7 +60,7 @@ def tokens(context: Context, user: User) -> list[Token]:
 
 def issue_token(context: Context, user: User, label: str) -> str:
     if len(tokens(context, user)) >= _MAX_TOKENS:
-        raise UsageError(f"A user has at most {_MAX_TOKENS} tokens. Revoke one first.")
+        raise UsageError(msg("A user has at most {most} tokens. Revoke one first.", most=_MAX_TOKENS))
     context.audit("token", user.name)
     return context.catalog.accounts.issue("token", user.id, _TOKEN_SECONDS, label[:_MAX_LABEL_LENGTH])
 
@@ -80,12 +81,12 @@ def _prove(context: Context, name: str, password: str) -> User:
     if not context.catalog.accounts.try_attempt(
         name, client_key(context.actor.address), _ATTEMPT_SECONDS, _MAX_ATTEMPTS
     ):
-        raise Throttled("Too many attempts have failed. Try again in 15 minutes.")
+        raise Throttled(msg("Too many attempts have failed. Try again in 15 minutes."))
     stored = context.catalog.accounts.password_hash(name)
     if not is_password(password, stored):
         # An unknown name may be a password that was typed into the wrong field.
         context.catalog.audit.note(replace(context.actor, name=name if stored else ""), "failed-sign-in")
-        raise UsageError("The name or the password is wrong.")
+        raise UsageError(msg("The name or the password is wrong."))
     context.catalog.accounts.forget_attempts(name, client_key(context.actor.address))
     return user_named(context.catalog, name)
 

@@ -4,6 +4,7 @@ import time
 
 from xunmi.catalog.change_events import CHANGE_EVENTS
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.model.agent import Changes
 from xunmi.model.source import TREES, Source
 from xunmi.services import Context, admin_only
@@ -13,7 +14,9 @@ from xunmi.services import Context, admin_only
 def issue_token(context: Context, source: Source) -> str:
     """The one before it stops working."""
     if source.kind not in TREES:
-        raise UsageError(f'"{source.name}" is not an FTP server or a folder, so no agent can watch it.')
+        raise UsageError(
+            msg('"{name}" is not an FTP server or a folder, so no agent can watch it.', name=source.name)
+        )
     context.audit("token", source.name)
     return context.catalog.agents.issue_token(source.id)
 

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from xunmi.errors import Unreachable, UsageError
+from xunmi.messages import msg
 from xunmi.model.status import Appearance
 from xunmi.services import Context, admin_only
 
@@ -33,11 +34,17 @@ def change(context: Context, name: str, footer: str, logo: bytes | None) -> None
     """A `logo` of None stays as it is, and an empty one is removed."""
     if len(name) > MAX_NAME_LENGTH or len(footer) > MAX_FOOTER_LENGTH:
         raise UsageError(
-            f"The name has at most {MAX_NAME_LENGTH} characters, and the footer {MAX_FOOTER_LENGTH}."
+            msg(
+                "The name has at most {most} characters, and the footer {footer_length}.",
+                most=MAX_NAME_LENGTH,
+                footer_length=MAX_FOOTER_LENGTH,
+            )
         )
     kind = next((kind for opening, kind in _PICTURES.items() if logo and logo.startswith(opening)), "")
     if logo and (not kind or len(logo) > MAX_LOGO_BYTES):
-        raise UsageError(f"A logo is a PNG, JPEG, GIF or WebP picture of up to {MAX_LOGO_BYTES // 1000} KB.")
+        raise UsageError(
+            msg("A logo is a PNG, JPEG, GIF or WebP picture of up to {most} KB.", most=MAX_LOGO_BYTES // 1000)
+        )
     with context.catalog.database.transaction():
         context.catalog.appearance.set_words(name, footer)
         if logo is not None:

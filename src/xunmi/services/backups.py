@@ -26,6 +26,7 @@ from xunmi.catalog.opening import has_embedded_catalog, is_empty
 from xunmi.catalog.sqlite import FILE, LOCKS, FileLease, delete_catalog
 from xunmi.errors import DiskFull, HomeError, UsageError
 from xunmi.index import repair
+from xunmi.messages import Message, known, message_of, msg
 from xunmi.model.decoding import read_text
 from xunmi.model.status import Progress, Report
 from xunmi.model.units import show_moment
@@ -80,12 +81,12 @@ def read_manifest(file: Path) -> Manifest:
     with _opened(file) as zip:
         with zip.open(_MANIFEST) as packed:
             manifest = msgspec.json.decode(packed.read(_MAX_MANIFEST_LENGTH), type=Manifest)
-        refuse_newer(f"The backup {file}", manifest.format, current_format())
+        refuse_newer(msg("The backup {file}", file=file), manifest.format, current_format())
         if FILE not in manifest.files:
-            raise ValueError("it has no catalog")
+            raise ValueError(msg("it has no catalog"))
         for path in map(PurePath, manifest.files):
             if path.anchor or ".." in path.parts or not path.parts:
-                raise ValueError(f"{path} would lie outside the home")
+                raise ValueError(msg("{path} would lie outside the home", path=path))
     return manifest
 
 
@@ -106,15 +107,19 @@ def _opened(file: Path) -> Iterator[zipfile.ZipFile]:
     try:
         opened = file.open("rb")
     except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
+        raise UsageError(
+            msg("Cannot read {file}: {cause}.", file=file, cause=known(error.strerror))
+        ) from None
     try:
         with opened, zipfile.ZipFile(opened) as zip:
             yield zip
     except (*_DAMAGE, OSError) as error:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # That is a wrong offset.
             raise
-        cause = str(error).strip('".')
-        raise HomeError(f"{file} is damaged, or is no backup of Xunmi's: {cause}.") from None
+        cause = said if isinstance(said := message_of(error), Message) else said.strip('".')
+        raise HomeError(
+            msg("{file} is damaged, or is no backup of Xunmi's: {cause}.", file=file, cause=cause)
+        ) from None
 
 
 class Backup(Struct, frozen=True):
@@ -134,7 +139,7 @@ def back_up(home: Path, database: Database, file: Path) -> Backup:
     """`file` is replaced only by a whole backup of a sound catalog."""
     started, file = time.monotonic(), file.resolve()
     if not (lease := FileLease(home, "backup")).take():
-        raise HomeError("Another backup of this home is under way.")
+        raise HomeError(msg("Another backup of this home is under way."))
     draft = draft_of(file)
     try:
         _check_target(home, file)
@@ -148,9 +153,20 @@ def back_up(home: Path, database: Database, file: Path) -> Backup:
         os.replace(draft / "archive", file)
     except OSError as error:
         where = f" ({error.filename})" if error.filename and draft.name not in str(error.filename) else ""
-        raise HomeError(f"Cannot write the backup {file}: {error.strerror}{where}.") from None
+        raise HomeError(
+            msg(
+                "Cannot write the backup {file}: {cause}{where}.",
+                file=file,
+                cause=known(error.strerror),
+                where=where,
+            )
+        ) from None
     except UnicodeEncodeError as error:
-        raise HomeError(f"Cannot back up {error.object!r} in {home}. Rename it in UTF-8.") from None
+        raise HomeError(
+            msg(
+                "Cannot back up {object} in {home}. Rename it in UTF-8.", object=repr(error.object), home=home
+            )
+        ) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
         lease.release()
@@ -159,11 +175,15 @@ def back_up(home: Path, database: Database, file: Path) -> Backup:
 
 def _check_target(home: Path, file: Path) -> None:
     if file.is_relative_to(home) and file.parent != home / BACKUPS:
-        raise UsageError(f"A backup inside {home} would be lost with it. Choose a file on another disk.")
+        raise UsageError(
+            msg("A backup inside {home} would be lost with it. Choose a file on another disk.", home=home)
+        )
     if not file.exists() or (file.is_file() and not file.stat().st_size):
         return
     if not (file.is_file() and is_archive(file)):
-        raise UsageError(f"{file} is there already, and is no backup of Xunmi's. Choose another name.")
+        raise UsageError(
+            msg("{file} is there already, and is no backup of Xunmi's. Choose another name.", file=file)
+        )
 
 
 def _kept(home: Path) -> Iterator[Path]:
@@ -177,7 +197,7 @@ def _kept(home: Path) -> Iterator[Path]:
 def create(context: Context, file: Path) -> Backup:
     home = context.components.home
     if is_empty(context.catalog.database):  # As when a scheduled job runs without its XUNMI_HOME.
-        raise UsageError(f"The home {home} is empty, so no backup is written. Check --home.")
+        raise UsageError(msg("The home {home} is empty, so no backup is written. Check --home.", home=home))
     made = back_up(home, context.catalog.database, file)
     with suppress(DiskFull):  # A disk that is full or failing is when a backup matters most.
         context.audit("backup", made.file)
@@ -189,26 +209,41 @@ def restore(given: str | os.PathLike[str] | None, file: Path, progress: Progress
     started, manifest = time.monotonic(), read_manifest(file)
     if os.environ.get("XUNMI_CATALOG", EMBEDDED) != EMBEDDED:
         raise UsageError(
-            "XUNMI_CATALOG would put another catalog in the place of the restored one. Unset it."
+            msg("XUNMI_CATALOG would put another catalog in the place of the restored one. Unset it.")
         )
     home = find_home(given)
     if not (lease := FileLease(home, "restore")).take():
-        raise HomeError(f"Another restore into {home} is under way.")
+        raise HomeError(msg("Another restore into {home} is under way.", home=home))
     try:
-        progress(Report("backup", "unpacking"))
+        progress(Report("backup", msg("unpacking")))
         left_servers = _put_in_place(home, file, manifest)
     except OSError as error:
-        raise HomeError(f"Cannot restore {file} into {home}: {error.strerror}.") from None
+        raise HomeError(
+            msg(
+                "Cannot restore {file} into {home}: {cause}.",
+                file=file,
+                home=home,
+                cause=known(error.strerror),
+            )
+        ) from None
     finally:
         lease.release()
     with closing(Components(home)) as components:
         components.settle(progress)
         entries = components.catalog.entries.count_searchable()
-    notes = [f"The backup is from {manifest.made}. What was hidden, removed or revoked since then is back."]
+    notes: list[str] = [
+        msg(
+            "The backup is from {made}. What was hidden, removed or revoked since then is back.",
+            made=manifest.made,
+        )
+    ]
     if left_servers:
         notes.append(
-            f"The original's servers ({', '.join(left_servers)}) are left alone: this home uses the built-in "
-            "parts. To put it on servers: xunmi move"
+            msg(
+                "The original's servers ({left_servers}) are left alone: this home uses the built-in "
+                "parts. To put it on servers: xunmi move",
+                left_servers=", ".join(left_servers),
+            )
         )
     seconds = round(time.monotonic() - started, 2)
     return Report("home", "restored", entries=entries, seconds=seconds, notes=notes)
@@ -240,7 +275,9 @@ def _put_in_place(home: Path, file: Path, manifest: Manifest) -> list[str]:
 
 def _claim(home: Path) -> None:
     if {path.name for path in home.iterdir()}.difference(_NO_DATA) or has_embedded_catalog(home):
-        raise HomeError(f"{home} is not empty. Move it aside, or choose an empty folder with --home.")
+        raise HomeError(
+            msg("{home} is not empty. Move it aside, or choose an empty folder with --home.", home=home)
+        )
     with alone_with(home) if (home / FILE).exists() else nullcontext():
         (home / RESTORING).mkdir(mode=0o700)
 

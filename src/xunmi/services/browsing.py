@@ -7,6 +7,7 @@ from typing import get_args
 
 from xunmi.catalog import Catalog
 from xunmi.errors import NotFound, UsageError
+from xunmi.messages import msg
 from xunmi.model.entry import FOLDER, Entry
 from xunmi.model.results import Child, Folder, Order
 from xunmi.model.source import TREES, Source
@@ -21,10 +22,12 @@ MAX_SORTED_BY_SOUND = 5000
 def browse(context: Context, name: str, path: str, order: Order, offset: int, limit: int) -> Folder:
     catalog, scope = context.catalog, context.scope()
     if order not in get_args(Order) or min(offset, limit) < 0 or offset + limit >= 1 << 62:
-        raise UsageError("A folder is sorted by name, size or date, with an offset and a limit of 0 or more.")
+        raise UsageError(
+            msg("A folder is sorted by name, size or date, with an offset and a limit of 0 or more.")
+        )
     source = next((catalog.sources.get(id) for id, known in scope.names.items() if known == name), None)
     if source is None:
-        raise NotFound(f'There is no source named "{name}".')
+        raise NotFound(msg('There is no source named "{name}".', name=name))
     path = "/" + path.strip("/")
     if source.kind not in TREES:
         return _by_paths(scope, catalog, source, path, order, offset, limit)
@@ -41,7 +44,7 @@ def browse(context: Context, name: str, path: str, order: Order, offset: int, li
             ids = [folder.id for folder in folders]
             total, entries = _children(catalog, scope, ids, order, offset, limit)
             return Folder(name, candidate, start.path, total, [_child(entry, scope) for entry in entries])
-    raise NotFound(f'"{name}" has no folder {path}.')
+    raise NotFound(msg('"{name}" has no folder {path}.', name=name, path=path))
 
 
 @lru_cache(maxsize=2 * MAX_SORTED_BY_SOUND)
@@ -88,7 +91,7 @@ def _by_paths(
         for id, name, size, modified in found
     )
     if not folders and not found and path != "/":
-        raise NotFound(f'"{source.name}" has no folder {path}.')
+        raise NotFound(msg('"{name}" has no folder {path}.', name=source.name, path=path))
     names = sorted(sorted(folders), key=key)[offset : offset + limit]
     skipped = max(0, offset - len(folders))
     page = nsmallest(skipped + limit - len(names), files)[skipped:]

@@ -12,12 +12,18 @@ from xunmi.catalog.opening import is_empty
 from xunmi.catalog.queue import Job
 from xunmi.errors import HomeError, IndexDamaged, SourceError
 from xunmi.index.verification import differences
+from xunmi.messages import Message, listed, msg, translatable
 from xunmi.model.status import Progress, Report
 from xunmi.model.units import show_size
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
 
-_FAULTS = ("missing", "surplus", "doubled", "outdated")
+_FAULTS = {
+    "missing": translatable("{count:,} missing"),
+    "surplus": translatable("{count:,} surplus"),
+    "doubled": translatable("{count:,} doubled"),
+    "outdated": translatable("{count:,} outdated"),
+}
 
 
 class Finding(Struct, frozen=True):
@@ -51,23 +57,29 @@ def reindex(context: Context, progress: Progress) -> Report:
 @admin_only
 def examine(context: Context, progress: Progress) -> DoctorReport:
     components = context.components
-    progress(Report("doctor", "checking the catalog"))
+    progress(Report("doctor", msg("checking the catalog")))
     try:
         catalog = _catalog(components)
     except HomeError as error:  # An index that was made to agree with it would be damaged too.
-        return DoctorReport.of(Finding("catalog", "failed", str(error)))
+        return DoctorReport.of(Finding("catalog", "failed", error.at_terminal()))
     return DoctorReport.of(catalog, *_passwords(components), _disk(components), *_index(components, progress))
 
 
 def _catalog(components: Components) -> Finding:
     components.catalog.database.verify()
     if orphans := remove_orphans(components.catalog.database):
-        return Finding("catalog", "mended", f"Rows that belonged to no source or entry: {orphans:,}.")
+        return Finding(
+            "catalog",
+            "mended",
+            msg("Rows that belonged to no source or entry: {orphans:,}.", orphans=orphans),
+        )
     if is_empty(components.catalog.database):
         return Finding(
-            "catalog", "ok", f"It is sound, but empty. Is {components.home} the home that you mean?"
+            "catalog",
+            "ok",
+            msg("It is sound, but empty. Is {home} the home that you mean?", home=components.home),
         )
-    return Finding("catalog", "ok", "It is sound.")
+    return Finding("catalog", "ok", msg("It is sound."))
 
 
 def _passwords(components: Components) -> list[Finding]:
@@ -76,52 +88,55 @@ def _passwords(components: Components) -> list[Finding]:
         try:
             components.catalog.sources.secrets(source)
         except SourceError as error:
-            failures.append(Finding("passwords", "failed", str(error)))
-    return failures or [Finding("passwords", "ok", "All that are stored can be read.")]
+            failures.append(Finding("passwords", "failed", error.at_terminal()))
+    return failures or [Finding("passwords", "ok", msg("All that are stored can be read."))]
 
 
 def _disk(components: Components) -> Finding:
     if shortage := components.disk_space.shortage():
         return Finding("disk", "failed", shortage)
-    return Finding("disk", "ok", f"{show_size(components.disk_space.free())} are free.")
+    return Finding("disk", "ok", msg("{size} are free.", size=show_size(components.disk_space.free())))
 
 
 def _index(components: Components, progress: Progress) -> Iterator[Finding]:
-    progress(Report("doctor", "checking the index"))
+    progress(Report("doctor", msg("checking the index")))
     try:
         flaw = components.index_flaw()
         components.settle(progress)
         if flaw and components.catalog.entries.last_id():
-            yield Finding("index", "mended", f"It was rebuilt from the catalog ({flaw}).")
+            yield Finding("index", "mended", msg("It was rebuilt from the catalog ({flaw}).", flaw=flaw))
         else:
-            yield Finding("index", "ok", "It is sound.")
+            yield Finding("index", "ok", msg("It is sound."))
         yield _entries(components, progress)
     except HomeError as error:
-        yield Finding("index", "failed", str(error))
+        yield Finding("index", "failed", error.at_terminal())
 
 
 def _entries(components: Components, progress: Progress) -> Finding:
     """Indexes again what differs and, if that does not help, everything."""
     counts = _compare(components, progress)
-    if not (faults := _told(counts)):
-        return Finding("entries", "ok", f"The index agrees with the catalog on all {counts['compared']:,}.")
+    if not (faults := _faults(counts)):
+        total = counts["compared"]
+        return Finding(
+            "entries", "ok", msg("The index agrees with the catalog on all {total:,}.", total=total)
+        )
     components.settle(progress)
-    if not _told(_compare(components, progress)):
-        return Finding("entries", "mended", f"Indexed again: {faults}.")
+    if not _faults(_compare(components, progress)):
+        return Finding("entries", "mended", msg("Indexed again: {faults}.", faults=faults))
     components.catalog.queue.put(Job.REBUILD)
     components.settle(progress)
-    if faults_left := _told(_compare(components, progress)):
-        return Finding("entries", "failed", f"Even after a rebuild: {faults_left}.")
-    return Finding("entries", "mended", f"The index was rebuilt: {faults}.")
+    if left := _faults(_compare(components, progress)):
+        return Finding("entries", "failed", msg("Even after a rebuild: {faults}.", faults=left))
+    return Finding("entries", "mended", msg("The index was rebuilt: {faults}.", faults=faults))
 
 
 def _compare(components: Components, progress: Progress) -> Counter[str]:
     """Queues each entry that differs."""
-    report = Report("doctor", "comparing", 0, components.catalog.entries.count_searchable())
+    report = Report("doctor", msg("comparing"), 0, components.catalog.entries.count_searchable())
     counts: Counter[str] = Counter()
     for stretch in differences(components.catalog, components.index):
         if components.catalog.queue.lag().refilling:
-            raise IndexDamaged("The index was lost while it was being checked. Run this again.")
+            raise IndexDamaged(msg("The index was lost while it was being checked. Run this again."))
         counts.update({name: len(getattr(stretch, name)) for name in _FAULTS}, compared=stretch.compared)
         components.catalog.queue.put(Job.ENTRY, [id for name in _FAULTS for id in getattr(stretch, name)])
         report.done, report.waiting = counts["compared"], max(0, report.waiting - stretch.compared)
@@ -129,5 +144,5 @@ def _compare(components: Components, progress: Progress) -> Counter[str]:
     return counts
 
 
-def _told(counts: Counter[str]) -> str:
-    return ", ".join(f"{counts[name]:,} {name}" for name in _FAULTS if counts[name])
+def _faults(counts: Counter[str]) -> str:
+    return listed(Message(words, {"count": counts[name]}) for name, words in _FAULTS.items() if counts[name])

@@ -18,6 +18,7 @@ from xunmi.catalog.opening import has_embedded_catalog
 from xunmi.catalog.sqlite import FILE
 from xunmi.errors import HomeError, UsageError
 from xunmi.index.repair import FOLDER, LEASE
+from xunmi.messages import Advice, msg
 from xunmi.model.status import Progress, Report
 from xunmi.plugins import plugins_of
 from xunmi.services.components import Components, open_index
@@ -29,15 +30,15 @@ def move(given: str | os.PathLike[str] | None, changes: Mapping[str, object], pr
     started, home = time.monotonic(), find_home(given)
     old, new = load_settings(home), load_settings(home, changes)
     if not changes and new.catalog == new.index == EMBEDDED:
-        raise UsageError("Say where to: xunmi move --catalog postgresql://… --index opensearch://…")
+        raise UsageError(msg("Say where to: xunmi move --catalog postgresql://… --index opensearch://…"))
     embedded_here = has_embedded_catalog(home)
     if new.catalog != old.catalog != EMBEDDED and not embedded_here:
         raise UsageError(
-            "The catalog is on PostgreSQL already. Move it with pg_dump, then change the setting."
+            msg("The catalog is on PostgreSQL already. Move it with pg_dump, then change the setting.")
         )
     with closing(open_index(plugins_of(home), new, 0)) as index:
         index.stamp()  # Whatever is wrong with it shows before anything changes.
-    notes = []
+    notes: list[str] = []
     if ("catalog" in changes or not changes) and new.catalog != EMBEDDED and embedded_here:
         Components(
             home, replace(old, catalog=EMBEDDED, cluster="")
@@ -46,12 +47,16 @@ def move(given: str | os.PathLike[str] | None, changes: Mapping[str, object], pr
             copied = copy_catalog(embedded, new.catalog, progress, lambda: save_settings(home, changes))
         # Only a move that was killed at its end has both made a copy and saved the settings.
         if not copied and new.catalog != old.catalog:
-            raise HomeError("That database holds an earlier copy of this catalog. Move into an empty one.")
+            raise HomeError(
+                msg("That database holds an earlier copy of this catalog. Move into an empty one.")
+            )
         (home / FILE).replace(home / LEFT_BEHIND)
-        notes.append(f"The old catalog is kept as {home / LEFT_BEHIND}. Delete it once all is well.")
+        notes.append(
+            msg("The old catalog is kept as {file}. Delete it once all is well.", file=home / LEFT_BEHIND)
+        )
     with closing(Components(home, new)) as components:
         if not components.index_is_sound() and is_held(components.catalog.database.lease(LEASE)):
-            raise HomeError("The index is in use. Stop xunmi serve and other commands, then move it.")
+            raise HomeError(msg("The index is in use."), Advice("stop_commands_and_move"))
         save_settings(home, changes)
         components.settle(progress)
         entries = components.catalog.entries.count_searchable()

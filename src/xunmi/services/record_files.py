@@ -8,14 +8,15 @@ from typing import Self, TextIO
 import msgspec
 
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.model.content import Record
 from xunmi.model.tables import find_header
 from xunmi.model.units import parse_size
 from xunmi.text.folding import fold
 
 MAX_LINE_LENGTH = 64_000_000
-NOT_UTF8 = "it is not valid in the file's encoding. Save the file as UTF-8"
-TOO_LONG = f"it is longer than {MAX_LINE_LENGTH:,} characters"
+NOT_UTF8 = msg("it is not valid in the file's encoding. Save the file as UTF-8")
+TOO_LONG = msg("it is longer than {most:,} characters", most=MAX_LINE_LENGTH)
 
 _SKIPPED_AT_ONCE = 1 << 20
 _ONE_DOCUMENT = re.compile(r"\s*+(?:\[|\{\s*$)")
@@ -59,8 +60,10 @@ def json_records(file: TextIO) -> Iterator[Numbered]:
         elif not line.isspace():
             if first and _ONE_DOCUMENT.match(line):
                 raise UsageError(
-                    "The file is one JSON document, not JSON Lines. Put each record on a line of its own, "
-                    "as jq -c '.[]' does."
+                    msg(
+                        "The file is one JSON document, not JSON Lines. Put each record on a line of its "
+                        "own, as jq -c '.[]' does."
+                    )
                 )
             first = False
             yield number, _record(line)
@@ -72,7 +75,7 @@ def _record(line: str) -> Record | str:
     except UnicodeError:
         return NOT_UTF8
     except RecursionError:
-        return "it is nested too deeply"
+        return msg("it is nested too deeply")
     except msgspec.ValidationError as error:
         # Another program's file may use the names of an export's further fields for things of its own.
         try:
@@ -92,18 +95,18 @@ class _Lines:
     def __init__(self, file: TextIO, number: int) -> None:
         self._file = file
         self.number = number
-        self.disk_space = MAX_LINE_LENGTH
+        self.room = MAX_LINE_LENGTH
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> str:
-        if (line := next_line(self._file, self.disk_space)) == "":
+        if (line := next_line(self._file, self.room)) == "":
             raise StopIteration
         self.number += 1
         if line is None:
             raise OverflowError
-        self.disk_space -= len(line)
+        self.room -= len(line)
         return line
 
 
@@ -111,12 +114,12 @@ def csv_records(file: TextIO) -> Iterator[Numbered]:
     """Columns that are not known by their names are added to the text."""
     csv.field_size_limit(MAX_LINE_LENGTH)
     if not (header := find_header(file, lambda names: "url" in _fields(names))):
-        raise UsageError('The file is neither JSON Lines nor a table with a column named "url".')
+        raise UsageError(msg('The file is neither JSON Lines nor a table with a column named "url".'))
     fields, lines = _fields(header.names), _Lines(file, header.line)
     rows = header.rows(lines)
     url_at = fields.index("url")
     while True:
-        number, lines.disk_space = lines.number + 1, MAX_LINE_LENGTH
+        number, lines.room = lines.number + 1, MAX_LINE_LENGTH
         try:
             row = next(rows)
         except StopIteration:
@@ -124,7 +127,14 @@ def csv_records(file: TextIO) -> Iterator[Numbered]:
         except OverflowError:
             yield number, TOO_LONG
         except csv.Error as error:
-            yield number, f"its quotes are wrong ({error}), which spoils it up to line {lines.number}"
+            yield (
+                number,
+                msg(
+                    "its quotes are wrong ({error}), which spoils it up to line {number}",
+                    error=error,
+                    number=lines.number,
+                ),
+            )
         else:
             # Files that were joined repeat the header.
             if any(map(str.strip, row)) and _fields(row[url_at : url_at + 1]) != ["url"]:
@@ -146,15 +156,17 @@ def _fields(names: list[str]) -> list[str | None]:
 
 def _row_record(fields: list[str | None], row: list[str]) -> Record | str:
     if any(map(str.strip, row[len(fields) :])):
-        return f"it has {len(row)} cells, and the header {len(fields)}"
+        return msg(
+            "it has {count} cells, and the header {len_fields}", count=len(row), len_fields=len(fields)
+        )
     if any(map(_SURROGATE.search, row)):
         return NOT_UTF8
     cells = list(zip(fields, map(str.strip, row), strict=False))
     named = {field: cell for field, cell in cells if field and cell}
     if not re.search("[/:.]", url := named.get("url", "")):
-        return f'"{url[:40]}" is not an address'
+        return msg('"{url}" is not an address', url=url[:40])
     if (size := _size(typed := named.get("size", ""))) is None and typed:
-        return f'"size" is "{typed[:40]}", not a size such as 81234 or 1.5MB'
+        return msg('"size" is "{typed}", not a size such as 81234 or 1.5MB', typed=typed[:40])
     return Record(
         url=url,
         title=named.get("title"),

@@ -20,6 +20,7 @@ from xunmi.catalog.database import is_held
 from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
 from xunmi.errors import HomeError, Unreachable
+from xunmi.messages import msg
 from xunmi.model.source import Source
 from xunmi.model.status import Progress, Report, unwatched
 from xunmi.model.timezones import portable_time_zone
@@ -98,15 +99,22 @@ def _crawl_here(
                 return False
 
             if stopped():
-                raise HomeError("It sees another catalog, or the crawl was called off.")
+                raise HomeError(msg("It sees another catalog, or the crawl was called off."))
             with closing(Crawler(components.crawl_context, unwatched, stopped)) as crawler:
                 return crawler.crawl(source, order), components.plugins.take_problems()
     except InterruptedError:
         raise Unreachable(
-            "The crawl on the cluster stopped, since our connection to the catalog broke."
+            msg("The crawl on the cluster stopped, since our connection to the catalog broke.")
         ) from None
     except HomeError as error:
-        raise type(error)(f"On the worker {distributed.get_worker().address}: {error}") from None
+        raise type(error)(
+            msg(
+                "On the worker {address}: {cause}",
+                address=distributed.get_worker().address,
+                cause=error.message,
+            ),
+            error.advice,
+        ) from None
 
 
 _open: dict[tuple[WorkerContext, _Access], Components] = {}

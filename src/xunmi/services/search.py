@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from xunmi.errors import Unreachable, UsageError, XunmiError
 from xunmi.hooks import ResultFormat
+from xunmi.messages import Advice, msg
 from xunmi.model.results import Copy, Mode, Results
 from xunmi.model.source import Source
 from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request
@@ -60,7 +61,7 @@ def is_local(context: Context) -> bool:
 def check_index(context: Context) -> None:
     """Until a lost index has been refilled, searches get answers, but not the right ones."""
     if context.catalog.queue.lag().refilling:
-        raise Unreachable("The index is being rebuilt from the catalog.")
+        raise Unreachable(msg("The index is being rebuilt from the catalog."))
 
 
 def backlog(context: Context) -> int:
@@ -75,12 +76,14 @@ def media_types(context: Context) -> dict[str, str]:
 def result_format(context: Context, name: str) -> ResultFormat:
     offers = {each.name: (plugin, each) for plugin, each in context.components.result_formats[::-1]}
     if name not in offers:
-        raise UsageError(f'format is one of {", ".join(sorted(offers))}, not "{name[:40]}".')
+        raise UsageError(
+            msg('format is one of {offers}, not "{name}".', offers=", ".join(sorted(offers)), name=name[:40])
+        )
     plugin, chosen = offers[name]
 
     def render(results: Results) -> bytes:
         with context.plugins.guard(plugin, f"the format {name}"):
             return bytes(chosen.render(results))
-        raise XunmiError(f'The plugin "{plugin}" failed. See: xunmi plugins')
+        raise XunmiError(msg('The plugin "{plugin}" failed.', plugin=plugin), Advice("see_plugins"))
 
     return ResultFormat(name, chosen.media_type, render)

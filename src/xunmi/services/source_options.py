@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from xunmi.crawl.rules import Rules
 from xunmi.crawl.url_filter import UrlFilter, read_lines, read_seeds
 from xunmi.errors import UsageError
+from xunmi.messages import Advice, known, msg
 from xunmi.model.decoding import read_text
 from xunmi.model.source import ANY_HOST, TREES, Kind, Options, Secrets
 from xunmi.model.units import is_quiet, next_crawl, parse_size
@@ -24,17 +25,17 @@ _MAX_CONNECTIONS = 64
 _AS_GIVEN = ("depth", "every", "watch", "names_only", "hidden_files", "old_tls")
 _UNDONE_BY_NOTHING = ("encoding", "connections", "quiet_hours", "max_pages", "query")
 _ONLY_FOR = {
-    "watch": ((Kind.FOLDER,), "folders. An FTP server is watched by running xunmi agent on it"),
-    "bandwidth": (TREES, "FTP servers and folders. Slow a web crawl with --connections"),
-    "pin": ((Kind.FTP,), "FTP servers. A web site's own certificate can be given with --authority"),
-    "old_tls": ((Kind.WEB, Kind.FTP), "web sites and FTP servers"),
-    "query": ((Kind.RECORDS,), "databases"),
+    "watch": ((Kind.FOLDER,), msg("folders")),
+    "bandwidth": (TREES, msg("FTP servers and folders. Slow a web crawl with --connections")),
+    "pin": ((Kind.FTP,), msg("FTP servers. A web site's own certificate can be given with --authority")),
+    "old_tls": ((Kind.WEB, Kind.FTP), msg("web sites and FTP servers")),
+    "query": ((Kind.RECORDS,), msg("databases")),
     **dict.fromkeys(
-        ("include", "exclude"), ((*TREES, Kind.WEB), "paths. Narrow a database's --query instead")
+        ("include", "exclude"), ((*TREES, Kind.WEB), msg("paths. Narrow a database's --query instead"))
     ),
     **dict.fromkeys(
         ("scope", "seeds", "url_filter", "max_pages", "headers", "proxy", "authority"),
-        ((Kind.WEB,), "web sites"),
+        ((Kind.WEB,), msg("web sites")),
     ),
 }
 
@@ -76,7 +77,7 @@ class SourceChanges(TypedDict, total=False):
 
 def check_name(name: str) -> str:
     if not _NAME.fullmatch(name) or name in (".", ".."):
-        raise UsageError("A source's name has 1 to 80 characters, without slashes or quotes.")
+        raise UsageError(msg("A source's name has 1 to 80 characters, without slashes or quotes."))
     return name
 
 
@@ -85,7 +86,10 @@ def check_audience(audience: str) -> str:
     standard = (EVERYONE, INTRANET, USERS, ADMINS)
     if not all(re.fullmatch(r"[\w.-][\w. -]{0,60}", name) for name in names):
         raise UsageError(
-            f"--audience is one of {', '.join(standard)}, or names of groups with commas between."
+            msg(
+                "--audience is one of {standard}, or names of groups with commas between.",
+                standard=", ".join(standard),
+            )
         )
     return EVERYONE if EVERYONE in names else ",".join(dict.fromkeys(names))
 
@@ -95,20 +99,20 @@ def chosen_secrets(old: Secrets, choices: SourceChanges) -> Secrets:
     if (lines := choices.get("headers")) is not None:
         matches = [_HEADER.fullmatch(line) for line in _listed(lines)]
         if not all(matches):
-            raise UsageError('--header takes a name and a value, such as "X-Api-Key: 1234".')
+            raise UsageError(msg('--header takes a name and a value, such as "X-Api-Key: 1234".'))
         headers = {name: value for name, value in headers.items() if name == "Cookie"}
         headers |= {match[1].title(): match[2] for match in matches if match}
     if (cookie := choices.get("cookie")) is not None:
         if not (match := _HEADER.fullmatch("Cookie: " + re.sub(r"(?i)^cookie:", "", cookie))):
-            raise UsageError('--cookie takes one line, such as "session=1234; lang=zh".')
+            raise UsageError(msg('--cookie takes one line, such as "session=1234; lang=zh".'))
         headers["Cookie"] = match[2]
     proxy = choices.get("proxy")
     if proxy and not (
         proxy := resolve(typed := proxy if "://" in proxy else f"http://{proxy}", "/") and typed
     ):
-        raise UsageError("--proxy takes an address, such as http://proxy.example:3128")
+        raise UsageError(msg("--proxy takes an address, such as http://proxy.example:3128"))
     if proxy and not proxy.lower().startswith(("http://", "https://")):
-        raise UsageError("--proxy takes an HTTP proxy, such as http://proxy.example:3128")
+        raise UsageError(msg("--proxy takes an HTTP proxy, such as http://proxy.example:3128"))
     kept = tuple(sorted((name, value) for name, value in headers.items() if value))
     return Secrets(old.password, kept, old.proxy if proxy is None else proxy or None)
 
@@ -152,13 +156,13 @@ def _domain(text: str) -> str:
         return ANY_HOST
     url = resolve(text if "://" in text else f"http://{text.lstrip('*.')}", "/")
     if not url:
-        raise UsageError(f'--scope takes domains such as example.edu, or "any", not "{text}".')
+        raise UsageError(msg('--scope takes domains such as example.edu, or "any", not "{text}".', text=text))
     return host_of(url)
 
 
 def _bandwidth(rate: int | str) -> int:
     if (size := rate if isinstance(rate, int) else parse_size(rate.lower().removesuffix("/s"))) is None:
-        raise UsageError(f'--bandwidth takes bytes a second, such as 2MB, not "{rate}".')
+        raise UsageError(msg('--bandwidth takes bytes a second, such as 2MB, not "{rate}".', rate=rate))
     return size
 
 
@@ -172,7 +176,9 @@ def _certificates(given: File) -> str:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
     except (ssl.SSLError, ValueError, TypeError):
-        raise UsageError(f"{file} holds no certificate in PEM form (-----BEGIN CERTIFICATE-----).") from None
+        raise UsageError(
+            msg("{file} holds no certificate in PEM form (-----BEGIN CERTIFICATE-----).", file=file)
+        ) from None
     return pem
 
 
@@ -184,16 +190,22 @@ def _check(options: Options, kind: Kind) -> None:
         is_quiet(options.quiet_hours, time.time())
     for key, (kinds, what) in _ONLY_FOR.items():
         if getattr(options, key) and kind not in kinds:
-            raise UsageError(f"--{key.replace('_', '-')} is for {what}.")
+            option, advice = (
+                known("--" + key.replace("_", "-")),
+                Advice("run_agent") if key == "watch" else None,
+            )
+            raise UsageError(msg("{option} is for {what}.", option=option, what=what), advice)
     if min(options.depth or 0, options.bandwidth or 0, options.max_pages or 0) < 0:
-        raise UsageError("--depth, --bandwidth and --max-pages cannot be negative.")
+        raise UsageError(msg("--depth, --bandwidth and --max-pages cannot be negative."))
     if not 0 <= (options.connections or 0) <= _MAX_CONNECTIONS:
-        raise UsageError(f"--connections goes from 1 to {_MAX_CONNECTIONS}.")
+        raise UsageError(msg("--connections goes from 1 to {most}.", most=_MAX_CONNECTIONS))
     if ANY_HOST in options.scope and options.depth is None and not options.url_filter:
-        raise UsageError("--scope any would crawl the whole web. Give it a --depth or a --url-filter.")
+        raise UsageError(msg("--scope any would crawl the whole web."), Advice("limit_crawl"))
     if options.pin and not re.fullmatch("[0-9a-f]{64}", options.pin):
-        raise UsageError("--pin takes a certificate's SHA-256 fingerprint: 64 hexadecimal digits.")
+        raise UsageError(msg("--pin takes a certificate's SHA-256 fingerprint: 64 hexadecimal digits."))
     try:
         b"a".decode(options.encoding or "utf-8", "replace")
     except (LookupError, ValueError):
-        raise UsageError(f'"{options.encoding}" is not an encoding. Try gbk, big5 or utf-8.') from None
+        raise UsageError(
+            msg('"{encoding}" is not an encoding. Try gbk, big5 or utf-8.', encoding=options.encoding)
+        ) from None

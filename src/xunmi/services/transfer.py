@@ -11,6 +11,7 @@ from xunmi.catalog.records import records_of
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.records import RecordWriter
 from xunmi.errors import UsageError
+from xunmi.messages import known, msg
 from xunmi.model.content import Details, Record
 from xunmi.model.decoding import SAMPLE_BYTES, text_lines
 from xunmi.model.source import Kind, Source
@@ -40,9 +41,9 @@ _AT_ONCE = 100
 def checked(record: Record) -> Record:
     """Raises ValueError, with a clause, for a record that could be stored but not indexed or shown."""
     if record.anchors and sum(map(len, record.anchors)) + len(record.anchors) > MAX_DETAIL_LENGTH:
-        raise ValueError(f'"anchors" has more than {MAX_DETAIL_LENGTH:,} characters')
+        raise ValueError(msg('"anchors" has more than {most:,} characters', most=MAX_DETAIL_LENGTH))
     if record.linked_from and not record.linked_from.isprintable():
-        raise ValueError('"linked_from" is not an address')
+        raise ValueError(msg('"linked_from" is not an address'))
     if record.details:
         record.details = _details(record.details, len(record.text or ""))
     return record
@@ -51,13 +52,13 @@ def checked(record: Record) -> Record:
 def _details(details: Details, length: int) -> Details:
     texts = (details.description, details.language, details.canonical, details.identity_digest)
     if any(len(text) > MAX_DETAIL_LENGTH for text in texts if text):
-        raise ValueError(f'a text in "details" has more than {MAX_DETAIL_LENGTH:,} characters')
+        raise ValueError(msg('a text in "details" has more than {most:,} characters', most=MAX_DETAIL_LENGTH))
     if not 0 <= (details.seconds or 0) <= _MAX_RECORDING:
-        raise ValueError('"seconds" is not the length of a recording')
+        raise ValueError(msg('"seconds" is not the length of a recording'))
     if (details.own_length or 0) < 0 or any(a > b for a, b in pairwise((0, *details.page_starts))):
-        raise ValueError('"own_length" and "page_starts" are offsets in the text, in rising order')
+        raise ValueError(msg('"own_length" and "page_starts" are offsets in the text, in rising order'))
     if show_moment(details.published or 0) is None:
-        raise ValueError('"published" is not a number of seconds since 1970')
+        raise ValueError(msg('"published" is not a number of seconds since 1970'))
     return replace(details, own_length=details.own_length and min(details.own_length, length))
 
 
@@ -97,7 +98,7 @@ class _Import:
         self._audience = audience and check_audience(audience)
         self._progress = progress
         self._writers: dict[str, tuple[Source, RecordWriter]] = {}
-        self._report = Report(name or file.stem, "importing")
+        self._report = Report(name or file.stem, msg("importing"))
 
     def run(self) -> Report:
         """A bad line is noted, and the rest is kept."""
@@ -105,7 +106,9 @@ class _Import:
         try:
             file = open(self._file, "rb", SAMPLE_BYTES)  # noqa: SIM115
         except OSError as error:
-            raise UsageError(f"Cannot read {self._file}: {error.strerror}.") from None
+            raise UsageError(
+                msg("Cannot read {file}: {cause}.", file=self._file, cause=known(error.strerror))
+            ) from None
         with text_lines(file) as lines:  # type: ignore[arg-type]
             suffix, opening = self._file.suffix.lower(), file.peek(100)[:100]  # type: ignore[attr-defined]
             records = json_records
@@ -118,7 +121,10 @@ class _Import:
                 except ValueError as error:
                     report.failed += 1
                     if len(report.notes) < MAX_NOTES:
-                        report.notes.append(f"line {number}: {error}"[:_MAX_NOTE_LENGTH])
+                        note = msg("line {number}: {error}", number=number, error=error)
+                        report.notes.append(
+                            note if len(note) <= _MAX_NOTE_LENGTH else note[:_MAX_NOTE_LENGTH]
+                        )
         for source, writer in self._writers.values():
             writer.flush()
             report.entries += (count := catalog.entries.count_searchable(source.id))
@@ -126,7 +132,7 @@ class _Import:
                 catalog.sources.remove(source.id)
         report.source = ", ".join(self._writers) or report.source
         if report.failed and report.failed == report.done:
-            report.problem = f"No line of {self._file} could be imported."
+            report.problem = msg("No line of {file} could be imported.", file=self._file)
         return report
 
     def _put(self, record: Record | str) -> None:
@@ -136,13 +142,15 @@ class _Import:
         name = self._name or (record.audience and record.source) or self._file.stem
         if name not in self._writers:
             if len(self._writers) >= MAX_SOURCES:
-                raise ValueError(f"the file names more than {MAX_SOURCES:,} sources. Give one with --name")
+                raise ValueError(
+                    msg("the file names more than {most:,} sources. Give one with --name", most=MAX_SOURCES)
+                )
             try:
                 source = self._source(name, None if self._name else record.audience)
             except UsageError as error:
                 if self._name or not record.audience:
                     raise
-                raise ValueError(str(error)) from None  # The line is at fault, and not the call.
+                raise ValueError(error.at_terminal()) from None  # The line is at fault, and not the call.
             self._writers[name] = (
                 source,
                 RecordWriter(
@@ -165,7 +173,9 @@ class _Import:
             old = next((each for each in sources.all() if each.name == name), None)
             source = old or fresh
             if source.kind != Kind.IMPORT:
-                raise UsageError(f'"{name}" is a source that is crawled. Import under another --name.')
+                raise UsageError(
+                    msg('"{name}" is a source that is crawled. Import under another --name.', name=name)
+                )
             address = self._file.name.encode(errors="replace").decode()
             source = replace(source, address=address, audience=self._audience or source.audience)
             self._context.catalog.audit.note(

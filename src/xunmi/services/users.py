@@ -11,6 +11,7 @@ from xunmi.auth import users
 from xunmi.auth.groups import UnknownGroup, groups_of_one, groups_without_members
 from xunmi.auth.users import checked
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.model.tables import find_header
 from xunmi.model.users import ADMINS, SavedUser, User, UserChanges
 from xunmi.services import Context, admin_only
@@ -29,7 +30,9 @@ def read_users(text: str) -> list[UserChanges]:
     """Raises UsageError, with the line, for the first row that is wrong. Unknown columns are left out."""
     file = io.StringIO(text, newline=None)
     if not (header := find_header(file, lambda names: len(found := _columns(names)) * ("name" in found))):
-        raise UsageError('The file has no column named "name". It may also have "password" and "groups".')
+        raise UsageError(
+            msg('The file has no column named "name". It may also have "password" and "groups".')
+        )
     columns, rows = _columns(header.names), header.rows(file)
     people: dict[str, UserChanges] = {}
     try:
@@ -37,15 +40,15 @@ def read_users(text: str) -> list[UserChanges]:
             if any(map(str.strip, row)) and _columns(row) != columns:
                 person = _person(row, columns, len(header.names))
                 if people.setdefault(person.name, person) != person:
-                    raise UsageError(f'"{person.name}" is listed twice.')
+                    raise UsageError(msg('"{name}" is listed twice.', name=person.name))
     except (UsageError, csv.Error) as error:
-        raise UsageError(f"Line {header.line + rows.line_num}: {error}") from None
+        raise UsageError(msg("Line {line}: {error}", line=header.line + rows.line_num, error=error)) from None
     return list(people.values())
 
 
 def _person(row: list[str], columns: dict[str, int], width: int) -> UserChanges:
     if any(map(str.strip, row[width:])):
-        raise UsageError("It has more cells than the header. Put a cell with several groups in quotes.")
+        raise UsageError(msg("It has more cells than the header. Put a cell with several groups in quotes."))
     cells = {field: row[at].strip() if at < len(row) else "" for field, at in columns.items()}
     # A row that stops short of the column says nothing about the groups. An empty cell means none.
     groups = (cells["groups"],) if columns.get("groups", len(row)) < len(row) else None
@@ -78,7 +81,7 @@ class Users:
         """Without a `password`, one is made up and returned."""
         wanted = users.checked(UserChanges(name, password, groups))
         if self._catalog.accounts.named(wanted.name):
-            raise UsageError(f'There is a user "{wanted.name}" already.')
+            raise UsageError(msg('There is a user "{name}" already.', name=wanted.name))
         return users.save_users(self._catalog, [wanted], self._context.actor)[0]
 
     def add_table(self, text: str) -> list[SavedUser]:

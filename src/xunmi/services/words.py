@@ -8,6 +8,7 @@ from xunmi.catalog.queue import Job
 from xunmi.catalog.site_data import WordList
 from xunmi.errors import UsageError
 from xunmi.index.plan import any_of
+from xunmi.messages import msg
 from xunmi.search.matching import in_streams
 from xunmi.search.vocabulary import synonym_group
 from xunmi.services import Context, admin_only
@@ -93,11 +94,21 @@ def _no_single_group(typed: str, related: list[str], *, ambiguous: bool) -> Usag
     named = "; ".join(related[:_MAX_GROUPS_NAMED]) + "; …" * (len(related) > _MAX_GROUPS_NAMED)
     if ambiguous:
         return UsageError(
-            f'"{typed}" is in several groups, so nothing was removed. Name one in full: {named}'
+            msg(
+                '"{typed}" is in several groups, so nothing was removed. Name one in full: {named}',
+                typed=typed,
+                named=named,
+            )
         )
     if related:
-        return UsageError(f'There is no group "{typed}", so nothing was removed. These share a word: {named}')
-    return UsageError(f'There is no group "{typed}", so nothing was removed.')
+        return UsageError(
+            msg(
+                'There is no group "{typed}", so nothing was removed. These share a word: {named}',
+                typed=typed,
+                named=named,
+            )
+        )
+    return UsageError(msg('There is no group "{typed}", so nothing was removed.', typed=typed))
 
 
 def _meaningful(lines: Iterable[str]) -> list[str]:
@@ -115,8 +126,12 @@ def _words(line: str) -> list[str]:
     for word in words:
         if len(word) > MAX_WORD_LENGTH or not RUNS.fullmatch(word):
             raise UsageError(
-                f'"{word[:MAX_WORD_LENGTH]}" is not a word of up to {MAX_WORD_LENGTH} Chinese characters. '
-                "Letters and digits are words of their own: search for a mixed term in quotes."
+                msg(
+                    '"{word}" is not a word of up to {most} Chinese characters. Letters and digits are '
+                    "words of their own: search for a mixed term in quotes.",
+                    word=word[:MAX_WORD_LENGTH],
+                    most=MAX_WORD_LENGTH,
+                )
             )
     return words
 
@@ -124,5 +139,11 @@ def _words(line: str) -> list[str]:
 def _group(line: str) -> list[str]:
     group = synonym_group(line)
     if not 2 <= len(group) <= MAX_SYNONYMS or max(map(len, group)) > MAX_WORD_LENGTH:
-        raise UsageError(f'"{line[:100]}" is not 2 to {MAX_SYNONYMS} short words with commas between them.')
+        raise UsageError(
+            msg(
+                '"{line}" is not 2 to {most} short words with commas between them.',
+                line=line[:100],
+                most=MAX_SYNONYMS,
+            )
+        )
     return group

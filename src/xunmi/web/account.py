@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.services import accounts
 from xunmi.web.forms import SESSION_COOKIE, Attempt, Form, form_of, go_to, set_cookie
 from xunmi.web.middleware import context_of, visitor_of
@@ -23,7 +24,7 @@ def _with_session(request: Request, response: Response, key: str) -> Response:
 
 def _new_password(form: Form) -> str:
     if form["password"] != form["again"]:
-        raise UsageError("The two passwords differ.")
+        raise UsageError(msg("The two passwords differ."))
     return form["password"]
 
 

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from xunmi.errors import QueryError, UsageError, XunmiError
-from xunmi.messages import encode_json
+from xunmi.messages import encode_json, msg
 from xunmi.model.agent import MAX_BYTES, Changes
 from xunmi.model.results import Folder, Order, Results
 from xunmi.services import agents, browsing
@@ -97,7 +97,7 @@ async def suggest(request: Request) -> Response:
     parameters = parameters_of(request)
     query, form = parameters.get("q", ""), parameters.get("format", "json")
     if form not in ("json", "opensearch"):
-        raise UsageError(f'format is json or opensearch, not "{form[:40]}".')
+        raise UsageError(msg('format is json or opensearch, not "{form}".', form=form[:40]))
     suggestions = await run_in_threadpool(searching.suggest, context_of(request), query)
     if form == "opensearch":
         return Response(encode_json([query, suggestions]), media_type="application/x-suggestions+json")
@@ -107,7 +107,7 @@ async def suggest(request: Request) -> Response:
 async def browse(request: Request) -> Response:
     parameters = parameters_of(request)
     if (limit := number(parameters, "limit", 100)) > MAX_CHILDREN:
-        raise UsageError(f"limit goes up to {MAX_CHILDREN}.")
+        raise UsageError(msg("limit goes up to {most}.", most=MAX_CHILDREN))
     return _json(await run_browse(request, parameters, number(parameters, "offset", 0), limit))
 
 
@@ -133,10 +133,10 @@ async def agent(request: Request) -> Response:
     try:
         changes = msgspec.json.decode(body, type=Changes)
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"That is not a message of changes: {error}") from None
+        raise UsageError(msg("That is not a message of changes: {error}", error=error)) from None
     if changes.source != source.name:
         return _json({"error": "The token is for another source."}, 403)
     if any(path[:1] not in (b"", b"/") for path in changes.folders):
-        raise UsageError("A folder's path is empty or starts with a slash.")
+        raise UsageError(msg("A folder's path is empty or starts with a slash."))
     await run_in_threadpool(agents.report_changes, context, source, changes)
     return Response(status_code=204)

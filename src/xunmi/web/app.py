@@ -1,4 +1,4 @@
-"""The routes of one listener. The listener keeper lets no request through that this table does not name."""
+"""The routes of one listener. The access middleware lets no request through that this table does not name."""
 
 from starlette.requests import Request
 from starlette.responses import Response

@@ -14,6 +14,7 @@ from starlette.responses import RedirectResponse, Response
 
 from xunmi.auth import Visitor
 from xunmi.errors import Forbidden, UsageError
+from xunmi.messages import msg
 from xunmi.web.parameters import is_secure, link
 
 SESSION_COOKIE = "xunmi_session"
@@ -22,7 +23,7 @@ FORM_COOKIE = "xunmi_form"
 _MAX_BYTES, _MAX_BYTES_FROM_ADMINISTRATORS = 16 << 10, 4 << 20
 _NONCE_LENGTH = 16
 
-CHANGED_MEANWHILE = "Somebody has changed this meanwhile, so nothing was saved. Here is how it is now."
+CHANGED_MEANWHILE = msg("Somebody has changed this meanwhile, so nothing was saved. Here is how it is now.")
 
 
 class Form(dict[str, str]):
@@ -75,7 +76,7 @@ async def read_form(request: Request, visitor: Visitor) -> Form:
     most = _MAX_BYTES_FROM_ADMINISTRATORS if visitor.viewer.is_admin else _MAX_BYTES
     length = request.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > most or "transfer-encoding" in request.headers:
-        raise UsageError(f"A form has at most {most >> 10} KB.")
+        raise UsageError(msg("A form has at most {most} KB.", most=most >> 10))
     form = Form()
     try:
         async with request.form(max_part_size=most) as sent:
@@ -85,17 +86,17 @@ async def read_form(request: Request, visitor: Visitor) -> Form:
                 elif data := await value.read():
                     form.files[name] = data
     except (HTTPException, MultiPartException, ClientDisconnect, ValueError):
-        raise UsageError("The form is damaged.") from None
+        raise UsageError(msg("The form is damaged.")) from None
     secret = visitor.session or request.cookies.get(FORM_COOKIE)
     foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
     proof = secret and proof_of(secret, form["proof"][:_NONCE_LENGTH])
     if foreign or not proof or not hmac.compare_digest(form["proof"].encode(), proof.encode()):
-        raise Forbidden("The form has expired. Load its page again.")
+        raise Forbidden(msg("The form has expired. Load its page again."))
     return form
 
 
 def form_of(request: Request) -> Form:
-    """Empty, and so false, unless the listener keeper has let one in."""
+    """Empty, and so false, unless the access middleware has let one in."""
     form: Form = request.scope.get("form") or Form()
     return form
 

@@ -18,6 +18,7 @@ from starlette.types import Message, Receive, Scope, Send
 from xunmi.auth import Listener, Visitor
 from xunmi.engine import Engine
 from xunmi.errors import Forbidden, NotFound, Throttled, UnknownToken, XunmiError
+from xunmi.messages import msg
 from xunmi.model.users import Viewer
 from xunmi.services import Context
 from xunmi.settings import is_loopback
@@ -38,7 +39,7 @@ _NOTICE = (
 )
 _FOREIGN_HOST = "This server does not answer to that host name. Add it to allowed_hosts in xunmi.toml.\n"
 _UNCOUNTED = ("/static/", "/logo")
-_NO_SUCH_PAGE = "There is no such page."
+_NO_SUCH_PAGE = msg("There is no such page.")
 
 
 class Access(Enum):
@@ -131,7 +132,7 @@ class AccessMiddleware:
             or path.startswith(_UNCOUNTED)
             or self._authenticator.rate.allows(stranger.address)
         ):
-            raise Throttled("Too many requests have come from this address. Try again in a moment.")
+            raise Throttled(msg("Too many requests have come from this address. Try again in a moment."))
         folder, _, last = path.rpartition("/")
         if not (rule := self._rules.get(path)) and last and (rule := self._folders.get(folder)):
             scope["path_params"] = {rule.path.rpartition("/")[2].strip("{}"): last}
@@ -139,7 +140,7 @@ class AccessMiddleware:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if token and scheme.lower() == "bearer" and rule and rule.access is not Access.AGENT:
             if not (known := self._authenticator.with_token(stranger, token.strip())):
-                raise UnknownToken("The token is unknown, or has expired.")
+                raise UnknownToken(msg("The token is unknown, or has expired."))
             scope["visitor"] = known
         elif "cookie" in headers and (key := cookie_parser(headers["cookie"]).get(SESSION_COOKIE)):
             scope["visitor"] = self._authenticator.with_session(stranger, key) or stranger
@@ -157,7 +158,7 @@ class AccessMiddleware:
             back = urlencode({"next": path[1:] + f"?{query}" * bool(query)}) if "GET" in rule.methods else ""
             return RedirectResponse(f"./{'../' * (path.count('/') - 1)}signin?{back}", 303)
         if rule.access is Access.ADMINISTRATOR and not visitor.viewer.is_admin:
-            raise Forbidden("This page is for administrators.")
+            raise Forbidden(msg("This page is for administrators."))
         allowed = (*rule.methods, "HEAD") if "GET" in rule.methods else rule.methods
         if request.method not in allowed:
             return PlainTextResponse("Method Not Allowed", 405, {"Allow": ", ".join(allowed)})

@@ -11,6 +11,7 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
 from xunmi.errors import NotFound, QueryError, UsageError, XunmiError
+from xunmi.messages import msg
 from xunmi.model.source import Kind
 from xunmi.model.urls import path_and_name
 from xunmi.services import appearance
@@ -105,13 +106,13 @@ async def static(request: Request) -> Response:
             if response.status_code == 200:
                 response.headers["Content-Type"] = media_type
             return response
-    raise NotFound("There is no such file.")
+    raise NotFound(msg("There is no such file."))
 
 
 def logo(request: Request) -> Response:
     media_type, picture = appearance.logo(context_of(request))
     if not picture:
-        raise NotFound("No logo has been set.")
+        raise NotFound(msg("No logo has been set."))
     return Response(picture, media_type=media_type)
 
 

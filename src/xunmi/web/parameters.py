@@ -16,6 +16,7 @@ from xunmi.errors import (
     UsageError,
     XunmiError,
 )
+from xunmi.messages import msg
 from xunmi.services.search import Request
 
 Parameters = Mapping[str, str]
@@ -71,7 +72,7 @@ def parameters_of(request: HttpRequest) -> dict[str, str]:
 def number(parameters: Parameters, name: str, default: int) -> int:
     text = parameters.get(name)
     if text is not None and not (text.removeprefix("-").isdecimal() and len(text) < 12):
-        raise UsageError(f'{name} is a whole number, not "{text[:40]}".')
+        raise UsageError(msg('{name} is a whole number, not "{text}".', name=name, text=text[:40]))
     return default if text is None else int(text)
 
 
@@ -82,14 +83,16 @@ def page_number(parameters: Parameters) -> int:
 def entry_id(request: HttpRequest) -> int:
     id: str = request.path_params["id"]
     if not id.isdecimal() or len(id) > 18:
-        raise NotFound("There is no such entry.")
+        raise NotFound(msg("There is no such entry."))
     return int(id)
 
 
 def flag(parameters: Parameters, name: str) -> bool:
     value = _FLAGS.get(parameters.get(name, "false").lower())
     if value is None:
-        raise UsageError(f'{name} is true or false, not "{parameters[name][:40]}".')
+        raise UsageError(
+            msg('{name} is true or false, not "{parameters}".', name=name, parameters=parameters[name][:40])
+        )
     return value
 
 

@@ -17,7 +17,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from xunmi.errors import XunmiError
-from xunmi.messages import Message, translate
+from xunmi.messages import Message, translatable, translate
 from xunmi.model.advice import on_page
 from xunmi.model.filetypes import family_of
 from xunmi.model.units import show_day, show_length, show_size, show_time
@@ -36,6 +36,30 @@ LANGUAGES = ("en", "zh")
 LANGUAGE_COOKIE = "xunmi_language"
 _ACCEPTED = re.compile(r"(?:^|,)\s*([a-z]+)[a-z0-9-]*(?:\s*;\s*q=([01](?:\.[0-9]*)?))?")
 _MAX_SENTENCE_LENGTH = 600
+
+_OPTION = re.compile(r" ?(--[a-z][a-z-]*) ?")
+_FIELD_LABELS = {
+    "--name": translatable("Name"),
+    "--depth": translatable("Depth"),
+    "--include": translatable("Only paths that match"),
+    "--exclude": translatable("Leave out paths that match"),
+    "--every": translatable("How often"),
+    "--watch": translatable("Follow a folder's changes as they happen"),
+    "--names-only": translatable("Index names only, and read no contents"),
+    "--audience": translatable("Groups"),
+    "--encoding": translatable("Encoding"),
+    "--connections": translatable("Most connections"),
+    "--bandwidth": translatable("Most bytes a second"),
+    "--quiet-hours": translatable("Hours without crawling"),
+    "--pin": translatable("SHA-256 fingerprint of an FTP server's certificate"),
+    "--old-tls": translatable("Also accept old versions of TLS and weak ciphers"),
+    "--scope": translatable("Further domains of the web site"),
+    "--max-pages": translatable("Most web addresses"),
+    "--cookie": translatable("Cookie for a web site"),
+    "--proxy": translatable("HTTP proxy for a web site"),
+    "--authority": translatable("Certificate of a web site's private authority"),
+    "--query": translatable("Query, for a database"),
+}
 
 _YEAR_SECONDS = 365 * 86_400
 # Imported addresses can be anything, and a `javascript:` one must never become a link.
@@ -82,12 +106,24 @@ def _sentences(language: str) -> list[tuple[re.Pattern[str], str]]:
     ]
 
 
+def _with_field_labels(language: str, template: str) -> str:
+    """A page calls an option of `xunmi add` by the label that it has in the source's form."""
+
+    def label(match: re.Match[str]) -> str:
+        if match[1] not in _FIELD_LABELS:
+            return match[0]
+        quoted = f"“{translations(language).gettext(_FIELD_LABELS[match[1]])}”"
+        return quoted if language == "zh" else match[0].replace(match[1], quoted)
+
+    return _OPTION.sub(label, template)
+
+
 def told(language: str, message: object) -> str:
     """A message of the engine's. One that is not known, such as a server's own words, stays as it is."""
     if isinstance(message, XunmiError):
         message = message.message
     if isinstance(message, Message):
-        return translate(message, language)
+        return translate(message, language, partial(_with_field_labels, language))
     text = str(message)
     if language != "en" and len(text) <= _MAX_SENTENCE_LENGTH:
         for pattern, said in _sentences(language):

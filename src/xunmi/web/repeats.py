@@ -16,6 +16,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from xunmi.errors import Throttled
+from xunmi.messages import msg
 from xunmi.services import accounts
 from xunmi.web.forms import form_of
 from xunmi.web.middleware import context_of, visitor_of
@@ -50,7 +51,7 @@ def only_once(endpoint: Endpoint) -> Endpoint:
             if answer := submissions.answer(digest):
                 return _repeated(request, cipher, answer)
             if time.monotonic() > deadline:
-                raise Throttled("This form has been sent already. Load its page again.")
+                raise Throttled(msg("This form has been sent already. Load its page again."))
             time.sleep(0.1)
         try:
             response = endpoint(request)

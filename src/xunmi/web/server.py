@@ -15,6 +15,7 @@ from typing import Self
 
 from xunmi.engine import Engine
 from xunmi.errors import UsageError, XunmiError
+from xunmi.messages import known, msg
 from xunmi.settings import Settings, tls_files
 
 _log = logging.getLogger(__name__)
@@ -32,17 +33,28 @@ def _open_listener(address: str, option: str) -> socket.socket:
     host, _, port = address.rpartition(":")
     host = host.strip("[]") or "127.0.0.1"
     if not port.isdecimal() or int(port) > 65535:
-        raise UsageError(f'{option} takes a host and a port, such as 127.0.0.1:8420, not "{address}".')
+        raise UsageError(
+            msg(
+                '{option} takes a host and a port, such as 127.0.0.1:8420, not "{address}".',
+                option=option,
+                address=address,
+            )
+        )
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, int(port)), family=family, backlog=_BACKLOG)
     except (OSError, TypeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise XunmiError(
-                f"Port {port} is already in use. Choose another with {option} {host}:PORT"
+                msg(
+                    "Port {port} is already in use. Choose another with {option} {host}:PORT",
+                    port=port,
+                    option=option,
+                    host=host,
+                )
             ) from None
-        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise XunmiError(f"Cannot listen on {address}: {cause}.") from None
+        cause = known(str(getattr(error, "strerror", error)).partition(" (while")[0])
+        raise XunmiError(msg("Cannot listen on {address}: {cause}.", address=address, cause=cause)) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -110,7 +122,9 @@ class Server:
                 early = time.monotonic() - started < _SECONDS_TO_PROVE_ITSELF
                 self._early_ends = self._early_ends + 1 if early else 0
                 if self._early_ends >= _MAX_EARLY_ENDS:
-                    raise XunmiError("The serving processes keep ending as they start. See the errors above.")
+                    raise XunmiError(
+                        msg("The serving processes keep ending as they start. See the errors above.")
+                    )
                 _log.warning("A serving process ended (code %s), and is replaced.", process.exitcode)
                 self._processes[number] = self._spawn()
         return True
@@ -134,7 +148,11 @@ def server_context(home: Path, settings: Settings) -> ssl.SSLContext | None:
         context.load_cert_chain(certificate, key, password="")
     except OSError as error:
         raise UsageError(
-            f"Cannot use {certificate} for TLS: {error.strerror}. "
-            "tls_certificate and tls_key name PEM files that belong together, the key without a password."
+            msg(
+                "Cannot use {certificate} for TLS: {cause}. tls_certificate and tls_key name PEM files that "
+                "belong together, the key without a password.",
+                certificate=certificate,
+                cause=known(error.strerror),
+            )
         ) from None
     return context

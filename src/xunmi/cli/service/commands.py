@@ -10,6 +10,7 @@ from typer import Argument, Option
 from xunmi.cli.options import Home
 from xunmi.cli.output import say, warn
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 
 if TYPE_CHECKING:
     from xunmi.cli.service.model import Service
@@ -55,32 +56,42 @@ def install(
 
     target = find_target(system)
     if not target.is_here and not print_only:
-        raise UsageError(f"This machine does not use {system}. To see the definition, add --print.")
+        raise UsageError(
+            msg("This machine does not use {system}. To see the definition, add --print.", system=system)
+        )
     account = target.account(user)
     if role == "serve":
         if folder or server or source:
-            raise UsageError("A folder, --server and --source are for an agent. Add sources with: xunmi add")
+            raise UsageError(
+                msg("A folder, --server and --source are for an agent. Add sources with: xunmi add")
+            )
         service = planning.plan_server(target, account, home, listen, public_listen)
     elif listen or public_listen or home:
-        raise UsageError("--listen, --public-listen and --home are for the server, not for an agent.")
+        raise UsageError(msg("--listen, --public-listen and --home are for the server, not for an agent."))
     elif folder and server and source:
         service = planning.plan_agent(target, account, folder, server, source)
     else:
         raise UsageError(
-            "An agent needs all of: xunmi service install agent FOLDER --server URL --source NAME"
+            msg("An agent needs all of: xunmi service install agent FOLDER --server URL --source NAME")
         )
 
     if print_only:
         sys.stdout.buffer.write(target.system.define(service).encode())
         if not target.is_here:
-            warn("The path of Python is this machine's. Change it to the other's.")
+            warn(msg("The path of Python is this machine's. Change it to the other's."))
         return
     installing.check_machine(target.system)
     if role == "agent":
         service = replace(service, token=planning.read_token())
     installing.install(target.system, service)
-    say(f'Started {service.name} as "{account.name}". It also starts at boot, and again after a failure.')
-    say(f"Its log: {target.system.log_hint(service.name)}")
+    say(
+        msg(
+            'Started {name} as "{account_name}". It also starts at boot, and again after a failure.',
+            name=service.name,
+            account_name=account.name,
+        )
+    )
+    say(msg("Its log: {log_hint}", log_hint=target.system.log_hint(service.name)))
     _advise(service, listen)
 
 
@@ -88,14 +99,26 @@ def _advise(service: "Service", listen: str | None) -> None:
     from xunmi.settings import Settings
 
     if service.home:
-        say(f"Its home folder: {service.home}")
+        say(msg("Its home folder: {home}", home=service.home))
         if not listen:
-            say("Only this machine reaches it, at http://127.0.0.1:8420/. For others: --listen 0.0.0.0:8420")
+            say(
+                msg(
+                    "Only this machine reaches it, at http://127.0.0.1:8420/. For others: --listen "
+                    "0.0.0.0:8420"
+                )
+            )
         for setting in Settings.__struct_fields__:
             if (variable := f"XUNMI_{setting.upper()}") in os.environ:
-                warn(f"The service does not see {variable}. Set {setting} in {service.home / 'xunmi.toml'}")
+                warn(
+                    msg(
+                        "The service does not see {variable}. Set {setting} in {file}",
+                        variable=variable,
+                        setting=setting,
+                        file=service.home / "xunmi.toml",
+                    )
+                )
     if service.account.name == "root":
-        warn("It runs as root. An ordinary account is safer: install it again with --user NAME")
+        warn(msg("It runs as root. An ordinary account is safer: install it again with --user NAME"))
 
 
 @app.command()
@@ -105,11 +128,15 @@ def uninstall(role: Role = "serve", source: Source = None) -> None:
     from xunmi.cli.service.planning import find_target
 
     if (role == "agent") != bool(source):
-        raise UsageError("To remove an agent: xunmi service uninstall agent --source NAME")
+        raise UsageError(msg("To remove an agent: xunmi service uninstall agent --source NAME"))
     name = planning.agent_name(source) if source else planning.SERVER_NAME
     system = find_target(None).system
     installing.check_machine(system)
-    say(f"Removed {name}." if installing.uninstall(system, name) else f"{name} is not installed.")
+    say(
+        msg("Removed {name}.", name=name)
+        if installing.uninstall(system, name)
+        else msg("{name} is not installed.", name=name)
+    )
 
 
 @app.command(hidden=True)

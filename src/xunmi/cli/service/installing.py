@@ -9,6 +9,7 @@ from pathlib import Path
 
 from xunmi.cli.service.model import Account, Service, System
 from xunmi.errors import UsageError, XunmiError
+from xunmi.messages import known, msg, sentences
 
 _SECONDS_TO_RELEASE = 5.0
 
@@ -83,10 +84,14 @@ def check_machine(system: System) -> None:
         probe.touch()
         probe.unlink()
     except PermissionError:
-        how = 'in a terminal opened with "Run as administrator"' if os.name == "nt" else "with sudo"
-        raise XunmiError(f"Only an administrator can change services. Run this again {how}.") from None
+        how = msg('in a terminal opened with "Run as administrator"') if os.name == "nt" else msg("with sudo")
+        raise XunmiError(
+            msg("Only an administrator can change services. Run this again {how}.", how=how)
+        ) from None
     except OSError as error:
-        raise XunmiError(f"Cannot write to {system.guarded}: {error.strerror}.") from None
+        raise XunmiError(
+            msg("Cannot write to {guarded}: {cause}.", guarded=system.guarded, cause=known(error.strerror))
+        ) from None
 
 
 def install(system: System, service: Service) -> None:
@@ -115,14 +120,20 @@ def install(system: System, service: Service) -> None:
             system.start(service.name)
             time.sleep(SECONDS_TO_PROVE_ITSELF)
             if system.has_ended(service.name):
-                raise XunmiError(f"{service.name} ended as it started ({_cause(system, service.name)}).")
+                raise XunmiError(
+                    msg(
+                        "{name} ended as it started ({cause}).",
+                        name=service.name,
+                        cause=_cause(system, service.name),
+                    )
+                )
             undo.pop_all()
     except UsageError:
         raise
     except (OSError, XunmiError) as error:
-        problem = _explain(error) if isinstance(error, OSError) else error
-        outcome = "The earlier definition is kept." if replacing else "Nothing was installed."
-        raise XunmiError(f"{problem} {outcome}") from None
+        problem = _explain(error) if isinstance(error, OSError) else error.at_terminal()
+        outcome = msg("The earlier definition is kept.") if replacing else msg("Nothing was installed.")
+        raise XunmiError(sentences(problem, outcome)) from None
     for file in (*private, places.definition):
         settle(Path(file))
 
@@ -147,15 +158,16 @@ def uninstall(system: System, name: str) -> bool:
 
 
 def _explain(error: OSError) -> str:
-    return f"Cannot change {error.filename or 'a file of the service'}: {error.strerror}."
+    file = error.filename or msg("a file of the service")
+    return msg("Cannot change {file}: {cause}.", file=file, cause=known(error.strerror))
 
 
 def _cause(system: System, name: str) -> str:
     """The log's last line where the log is ours, since it is about to be removed."""
     if log := system.places(name).log:
         lines = Path(log).read_bytes()[-_LOG_TAIL_BYTES:].decode(errors="replace").strip().splitlines()
-        return lines[-1] if lines else "it printed nothing: may the account run this Python?"
-    return f"see why with: {system.log_hint(name)}"
+        return lines[-1] if lines else msg("it printed nothing: may the account run this Python?")
+    return msg("see why with: {log_hint}", log_hint=system.log_hint(name))
 
 
 def _prepare_home(home: Path, account: Account, undo: ExitStack) -> None:
@@ -167,7 +179,11 @@ def _prepare_home(home: Path, account: Account, undo: ExitStack) -> None:
         return
     if nearest == home:
         raise UsageError(
-            f'{home} does not belong to "{account.name}". Name its owner with --user, or another --home.'
+            msg(
+                '{home} does not belong to "{name}". Name its owner with --user, or another --home.',
+                home=home,
+                name=account.name,
+            )
         )
     make_folder(home, undo, 0o700)
     os.chown(home, *account.ids, follow_symlinks=False)

@@ -10,6 +10,7 @@ from pathlib import PurePath
 
 from xunmi.cli.service.model import Account, Service, UrlMapper, ask, run
 from xunmi.errors import XunmiError
+from xunmi.messages import msg
 
 _SECONDS_TO_STOP = 20
 
@@ -24,7 +25,7 @@ class Launchd:
 
     def check(self) -> None:
         if not os.path.isdir(self.guarded) or not shutil.which("launchctl"):
-            raise XunmiError("launchd was not found: launchctl must be on the PATH.")
+            raise XunmiError(msg("launchd was not found: launchctl must be on the PATH."))
 
     def places(self, name: str) -> UrlMapper:
         folder = self.root / "Library/Application Support/Xunmi" / name
@@ -73,7 +74,13 @@ class Launchd:
         deadline = time.monotonic() + _SECONDS_TO_STOP + 5
         while _is_loaded(name):
             if time.monotonic() > deadline:
-                raise XunmiError(f"launchctl bootout failed: {said or 'the service is still loaded'}.")
+                raise XunmiError(
+                    msg(
+                        "{command} failed: {cause}.",
+                        command="launchctl bootout",
+                        cause=said or msg("the service is still loaded"),
+                    )
+                )
             time.sleep(0.2)
 
     def forget(self, name: str) -> None:

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from xunmi.cli.serving import TOKEN_VARIABLE
 from xunmi.errors import XunmiError
+from xunmi.messages import known, msg
 
 # Longer than the 90 s that systemd gives a service to stop.
 _TIMEOUT_SECONDS = 120
@@ -99,13 +100,22 @@ def ask(*command: str) -> tuple[bool, str]:
             timeout=_TIMEOUT_SECONDS,
         )
     except OSError as error:
-        raise XunmiError(f"Cannot run {command[0]}: {error.strerror}.") from None
+        raise XunmiError(
+            msg("Cannot run {command}: {cause}.", command=command[0], cause=known(error.strerror))
+        ) from None
     except subprocess.TimeoutExpired:
-        raise XunmiError(f"{command[0]} did not answer within {_TIMEOUT_SECONDS} seconds.") from None
+        raise XunmiError(
+            msg(
+                "{command} did not answer within {seconds} seconds.",
+                command=command[0],
+                seconds=_TIMEOUT_SECONDS,
+            )
+        ) from None
     return done.returncode == 0, " ".join(done.stdout.split())
 
 
 def run(*command: str) -> None:
     succeeded, said = ask(*command)
     if not succeeded:
-        raise XunmiError(f"{' '.join(command[:2])} failed: {said.rstrip('.') or 'it gave no reason'}.")
+        cause = said.rstrip(".") or msg("it gave no reason")
+        raise XunmiError(msg("{command} failed: {cause}.", command=" ".join(command[:2]), cause=cause))

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from urllib.parse import urlsplit
 
+from xunmi.cli.output import localized
 from xunmi.cli.service.launchd import Launchd
 from xunmi.cli.service.model import Account, Service, System
 from xunmi.cli.service.systemd import Systemd
 from xunmi.cli.service.windows import Windows
 from xunmi.cli.serving import TOKEN_VARIABLE
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 
 _USERS = {
     "systemd": PurePosixPath("/home"),
@@ -59,7 +61,9 @@ class Target:
 
             return self.path(platformdirs.user_data_dir("xunmi", appauthor=False))
         if not account.folder:
-            raise UsageError(f'"{account.name}" has no known folder of its own. Name one with --home.')
+            raise UsageError(
+                msg('"{name}" has no known folder of its own. Name one with --home.', name=account.name)
+            )
         return account.folder / _DATA[self.kind] / "xunmi"
 
 
@@ -106,7 +110,9 @@ def _posix_account(name: str) -> Account:
     try:
         entry = pwd.getpwnam(name)
     except KeyError:
-        raise UsageError(f'There is no user "{name}" on this machine. Name one with --user.') from None
+        raise UsageError(
+            msg('There is no user "{name}" on this machine. Name one with --user.', name=name)
+        ) from None
     folder = Path(entry.pw_dir) if os.path.isdir(entry.pw_dir) else None
     return Account(name, folder, (entry.pw_uid, entry.pw_gid))
 
@@ -135,11 +141,13 @@ def plan_agent(target: Target, account: Account, folder: str, server: str, sourc
     """Without its token, which only installing needs."""
     watched = target.path(folder)
     if target.is_here and not os.path.isdir(watched):
-        raise UsageError(f"There is no folder {watched}.")
+        raise UsageError(msg("There is no folder {watched}.", watched=watched))
     if not _is_plain_address(server):
-        raise UsageError("--server is Xunmi's address without a login, such as http://search.example:8420")
+        raise UsageError(
+            msg("--server is Xunmi's address without a login, such as http://search.example:8420")
+        )
     if not source.strip() or set(source) & set('/\\"'):
-        raise UsageError("--source is a source's name, as `xunmi sources` shows it on the server.")
+        raise UsageError(msg("--source is a source's name, as `xunmi sources` shows it on the server."))
     name = agent_name(source)
     token_file = target.system.places(name).token
     options = (f"--server={server}", f"--source={source}", f"--token-file={token_file}")
@@ -150,11 +158,14 @@ def read_token() -> str:
     """Asks at a terminal, because sudo drops the variable."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not token and sys.stdin.isatty():
-        token = getpass.getpass("The agent's token: ").strip()
+        token = getpass.getpass(localized(msg("The agent's token: "))).strip()
     if not token or not token.isascii() or not token.isprintable():
         raise UsageError(
-            f"Put the agent's token in {TOKEN_VARIABLE} (sudo needs --preserve-env={TOKEN_VARIABLE}). "
-            "On the server, get it with: xunmi token NAME"
+            msg(
+                "Put the agent's token in {variable} (sudo needs --preserve-env={variable}). On the server, "
+                "get it with: xunmi token NAME",
+                variable=TOKEN_VARIABLE,
+            )
         )
     return token
 
@@ -162,7 +173,13 @@ def read_token() -> str:
 def _port(option: str, address: str) -> int:
     port = address.rpartition(":")[2]
     if not port.isdecimal() or int(port) > 65535:
-        raise UsageError(f'{option} takes a host and a port, such as 127.0.0.1:8420, not "{address}".')
+        raise UsageError(
+            msg(
+                '{option} takes a host and a port, such as 127.0.0.1:8420, not "{address}".',
+                option=option,
+                address=address,
+            )
+        )
     return int(port)
 
 
@@ -178,7 +195,10 @@ def _writable(service: Service) -> Service:
     for text in (sys.executable, service.account.name, *service.arguments):
         if _UNWRITABLE.search(text):
             raise UsageError(
-                f"{text!r} has a control character or is not UTF-8, so a service cannot name it. "
-                "For a folder, name a link to it."
+                msg(
+                    "{text} has a control character or is not UTF-8, so a service cannot name it. For a "
+                    "folder, name a link to it.",
+                    text=repr(text),
+                )
             )
     return service

@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from xunmi.cli.service.model import Account, Service, UrlMapper, ask, run
 from xunmi.errors import XunmiError
+from xunmi.messages import msg
 
 _FIRST_OPEN_PORT = 1024
 _PROTECTED = ("/usr", "/boot", "/efi", "/etc")
@@ -64,8 +65,10 @@ class Systemd:
     def check(self) -> None:
         if not os.path.isdir(self.root / "run/systemd/system"):
             raise XunmiError(
-                "systemd does not run this machine. Have its init system or container run Xunmi instead; "
-                "--print shows the command."
+                msg(
+                    "systemd does not run this machine. Have its init system or container run Xunmi "
+                    "instead; --print shows the command."
+                )
             )
 
     def places(self, name: str) -> UrlMapper:

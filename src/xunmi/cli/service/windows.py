@@ -17,6 +17,7 @@ from xml.sax.saxutils import escape
 
 from xunmi.cli.service.model import Account, Service, UrlMapper, ask, run
 from xunmi.errors import UsageError, XunmiError
+from xunmi.messages import known, msg
 
 # By number, because Windows translates their names.
 _ADMINISTRATORS = "S-1-5-32-544"
@@ -78,7 +79,7 @@ class Windows:
 
     def check(self) -> None:
         if not shutil.which("schtasks"):
-            raise XunmiError("The Task Scheduler was not found: schtasks must be on the PATH.")
+            raise XunmiError(msg("The Task Scheduler was not found: schtasks must be on the PATH."))
 
     def places(self, name: str) -> UrlMapper:
         folder = self.guarded / "Xunmi" / name
@@ -87,7 +88,10 @@ class Windows:
     def define(self, service: Service) -> str:
         if sys.executable.count("%") > 1:
             raise UsageError(
-                f"Windows would read a variable in {sys.executable}. Install Xunmi in a folder without %."
+                msg(
+                    "Windows would read a variable in {executable}. Install Xunmi in a folder without %.",
+                    executable=sys.executable,
+                )
             )
         words = map(shield, (str(self.places(service.name).log), *service.arguments))
         built_in = _built_in(service.account)
@@ -147,7 +151,9 @@ def launch(log: str, arguments: Sequence[str]) -> None:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
     except OSError as error:
-        raise XunmiError(f"Cannot write to {error.filename}: {error.strerror}.") from None
+        raise XunmiError(
+            msg("Cannot write to {filename}: {cause}.", filename=error.filename, cause=known(error.strerror))
+        ) from None
     # The old streams would go on writing as to a console.
     sys.stdout = sys.stderr = io.TextIOWrapper(io.FileIO(2, "w", closefd=False), "utf-8", line_buffering=True)
     sys.argv[1:] = map(unshield, arguments)

@@ -24,6 +24,7 @@ from xunmi.index.embedded.writer import TantivyWriter
 from xunmi.index.plan import Plan
 from xunmi.index.repair import index_folder
 from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR
+from xunmi.messages import known, msg
 from xunmi.model.results import Sort
 
 _P = ParamSpec("_P")
@@ -45,7 +46,9 @@ def _is_tantivys(error: BaseException) -> bool:
 
 
 def _damaged(flaw: object) -> IndexDamaged:
-    return IndexDamaged(f"The index is damaged or gone ({flaw}). It is being rebuilt from the catalog.")
+    return IndexDamaged(
+        msg("The index is damaged or gone ({flaw}). It is being rebuilt from the catalog.", flaw=flaw)
+    )
 
 
 def _check_cause(error: BaseException) -> None:
@@ -53,7 +56,9 @@ def _check_cause(error: BaseException) -> None:
     quoted = _SYSTEM_ERROR.search(str(error))
     number = error.errno if isinstance(error, OSError) else quoted and int(quoted[1])
     if number and number not in LOST:
-        raise Unreachable(f"The index cannot be read now: {os.strerror(number)}.") from None
+        raise Unreachable(
+            msg("The index cannot be read now: {cause}.", cause=known(os.strerror(number)))
+        ) from None
 
 
 def _minding_damage(
@@ -142,8 +147,8 @@ class TantivyIndex:
 
     @_minding_damage
     def count_by(self, plan: Plan, fields: Sequence[str]) -> Counts:
-        _, searcher, known, *_ = self._current()
-        if (query := Translation(searcher, known).of(plan)) is None:
+        _, searcher, known_terms, *_ = self._current()
+        if (query := Translation(searcher, known_terms).of(plan)) is None:
             return Counts([{} for _ in fields])
         wanted = {field: {"terms": {"field": field, "size": MAX_COUNTED_VALUES}} for field in fields}
         found = searcher.aggregate(query, wanted)
@@ -168,7 +173,7 @@ class TantivyIndex:
     def _replaced(self) -> str | None:
         """Since the last search began."""
         view = self._view
-        return None if view and view.stamp == self._written_stamp() else "it has been given up"
+        return None if view and view.stamp == self._written_stamp() else msg("it has been given up")
 
     def _condemning_flaw(self, *, thorough: bool) -> str | None:
         stamp = self._written_stamp()
@@ -183,7 +188,7 @@ class TantivyIndex:
         with suppress(IndexDamaged):  # Then it has no stamp either.
             searcher, segments = self._with_segments()
             if _count_typed(searcher) != sum(segment.max_doc for segment in segments):
-                return f"{COMMIT_FILE}: its counts are wrong"
+                return msg("{file}: its counts are wrong", file=COMMIT_FILE)
         return None
 
     def _with_segments(self) -> tuple[tantivy.Searcher, list[Segment]]:
@@ -204,7 +209,7 @@ class TantivyIndex:
                 if (index := self._index) is None:
                     index = tantivy.Index.open(str(self._folder))
                     if index.schema != SCHEMA:
-                        raise ValueError("it has other fields")
+                        raise ValueError(msg("it has other fields"))
                     index.config_reader("manual")
                 index.reload()
                 searcher = index.searcher()

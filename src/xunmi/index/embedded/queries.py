@@ -23,6 +23,7 @@ from xunmi.index.plan import (
     Similar,
     Term,
 )
+from xunmi.messages import msg
 
 # A query may read this many occurrences of its terms: about two seconds of one core.
 MAX_WORK = 200_000_000
@@ -115,7 +116,7 @@ class Translation:
         try:
             return Query.regex_query(SCHEMA, plan.field, pattern)
         except ValueError:  # Its automaton would have over 1,000 states.
-            raise QueryError("This pattern is too complex: use fewer * and ?") from None
+            raise QueryError(msg("This pattern is too complex: use fewer * and ?")) from None
 
     def _among(self, field: str, counted: Sequence[tuple[int | str, int]]) -> Query | None:
         values = [value for value, entries in counted if entries]

@@ -20,6 +20,7 @@ from msgspec import Struct
 from xunmi.index import fields as f
 from xunmi.index.embedded.schema import SCHEMA
 from xunmi.index.tags import UNREAD
+from xunmi.messages import known, msg
 
 COMMIT_FILE = "meta.json"
 
@@ -111,7 +112,7 @@ def _check(path: Path, *, whole: bool) -> None:
         end = file.seek(max(0, file.seek(0, os.SEEK_END) - _ENDING.size))
         length, magic = _ENDING.unpack(file.read().ljust(_ENDING.size)[: _ENDING.size])
         if magic != _MAGIC or length > min(end, _MAX_FOOTER_LENGTH):
-            raise ValueError("it is cut short")
+            raise ValueError(msg("it is cut short"))
         left = file.seek(end - length)
         footer = msgspec.json.decode(file.read(length), type=_Footer)
         if whole:
@@ -119,13 +120,13 @@ def _check(path: Path, *, whole: bool) -> None:
             while left and (data := file.read(min(left, _BYTES_AT_ONCE))):
                 crc, left = zlib.crc32(data, crc), left - len(data)
             if crc != footer.crc:
-                raise ValueError("its checksum is wrong")
+                raise ValueError(msg("its checksum is wrong"))
 
 
 def _unreadable(name: str, error: OSError | ValueError) -> str | None:
     if isinstance(error, OSError):
-        return f"{name}: {error.strerror}" if error.errno in LOST else None
-    return f"{name}: {error}"
+        return msg("{name}: {cause}", name=name, cause=known(error.strerror)) if error.errno in LOST else None
+    return msg("{name}: {cause}", name=name, cause=error)
 
 
 def worn_entries(searcher: tantivy.Searcher, segments: list[Segment]) -> Iterator[list[int]]:

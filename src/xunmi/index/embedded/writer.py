@@ -15,6 +15,7 @@ import tantivy
 from xunmi.errors import DiskFull, HomeError
 from xunmi.index import fields as f
 from xunmi.index.embedded.schema import register_tokenizers
+from xunmi.messages import msg
 
 # One thread keeps up with two that analyse. Fewer and larger segments spare merging and searching.
 _HEAP_FOR_A_THREAD, _CORES_FOR_A_THREAD = 250_000_000, 2
@@ -115,13 +116,18 @@ def _cannot_write(error: ValueError) -> HomeError:
     number = _error_number(error)
     if number in _FILE_IN_USE:
         return HomeError(
-            "Cannot write the index: another program keeps its files open, or this user may not change them. "
-            f"Exclude the home folder from virus scans and from syncing. ({error})"
+            msg(
+                "Cannot write the index: another program keeps its files open, or this user may not change "
+                "them. Exclude the home folder from virus scans and from syncing. ({error})",
+                error=error,
+            )
         )
     if number in _NOT_THE_DISK:
-        return HomeError(f"Cannot write the index. ({error})")
+        return HomeError(msg("Cannot write the index. ({error})", error=error))
     # When one of its threads fails, Tantivy does not say why.
-    return DiskFull(f"Cannot write the index. If the home's disk is full, make room there. ({error})")
+    return DiskFull(
+        msg("Cannot write the index. If the home's disk is full, make room there. ({error})", error=error)
+    )
 
 
 class Heap:

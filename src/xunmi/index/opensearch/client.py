@@ -23,6 +23,7 @@ import urllib3
 from msgspec import Struct
 
 from xunmi.errors import HomeError, QueryError, Unreachable, UsageError, XunmiError
+from xunmi.messages import Advice, known, msg, sentences
 from xunmi.model.tls import client_context
 
 _DEFAULT_PORT, _MAX_PORT = 9200, 65535
@@ -76,8 +77,10 @@ def parse_address(text: str) -> Address:
         or (login and ":" not in login)
     ):
         raise UsageError(
-            "The setting index is no OpenSearch address. Write opensearch://host:9200,host2:9200, or "
-            "opensearch+https:// for TLS; a login goes once before the first host, as in any address."
+            msg(
+                "The setting index is no OpenSearch address. Write opensearch://host:9200,host2:9200, or "
+                "opensearch+https:// for TLS; a login goes once before the first host, as in any address."
+            )
         )
     authorization = f"Basic {b64encode(unquote_to_bytes(login)).decode()}" if login else ""
     return Address(tuple(dict.fromkeys(hosts)), scheme.endswith("+https"), prefix, authorization)
@@ -99,9 +102,12 @@ class _Body(Struct):
     error: Cause
 
 
+_A_REQUEST = msg("a request")
+
+
 class NoSuchIndex(HomeError):
     def __init__(self) -> None:
-        super().__init__("The index is gone from OpenSearch. Rebuild it with: xunmi reindex")
+        super().__init__(msg("The index is gone from OpenSearch."), Advice("reindex"))
 
 
 class AlreadyThere(HomeError):
@@ -116,15 +122,19 @@ def cause_in(body: bytes) -> Cause:
         return Cause()
 
 
-def refusal(status: int, cause: Cause, subject: str = "a request") -> XunmiError:
+def refusal(status: int, cause: Cause, subject: str = "") -> XunmiError:
     chain = cause.chain()
     kinds = {each.type for each in chain}
     reasons = dict.fromkeys(each.reason for each in chain if each.reason)
-    said = " ".join(": ".join(reasons).split())[:_MAX_REASON_LENGTH] or f"HTTP status {status}"
+    said = " ".join(": ".join(reasons).split())[:_MAX_REASON_LENGTH] or msg(
+        "HTTP status {status}", status=status
+    )
     if status == HTTPStatus.UNAUTHORIZED:
-        return HomeError("OpenSearch refused the user name or password. Check them in the setting index.")
+        return HomeError(
+            msg("OpenSearch refused the user name or password. Check them in the setting index.")
+        )
     if kinds.intersection(_TOO_COMPLEX):
-        return QueryError("This query is too complex for the index. Leave some words or patterns out")
+        return QueryError(msg("This query is too complex for the index. Leave some words or patterns out"))
     if "index_not_found_exception" in kinds:
         return NoSuchIndex()
     if "resource_already_exists_exception" in kinds:
@@ -132,14 +142,16 @@ def refusal(status: int, cause: Cause, subject: str = "a request") -> XunmiError
     # A full disk comes as a 429, but waiting does not mend it. A cluster without a manager says 503.
     blocked = kinds & {"cluster_block_exception", "index_create_block_exception", "index_closed_exception"}
     if blocked and status != HTTPStatus.SERVICE_UNAVAILABLE:
-        return HomeError(f"OpenSearch has blocked the index: {said}. Free its disk, or lift the block.")
+        return HomeError(
+            msg("OpenSearch has blocked the index: {said}. Free its disk, or lift the block.", said=said)
+        )
     # A search that was meant for one node is refused as a wrong one once that node has left.
     node_left = "no data nodes with criteria" in said
     if node_left or status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.REQUEST_TIMEOUT) or status >= 500:
-        return Unreachable(f"OpenSearch cannot take work now: {said}.")
+        return Unreachable(msg("OpenSearch cannot take work now: {said}.", said=said))
     if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-        said = "it is too large. Raise http.max_content_length, or the limit of the proxy in front"
-    return HomeError(f"OpenSearch refused {subject}: {said}.")
+        said = msg("it is too large. Raise http.max_content_length, or the limit of the proxy in front")
+    return HomeError(msg("OpenSearch refused {subject}: {said}.", subject=subject or _A_REQUEST, said=said))
 
 
 class Call(msgspec.Struct, Generic[T], frozen=True):
@@ -199,7 +211,9 @@ class Cluster:
         try:
             return msgspec.json.decode(response.data, type=call.answer)
         except msgspec.DecodeError:
-            raise HomeError(f"{host} does not answer as OpenSearch does. Check the setting index.") from None
+            raise HomeError(
+                msg("{host} does not answer as OpenSearch does. Check the setting index.", host=host)
+            ) from None
 
     def ask_any(self, call: Call[T], seconds: float) -> tuple[Host, T]:
         """The first answer to a cheap question, which goes to one more host whenever it is slow to come."""
@@ -221,30 +235,46 @@ class Cluster:
                 else:
                     self.host = host
                     return host, answer
-        errors.append(Unreachable(f"OpenSearch at {self._address!r} does not answer in time."))
+        errors.append(
+            Unreachable(msg("OpenSearch at {address} does not answer in time.", address=repr(self._address)))
+        )
         raise next((error for error in errors if not isinstance(error, Unreachable)), errors[0])
 
     def _failure(self, host: Host, error: Exception) -> HomeError:
         inner = error.args[-1] if error.args and isinstance(error.args[-1], OSError) else error.__cause__
         if isinstance(inner, ssl.SSLCertVerificationError):
             return HomeError(
-                f"OpenSearch at {host} has an untrusted certificate: {inner.verify_message.rstrip('.')}. "
-                "If your own authority signed it, name that authority's PEM file in index_authority."
+                msg(
+                    "OpenSearch at {host} has an untrusted certificate: {verify_message}. If your own "
+                    "authority signed it, name that authority's PEM file in index_authority.",
+                    host=host,
+                    verify_message=inner.verify_message.rstrip("."),
+                )
             )
         if isinstance(inner, ssl.SSLError) and not isinstance(inner, ssl.SSLEOFError):
-            return HomeError(f"Cannot speak TLS with OpenSearch at {host}: {inner.reason}.")
-        cause = getattr(inner, "strerror", None) or inner or "the connection broke"
+            return HomeError(
+                msg("Cannot speak TLS with OpenSearch at {host}: {reason}.", host=host, reason=inner.reason)
+            )
+        cause = known(getattr(inner, "strerror", None) or inner or msg("the connection broke"))
         # This is how a node that expects TLS treats plain HTTP.
         hung_up = isinstance(inner, ConnectionResetError) and not self._address.secure
-        hint = " If it expects TLS, write opensearch+https://." * hung_up
-        return Unreachable(f"OpenSearch at {host} does not answer: {cause}.{hint}")
+        hint = msg("If it expects TLS, write opensearch+https://.") if hung_up else ""
+        return Unreachable(
+            sentences(msg("OpenSearch at {host} does not answer: {cause}.", host=host, cause=cause), hint)
+        )
 
 
 def _trust(authority: Path | None) -> ssl.SSLContext:
     try:
         return client_context(authority_file=authority)
     except OSError as error:
-        raise UsageError(f"Cannot use {authority} as index_authority: {error.strerror}.") from None
+        raise UsageError(
+            msg(
+                "Cannot use {authority} as index_authority: {cause}.",
+                authority=authority,
+                cause=known(error.strerror),
+            )
+        ) from None
 
 
 def _pool(host: Host, trust: ssl.SSLContext | None) -> urllib3.HTTPConnectionPool:

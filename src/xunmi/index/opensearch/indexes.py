@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from xunmi.errors import HomeError, Unreachable
 from xunmi.index import fields as f
 from xunmi.index.opensearch.client import AlreadyThere, Call, Cluster, NoSuchIndex, Persistence
+from xunmi.messages import msg
 from xunmi.settings import Settings
 
 Json = dict[str, object]
@@ -154,7 +155,7 @@ class Indexes:
             actions.append({"add": {"index": index, "alias": self._alias}})
             call = Call("POST", "/_aliases", _Change, msgspec.json.encode({"actions": actions}))
             if not self._persistence.send_once(call).acknowledged:
-                raise Unreachable("Not every node of OpenSearch has taken up the new index.")
+                raise Unreachable(msg("Not every node of OpenSearch has taken up the new index."))
 
         self._persistence.retry(swap)
         self.delete_all_but(index)
@@ -185,7 +186,12 @@ class Indexes:
         if version.distribution != "opensearch" or numbers < _MIN_VERSION:
             oldest = ".".join(map(str, _MIN_VERSION))
             raise HomeError(
-                f"{host} runs {version.distribution} {version.number}. "
-                f"Xunmi needs OpenSearch {oldest} or later."
+                msg(
+                    "{host} runs {distribution} {number}. Xunmi needs OpenSearch {oldest} or later.",
+                    host=host,
+                    distribution=version.distribution,
+                    number=version.number,
+                    oldest=oldest,
+                )
             )
         return numbers[0]

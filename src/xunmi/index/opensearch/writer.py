@@ -24,6 +24,7 @@ from xunmi.index.opensearch.client import (
 )
 from xunmi.index.opensearch.indexes import Indexes, inlet
 from xunmi.index.opensearch.scatter_gather import Answer, Shards
+from xunmi.messages import msg
 
 _BYTES_A_BULK, _WRITES_A_BULK = 2_000_000, 5000
 _MAX_BULKS, _MAX_BYTES = 4, 16_000_000
@@ -105,7 +106,7 @@ class Bulks:
             [outcome] = item.values()
             # A conflict means that this write, or a later one, is there already.
             if outcome.error and outcome.status != HTTPStatus.CONFLICT:
-                error = refusal(outcome.status, outcome.error, f"entry {outcome.id}")
+                error = refusal(outcome.status, outcome.error, msg("entry {id}", id=outcome.id))
                 if not isinstance(error, Unreachable):
                     raise error
                 again.append((write, error))
@@ -162,7 +163,7 @@ class OpenSearchWriter:
     def _settle(self) -> None:
         def refresh() -> None:
             if self._persistence.send_once(Call("POST", f"/{self._target}/_refresh", _Refresh)).shards.failed:
-                raise Unreachable("Some shards of OpenSearch do not answer.")
+                raise Unreachable(msg("Some shards of OpenSearch do not answer."))
 
         self._bulks.finish()
         self._persistence.retry(refresh)
@@ -179,7 +180,7 @@ class OpenSearchWriter:
 
         def ask() -> list[int]:
             if not (answer := self._persistence.send_once(call)).complete:
-                raise Unreachable("Some shards of OpenSearch do not answer.")
+                raise Unreachable(msg("Some shards of OpenSearch do not answer."))
             return [int(hit.sort[0]) for hit in answer.hits.hits]
 
         return self._persistence.retry(ask)

@@ -4,6 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.model.source import Kind, Source
 from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
 from xunmi.services import sources
@@ -35,7 +36,7 @@ _LISTS = ("include", "exclude", "scope")
 
 def _audience(form: Form) -> str | None:
     if form["audience"] == "groups" and not form["groups"].strip():
-        raise UsageError("Name the groups that may see it.")
+        raise UsageError(msg("Name the groups that may see it."))
     return form["groups"] if form["audience"] == "groups" else form["audience"] or None
 
 

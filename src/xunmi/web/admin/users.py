@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.model.decoding import list_text
 from xunmi.model.users import ADMINS, SavedUser
 from xunmi.services import users as user_service
@@ -34,7 +35,7 @@ def users(request: Request) -> Response:
             enrolled = [people.add(form["name"], form["password"] or None, _groups(form))]
         elif form:
             if "table" not in form.files:
-                raise UsageError("Choose a file first.")
+                raise UsageError(msg("Choose a file first."))
             enrolled = people.add_table(list_text(form.files["table"], "CSV"))
     everybody, (page, offset) = people.all(), window(request)
     sought, group = parameters.get("find", "").lower(), parameters.get("group")
