@@ -60,7 +60,7 @@ def test_a_lease_that_was_lost_stops_its_holder_from_writing(engine, home, addre
     catalog = engine.context().catalog
     lease = catalog.database.lease("work")
     with xunmi.Engine(home) as other:
-        rival = other.parts.catalog.database.lease("work")
+        rival = other.context().catalog.database.lease("work")
         assert (lease.take(), rival.take(), catalog.database.lease("work").take()) == (True, False, False)
         with outage(address):
             pass

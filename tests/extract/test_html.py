@@ -111,7 +111,7 @@ def test_the_date_of_publication(markup, day):
     ],
 )
 def test_short_pages_are_not_all_walls(markup):
-    assert read(markup).wall is None
+    assert read(markup).soft_error is None
 
 
 def test_navigation_parts_the_words_round_it_and_a_page_of_nothing_else_keeps_it():

@@ -87,7 +87,7 @@ def test_a_copy_of_a_home_on_servers_leaves_them_alone(tmp_path, opensearch):
                 assert list(restored.export()) == records
                 load(restored, {"b": "secret", "c": "北京"})
                 assert paths(restored) == ["/a", "/c"]
-                assert restored.parts.catalog.entries.last_id() == last_id + 1
+                assert restored.context().catalog.entries.last_id() == last_id + 1
                 assert restored.doctor().ok
             assert dump(address) == before[0]
             assert opensearch.indexes() > before[1]
@@ -121,7 +121,7 @@ def test_a_backup_holds_one_moment_of_a_catalog_that_is_changing(on_either, engi
         writer.join()
     restore(tmp_path / "copy", tmp_path / "backup.zip", unwatched)
     with xunmi.Engine(tmp_path / "copy") as copy:
-        assert copy.parts.catalog.facts["vocabulary"] == max(copy.parts.catalog.statistics.sizes())
+        assert copy.context().catalog.facts["vocabulary"] == max(copy.parts.catalog.statistics.sizes())
 
 
 def test_a_backup_replaces_nothing_but_an_earlier_one(engine, home, backup, tmp_path):
