@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 import xunmi
 from tests import homes
 
-pytest_plugins = ["tests.servers.opensearch"]
+pytest_plugins = ["tests.servers.opensearch", "tests.warm_workers"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -45,6 +45,7 @@ def no_settings_from_outside():
             if not name.startswith("XUNMI_TEST_"):
                 patch.delenv(name)
         patch.setenv("XUNMI_WORKERS", "2")
+        patch.setenv("LANGUAGE", "en")
         yield
 
 

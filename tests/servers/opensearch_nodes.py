@@ -19,8 +19,11 @@ from tests.servers.opensearch import Server
 from tests.servers.ports import own_port
 
 NAMES = ("node0", "node1", "node2")
-# Without the optimising compiler, a node starts in half the time.
-JAVA_OPTIONS = "-Xms256m -Xmx256m -XX:TieredStopAtLevel=1"
+# A node starts much sooner without the optimising compiler, the concurrent collector and the class verifier.
+JAVA_OPTIONS = (
+    "-Xms256m -Xmx256m -XX:TieredStopAtLevel=1 -XX:-UseG1GC -XX:+UseSerialGC -XX:-AlwaysPreTouch "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 
 
 class Nodes(Server):

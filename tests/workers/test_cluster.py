@@ -88,7 +88,7 @@ def test_serve_waits_for_a_scheduler_and_outlasts_it(engine, home, site):
             eventually(lambda: len(client.paths()) == 101, 90)
 
 
-def test_passwords_and_plugins_reach_the_workers_and_failures_come_back(home, docs):
+def test_passwords_and_plugins_reach_the_workers_and_failures_come_back(home, docs, cold_workers):
     plugin = """
 import xunmi, msgspec
 
