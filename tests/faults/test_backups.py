@@ -121,7 +121,7 @@ def test_a_backup_holds_one_moment_of_a_catalog_that_is_changing(on_either, engi
         writer.join()
     restore(tmp_path / "copy", tmp_path / "backup.zip", unwatched)
     with xunmi.Engine(tmp_path / "copy") as copy:
-        assert copy.context().catalog.facts["vocabulary"] == max(copy.parts.catalog.statistics.sizes())
+        assert copy.context().catalog.facts["vocabulary"] == max(copy.context().catalog.statistics.sizes())
 
 
 def test_a_backup_replaces_nothing_but_an_earlier_one(engine, home, backup, tmp_path):
