@@ -52,6 +52,16 @@ def test_an_emptied_root_is_held_however_small(engine, home, docs, address, left
     assert (engine.crawl()[0].ok, len(paths(engine, "kept"))) == (True, 19)
 
 
+def test_accepting_lets_go_only_of_what_was_held(engine, docs, address):
+    write(docs, files("big", 60) | files("rest", 100))
+    engine.crawl(address)
+    empty(docs / "big")
+    assert engine.crawl()[0].held == 60
+    empty(docs)
+    report = engine.crawl(accept_removals=True)[0]
+    assert (report.removed, report.held, len(paths(engine, "kept"))) == (60, 102, 100)
+
+
 def test_a_large_folder_that_is_emptied_is_held_and_other_removals_go_on(engine, docs, address):
     write(docs, files("big", 51) | files("small", 50) | files("rest", 120) | files("doomed", 5))
     engine.crawl(address)
@@ -130,6 +140,10 @@ OUTAGES = {
     "notice with an id": lambda asked: page(
         f"{NOTICE} {asked.path} at {next(_requests)}, ray a1b2c3d4e5f6g7{next(_requests)}"
     ),
+    "notice with a short id": lambda _: page(f"{NOTICE} Reference {next(_requests) * 7919:x}c4"),
+    "301 to a one-time address": lambda asked: redirect(
+        f"/login/a{next(_requests) * 7919:x}?to={asked.path}"
+    ),
     "noindex": lambda asked: '<meta name="robots" content="noindex">' + page(f"Sorry about {hash(asked)}"),
     "noindex header": lambda _: Reply(page(NOTICE), headers={"X-Robots-Tag": "noindex"}),
     "301": lambda _: redirect("/login"),
@@ -163,6 +177,27 @@ def test_a_site_keeps_its_text_through_an_outage(engine, outage, count):
             everything,
             "ok",
         )
+
+
+@pytest.mark.parametrize("count", [6, 60])
+@pytest.mark.parametrize("rest", [Reply("", 404), redirect("/")])
+@pytest.mark.parametrize("start", [page(NOTICE), redirect("/notice", 302)])
+def test_a_notice_on_the_start_page_alone_is_an_outage(engine, start, rest, count):
+    with web_server(site_of(count)) as site:
+        engine.crawl(site.url)
+        site.pages = {"/robots.txt": Reply("", 404), "/": start, "/notice": page(NOTICE)}
+        site.otherwise = rest
+        for _ in range(2):
+            assert (engine.crawl()[0].held >= count - 1, len(paths(engine, "old"))) == (True, count)
+        assert not engine.crawl(accept_removals=True)[0].held
+        assert set(paths(engine, "old")) <= {"/"}
+
+
+def test_a_start_page_may_lose_its_links(engine):
+    with web_server(site_of(6)) as site:
+        engine.crawl(site.url)
+        site.pages["/"] = page(NOTICE)
+        assert (engine.crawl()[0].ok, paths(engine, "upgraded")) == (True, ["/"])
 
 
 @pytest.mark.parametrize("outage", ["404", "notice", "302"])

@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import Database, Row, change_among, change_rows, rows_among
 from xunmi.catalog.entries import BENEATH, COLUMNS, IS_SEARCHABLE, beneath
-from xunmi.catalog.hidden import blank
+from xunmi.catalog.hidden import TAKEN_DOWN, blank
 from xunmi.catalog.queue import Job
 from xunmi.errors import XunmiError
 from xunmi.model.content import Content
@@ -175,8 +175,8 @@ class Edit:
         version = "NULL" if forget_digests else "version"
         self._database.change(
             f"""UPDATE entries SET due = {Due.VISIT:d}, version = {version}
-                WHERE source_id = ? AND type = '{FOLDER}' AND state != 'skipped'""",
-            (self._source_id,),
+                WHERE source_id = ? AND type = '{FOLDER}' AND (state != 'skipped' OR reason = ?)""",
+            (self._source_id, TAKEN_DOWN),
         )
 
     def recheck_files(self, folder_ids: Sequence[int] | None = None, *, scheduled: bool = True) -> None:

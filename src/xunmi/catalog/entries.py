@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import starmap
 
 from xunmi.catalog.database import KEY, KEY_LENGTH, Database, marks, rows_among
-from xunmi.model.entry import TELLING_SIZE, Due, Entry, Role, identity_of, seal_entry
+from xunmi.model.entry import FOLDER, TELLING_SIZE, Due, Entry, Role, identity_of, seal_entry
 
 COLUMNS = Entry.__struct_fields__
 SELECT = f"SELECT {', '.join(COLUMNS)} FROM entries"
@@ -72,6 +72,12 @@ class Entries:
 
     def gone(self, source_id: int) -> list[Entry]:
         return self._where("source_id = ? AND gone", source_id)
+
+    def vanished(self, source_id: int) -> dict[int, Entry]:
+        """By id, what is marked as gone, with all that was inside it."""
+        marked = self.gone(source_id)
+        inside = [entry for folder in marked if folder.type == FOLDER for entry in self.under(folder)]
+        return {entry.id: entry for entry in marked + inside}
 
     def last_id(self) -> int:
         return self._database.rows("SELECT max(id) FROM entries")[0][0] or 0

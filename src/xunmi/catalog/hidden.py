@@ -11,7 +11,7 @@ from itertools import starmap
 from msgspec import Struct
 
 from xunmi.catalog.database import KEY, Database, Facts, change_among, change_rows, rows_among
-from xunmi.model.entry import Due, Entry, Role, State
+from xunmi.model.entry import FOLDER, Due, Entry, Role, State
 from xunmi.model.status import HiddenAddress
 from xunmi.model.urls import host_of, place_of
 
@@ -106,8 +106,12 @@ class HiddenAddresses(Struct, frozen=True):
 
 
 def blank(entry: Entry) -> None:
-    """Leave only the address, with nothing for a search to find or a crawl to do."""
-    entry.state, entry.reason, entry.due = State.SKIPPED, TAKEN_DOWN, Due.NOTHING
+    """Leave only the address, with nothing for a search to find or a crawl to read.
+
+    A folder is still listed, so that what it holds today is recognised after a move.
+    """
+    entry.state, entry.reason = State.SKIPPED, TAKEN_DOWN
+    entry.due = entry.due if entry.type == FOLDER else Due.NOTHING
     entry.title = entry.anchors = ""
     entry.content_id = entry.details = entry.version = entry.recheck = None
     entry.cut = entry.withheld = False

@@ -5,6 +5,7 @@ who may see all of them. The marks name sources and not audiences, so a change o
 """
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -23,6 +24,10 @@ from xunmi.model.urls import place_of
 
 InnerSources = dict[str, list[int]]
 """For each place inside a source at which other sources start, their ids."""
+
+_LOCALHOST = re.compile(r"^(?:localhost|\[::1\])(?=:|$)")
+_LOGIN_HEADERS = frozenset(("Authorization", "Cookie"))
+_SLASHES = re.compile("//+")
 
 
 def visible_sql(visibility: Visibility) -> str:
@@ -56,10 +61,18 @@ class Nesting:
 
     def mark(self, source_id: int, entries: Sequence[Entry]) -> None:
         """Set `nested_in` on entries of one source."""
-        rows = self._database.rows("SELECT nested FROM sources WHERE id = ?", (source_id,))
-        inner = _unpack(rows[0][0] if rows else "")
+        inner = self._inner(source_id)
         for entry in entries:
             entry.nested_in = _nested_in(inner, entry) if inner else ""
+
+    def starts_among(self, source_id: int, urls: Iterable[str]) -> list[str]:
+        """Those addresses of one source at which another starts."""
+        inner = self._inner(source_id)
+        return [url for url in urls if _place(url) in inner]
+
+    def _inner(self, source_id: int) -> InnerSources:
+        rows = self._database.rows("SELECT nested FROM sources WHERE id = ?", (source_id,))
+        return _unpack(rows[0][0] if rows else "")
 
     def refresh(self) -> None:
         """Call this in each transaction that adds or removes a source, or changes where one starts."""
@@ -88,10 +101,11 @@ def _unpack(packed: str) -> InnerSources:
 
 
 def _place(url: str) -> str:
-    """A site is also the same with and without `www.`, and an FTP server with and without its usual port."""
+    """Neither `www.`, FTP's usual port, this machine's other name nor a doubled slash makes another place."""
     scheme, slashes, rest = place_of(url).partition("://")
     server, slash, path = rest.partition("/")
-    return scheme + slashes + server.removeprefix("www.").removesuffix(":21") + slash + path
+    server = _LOCALHOST.sub("127.0.0.1", server).removeprefix("www.").removesuffix(":21")
+    return scheme + slashes + server + _SLASHES.sub("/", slash + path)
 
 
 def _places_above(place: str) -> Iterator[str]:
@@ -113,11 +127,15 @@ def _inner_sources(sources: Sequence[Source]) -> dict[int, InnerSources]:
     found: dict[int, InnerSources] = {source.id: {} for source in sources}
     by_login: dict[object, list[Source]] = defaultdict(list)
     for source in sources:
-        by_login[source.kind, source.user, source.options.headers].append(source)
+        by_login[source.kind, source.user, _LOGIN_HEADERS.intersection(source.options.headers)].append(source)
     for group in by_login.values():
         if len(group) > 1 and (kind := group[0].kind) in (*TREES, Kind.WEB):
             for outer, place, inner in _nested_sites(group) if kind == Kind.WEB else _nested_trees(group):
                 found[outer.id].setdefault(place, []).append(inner.id)
+    for source in sources:
+        for old, new in source.state.renamed:
+            if ids := found[source.id].get(_place(old)):
+                found[source.id].setdefault(_place(new), []).extend(ids)
     return found
 
 

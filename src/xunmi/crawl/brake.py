@@ -27,34 +27,34 @@ class Brake:
     """For one pass. Entries with an id above `newest` were added by it.
 
     All ids are those of entries that can be found: `leaving` ones are still in the catalog, and `moved` ones
-    have been taken out of it.
+    have been taken out of it. A source of which only `starts` entries stay, its start pages, is emptied.
     """
 
-    def __init__(self, run: CrawlRun, newest: int, leaving: Sequence[int], moved: Sequence[int] = ()) -> None:
+    def __init__(
+        self, run: CrawlRun, newest: int, leaving: Sequence[int], moved: Sequence[int] = (), starts: int = 0
+    ) -> None:
         self._run = run
         self._leaving = leaving
-        self._is_holding = bool(run.source.status.held)
+        self._starts = starts
+        self._is_holding = bool(run.source.status.held) and not run.accepted
         self._windows = [
             replace(window, moved=window.moved + _count_in(window, moved)) for window in self._open(newest)
         ]
 
     def trips(self, sampled_one_in: int = 1) -> bool:
         """With `sampled_one_in`, whether it might if the pass had looked at that many times as much."""
-        return not self._run.order.accept_removals and any(
-            self._is_suspect(window, sampled_one_in) for window in self._windows
-        )
+        return any(self._is_suspect(window, sampled_one_in) for window in self._windows)
 
     def record(self, edit: Edit, removed: Sequence[int]) -> None:
         """Call this at the end of a pass, also if nothing was removed."""
         windows = [replace(w, removed=w.removed + _count_in(w, removed)) for w in self._windows]
-        self._run.remember(edit, windows=() if self._run.order.accept_removals else tuple(windows))
+        self._run.remember(edit, windows=tuple(windows))
 
     def _open(self, newest: int) -> list[RemovalWindow]:
         """Windows do not run out while removals are held, or those would go through on a timer."""
         now = time.time()
-        windows = [
-            w for w in self._run.state.windows if self._is_holding or abs(now - w.start) < _WINDOW_SECONDS
-        ]
+        earlier = () if self._run.accepted else self._run.state.windows
+        windows = [w for w in earlier if self._is_holding or abs(now - w.start) < _WINDOW_SECONDS]
         is_due = not windows or (now - windows[-1].start > _SECONDS_BETWEEN_WINDOWS and not self._is_holding)
         if self._leaving and (is_due or max(self._leaving) > windows[-1].last_id):
             if windows[1:] and now - windows[-2].start < _SECONDS_BETWEEN_WINDOWS:
@@ -70,10 +70,13 @@ class Brake:
             return False
         lost = window.removed + leaving
         # It is enough to know that more stay than are lost.
-        staying = max(0, count(source_id, 0, window.last_id, lost + leaving) - leaving) + window.moved
+        staying = (
+            max(0, count(source_id, 0, window.last_id, lost + leaving + self._starts) - leaving)
+            + window.moved
+        )
         if lost > staying and lost + staying > BRAKE_FROM:
             return True
-        if staying or leaving < MIN_EMPTIED:
+        if staying > self._starts or leaving < MIN_EMPTIED:
             return False
         # A small source whose entries have all been replaced by as many new ones is not an empty one.
         return self._is_holding or count(source_id, window.last_id, _ANY_ID, leaving) < leaving

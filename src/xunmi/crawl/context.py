@@ -34,6 +34,7 @@ class CrawlRequest:
     everything: bool = True
     """Otherwise only what was left unfinished and what has been hinted at."""
     accept_removals: bool = False
+    """Those that were held before this crawl. What it finds gone besides is judged as ever."""
     scheduled: bool = False
     """Nobody asked for this crawl just now, so pages that seldom change may be left for a later one."""
     id: str = field(default_factory=lambda: secrets.token_hex(8))
@@ -48,6 +49,8 @@ class CrawlRun:
     stopped: Callable[[], bool] = lambda: False
     order: CrawlRequest = field(default_factory=CrawlRequest)
     state: CrawlState = field(init=False)
+    accepted: frozenset[int] = frozenset()
+    """The ids of the entries whose removal an administrator has agreed to."""
 
     def __post_init__(self) -> None:
         self.state = self.source.state
@@ -57,6 +60,9 @@ class CrawlRun:
         if encoding := self.source.options.encoding:  # It decides what some files say, as a parser does.
             self._plugins += f" encoding={encoding}"
         self.entries = self.crawl_context.catalog.entries
+        if self.order.accept_removals and self.source.status.held:
+            doubted = (entry.id for entry in self.entries.to_recheck(self.source.id))
+            self.accepted = frozenset((*self.entries.vanished(self.source.id), *doubted))
 
     @property
     def rules_changed(self) -> bool:

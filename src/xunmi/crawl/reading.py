@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from xunmi.extract.document import (
     NO_TEXT_LAYER,
     NOT_READ,
-    NOT_TEXT,
     PROTECTED,
     Document,
     Needs,
@@ -28,7 +27,7 @@ NAMES_ONLY = "the source has --names-only"
 UNREADABLE = "it could not be read: "
 INSATIABLE = Unreadable("its parser asked for more than there is")
 # These say that there was no text to check, and not that some went unchecked.
-_WITHOUT_TEXT = {each.reason for each in (NOT_READ, NOT_TEXT, NO_TEXT_LAYER, PROTECTED)}
+_WITHOUT_TEXT = {each.reason for each in (NOT_READ, NO_TEXT_LAYER, PROTECTED)}
 _BATCH_FILES, _BATCH_BYTES = 200, 2 << 20
 
 Label = TypeVar("Label")

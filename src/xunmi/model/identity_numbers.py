@@ -16,10 +16,10 @@ def _pattern(*parts: tuple[str, ...] | str, gap: str) -> str:
     return " ".join(p if isinstance(p, str) else f"(?:{'|'.join(p)})" for p in parts).replace(" ", gap)
 
 
-# Blanks, line breaks, dashes and invisible characters may stand anywhere in a number.
-_BLANKS = r"\s\u00ad\u200b-\u200d\u2060\ufeff\-\u2010-\u2015\u2212\uff0d"
+# Blanks, line breaks, dashes, invisible characters and the marks of quoting and emphasis may stand anywhere.
+_BLANKS = r"\s\u00ad\u200b-\u200d\u2060\ufeff\-\u2010-\u2015\u2212\uff0d>*"
 # These also part the cells of a table, whose neighbouring figures would fit by chance now and then.
-_CELL_BREAKS = "\t,.|/_·•，．｜／、│"
+_CELL_BREAKS = "\t,.|/_·•，．｜／、│()（）"
 _GAP = f"[{_BLANKS}{_CELL_BREAKS}]{{0,80}}+"
 _CHECK_CHARACTERS = "XxＸｘⅩⅹ×"
 _UP_TO_THE_CHECK = (_PROVINCE, r"\d \d \d \d", ("1 9", "2 0"), r"\d \d", _MONTH, _DAY, r"\d \d \d")
@@ -41,7 +41,7 @@ _NAMES_THE_CARD = re.compile("身份[证證号號]|身分證|[证證]件[号號]
 
 _NARROW = str.maketrans("０１２３４５６７８９", "0123456789")
 _ALL_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_ASCII_GAPS = b" \t\n\r\f\v\x1c\x1d\x1e\x1f-,.|/_?"
+_ASCII_GAPS = b" \t\n\r\f\v\x1c\x1d\x1e\x1f-,.|/_?>*()"
 _MIN_RUN_LENGTH = b"0" * 15
 
 

@@ -124,6 +124,8 @@ class CrawlState(Struct, frozen=True, omit_defaults=True):
     """Those of the last day, the oldest first."""
     emptied: tuple[tuple[int, int], ...] = ()
     """The id of each folder whose removals are held, and how many entries it has lost."""
+    renamed: tuple[tuple[str, str], ...] = ()
+    """The old and the new address of each renamed folder at which another source started."""
 
 
 class Status(Struct, frozen=True, omit_defaults=True):

@@ -19,7 +19,7 @@ from xunmi.crawl.files.contents import TRY_AGAIN
 from xunmi.crawl.files.listings import UrlMapper
 from xunmi.crawl.reading import UNREADABLE
 from xunmi.model.content import pack_details, unpack_text
-from xunmi.model.entry import FOLDER, Entry, State
+from xunmi.model.entry import FOLDER, Entry, Role, State
 from xunmi.model.filetypes import family_of
 from xunmi.model.identity_numbers import identity_digest
 from xunmi.model.permissions import UNRESTRICTED, permission_set_id
@@ -28,6 +28,7 @@ from xunmi.model.users import ADMINS, COMMAND_LINE, INTRANET
 from xunmi.services.registration import note_audience, root_of, why_closed
 from xunmi.services.source_options import check_audience
 from xunmi.sources.folder import FolderTree
+from xunmi.sources.folder.permissions import mounts
 
 _log = logging.getLogger(__name__)
 # Few, since each may have two million characters.
@@ -41,21 +42,35 @@ def convert(catalog: Catalog, home: Path, format: int) -> None:
         return
     respell_groups(catalog.database)
     respell_hidden_places(catalog.database)
-    sources = [_convert_source(catalog, source) for source in catalog.sources.all()]
+    sources = [_convert_source(catalog, home, source) for source in catalog.sources.all()]
     catalog.nesting.refresh()
     for source in sources:
         for page in catalog.entries.pages(source.id):
             _convert_entries(catalog, home, source, page)
 
 
-def _convert_source(catalog: Catalog, old: Source) -> Source:
+def _convert_source(catalog: Catalog, home: Path, old: Source) -> Source:
     """With a new revision, its next crawl lists every folder and fetches every page anew."""
     source = replace(old, audience=check_audience(old.audience), root=root_of(old), revision=old.revision + 1)
-    if source.kind == Kind.FOLDER and source.audience == INTRANET and (why := why_closed(source)):
-        _log.warning('"%s" %s, so its audience is now admins.', source.name, why)
+    why = why_closed(source) if source.kind == Kind.FOLDER and source.audience != ADMINS else None
+    if why and (source.audience == INTRANET or _would_open_more(catalog, home, source)):
+        _log.warning(
+            '"%s" %s, so its audience is now admins. To open it, run: xunmi add "%s" --audience "%s"',
+            *(source.name, why, source.name, source.audience),
+        )
         source = replace(source, audience=ADMINS)
         note_audience(catalog, COMMAND_LINE, old, source)
     return catalog.sources.save(source)
+
+
+def _would_open_more(catalog: Catalog, home: Path, source: Source) -> bool:
+    """Under a root that only its owner may read, a file that only its owner may read is not restricted."""
+    tree, places = FolderTree(source.folder, home, audience_root=source.root.acl), UrlMapper(source)
+    for entry in (each for page in catalog.entries.pages(source.id) for each in page if each.permission_set):
+        with suppress(OSError):
+            if not tree.permissions(places.raw_path(entry)):
+                return True
+    return False
 
 
 def _convert_entries(catalog: Catalog, home: Path, source: Source, entries: Sequence[Entry]) -> None:
@@ -94,8 +109,14 @@ def _find_identity_numbers(catalog: Catalog, entries: Sequence[Entry]) -> None:
 def _read_permissions(catalog: Catalog, home: Path, source: Source, entries: Sequence[Entry]) -> None:
     """What cannot be looked at now stays as it was until the next crawl."""
     tree, places = FolderTree(source.folder, home, audience_root=source.root.acl), UrlMapper(source)
-    found = set()
+    found, mount_points = set(), mounts()
     for entry in entries:
+        if (
+            entry.folder_id
+            and entry.type == FOLDER
+            and source.root.real_path + places.raw_path(entry) in mount_points
+        ):
+            entry.role = Role.MOUNT_POINT
         with suppress(OSError):
             permissions = tree.permissions(places.raw_path(entry))
             entry.permission_set = permission_set_id(permissions) if permissions else UNRESTRICTED

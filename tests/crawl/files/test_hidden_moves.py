@@ -129,3 +129,38 @@ def test_hiding_says_when_nothing_matches_and_names_copies(engine, home, docs):
     assert "b/副本.txt" in run(home, "hide", "docs/a.txt").stdout
     again = run_json(home, "hide", "docs/a.txt", "--copies")
     assert (again["matched"], again["copies"], again["copies_left"]) == (True, 1, [])
+
+
+@pytest.mark.parametrize("crawled_between", [True, False])
+def test_a_hidden_folder_that_is_in_use_stays_hidden_when_renamed(engine, docs, source, crawled_between):
+    write(docs, FILES)
+    engine.crawl()
+    engine.hide("it/a")
+    for name in ("secret.txt", "other.txt", "later.txt"):
+        (docs / "a" / name).write_text(f"written since, in {name}")
+    if crawled_between:
+        engine.crawl()
+    (docs / "a").rename(docs / "c")
+    engine.crawl()
+    assert files(engine) == ["/b/third.txt"]
+
+
+def test_a_file_that_came_after_its_folder_was_hidden_stays_hidden_outside(engine, docs, source):
+    write(docs, FILES)
+    engine.crawl()
+    engine.hide("it/a")
+    write(docs, {"a/later.txt": "secret " * 200})
+    engine.crawl()
+    (docs / "a/later.txt").rename(docs / "b/out.txt")
+    engine.crawl()
+    assert files(engine) == ["/b/third.txt"]
+
+
+def test_of_many_namesakes_only_the_likest_is_taken_for_the_hidden_file(engine, docs, source):
+    write(docs, FILES)
+    engine.crawl()
+    engine.hide("it/a/secret.txt")
+    (docs / "a/secret.txt").unlink()
+    write(docs, {"c/secret.txt": "secret!", "d/secret.txt": "unrelated " * 9, "e/secret.txt": "other " * 9})
+    engine.crawl()
+    assert files(engine) == ["/a/other.txt", "/b/third.txt", "/d/secret.txt", "/e/secret.txt"]

@@ -110,10 +110,12 @@ def test_mass_removal_is_held_until_it_is_accepted_or_undone(engine, docs, addre
         assert (engine.crawl()[0].held, engine.sources()[0].state) == (105, "held")
         shutil.rmtree(docs / "new")
         shutil.copytree(tmp_path / "away", docs, dirs_exist_ok=True)
+        assert engine.crawl()[0].held == 151
         assert counts(*engine.crawl(accept_removals=True)) == {"removed": 151}
         assert (engine.sources()[0].state, engine.search("kept").total) == ("ok", 100)
     for folder in docs.iterdir():
         shutil.rmtree(folder)
+    assert engine.crawl(accept_removals=True)[0].held == 105  # Nobody can have agreed to these yet.
     assert counts(*engine.crawl(accept_removals=True)) == {"removed": 105}
     assert paths(engine) == []
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from xunmi.catalog.edits import Edit
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.contents import ContentFetch
-from xunmi.crawl.files.hidden_moves import settle_suspects
+from xunmi.crawl.files.hidden_moves import follow_renamed_folders, settle_suspects
 from xunmi.crawl.files.listings import UrlMapper
 from xunmi.crawl.files.reconciler import Reconciler
 from xunmi.crawl.files.removals import settle_removals
@@ -103,6 +103,7 @@ class FileCrawl:
                     self._visit_everything(edit)
             elif not settle_suspects(run, newest):
                 break
+        follow_renamed_folders(run, newest)
         settle_removals(run, newest, watched=self._watched)
         if run.state.newest is not None:
             with run.edit() as edit:
@@ -135,7 +136,7 @@ class FileCrawl:
             while paths:
                 urls = {path: self._places.folder_url(path) for path in paths}
                 known = run.entries.by_url(run.source.id, list(urls.values()))
-                ids += [folder.id for folder in known.values() if folder.state != State.SKIPPED]
+                ids += [folder.id for folder in known.values() if self._reconciler.lists(folder)]
                 # An agent may spell a name in UTF-8 that its FTP server spells in GBK.
                 readable = [self._reconciler.readable(path) for path in paths if not path.isascii()]
                 ids += [folder.id for folder in run.entries.folders_at(run.source.id, readable)]
@@ -146,7 +147,10 @@ class FileCrawl:
 
     def _list(self, folders: list[Entry]) -> None:
         run = self._run
-        by_path = {self._places.raw_path(folder): folder for folder in folders}
+        by_path = {self._places.raw_path(each): each for each in folders if self._reconciler.lists(each)}
+        if len(by_path) < len(folders):
+            with run.edit() as edit:
+                edit.finish([folder.id for folder in folders if not self._reconciler.lists(folder)])
         batch: list[tuple[int, Listing]] = []
         items, written = 0, time.monotonic()
 

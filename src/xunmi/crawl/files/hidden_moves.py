@@ -4,19 +4,23 @@ A new entry that has the name, or the size and the time, of a hidden one is kept
 Once everything is listed, it is hidden if that one has left its place, and let in otherwise.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from xunmi.catalog.edits import Edit
 from xunmi.catalog.hidden import TAKEN_DOWN, HiddenFile, name_of
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.files.removals import find_moves, vanished
+from xunmi.crawl.files.removals import MIN_RENAMED_SIZE, find_moves
 from xunmi.crawl.files.selection import FileFilter
 from xunmi.model.entry import FOLDER, Due, Entry, State
 from xunmi.model.urls import place_of
+from xunmi.model.users import ADMINISTRATOR, Actor
 
 MAY_BE_HIDDEN = "it may be a hidden file that has moved"
 
 _ALL = 1 << 62
+_CRAWLER = Actor(ADMINISTRATOR, "crawler")
 
 
 def set_aside_suspects(run: CrawlRun, new: Sequence[Entry]) -> None:
@@ -46,8 +50,36 @@ def settle_suspects(run: CrawlRun, newer_than: int) -> bool:
     return True
 
 
+def follow_renamed_folders(run: CrawlRun, newer_than: int) -> None:
+    """A hidden folder whose files were all edited as well is known by their names alone."""
+    hidden, entries = run.crawl_context.catalog.hidden, run.entries
+    places = hidden.addresses().places
+    left = [e for e in entries.gone(run.source.id) if e.type == FOLDER and place_of(e.url) in places]
+    if not left:
+        return
+    added = {entry.id: entry for entry in entries.added_since(run.source.id, newer_than)}
+    for old in left:
+        names = {child.name for child in entries.in_folders([old.id])}
+        shared = Counter(e.folder_id for e in added.values() if e.name in names and e.folder_id in added)
+        for id, count in shared.most_common(1):
+            if (new := added[id or 0]).searchable and 2 * count > len(names):
+                with run.edit() as edit:
+                    _hide_at(run, new, place_of(old.url))
+                    edit.update([new, *entries.under(new)])
+
+
+def _hide_at(run: CrawlRun, new: Entry, moved_from: str) -> None:
+    catalog = run.crawl_context.catalog
+    catalog.hidden.add([new.url], subtree=new.type == FOLDER, moved_from=moved_from)
+    catalog.audit.note(_CRAWLER, "hide", new.url)
+
+
 def _is_exact(entry: Entry) -> bool:
     return bool((entry.modified or 0) % 1)
+
+
+def _difference_in_size(old: Entry, new: Entry) -> int:
+    return abs((old.size or 0) - (new.size or 0))
 
 
 class _Follower:
@@ -57,7 +89,7 @@ class _Follower:
         self._newer_than = newer_than
         self._hidden = run.crawl_context.catalog.hidden
         self._addresses = self._hidden.addresses()
-        self._leaving = vanished(run)
+        self._leaving = run.entries.vanished(run.source.id)
         self._found: set[str] = set()
         """The old addresses of what has been found again."""
         self._folders: tuple[str, ...] = ()
@@ -78,10 +110,14 @@ class _Follower:
                 if fits and self._has_moved(file, known.get(file.url), entry, same_name=same_name):
                     self._hide(file.url, entry, file)
         left = [e for e in olds if place_of(e.url) in self._addresses.places and e.url not in self._found]
-        by_name = {(name_of(entry.url), entry.type): entry for entry in left}
+        namesakes: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         for entry in suspects:
-            if old := by_name.get((name_of(entry.url), entry.type)):
-                self._hide(old.url, entry)
+            namesakes[name_of(entry.url), entry.type].append(entry)
+        for old in left:
+            # One file has moved at most. Of several folders, the right one is told by what it holds.
+            news = namesakes[name_of(old.url), old.type]
+            if len(news) == 1 or (news and old.type != FOLDER):
+                self._hide(old.url, min(news, key=partial(_difference_in_size, old)))
 
     def _has_moved(self, file: HiddenFile, old: Entry | None, new: Entry, *, same_name: bool) -> bool:
         """`old` is what this source has at the hidden address."""
@@ -89,7 +125,9 @@ class _Follower:
             return True
         if old and not file.fits(old):  # An editor may have renamed it aside, as a.txt to a.bak.
             return _is_exact(new) or old.name.partition(".")[0] == new.name.partition(".")[0]
-        # A hidden folder is not listed, so nothing says whether a file is still in it.
+        if not old and (new.size or 0) >= MIN_RENAMED_SIZE and (new.modified or 0) % 60:
+            return True  # FTP gives no more than seconds, which tell a file of this size.
+        # The folder that it has left may not have been listed in this pass.
         is_unseen = old is None or place_of(file.url) not in self._addresses.places
         return is_unseen and (same_name or (_is_exact(new) and new.type != FOLDER))
 
@@ -99,7 +137,7 @@ class _Follower:
             return
         place = self._addresses.hidden_by(old_url)
         old_url, new = self._whole_folder(place, old_url, new) or (old_url, new)
-        self._hidden.add([new.url], subtree=new.type == FOLDER, moved_from=place)
+        _hide_at(self._run, new, place)
         if new.type == FOLDER:
             self._found.add(old_url)
             self._folders += (new.url,)

@@ -51,6 +51,12 @@ class Reconciler:
     def readable(self, path: bytes) -> str:
         return path.decode() if path.isascii() else "/".join(map(self._names.read, path.split(b"/")))
 
+    def lists(self, folder: Entry) -> bool:
+        """A hidden folder is listed unless it would be skipped anyway."""
+        if folder.reason != TAKEN_DOWN:
+            return folder.state != State.SKIPPED
+        return self._selection.folder(folder.url, folder.path, folder.name, folder.depth)[0] != State.SKIPPED
+
     def apply(self, listings: Sequence[tuple[int, Listing]]) -> None:
         """Each listing comes with the id of its folder."""
         run = self._run
@@ -65,7 +71,7 @@ class Reconciler:
             # also one that comes in a later batch.
             for id, listing in sorted(listings, key=lambda pair: len(pair[1].path)):
                 folder = folders.get(id)
-                if folder is None or folder.state == State.SKIPPED or folder.url.startswith(self._pruned):
+                if folder is None or not self.lists(folder) or folder.url.startswith(self._pruned):
                     continue
                 if not listing.unchanged:
                     self._compare(edit, folder, listing, known[id])

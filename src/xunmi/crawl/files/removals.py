@@ -8,10 +8,10 @@ from xunmi.crawl.brake import BRAKE_FROM, MIN_EMPTIED, Brake
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.contents import put_off
 from xunmi.crawl.files.listings import is_same
-from xunmi.model.entry import FOLDER, Due, Entry, Role, State
+from xunmi.model.entry import Due, Entry, Role, State
 
 # A renamed file is known by size and time alone. For small files with coarse times that could be chance.
-_TELLING_SIZE = 1024
+MIN_RENAMED_SIZE = 1024
 # More alike files than this, in name and size, are not worth telling apart: they are read again.
 _MAX_TWINS = 50
 _LIKENESSES: tuple[Callable[[Entry], object], ...] = (
@@ -49,7 +49,7 @@ def find_moves(leaving: list[Entry], arrived: list[Entry]) -> Iterator[tuple[Ent
                     groups[entry.size, likeness(entry)][side].append(entry)
         for olds, news in groups.values():
             for old, new in _pairs(olds, news):
-                if old.name == new.name or (old.size or 0) >= _TELLING_SIZE or (old.modified or 0) % 1:
+                if old.name == new.name or (old.size or 0) >= MIN_RENAMED_SIZE or (old.modified or 0) % 1:
                     paired |= {old.id, new.id}
                     yield old, new
 
@@ -64,33 +64,30 @@ def _pairs(olds: list[Entry], news: list[Entry]) -> list[tuple[Entry, Entry]]:
     return [(old, new) for old, new in fits if ids.count(old.id) == ids.count(new.id) == 1]
 
 
-def vanished(run: CrawlRun) -> dict[int, Entry]:
-    """What the listings have lacked, with all that was inside it."""
-    marked = run.entries.gone(run.source.id)
-    inside = [entry for folder in marked if folder.type == FOLDER for entry in run.entries.under(folder)]
-    return {entry.id: entry for entry in marked + inside}
-
-
 def settle_removals(run: CrawlRun, newer_than: int, *, watched: bool) -> None:
     """Entries with an id above `newer_than` were added by this pass. A `watched` one follows hints."""
     report = run.report
     report.held = 0
-    if not (run.entries.gone(run.source.id) or run.state.emptied or run.order.accept_removals):
+    if not (run.entries.gone(run.source.id) or run.state.emptied or run.accepted):
         return
     with run.edit() as edit:
-        leaving = vanished(run)
+        leaving = run.entries.vanished(run.source.id)
         unfinished = [entry for entry in leaving.values() if entry.due != Due.NOTHING]
         for entry in unfinished:
             put_off(entry)
         added = run.entries.added_since(run.source.id, newer_than)
         arrived = [entry for entry in added if entry.searchable and entry.id not in leaving]
         moves = list(find_moves([entry for entry in leaving.values() if entry.searchable], arrived))
+        _follow_inner_sources(run, edit, leaving, moves, arrived)
         for old, new in moves:
             hand_over(edit, leaving.pop(old.id), new, watched=watched)
         moved = [old for old, _ in moves]
         edit.delete([entry.id for entry in moved])
         report.moved += len(moves)
         report.added -= min(report.added, len(moves))
+        accepted = [leaving.pop(id) for id in run.accepted & leaving.keys()]
+        edit.delete([entry.id for entry in accepted])
+        report.removed += sum(entry.searchable for entry in accepted)
 
         # A renamed folder leaves its old self behind, with nothing but folders in it. That is no loss.
         renamed = {url for entry in moved for url in _folders_above(entry)}
@@ -106,6 +103,28 @@ def settle_removals(run: CrawlRun, newer_than: int, *, watched: bool) -> None:
         report.removed += sum(entry.searchable for entry in leaving.values()) - report.held
 
 
+def _follow_inner_sources(
+    run: CrawlRun,
+    edit: Edit,
+    leaving: dict[int, Entry],
+    moves: Sequence[tuple[Entry, Entry]],
+    arrived: Sequence[Entry],
+) -> None:
+    """Renaming the folder at which another source starts must not open its files to this one's audience."""
+    nesting, new_urls = run.crawl_context.catalog.nesting, {entry.url for entry in arrived}
+    tops = nesting.starts_among(run.source.id, [e.url for e in leaving.values() if e.nested_in])
+    renames = {
+        (top, new_top)
+        for top in tops
+        for old, new in moves
+        if old.url.startswith(top)
+        and (new_top := new.url.removesuffix(old.url.removeprefix(top))) in new_urls
+    }
+    if renames:
+        run.remember(edit, renamed=(*run.state.renamed, *sorted(renames)))
+        nesting.refresh()
+
+
 def _emptied_folders(
     run: CrawlRun,
     leaving: dict[int, Entry],
@@ -115,12 +134,12 @@ def _emptied_folders(
     renamed: set[str],
 ) -> list[tuple[Entry, int]]:
     """The large folders and the mount points that have lost all they had, each with how much that is."""
-    if run.order.accept_removals or len(lost) < MIN_EMPTIED:
+    if len(lost) < MIN_EMPTIED:
         return []
     losses = Counter(url for entry in lost for url in _folders_above(entry))
     gains = Counter(url for entry in arrived for url in _folders_above(entry))
     urls = [url for url, count in losses.items() if count >= MIN_EMPTIED and url not in renamed]
-    held_before = dict(run.state.emptied)
+    held_before = {} if run.accepted else dict(run.state.emptied)
 
     def is_emptied(folder: Entry) -> bool:
         count = losses[folder.url]

@@ -87,7 +87,7 @@ class ResponseHandler:
     def take(self, entry: Entry, response: Response, outcome: Outcome) -> bool:
         """Whether the entry now reads differently."""
         # The administrator has agreed that it is gone, though its redirect does not say so.
-        for_good = response.status in MOVED_FOR_GOOD or (entry.gone and self._run.order.accept_removals)
+        for_good = response.status in MOVED_FOR_GOOD or (entry.gone and entry.id in self._run.accepted)
         entry.due, entry.gone, entry.version, entry.recheck = Due.NOTHING, False, response.validators, None
         chain = self._chains.ending_at(entry.url)
         if response.forbidden and entry.searchable:

@@ -21,7 +21,7 @@ from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.web.answers import Answer
 from xunmi.crawl.web.frontier import REDIRECTS
 from xunmi.crawl.web.parsing import Page, normal
-from xunmi.model.content import NO_DETAILS, Content, unpack_text
+from xunmi.model.content import NO_DETAILS, Content, unpack_links, unpack_text
 from xunmi.model.entry import Entry, Role, State
 from xunmi.model.urls import origin_of, readable
 
@@ -29,7 +29,7 @@ _COMPARED_CHARACTERS = 20_000
 # Two shorter texts that differ only in their numbers are not taken for the same.
 _MIN_TEMPLATE = 40
 _NUMBER = re.compile(r"\d+")
-_REQUEST_ID = re.compile(r"\b(?=[a-zA-Z-]*\d)[a-zA-Z\d-]{12,}\b", re.ASCII)
+_REQUEST_ID = re.compile(r"\b(?=[a-zA-Z-]*\d)(?:[a-zA-Z\d-]{12,}|(?=\d*[a-zA-Z])[a-zA-Z\d]{4,})\b", re.ASCII)
 _WORD = re.compile(r"\w+")
 
 _ANSWERS_TO_WAIT = 16
@@ -65,7 +65,7 @@ def of_text(entry: Entry, packed_text: bytes | None, new: Content, *, titles_onl
         text = text.replace(echo, "")
     steady = _REQUEST_ID.sub("", text)
     template = _NUMBER.sub("", steady).replace("/", "")
-    kept = set(_NUMBER.findall(steady)).intersection(_NUMBER.findall(f"{old} {entry.path}"))
+    kept = _numbers(text) & _numbers(f"{old} {entry.path}")
     before = _hash(old) if entry.searchable else ""
     if len(template) < _MIN_TEMPLATE:
         return Signature(_hash(text), "", before)
@@ -78,8 +78,15 @@ def of_redirect(entry: Entry, target: str) -> Signature | None:
         return None
     address, _, query = target.partition("?")
     words = set(_WORD.findall(entry.path))
-    picked = [value for _, value in parse_qsl(query) if value in words]
+    values = [value for _, value in parse_qsl(query)]
+    if not set(values).isdisjoint(_echoes(entry.url)):  # With the way back, it is no new home of the page.
+        address = _REQUEST_ID.sub("", address)
+    picked = [value for value in values if value in words]
     return Signature(_hash(f"{address} {picked}"), "", _hash(entry.url) if entry.searchable else "")
+
+
+def _numbers(text: str) -> set[str]:
+    return {*_REQUEST_ID.findall(text), *_NUMBER.findall(_REQUEST_ID.sub("", text))}
 
 
 def _own_text(title: str, packed: bytes | None, own_length: int | None) -> str:
@@ -90,6 +97,10 @@ def _echoes(url: str) -> list[str]:
     """The ways in which a page may repeat its address, the longest first."""
     path = url.removeprefix(origin_of(url))
     return [url, readable(url), *([path, readable(path)] if path != "/" else [])]
+
+
+def _leads_nowhere(entry: Entry, page: Page) -> bool:
+    return all(url == entry.url or origin_of(url) != entry.origin for url in unpack_links(page.content.links))
 
 
 def _hash(text: str) -> str:
@@ -105,7 +116,8 @@ class OutageWatch:
         """By entry, in the order of arrival: how many answers had come, the template, and the answer."""
         self._befores: dict[str, set[str]] = defaultdict(set)
         self._has_shared = False
-        self._believed: set[int] = set()
+        self._believed = set(run.accepted)
+        self._dead_ends: set[int] = set()
         self.answers = 0
         """How many have come for addresses that were fetched before."""
 
@@ -129,7 +141,7 @@ class OutageWatch:
     def puts_off(self, entry: Entry, signature: Signature | None, answer: Answer) -> bool:
         self._waiting.pop(entry.id, None)
         self.answers += entry.state != State.WAITING
-        if not signature or entry.id in self._believed or self._run.order.accept_removals:
+        if not signature or entry.id in self._believed:
             return False
         if signature.before and len(befores := self._befores[signature.template]) < 2:
             befores.add(signature.before)
@@ -141,14 +153,23 @@ class OutageWatch:
         # A site that wants its cookie back is better asked again.
         if not (answer[1].location and answer[1].sets_cookie):
             self._waiting[entry.id] = self.answers, signature.template, answer
+            page = answer[2]
+            if entry.depth == 0 and isinstance(page, Page) and _leads_nowhere(entry, page):
+                self._dead_ends.add(entry.id)
         return True
+
+    def start_notices(self) -> dict[int, Answer]:
+        """By entry, the start pages that lead nowhere any more. The other pages decide about them."""
+        waiting = ((id, *self._waiting[id]) for id in self._dead_ends & self._waiting.keys())
+        return {id: answer for id, _, template, answer in waiting if not self._is_shared(template)}
 
     def cleared(self, *, at_the_end: bool = False) -> list[Answer]:
         """The answers that no other page has repeated. They are believed from now on."""
+        notices = self.start_notices()
         ripe = [
             id
             for id, (at, _, _) in self._waiting.items()
-            if at_the_end or self.answers - at >= _ANSWERS_TO_WAIT
+            if id not in notices and (at_the_end or self.answers - at >= _ANSWERS_TO_WAIT)
         ]
         answers = [
             answer for _, template, answer in map(self._waiting.pop, ripe) if not self._is_shared(template)
@@ -168,7 +189,7 @@ def in_outage(run: CrawlRun, doubted: Sequence[Entry]) -> set[int]:
     signatures = {entry.id: Signature.unpack(entry.recheck or "") for entry in doubted}
     groups: dict[tuple[str, str, str], list[Entry]] = defaultdict(list)
     for entry in doubted:
-        if entry.searchable and entry.role == Role.PAGE:
+        if entry.searchable:
             groups[entry.origin, *signatures[entry.id][:2]].append(entry)
     pages: dict[str, int] = {}
     templates = set()

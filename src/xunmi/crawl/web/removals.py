@@ -39,22 +39,34 @@ class Removals:
     def settle(self, sampled_one_in: int) -> None:
         """`sampled_one_in` is above 1 where the pass has left out pages that seldom change."""
         run = self._run
-        if not run.order.accept_removals:
-            self._look_again(sampled_one_in)
+        self._look_again(sampled_one_in)
         self._settle_doubts()
+        if (notices := self._intake.outages.start_notices()) and not self._judge()[-1]:
+            self._intake.outages.believe(notices)
+            self._intake.apply(list(notices.values()))
+            self._visit([])
+            self._settle_doubts()
         with run.edit() as edit:
-            gone = run.entries.gone(run.source.id)
-            moved = self._moved(gone)
-            lost = [entry.id for entry in gone if entry.searchable and entry.id not in moved]
-            brake = Brake(run, self._newest, lost, list(moved))
-            held = set(lost) if any(entry.recheck for entry in gone) or brake.trips() else set()
+            self._remove(edit, [e for e in run.entries.gone(run.source.id) if e.id in run.accepted])
+            gone, lost, brake, holds = self._judge()
+            held = set(lost) if holds else set()
             self._remove(edit, [entry for entry in gone if entry.id not in held])
             brake.record(edit, [id for id in lost if id not in held])
-            run.report.held = len(held)
+            run.report.held = len(held) + len(self._intake.outages.start_notices())
+
+    def _judge(self) -> tuple[list[Entry], list[int], Brake, bool]:
+        """What has gone, the ids of what is lost by that, the brake, and whether they are to be held."""
+        run = self._run
+        gone = [entry for entry in run.entries.gone(run.source.id) if entry.id not in run.accepted]
+        moved = self._moved(gone)
+        lost = [entry.id for entry in gone if entry.searchable and entry.id not in moved]
+        starts = run.entries.by_url(run.source.id, list({run.source.address, *run.state.roots})).values()
+        brake = Brake(run, self._newest, lost, list(moved), sum(e.searchable and not e.gone for e in starts))
+        return gone, lost, brake, any(entry.recheck for entry in gone) or brake.trips()
 
     def _in_doubt(self) -> dict[int, Entry]:
         entries, id = self._run.entries, self._run.source.id
-        return {entry.id: entry for entry in entries.gone(id) + entries.to_recheck(id)}
+        return {e.id: e for e in entries.gone(id) + entries.to_recheck(id) if e.id not in self._run.accepted}
 
     def _look_again(self, sampled_one_in: int) -> None:
         """An outage may have begun or ended during the pass, or have met only the few pages that were due."""
@@ -78,11 +90,13 @@ class Removals:
         """Until only those are left that show an outage, which are marked as gone."""
         run, intake = self._run, self._intake
         while doubted := run.entries.to_recheck(run.source.id):
+            notices = intake.outages.start_notices()
+            doubted = [entry for entry in doubted if entry.id not in notices]
             if cleared := intake.outages.cleared(at_the_end=True):
                 intake.apply(cleared)
                 self._visit([])
                 continue
-            held = set() if run.order.accept_removals else in_outage(run, doubted)
+            held = in_outage(run, [entry for entry in doubted if entry.id not in run.accepted])
             if again := [entry.id for entry in doubted if entry.id not in held]:
                 intake.outages.believe(again)
                 self._visit(again)

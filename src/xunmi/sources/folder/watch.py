@@ -12,6 +12,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, EventEmitter
 
+from xunmi.sources.folder.permissions import mounts
+
 # Opening and reading are left out, or our own reading would wake us.
 _EVENTS: list[type[events.FileSystemEvent]] = [
     *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent),
@@ -68,7 +70,7 @@ class Watcher(events.FileSystemEventHandler):
         self._changed: Changed = set()
         self._first = self._last = 0.0
         self._emitter: EventEmitter | None = None
-        self._identity: tuple[int, int] | None = None
+        self._identity: object = None
         self._started = self._checked = -RESCAN_SECONDS
         self._alarm = _LimitAlarm(self)
         self.problem: str | None = None
@@ -129,7 +131,7 @@ class Watcher(events.FileSystemEventHandler):
             if None in self._changed or len(self._changed) > _MAX_FOLDERS:
                 self._changed = {None}
 
-    def _restart(self, identity: tuple[int, int] | None) -> None:
+    def _restart(self, identity: object) -> None:
         """Also when another folder has taken the root's place, as when a share is mounted again."""
         self._stop()
         self._identity, self._started, self.problem = identity, time.monotonic(), None
@@ -150,9 +152,10 @@ class Watcher(events.FileSystemEventHandler):
             _observer().unschedule(emitter.watch)
 
 
-def _identity(path: bytes) -> tuple[int, int] | None:
+def _identity(path: bytes) -> object:
+    """It also changes with what is mounted below, since a watch stays with its file system."""
     try:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_dev, status.st_ino
+    return status.st_dev, status.st_ino, [at for at in mounts() if at.startswith(os.path.join(path, b""))]
