@@ -13,7 +13,7 @@ from xunmi.catalog.site_data import WordList
 from xunmi.errors import DiskFull, IndexDamaged
 from xunmi.model.content import Record
 from xunmi.model.results import Folder, Mode, Order, Results, Sort
-from xunmi.model.source import Source, SourceSummary
+from xunmi.model.source import Kind, Source, SourceSummary
 from xunmi.model.status import HideResult, Progress, Report, unwatched
 from xunmi.model.users import ADMINISTRATOR, COMMAND_LINE, Actor, Viewer
 from xunmi.plugins import PluginSummary
@@ -85,17 +85,18 @@ class Engine:
         self,
         *sources: str | os.PathLike[str] | Source,
         accept_removals: bool = False,
+        wait: bool = True,
         progress: Progress = unwatched,
     ) -> list[Report]:
         """Visit everything in these sources, or in all, and return once it can be found.
 
         A new address is added. A source that cannot be read raises nothing: its report has the `problem`.
-        Raises `HomeError` before the disk is full.
+        Raises `HomeError` before the disk is full. `wait=False` leaves the background tasks to `serve`.
         """
         from xunmi.services.crawling import crawl
 
         chosen = [each if isinstance(each, Source) else os.fspath(each) for each in sources]
-        return crawl(self._admin, chosen, progress, accept_removals=accept_removals)
+        return crawl(self._admin, chosen, progress, accept_removals=accept_removals, wait=wait)
 
     def search(
         self,
@@ -145,11 +146,11 @@ class Engine:
 
         It is out of sight at once; erasing takes as long as `reindex`. `copies` hides identical ones too.
         """
-        from xunmi.services.hiding import erase, hide
+        from xunmi.services.hiding import ERASURE, hide
 
         with self._components.indexing() as follower:
             result = hide(self._admin, address, copies=copies)
-            erase(self._components.catalog, follower)
+            ERASURE.run(self._components, follower, at_once=True)
         return result
 
     def unhide(self, address: str) -> None:
@@ -164,12 +165,21 @@ class Engine:
         *,
         name: str | None = None,
         audience: str | None = None,
+        wait: bool = True,
         progress: Progress = unwatched,
     ) -> Report:
-        """Load JSON Lines or CSV into the source `name`, or the file's own. Returns once all can be found."""
+        """Load JSON Lines or CSV into the source `name`, or the file's own. Returns once all can be found.
+
+        `wait=False` leaves the background tasks to `serve`.
+        """
+        from xunmi.services.tasks import finish_tasks
         from xunmi.services.transfer import import_file
 
-        return import_file(self._admin, Path(file), name, audience, progress)
+        report = import_file(self._admin, Path(file), name, audience, progress)
+        if wait:
+            imported = [each.id for each in sources.all_sources(self._admin) if each.kind == Kind.IMPORT]
+            finish_tasks(self._components, imported, progress)
+        return report
 
     def export(self, name: str | None = None) -> Iterator[Record]:
         """Every entry of one source, or of all, that can be found."""

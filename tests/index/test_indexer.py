@@ -26,7 +26,9 @@ def test_rows_that_arrive_during_a_commit_wait_for_the_next_whatever_their_ids(e
 
     with closing(parts.index.writer()) as writer:
         commit = writer.commit
-        indexer = Indexer(parts.catalog, writer, parts.crawl_context.workers, parts.plugins, lambda: False)
+        indexer = Indexer(
+            parts.catalog, writer, parts.crawl_context.workers, parts.plugins, lambda: False, lambda ids: None
+        )
         writer.clear()
         enqueue(1000, "first")
         indexer.step()

@@ -121,7 +121,7 @@ CONSTANTS = {
     "Time for a request's body": "web.connections.MAX_BODY_SECONDS",
     "Connections of one serving process": "web.connections.MAX_CONNECTIONS",
     "A download that its reader takes nothing of": "web.connections.MAX_WRITE_SECONDS",
-    "Counts of queries; the audit log": "scheduler.maintenance.QUERY_DAYS scheduler.maintenance.AUDIT_DAYS",
+    "Counts of queries; the audit log": "services.tasks.QUERY_DAYS services.tasks.AUDIT_DAYS",
     "`workers`, `shards`, `replicas`": "settings.MAX_WORKERS settings.MAX_SHARDS settings.MAX_REPLICAS",
     "`search_deadline`": "settings.MAX_DEADLINE",
     "Requests of one outsider": "settings.MAX_RATE",

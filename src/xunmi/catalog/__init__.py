@@ -13,6 +13,7 @@ from xunmi.catalog.reviews import Reviews
 from xunmi.catalog.secrets import SecretStore
 from xunmi.catalog.site_data import AppearanceStore, Words
 from xunmi.catalog.sources import Sources
+from xunmi.catalog.tasks import Tasks
 from xunmi.catalog.visibility import Nesting, PermissionSets
 
 
@@ -27,6 +28,7 @@ class Catalog:
         self.host_locks = HostLocks(self.database, self.sources)
         self.entries = Entries(self.database)
         self.queue = Queue(self.database)
+        self.tasks = Tasks(self.database)
         self.browsing = Browsing(self.database)
         self.agents = Agents(self.database)
         self.change_events = ChangeEvents(self.database)

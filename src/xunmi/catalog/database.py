@@ -34,6 +34,8 @@ Fact = Literal[
     "vocabulary",  # Goes up with each change to the dictionary or the synonyms.
     "rebuilt",  # How many entries the running rebuild has passed, or 0.
     "hidden",  # Differs after each change to what is hidden.
+    "task kinds",  # A hash of the kinds and versions for which the tasks of all entries have been queued.
+    "task microseconds",  # The recent average from the end of one task to the end of the next.
 ]
 
 
@@ -67,7 +69,10 @@ class Database(Protocol):
     def lease(self, name: str) -> Lease: ...
 
     def scrub(self) -> bool:
-        """Rid the files of all that was deleted. False if a reader kept some of it there for now."""
+        """Rid the files of all that was deleted, holding up writers for a moment at most.
+
+        False if a reader or a writer was in the way, so that it has to be tried again.
+        """
 
     def verify(self) -> None:
         """Read all of it, and raise `CatalogDamaged` at the first flaw."""

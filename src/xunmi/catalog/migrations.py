@@ -37,6 +37,20 @@ _FORMAT_3 = (
     "ALTER TABLE reviews ADD COLUMN address TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE reviews ADD COLUMN moment DOUBLE PRECISION NOT NULL DEFAULT 0",
     "CREATE TABLE submissions (digest TEXT PRIMARY KEY, moment DOUBLE PRECISION NOT NULL, answer TEXT)",
+    """CREATE TABLE tasks (
+        kind TEXT NOT NULL, version INTEGER NOT NULL, content BIGINT NOT NULL, part INTEGER NOT NULL,
+        size BIGINT NOT NULL, tries INTEGER NOT NULL DEFAULT 0, next_try DOUBLE PRECISION NOT NULL DEFAULT 0,
+        done BOOLEAN NOT NULL DEFAULT FALSE, failure TEXT, result {bytes},
+        PRIMARY KEY (content, kind, version, part)
+    )""",
+    "CREATE INDEX tasks_waiting ON tasks (kind, version, size, content, part) WHERE NOT done",
+    """CREATE TABLE task_entries (
+        entry_id BIGINT NOT NULL, source_id BIGINT NOT NULL, kind TEXT NOT NULL, version INTEGER NOT NULL,
+        content BIGINT NOT NULL, stamp BIGINT NOT NULL, stale BOOLEAN NOT NULL DEFAULT TRUE,
+        PRIMARY KEY (entry_id, kind)
+    )""",
+    "CREATE INDEX task_entries_by_content ON task_entries (content, kind, version)",
+    "CREATE INDEX task_entries_stale ON task_entries (kind, version, source_id) WHERE stale",
 )
 
 STEPS = [
@@ -88,6 +102,10 @@ def upgrade(database: Database, back_up: Callable[[int], None], convert: Callabl
     try:
         if (found := check_format(database)) < current_format():
             back_up(found)
+            if found == FIRST_FORMAT and database.dialect == "sqlite":
+                # Its backups were made without `secure_delete`, so one that was restored has stray copies of
+                # rows, which hiding would miss.
+                database.change("VACUUM")
             with database.transaction():
                 for statement in _steps(database.dialect, found, current_format()):
                     database.change(statement)

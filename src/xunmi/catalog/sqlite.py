@@ -23,20 +23,23 @@ FILE = "catalog.db"
 LOCKS = "locks"
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 _SECONDS_TO_WAIT_FOR_A_WRITER = 300
+_SECONDS_TO_HOLD_UP_WRITERS = 0.1
 _PRAGMAS = (
-    *("synchronous = FULL", "cache_size = -16000", "wal_autocheckpoint = 8000", "secure_delete = ON"),
+    *("synchronous = FULL", "cache_size = -16000", "wal_autocheckpoint = 8000"),
     # The log grows for as long as a backup reads, and would otherwise keep that size.
     f"journal_size_limit = {64 << 20}",
 )
 
 
 def connect(
-    file: Path, flags: int = apsw.SQLITE_OPEN_READWRITE, seconds: int = _SECONDS_TO_WAIT_FOR_A_WRITER
+    file: Path, flags: int = apsw.SQLITE_OPEN_READWRITE, seconds: float = _SECONDS_TO_WAIT_FOR_A_WRITER
 ) -> apsw.Connection:
     """By default it makes no empty file where the catalog has been deleted meanwhile."""
     # A URI can spell any bytes. With the whole path quoted, no part of a share's name is taken for a host.
     connection = apsw.Connection(f"file:{quote(os.fsencode(file), safe='')}", flags | apsw.SQLITE_OPEN_URI)
-    connection.set_busy_timeout(1000 * seconds)
+    connection.set_busy_timeout(round(1000 * seconds))
+    # Also for copies: a page that is split without it keeps rows that hiding would not find.
+    connection.execute("PRAGMA secure_delete = ON").fetchall()
     return connection
 
 
@@ -125,9 +128,21 @@ class Sqlite:
         return FileLease(self.path.parent, name)
 
     def scrub(self) -> bool:
-        with self._writing:
-            self.change("VACUUM")
-            return not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+        """Deleting has overwritten the data already, so only the old pages in the log and the file are left.
+
+        Older SQLite, such as 3.40, also left copies of rows behind when it split or merged pages, which only
+        VACUUM removed. The version that APSW brings does not, and a test on a churned catalog checks that.
+        """
+        try:
+            with closing(connect(self.path, seconds=_SECONDS_TO_HOLD_UP_WRITERS)) as connection:
+                # The first does the copying, beside the writers. Only the second locks them out.
+                [(busy, frames, copied)] = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                if busy or copied != frames:
+                    return False
+                with self._writing:
+                    return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+        except apsw.Error as error:
+            raise self._explained(error) from None
 
     def verify(self) -> None:
         if (verdict := self.rows("PRAGMA integrity_check(1)")[0][0]) != "ok":

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from types import TracebackType
 from typing import Self
@@ -33,9 +33,20 @@ class Follower:
     """Follows the queue from `__enter__` to `__exit__`, and makes the index anew if it is lost meanwhile."""
 
     def __init__(
-        self, catalog: Catalog, index: Index, workers: Workers, plugins: Plugins, *, in_bulk: bool = False
+        self,
+        catalog: Catalog,
+        index: Index,
+        workers: Workers,
+        plugins: Plugins,
+        plan_tasks: Callable[[Sequence[int]], None],
+        *,
+        in_bulk: bool = False,
     ) -> None:
-        """`in_bulk`, nobody waits for the first results, and fewer commits leave a quicker index."""
+        """`plan_tasks` gets the ids of changed entries before they leave the queue.
+
+        With `in_bulk`, nobody waits for the first results, and fewer commits leave a quicker index.
+        """
+        self._plan_tasks = plan_tasks
         self._first_interval = _LAST_INTERVAL if in_bulk else _FIRST_INTERVAL
         self._uncommitted = 0
         self._plugins = plugins
@@ -132,7 +143,16 @@ class Follower:
         if self._wait_for(self._has_work):
             self._look(at_once=True)
             with closing(self._index.writer()) as writer:
-                self._follow(Indexer(self._catalog, writer, self._workers, self._plugins, self._is_stopped))
+                self._follow(
+                    Indexer(
+                        self._catalog,
+                        writer,
+                        self._workers,
+                        self._plugins,
+                        self._is_stopped,
+                        self._plan_tasks,
+                    )
+                )
 
     def _has_work(self) -> bool:
         self._lease.take()  # Raises once it has been lost.

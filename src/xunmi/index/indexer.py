@@ -73,7 +73,9 @@ class Indexer:
         workers: Workers,
         plugins: Plugins,
         stopped: Callable[[], bool],
+        plan_tasks: Callable[[Sequence[int]], None],
     ) -> None:
+        self._plan_tasks = plan_tasks
         self._catalog = catalog
         self._writer = writer
         self._workers = workers
@@ -173,6 +175,7 @@ class Indexer:
             self._lexicon = lexicon_of(self._catalog.words.lines("dictionary"), self._plugins)
             self._pipeline.function = partial(_analyse, self._lexicon, self._plugins)
         self._stores.follow(ids if tell_stores else ())
+        self._plan_tasks(ids)
         sealed = self._catalog.entries.sealed(ids)
         if len(sealed) < len(ids):
             self._unsent.append((list(set(ids).difference(each[0] for each in sealed)), []))

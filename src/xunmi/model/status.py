@@ -24,6 +24,8 @@ class Report(Struct):
     entries: int = 0
     """How many entries of the source can be found at the end."""
     seconds: float = 0.0
+    seconds_left: float | None = None
+    """For background tasks, an estimate once the first has ended."""
     problem: str | None = None
     """Why the source as a whole could not be read."""
     notes: list[str] = []

@@ -1,10 +1,11 @@
-"""The background of `serve`: crawls each source when it is due, and acts on what watchers and agents say."""
+"""The background of `serve`: crawls sources when they are due or have changed, and runs the tasks."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from functools import partial
 
 from xunmi.catalog.database import CLOCK_SKEW
 from xunmi.catalog.migrations import check_format
@@ -14,11 +15,12 @@ from xunmi.errors import CatalogDamaged, DiskFull, HomeError, NewerHome, Unreach
 from xunmi.index.repair import ForeignIndex
 from xunmi.model.source import Kind, Source
 from xunmi.model.status import ControlState, Progress, Report
-from xunmi.model.units import is_quiet, next_crawl
-from xunmi.scheduler.maintenance import Maintenance
+from xunmi.model.units import next_crawl
 from xunmi.scheduler.watchers import Watchers
 from xunmi.services.components import Components
 from xunmi.services.crawling import MAX_CRAWLS, Crawls
+from xunmi.services.hiding import ERASURE
+from xunmi.services.tasks import HOUSEKEEPING, Runner, is_halted
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.025
@@ -30,7 +32,8 @@ _RETRY_SECONDS = 300.0
 _RETRY_SECONDS_WITH_CHANGE_EVENTS = 3.0
 # A server that has had hints keeps its connections for this long, since more tend to follow.
 _LINGER_SECONDS = 20.0
-_UNSTEERED = ControlState()
+_SECONDS_BETWEEN_TASK_CHECKS, _SECONDS_AFTER_A_FAILED_TASK = 1.0, 60.0
+_NO_CONTROL = ControlState()
 
 
 def _rest(seconds: float, keep_going: Callable[[], bool]) -> None:
@@ -104,10 +107,16 @@ class Scheduler:
     def _run(self, keep_going: Callable[[], bool]) -> None:
         """Whatever ends this ends every crawl and gives up every lease."""
         self._stopping.clear()
-        maintenance = Maintenance(self._components, self._stopping)
+        background: list[threading.Thread] = []
         with self._components.follower() as follower:
             try:
-                maintenance.start(follower)
+                jobs: list[Callable[[], None]] = [self._run_tasks] if self._components.task_kinds else []
+                for task in (ERASURE, *HOUSEKEEPING):
+                    self._catalog.tasks.request(task.name)
+                    jobs.append(partial(task.run, self._components, follower, self._stopping.is_set))
+                for job in jobs:
+                    background.append(threading.Thread(target=self._repeat, args=(job,), daemon=True))
+                    background[-1].start()
                 tick = 0
                 while keep_going():
                     follower.check()
@@ -127,9 +136,31 @@ class Scheduler:
                     time.sleep(_TICK_SECONDS)
             finally:
                 self._stopping.set()
-                for thread in self._threads.values():
+                for thread in (*self._threads.values(), *background):
                     thread.join()
-                maintenance.join()
+
+    def _repeat(self, job: Callable[[], None]) -> None:
+        while not self._stopping.is_set():
+            try:
+                job()
+            except Unreachable as error:
+                self._note_outage(error)
+            except HomeError as error:
+                _log.warning("%s", error)
+                self._stopping.wait(_SECONDS_AFTER_A_FAILED_TASK)
+            except Exception:
+                if not self._stopping.is_set():
+                    _log.exception("A background task failed. It is tried again later.")
+                self._stopping.wait(_SECONDS_AFTER_A_FAILED_TASK)
+            self._stopping.wait(_SECONDS_BETWEEN_TASK_CHECKS)
+
+    def _run_tasks(self) -> None:
+        with closing(Runner(self._components, self._progress)) as runner:
+            worked = False
+            while not self._stopping.is_set() and not self._short_of_room and runner.step():
+                worked = True
+            if worked:
+                self._finished(runner.report, False)
 
     def _start_threads(self, *, everyone: bool) -> None:
         self._threads = {id: thread for id, thread in self._threads.items() if thread.is_alive()}
@@ -147,7 +178,7 @@ class Scheduler:
         now, status = time.time(), source.status
         if self._short_of_room:
             return None
-        if self._control.get(source.id, _UNSTEERED).wanted:
+        if self._control.get(source.id, _NO_CONTROL).wanted:
             return True
         if self._is_halted(source.id) or time.monotonic() < self._resting.get(source.id, 0):
             return None
@@ -169,11 +200,8 @@ class Scheduler:
         return False if changed or source.state.unfinished else None
 
     def _is_halted(self, id: int, *, ordered: bool = False) -> bool:
-        """By a pause, or by quiet hours unless an administrator has `ordered` this very crawl."""
-        if self._control.get(id, _UNSTEERED).paused:
-            return True
-        hours = not ordered and (source := self._sources.get(id)) and source.options.quiet_hours
-        return is_quiet(hours, time.time()) if hours else False
+        source = self._sources.get(id)
+        return source is not None and is_halted(source, self._control.get(id), ordered=ordered)
 
     def _keep(self, source: Source) -> None:
         """Work on one source for as long as there is work."""
@@ -190,7 +218,7 @@ class Scheduler:
                     self._changed = self._catalog.change_events.sources()
                     self._control = control = self._catalog.crawl_control.all()
                     if (everything := self._work(current)) is not None:
-                        ordered = control.get(id, _UNSTEERED).wanted
+                        ordered = control.get(id, _NO_CONTROL).wanted
                         asked = ordered or id in self._wanted
                         if not asked and self._catalog.sources.is_being_crawled(id):
                             return

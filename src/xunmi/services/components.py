@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import tzinfo
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,11 +40,12 @@ from xunmi.plugins import Plugins, plugins_of
 from xunmi.search.query_statistics import QueryStatistics
 from xunmi.settings import EMBEDDED, Settings, find_home, load_settings, unusable_home
 from xunmi.workers import ZonedWorkers
-from xunmi.workers.local import LocalWorkers
+from xunmi.workers.local import SECONDS_FOR_AN_ITEM, LocalWorkers
 
 if TYPE_CHECKING:
     from xunmi.auth import Authenticator
     from xunmi.search.searcher import Searcher
+    from xunmi.services.tasks import TaskKind
     from xunmi.workers.cluster import Cluster
 
 # For the catalog's log and the batches under way. A small disk gives up only a share of itself.
@@ -152,6 +153,8 @@ class Components:
         self.plugins = plugins_of(self.home)
         self.disk_space = DiskSpace(self.home, self.settings, self.catalog.queue)
         self.last_appearance = Appearance()
+        self.task_kinds: tuple[TaskKind, ...] = ()
+        """The kinds of background task on contents, the most urgent first."""
 
     def _convert(self, format: int) -> None:
         from xunmi.services.upgrading import convert
@@ -223,17 +226,22 @@ class Components:
 
         return Cluster(self.settings.cluster, self.plugins)
 
+    def new_workers(self, seconds: float = SECONDS_FOR_AN_ITEM) -> ZonedWorkers:
+        """The cluster, which all share and which has its own time limit, or else new processes here."""
+        if self.cluster:
+            return ZonedWorkers(self.cluster, portable_time_zone(self.zone))
+        return ZonedWorkers(LocalWorkers(self.settings.processes, seconds), self.zone)
+
     @cached_property
     def crawl_context(self) -> CrawlContext:
-        if self.cluster:
-            workers = ZonedWorkers(self.cluster, portable_time_zone(self.zone))
-        else:
-            workers = ZonedWorkers(LocalWorkers(self.settings.processes), self.zone)
-        self._closing.callback(workers.close)
+        workers = self._closing.enter_context(closing(self.new_workers()))
         return CrawlContext(self.home, self.settings, self.catalog, workers, self.plugins)
 
     def follower(self, *, in_bulk: bool = False) -> Follower:
-        return Follower(self.catalog, self.index, self.crawl_context.workers, self.plugins, in_bulk=in_bulk)
+        from xunmi.services.tasks import plan
+
+        workers, plan_tasks = self.crawl_context.workers, partial(plan, self.catalog, self.task_kinds)
+        return Follower(self.catalog, self.index, workers, self.plugins, plan_tasks, in_bulk=in_bulk)
 
     @contextmanager
     def indexing(self, progress: Progress = unwatched, *, in_bulk: bool = False) -> Iterator[Follower]:

@@ -22,6 +22,7 @@ from xunmi.openfiles import open_file_limit
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
 from xunmi.services.sources import add
+from xunmi.services.tasks import finish_tasks
 from xunmi.workers import Failure, In, Out, Workers
 
 # A crawl has its connections, and its thread one to the catalog. The index and the workers need the rest.
@@ -154,9 +155,17 @@ class Crawls:
 
 @admin_only
 def crawl(
-    context: Context, sources: Sequence[str | Source], progress: Progress, *, accept_removals: bool
+    context: Context,
+    sources: Sequence[str | Source],
+    progress: Progress,
+    *,
+    accept_removals: bool,
+    wait: bool,
 ) -> list[Report]:
-    """Visit everything in these sources, or in all, and return once it can be found."""
+    """Visit everything in these sources, or in all, and return once it can be found.
+
+    With `wait`, their background tasks are done by then too.
+    """
     components = context.components
     chosen = {
         source.id: source
@@ -185,6 +194,8 @@ def crawl(
         finally:
             stopping.set()
             threads.shutdown(cancel_futures=True)
+    if wait:
+        finish_tasks(components, chosen.keys(), progress)
     for report in reports[-1:]:
         report.plugins = components.plugins.problems()
     return reports

@@ -2,13 +2,13 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Set
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
-from xunmi.catalog.database import wait_for
 from xunmi.catalog.edits import edit
 from xunmi.catalog.entries import ANY_COPY
 from xunmi.catalog.hidden import TAKEN_DOWN
@@ -22,10 +22,13 @@ from xunmi.model.source import TREES, Kind, Source, Status
 from xunmi.model.status import HiddenAddress, HideResult
 from xunmi.model.urls import place_of, resolve, without_credentials
 from xunmi.services import Context, admin_only
+from xunmi.services.components import Components
+from xunmi.services.tasks import HomeTask
 from xunmi.services.tracing import trace
 
 _ALL = 1 << 62
 _MAX_NAMED_COPIES = 20
+_SECONDS_TO_WAIT_FOR_READERS, _SECONDS_BETWEEN_SCRUBS = 300.0, 0.25
 
 
 def _address_meant(context: Context, typed: str) -> str:
@@ -53,7 +56,7 @@ def _address_meant(context: Context, typed: str) -> str:
 
 @admin_only
 def hide(context: Context, address: str, *, copies: bool, page_alone: bool = False) -> HideResult:
-    """No route shows it once this returns. Its bytes leave the disk with `erase`.
+    """No route shows it once this returns. Its bytes leave the disk with `ERASURE`.
 
     An address covers all beneath it, except that `page_alone` spares what lies under a web page.
     """
@@ -82,6 +85,7 @@ def hide(context: Context, address: str, *, copies: bool, page_alone: bool = Fal
                     if source.kind == Kind.WEB:  # The texts of its links still describe other pages.
                         changes.remember(replace(source.state, links_changed=True))
         catalog.hidden.owe_erasure(stored, catalog.queue.last())
+        catalog.tasks.request(ERASURE.name, time.time_ns())
         context.audit("hide", url)
     left = sorted({e.url for e in _copies(catalog, set() if copies else identities, entries) if e.searchable})
     return HideResult(url, found, len(others), bool(entries), left[:_MAX_NAMED_COPIES], len(left))
@@ -115,30 +119,27 @@ def is_erasing(context: Context) -> bool:
     return bool(context.catalog.hidden.erasure_owed())
 
 
-def erase(catalog: Catalog, follower: Follower, stopped: Callable[[], bool] = lambda: False) -> None:
-    """Rewrite the index and the catalog's file, which both keep what was deleted until it is overwritten.
+def _erase(components: Components, follower: Follower, give_way: Callable[[], None]) -> None:
+    """The index and the catalog's log both keep what was deleted, and so do the results of tasks."""
+    catalog = components.catalog
+    if not (mark := catalog.hidden.erasure_owed()):
+        return
+    catalog.queue.put(Job.REBUILD)
+    follower.settle(lambda waiting: give_way())
+    catalog.tasks.drop_unused()
+    deadline = time.monotonic() + _SECONDS_TO_WAIT_FOR_READERS
+    while not catalog.database.scrub():
+        if time.monotonic() > deadline:
+            raise HomeError(
+                "It is hidden, but another program holds the catalog open, "
+                "so its text is not erased yet. Close that, and hide it again."
+            )
+        give_way()
+        time.sleep(_SECONDS_BETWEEN_SCRUBS)
+    catalog.hidden.erased(mark)
 
-    One process does it at a time, and for all. Raises InterruptedError when stopped; it is then still owed.
-    """
 
-    def give_way(waiting: int = 0) -> None:
-        if stopped():
-            raise InterruptedError
-
-    lease = catalog.database.lease("erase")
-    wait_for(lease, give_way)
-    try:
-        if mark := catalog.hidden.erasure_owed():
-            catalog.queue.put(Job.REBUILD)
-            follower.settle(give_way)
-            if not catalog.database.scrub():
-                raise HomeError(
-                    "It is hidden, but another program holds the catalog open, "
-                    "so its text is not erased yet. Close that, and hide it again."
-                )
-            catalog.hidden.erased(mark)
-    finally:
-        lease.release()
+ERASURE = HomeTask("erase", _erase)
 
 
 def _due_anew(source: Source) -> Source:

@@ -91,7 +91,7 @@ class Postgresql:
 
     def scrub(self) -> bool:
         """VACUUM FULL would also overwrite the freed space, but stops every search while it runs."""
-        self.change("VACUUM entries, contents")
+        self.change("VACUUM entries, contents, tasks")
         return True
 
     def verify(self) -> None:

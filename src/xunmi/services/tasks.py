@@ -1,0 +1,378 @@
+"""Background tasks: slow work that comes after an entry can be found by its name and its ordinary text.
+
+The indexer passes every changed entry to `plan`, which queues what each `TaskKind` can do for it. A `Runner`
+sends the tasks to workers, stores the results, and applies them to the entries, which are then indexed again.
+`serve` keeps a runner going, and a command that waits for its tasks has its own. One of them works at a time.
+
+A `HomeTask` is work on the home as a whole. It is queued in the same table, but runs in this process.
+"""
+
+import logging
+import math
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from xunmi.catalog import Catalog
+from xunmi.catalog.database import wait_for
+from xunmi.catalog.edits import Edit, SourceChanged, edit
+from xunmi.catalog.tasks import Need, Task
+from xunmi.errors import HomeError, SourceError, Unreachable
+from xunmi.index.follower import Follower
+from xunmi.index.repair import find_damage
+from xunmi.model.content import unpack_text
+from xunmi.model.entry import Entry, content_id
+from xunmi.model.source import Source
+from xunmi.model.status import ControlState, Progress, Report
+from xunmi.model.timezones import today
+from xunmi.model.units import is_quiet
+from xunmi.services import Context, admin_only
+from xunmi.services.components import Components
+from xunmi.workers import Failure
+
+if TYPE_CHECKING:
+    from xunmi.extract.document import Document
+
+_log = logging.getLogger(__name__)
+SECONDS_FOR_A_PART = 300.0
+RETRY_SECONDS = (5.0, 25.0)
+"""The pause after each failed try of a task on a content. One more failure is final."""
+_SECONDS_AFTER_AN_OUTAGE = 300.0
+_HOME_RETRY_SECONDS, _MAX_HOME_RETRY_SECONDS = 60.0, 3600.0
+_SECONDS_A_STEP, _SECONDS_BETWEEN_REPORTS = 0.05, 1.0
+_ENTRIES_TO_PLAN, _ENTRIES_TO_APPLY = 2000, 20
+_LOWEST_PRIORITY = 19
+QUERY_DAYS, AUDIT_DAYS = 90, 400
+
+
+class TaskKind(Struct, frozen=True, kw_only=True):
+    """One kind of slow work on contents. `Components.task_kinds` lists those that a home can do."""
+
+    name: str
+    version: int = 1
+    """Raise it when the results would be better. All contents are then done again."""
+    key: Callable[[Entry], int | None]
+    """A hash of the content, in 63 bits, or None for an entry that needs nothing.
+
+    It must stay the same once the results are applied. New text changes `content_id`, and a failure `reason`.
+    """
+    parts: Callable[[Entry], int] = lambda entry: 1
+    load: Callable[[Components, Entry, int], Any]
+    """Gets what `run` needs for one part. A `SourceError` is an outage, and does not count as a try."""
+    run: Callable[[Any], bytes]
+    """Runs in a worker, so it must be a function at the top of a module."""
+    apply: Callable[[Entry, str, Sequence[bytes | None]], "Document | None"]
+    """What the entry reads as now, from its stored text and the results, which have None for a failed part.
+
+    With None, the entry is only indexed again. A second call, on what the first gave, must give the same.
+    """
+
+
+class Backlog(NamedTuple):
+    tasks: int
+    seconds_left: float | None
+
+
+def is_halted(source: Source, control: ControlState | None, *, ordered: bool = False) -> bool:
+    """By a pause, or by quiet hours unless an administrator has `ordered` this very work."""
+    hours = None if ordered else source.options.quiet_hours
+    return bool((control and control.paused) or (hours and is_quiet(hours, time.time())))
+
+
+def plan(catalog: Catalog, kinds: Sequence[TaskKind], entry_ids: Sequence[int]) -> None:
+    """Queue the tasks that these entries need. They may be new, changed or gone."""
+    if catalog.facts["task kinds"] not in (0, _fingerprint(kinds)):
+        catalog.facts["task kinds"] = 0  # The kinds that this process lacks will miss these entries.
+    entries = [entry for entry in catalog.entries.by_id(entry_ids) if entry.searchable] if kinds else []
+    for kind in kinds:
+        needs = [
+            Need(entry.id, entry.source_id, key, _stamp(kind, entry), entry.size or 0, kind.parts(entry))
+            for entry in entries
+            if (key := kind.key(entry)) is not None
+        ]
+        catalog.tasks.plan(kind.name, kind.version, entry_ids, needs)
+
+
+def _fingerprint(kinds: Sequence[TaskKind]) -> int:
+    return content_id(repr(sorted((kind.name, kind.version) for kind in kinds)).encode())
+
+
+def _stamp(kind: TaskKind, entry: Entry) -> int:
+    reading = entry.state, entry.reason, entry.title, entry.content_id, entry.details
+    return content_id(" ".join(map(str, (kind.version, kind.key(entry), *reading))).encode())
+
+
+@admin_only
+def backlog(context: Context) -> dict[int, Backlog]:
+    """By the id of each source for which tasks wait."""
+    return {id: _backlog(context.catalog, count) for id, count in _waiting(context.components).items()}
+
+
+def _waiting(components: Components) -> Counter[int]:
+    counts = (components.catalog.tasks.waiting(kind.name, kind.version) for kind in components.task_kinds)
+    return sum(map(Counter, counts), Counter())
+
+
+def _backlog(catalog: Catalog, tasks: int) -> Backlog:
+    pace = catalog.facts["task microseconds"]
+    return Backlog(tasks, round(tasks * pace / 1e6, 1) if pace else None)
+
+
+def _run_parts(run: Callable[[Any], bytes], inputs: Sequence[Any]) -> list[bytes]:
+    """Runs in a worker. On Linux the priority ends with the thread, and spares a cluster's other work."""
+    lower = partial(os.nice, _LOWEST_PRIORITY) if hasattr(os, "nice") else None
+    with ThreadPoolExecutor(1, initializer=lower) as thread:
+        return list(thread.map(run, inputs))
+
+
+class Runner:
+    """Does the tasks on the contents of some sources, or of all. It is driven by one thread."""
+
+    def __init__(
+        self, components: Components, progress: Progress, only: Collection[int] | None = None
+    ) -> None:
+        self._components, self._catalog, self._kinds = components, components.catalog, components.task_kinds
+        self._progress, self._only = progress, only
+        self._lease = self._catalog.database.lease("tasks")
+        self._workers = components.new_workers(SECONDS_FOR_A_PART)
+        self._running: dict[Future[list[bytes | Failure]], Task] = {}
+        self._planned_up_to = 0
+        self._last_ended = time.monotonic()
+        self._next_report = 0.0
+        self.report = Report("tasks", "working")
+
+    def step(self) -> bool:
+        """Work for a moment, or wait while another process does. False if nothing is to be done for now."""
+        control, tasks = self._catalog.crawl_control.all(), self._catalog.tasks
+        sources = {
+            source.id: source
+            for source in self._catalog.sources.all()
+            if (self._only is None or source.id in self._only)
+            and not is_halted(source, control.get(source.id))
+        }
+        ids, soon = list(sources), time.time() + max(RETRY_SECONDS)
+        unplanned = bool(self._kinds) and self._catalog.facts["task kinds"] != _fingerprint(self._kinds)
+        stale = [
+            (kind, sources[id])
+            for kind in self._kinds
+            for id in tasks.stale_sources(kind.name, kind.version) & sources.keys()
+        ]
+        if not (
+            unplanned
+            or stale
+            or self._running
+            or any(tasks.due(kind.name, kind.version, ids, soon, 1) for kind in self._kinds)
+        ):
+            self._lease.release()
+            return False
+        applied = False
+        if self._lease.take():
+            if unplanned:
+                self._plan_everything()
+                return True
+            applied = sum(self._apply(kind, source) for kind, source in stale) > 0
+            self._start(ids)
+        self._show(ids)
+        pause = 0 if applied else _SECONDS_A_STEP
+        if not self._running:
+            time.sleep(pause)
+        for future in wait(self._running, pause, FIRST_COMPLETED).done:
+            self._end(self._running.pop(future), future.result()[0])
+        return True
+
+    def close(self) -> None:
+        """What is under way is due again."""
+        if not self._components.cluster:
+            self._workers.close()
+        self._lease.release()
+
+    def _plan_everything(self) -> None:
+        """For a new kind or version, a batch of entries at a time."""
+        ids = self._catalog.entries.searchable_ids(self._planned_up_to, _ENTRIES_TO_PLAN)
+        plan(self._catalog, self._kinds, ids)
+        self._planned_up_to = ids[-1] if ids else 0
+        if not ids:
+            self._catalog.facts["task kinds"] = _fingerprint(self._kinds)
+
+    def _start(self, source_ids: list[int]) -> None:
+        if not self._running:
+            self._last_ended = time.monotonic()
+        for kind in self._kinds:
+            size, busy = self._workers.size, {task[:4] for task in self._running.values()}
+            for task in self._catalog.tasks.due(kind.name, kind.version, source_ids, time.time(), size):
+                if task[:4] not in busy and len(self._running) < size:
+                    self._submit(kind, task)
+
+    def _submit(self, kind: TaskKind, task: Task) -> None:
+        entries = self._catalog.entries.by_id([task.entry_id])
+        if not entries or not entries[0].searchable or kind.key(entries[0]) != task.content:
+            return plan(self._catalog, self._kinds, [task.entry_id])
+        try:
+            loaded = kind.load(self._components, entries[0], task.part)
+        except SourceError:
+            self._catalog.tasks.postpone(task, time.time() + _SECONDS_AFTER_AN_OUTAGE, task.tries)
+        except HomeError:
+            raise
+        except Exception as error:
+            self._end(task, Failure(f"{type(error).__name__}: {error}"))
+        else:
+            self._running[self._workers.submit(partial(_run_parts, kind.run), [loaded])] = task
+
+    def _end(self, task: Task, outcome: bytes | Failure) -> None:
+        tasks, facts = self._catalog.tasks, self._catalog.facts
+        if not isinstance(outcome, Failure):
+            taken, self._last_ended = 1e6 * (time.monotonic() - self._last_ended), time.monotonic()
+            with self._catalog.database.transaction("tasks"):
+                tasks.finish(task, outcome, None)
+                facts["task microseconds"] = math.ceil(
+                    0.9 * (facts["task microseconds"] or taken) + 0.1 * taken
+                )
+        elif task.tries < len(RETRY_SECONDS):
+            tasks.postpone(task, time.time() + RETRY_SECONDS[task.tries], task.tries + 1)
+        else:
+            tasks.finish(task, None, outcome.reason)
+            self.report.failed += 1
+
+    def _apply(self, kind: TaskKind, source: Source) -> bool:
+        """Not while the source is crawled: a crawl would write back the entries as it had read them."""
+        catalog, lease = self._catalog, self._catalog.sources.lease(source.id)
+        if not lease.take():
+            return False
+        try:
+            with suppress(SourceChanged), catalog.database.transaction(), edit(catalog, source) as changes:
+                contents = catalog.tasks.stale(kind.name, kind.version, source.id, _ENTRIES_TO_APPLY)
+                found = {entry.id: (entry, text) for entry, text in catalog.entries.with_text(list(contents))}
+                for id, content in contents.items():
+                    stamp = 0
+                    if id in found and kind.key(entry := found[id][0]) == content:
+                        self._apply_to(changes, kind, content, *found[id])
+                        stamp = _stamp(kind, entry)
+                    catalog.tasks.note_applied(kind.name, id, stamp)
+        finally:
+            lease.release()
+        return True
+
+    def _apply_to(self, changes: Edit, kind: TaskKind, key: int, entry: Entry, text: bytes | None) -> None:
+        from xunmi.crawl.reading import UNREADABLE, absorb, amended  # The parsers are slow to load.
+        from xunmi.extract.reading import pack
+
+        if not (parts := self._catalog.tasks.results(kind.name, kind.version, key)):
+            return
+        results, failures = [result for result, _ in parts], [failure for _, failure in parts if failure]
+        try:
+            document = kind.apply(entry, unpack_text(text), results) if len(failures) < len(parts) else None
+        except Exception as error:
+            document, failures = None, [f"{type(error).__name__}: {error}"]
+        if document:
+            content = pack(amended(self._components.plugins, document, entry.name))
+            links = dict(self._catalog.entries.links([entry.id])).get(entry.id)
+            absorb(entry, content)
+            changes.store([(entry.id, replace(content, links=links))])
+        if failures:
+            entry.reason = UNREADABLE + failures[0]
+        changes.update([entry])
+
+    def _show(self, source_ids: list[int]) -> None:
+        if time.monotonic() >= self._next_report:
+            report, counts = self.report, _waiting(self._components)
+            left = _backlog(self._catalog, sum(counts[id] for id in source_ids))
+            report.done += max(0, report.waiting - left.tasks)
+            report.waiting, report.seconds_left = left
+            self._progress(report)
+            self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+
+
+def finish_tasks(components: Components, source_ids: Collection[int], progress: Progress) -> None:
+    """Return once the results of these sources' tasks can be found, whichever process does them.
+
+    It leaves to `serve` what a pause, quiet hours or an outage holds up.
+    """
+    if not components.task_kinds:
+        return
+    with (
+        components.indexing(progress) as follower,
+        closing(Runner(components, progress, source_ids)) as runner,
+    ):
+        while runner.step():  # The results of one kind may give work to another.
+            while runner.step():
+                follower.check()
+                components.disk_space.check()
+            follower.settle()
+
+
+class HomeTask(Struct, frozen=True):
+    name: str
+    work: Callable[[Components, Follower, Callable[[], None]], None]
+    """Calls its last argument while it waits, which raises InterruptedError to stop it."""
+    every: float | None = None
+    """The seconds after which it is due again, unless it only runs on request."""
+
+    def run(
+        self,
+        components: Components,
+        follower: Follower,
+        stopped: Callable[[], bool] = lambda: False,
+        *,
+        at_once: bool = False,
+    ) -> None:
+        """Do it if it is due, in one process at a time. `at_once` does not wait out an earlier failure."""
+
+        def give_way() -> None:
+            if stopped():
+                raise InterruptedError
+
+        tasks, by = components.catalog.tasks, math.inf if at_once else time.time()
+        if not tasks.requested(self.name, by):
+            return
+        wait_for(lease := components.catalog.database.lease(self.name), give_way)
+        try:
+            if not (requests := tasks.requested(self.name, by)):
+                return
+            try:
+                self.work(components, follower, give_way)
+            except (InterruptedError, Unreachable):
+                raise
+            except Exception:
+                for task in requests:
+                    pause = min(_HOME_RETRY_SECONDS * (task.tries + 1), _MAX_HOME_RETRY_SECONDS)
+                    tasks.postpone(task, time.time() + pause, task.tries + 1)
+                raise
+            for task in requests:
+                tasks.postpone(task, time.time() + self.every, 0) if self.every else tasks.delete(task)
+        finally:
+            lease.release()
+
+
+def _check_index(components: Components, *_: object) -> None:
+    """A flipped bit can make results wrong without making any search fail."""
+    if flaw := find_damage(components.index):
+        _log.warning("The index is damaged: %s.", flaw)
+
+
+def _prune_logs(components: Components, *_: object) -> None:
+    catalog = components.catalog
+    catalog.statistics.note_size(today(), catalog.entries.count_searchable())
+    catalog.statistics.prune(catalog.statistics.days_ago(today(), QUERY_DAYS))
+    catalog.audit.prune(catalog.statistics.days_ago(today(), AUDIT_DAYS) * 86_400)
+
+
+def _prune_results(components: Components, follower: Follower, give_way: Callable[[], None]) -> None:
+    while components.catalog.queue.last():  # A file that has moved claims its results as it is indexed.
+        give_way()
+        time.sleep(_SECONDS_BETWEEN_REPORTS)
+    components.catalog.tasks.drop_unused()
+
+
+HOUSEKEEPING = (
+    HomeTask("check-index", _check_index, 86_400.0),
+    HomeTask("prune-logs", _prune_logs, 3600.0),
+    HomeTask("prune-results", _prune_results, 86_400.0),
+)
