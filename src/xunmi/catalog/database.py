@@ -12,6 +12,7 @@ from itertools import compress
 from typing import Any, Literal, Protocol, TypeVar
 
 from xunmi.errors import CatalogDamaged
+from xunmi.messages import Advice, msg
 
 Row = tuple[Any, ...]
 Dialect = Literal["sqlite", "postgresql"]
@@ -83,8 +84,7 @@ class Database(Protocol):
 def damaged(label: str, cause: object) -> CatalogDamaged:
     said = " ".join(str(cause).removeprefix("*** in database main ***").split())
     return CatalogDamaged(
-        f"The catalog {label} is damaged: {said}. "
-        "Bring a backup back into an empty folder: xunmi restore FILE --home FOLDER"
+        msg("The catalog {label} is damaged: {cause}.", label=label, cause=said), Advice("restore_backup")
     )
 
 

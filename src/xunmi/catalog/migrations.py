@@ -11,6 +11,7 @@ from typing import NamedTuple
 from xunmi.catalog.database import KEY, Database, Dialect, Facts, change_rows, wait_for
 from xunmi.catalog.schema import FIRST_FORMAT, TABLES, spelled
 from xunmi.errors import HomeError, NewerHome
+from xunmi.messages import msg
 from xunmi.model.urls import place_of
 from xunmi.model.users import normal_name
 
@@ -77,14 +78,21 @@ def making(dialect: Dialect, format: int) -> list[str]:
 def refuse_newer(what: str, found: int, known: int) -> None:
     if found > known:
         raise NewerHome(
-            f"{what} has format {found}, from a newer release, and this Xunmi reads {known}. "
-            "Upgrade Xunmi, or start it again if it was upgraded while it ran."
+            msg(
+                "{what} has format {found}, from a newer release, and this Xunmi reads {known}. "
+                "Upgrade Xunmi, or start it again if it was upgraded while it ran.",
+                what=what,
+                found=found,
+                known=known,
+            )
         )
 
 
 def check_format(database: Database) -> int:
     """Also in each transaction: a newer release may have upgraded the catalog since it was opened."""
-    refuse_newer(f"The catalog {database.label}", found := Facts(database)["format"], current_format())
+    refuse_newer(
+        msg("The catalog {label}", label=database.label), found := Facts(database)["format"], current_format()
+    )
     return found
 
 
@@ -97,7 +105,13 @@ def upgrade(database: Database, back_up: Callable[[int], None], convert: Callabl
     if (found := check_format(database)) == current_format():
         return
     if found < FIRST_FORMAT:
-        raise HomeError(f"The catalog {database.label} has format {found}, which no release has made.")
+        raise HomeError(
+            msg(
+                "The catalog {label} has format {found}, which no release has made.",
+                label=database.label,
+                found=found,
+            )
+        )
     wait_for(lease := database.lease("upgrade"), lambda: None)
     try:
         if (found := check_format(database)) < current_format():

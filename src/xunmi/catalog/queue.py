@@ -1,4 +1,4 @@
-"""The work that the index owes the catalog.
+"""The queue of changes that the index does not have yet.
 
 Rows are only ever appended, by the transaction that makes the change, and deleted by id once the
 index has committed them. So a crash replays them, and an edit made meanwhile has a row of its own.
@@ -99,7 +99,7 @@ class Queue:
 
 
 _SOURCE, _ENCLOSING_SOURCE, _VOCABULARY = -1, -2, -3
-_PREMISES = f"""SELECT id, CASE WHEN nested = '' THEN {_SOURCE} ELSE {_ENCLOSING_SOURCE} END,
+_SNAPSHOT = f"""SELECT id, CASE WHEN nested = '' THEN {_SOURCE} ELSE {_ENCLOSING_SOURCE} END,
                        name, kind, audience FROM sources UNION ALL
                 SELECT value, {_VOCABULARY}, '', '', '' FROM facts WHERE name = 'vocabulary' UNION ALL
                 SELECT *, '', '', '' FROM ({LAG}) AS lag"""
@@ -117,7 +117,7 @@ class SearchSnapshot(NamedTuple):
 
 def read_snapshot(database: Database) -> SearchSnapshot:
     sources, has_nesting, vocabulary, behind = [], False, 0, []
-    for number, what, name, kind, audience in database.rows(_PREMISES):
+    for number, what, name, kind, audience in database.rows(_SNAPSHOT):
         if what in (_SOURCE, _ENCLOSING_SOURCE):
             sources.append((number, name, kind, audience))
             has_nesting |= what == _ENCLOSING_SOURCE

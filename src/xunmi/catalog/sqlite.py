@@ -17,6 +17,7 @@ import apsw
 from xunmi.catalog.database import Dialect, Lease, Row, damaged
 from xunmi.catalog.migrations import check_format, current_format, making
 from xunmi.errors import HomeError, disk_full
+from xunmi.messages import msg
 from xunmi.settings import unusable_home
 
 FILE = "catalog.db"
@@ -215,5 +216,7 @@ class Sqlite:
         if isinstance(error, DAMAGE):
             return damaged(self.label, error)
         if isinstance(error, apsw.BusyError):
-            return HomeError(f"Cannot use the catalog {self.label}: another program keeps it locked.")
+            return HomeError(
+                msg("Cannot use the catalog {label}: another program keeps it locked.", label=self.label)
+            )
         return error

@@ -13,6 +13,7 @@ from xunmi.errors import IndexDamaged, Unreachable
 from xunmi.index import Index, Verifiable
 from xunmi.index.indexer import Indexer
 from xunmi.index.repair import LEASE, find_damage, is_own_index, make_anew
+from xunmi.messages import msg
 from xunmi.plugins import Plugins
 from xunmi.workers import Workers
 
@@ -59,7 +60,7 @@ class Follower:
         self._wake = threading.Event()
         self._stopping = False
         self._hurry = False
-        self._may_be_worn = False
+        self._may_need_compaction = False
         self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
         self._error: Exception | None = None
         self.leads = False
@@ -90,7 +91,7 @@ class Follower:
         self._hurry = True
         self._wake.set()
         queue = self._catalog.queue
-        while (waiting := queue.waiting(last)) or self._may_be_worn or queue.lag().refilling:
+        while (waiting := queue.waiting(last)) or self._may_need_compaction or queue.lag().refilling:
             self.check()
             on_wait(max(0, waiting - self._uncommitted))
             time.sleep(_POLL_SECONDS / 3)
@@ -172,7 +173,7 @@ class Follower:
             self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
             if lost:
                 raise IndexDamaged(
-                    "The index is lost again and again. Check the disk, and who else writes there."
+                    msg("The index is lost again and again. Check the disk, and who else writes there.")
                 )
 
     def _follow(self, indexer: Indexer) -> None:
@@ -190,15 +191,15 @@ class Follower:
             pause = min(_QUIET_SECONDS + _QUIET_FOR_A_ROW * self._uncommitted, _MAX_QUIET)
             quiet = not busy and (self._hurry or (now - worked >= pause and now - committed >= _MIN_INTERVAL))
             if age is not None and (quiet or age >= interval):
-                self._may_be_worn = True
+                self._may_need_compaction = True
                 self._look(
                     at_once=self._has_files
                 )  # A commit reads them, and dies of one that was cut short.
                 indexer.commit()
                 committed, self._uncommitted = time.monotonic(), 0
                 interval = min(_GROWTH * interval, _LAST_INTERVAL) if age >= interval else interval
-            elif not busy and age is None and self._may_be_worn and (self._hurry or calm):
-                self._may_be_worn = next(compacting)
+            elif not busy and age is None and self._may_need_compaction and (self._hurry or calm):
+                self._may_need_compaction = next(compacting)
             elif not busy:
                 self._pause()
 

@@ -22,7 +22,7 @@ from xunmi.workers import Failure, Pipeline, Workers
 _log = logging.getLogger(__name__)
 _ROWS = 2000
 # Entries are read a few at a time until their sizes are known, so that a batch of huge texts stays small.
-_FIRST_GULP = 100
+_FIRST_READ_SIZE = 100
 _PACKED_BYTES_A_BATCH = 400_000
 # What the workers are given to analyse while the engine commits. More costs memory, and is no quicker.
 _BATCHES_AHEAD, _PACKED_BYTES_AHEAD = 16, 6 * _PACKED_BYTES_A_BATCH
@@ -86,7 +86,7 @@ class Indexer:
             workers, partial(_analyse, PLAIN, plugins)
         )
         self._vocabulary, self._lexicon = -1, PLAIN
-        self._gulp = _FIRST_GULP
+        self._read_size = _FIRST_READ_SIZE
         self._unsent: deque[_Batch] = deque()
         self._taken: set[int] = set()
         self._after = 0
@@ -144,7 +144,7 @@ class Indexer:
         size = 0
         while not committing.done() and len(self._pipeline) < _BATCHES_AHEAD and size < _PACKED_BYTES_AHEAD:
             if not self._unsent:
-                following = self._catalog.queue.read(self._after, self._gulp)
+                following = self._catalog.queue.read(self._after, self._read_size)
                 if not (rows := list(takewhile(lambda row: row[1] == Job.ENTRY, following))):
                     return
                 self._read(_entries(self._take(rows)))
@@ -165,8 +165,8 @@ class Indexer:
         while ids:
             if self._stopped():
                 raise InterruptedError
-            gulp, ids = ids[: self._gulp], ids[self._gulp :]
-            self._read(gulp, tell_stores=tell_stores)
+            batch, ids = ids[: self._read_size], ids[self._read_size :]
+            self._read(batch, tell_stores=tell_stores)
             self._send()
 
     def _read(self, ids: list[int], *, tell_stores: bool = True) -> None:
@@ -185,7 +185,9 @@ class Indexer:
             if size > _PACKED_BYTES_A_BATCH or end == len(sealed):
                 self._unsent.append(((), sealed[start:end]))
                 start, size, total = end, 0, total + size
-        self._gulp = _FIRST_GULP if total > 2 * _PACKED_BYTES_A_BATCH else min(2 * self._gulp, _ROWS)
+        self._read_size = (
+            _FIRST_READ_SIZE if total > 2 * _PACKED_BYTES_A_BATCH else min(2 * self._read_size, _ROWS)
+        )
 
     def _send(self) -> None:
         while self._unsent:

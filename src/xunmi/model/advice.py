@@ -6,6 +6,7 @@ from urllib.parse import quote
 from xunmi.messages import Advice, Message, Wording
 
 ADVICE = {
+    "restore_backup": Wording("Bring a backup back into an empty folder: xunmi restore FILE --home FOLDER"),
     "list_sources": Wording("List them with: xunmi sources", "See all sources", "admin/"),
     "see_plugins": Wording("See: xunmi plugins"),
     "stop_commands": Wording("Stop xunmi serve and other commands first."),

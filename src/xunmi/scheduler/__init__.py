@@ -30,7 +30,7 @@ _SECONDS_AFTER_AN_OUTAGE, _MAX_REST = 3.0, 300.0
 # After a failure a source is tried again this soon, if its schedule does not come first.
 _RETRY_SECONDS = 300.0
 _RETRY_SECONDS_WITH_CHANGE_EVENTS = 3.0
-# A server that has had hints keeps its connections for this long, since more tend to follow.
+# A server that has had change events keeps its connections for this long, since more tend to follow.
 _LINGER_SECONDS = 20.0
 _SECONDS_BETWEEN_TASK_CHECKS, _SECONDS_AFTER_A_FAILED_TASK = 1.0, 60.0
 _NO_CONTROL = ControlState()
@@ -174,7 +174,7 @@ class Scheduler:
                 self._threads[id].start()
 
     def _work(self, source: Source) -> bool | None:
-        """Whether to crawl everything (True), only what is unfinished or hinted at (False), or nothing."""
+        """Whether to crawl everything (True), only what is unfinished or changed (False), or nothing."""
         now, status = time.time(), source.status
         if self._short_of_room:
             return None
@@ -247,10 +247,10 @@ class Scheduler:
                 self._resting[id] = time.monotonic() + _RETRY_SECONDS
                 _log.exception("The crawl of %s broke off. It is tried again later.", source.name)
 
-    def _crawl(self, crawler: Crawler, source: Source, order: CrawlRequest) -> None:
+    def _crawl(self, crawler: Crawler, source: Source, request: CrawlRequest) -> None:
         """A few changes are fetched at once, from here, over the connections that are still open."""
-        whole = order.everything or source.state.unfinished
-        if report := (self._crawls.run if whole else self._crawls.run_changes)(crawler, source, order):
+        whole = request.everything or source.state.unfinished
+        if report := (self._crawls.run if whole else self._crawls.run_changes)(crawler, source, request):
             self._outage = None
             report.plugins = self._components.plugins.problems() if whole else {}
             self._finished(report, whole)

@@ -1,4 +1,4 @@
-"""Keeps a watcher on each source that has `--watch`, and passes on what they see as hints."""
+"""Keeps a watcher on each source that has `--watch`, and passes on what they see as change events."""
 
 import logging
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ class Watchers:
         self._home = home
         self._watchers: dict[tuple[int, str], Watcher] = {}
         self._problems: dict[int, str | None] = {}
-        self._untold: dict[int, set[bytes | None]] = {}
+        self._unsaved: dict[int, set[bytes | None]] = {}
         """Kept through an outage of the catalog."""
 
     def look(self, sources: Mapping[int, Source]) -> None:
@@ -29,7 +29,7 @@ class Watchers:
         for key in watched - self._watchers.keys():
             self._watchers[key] = Watcher(key[1], str(self._home))
         for (id, _), watcher in self._watchers.items():
-            changed = self._untold.setdefault(id, set())
+            changed = self._unsaved.setdefault(id, set())
             changed.update(watcher.take())
             if changed:
                 self._catalog.change_events.put(id, changed)

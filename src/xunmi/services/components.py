@@ -33,6 +33,7 @@ from xunmi.index.repair import (
     refuse_newer_index,
     repair,
 )
+from xunmi.messages import msg
 from xunmi.model.status import Appearance, Progress, Report, unwatched
 from xunmi.model.timezones import find_time_zone, portable_time_zone, use_time_zone
 from xunmi.model.units import show_size
@@ -84,29 +85,41 @@ class DiskSpace:
         """Why nothing more should be stored now, if so. Cheap enough to ask for each entry."""
         if self._matters and time.monotonic() >= self._next_look:
             disk = shutil.disk_usage(self._home)
-            needed = min(_FLOOR, disk.total * _SHARE) + index_size(self._home) + 2 * self._owed()
+            needed = min(_FLOOR, disk.total * _SHARE) + index_size(self._home) + 2 * self._queued_size()
             enough = disk.free >= (needed * _HEADROOM if self._shortage else needed)
             self._shortage = (
                 None
                 if enough
-                else f"The disk of {self._home} has {show_size(disk.free)} free, "
-                f"so crawling and importing pause until it has {show_size(needed * _HEADROOM)}."
+                else msg(
+                    "The disk of {home} has {free} free, so crawling and importing pause until it has "
+                    "{needed}.",
+                    home=self._home,
+                    free=show_size(disk.free),
+                    needed=show_size(needed * _HEADROOM),
+                )
             )
             self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
         return self._shortage
 
     def check(self) -> None:
         if shortage := self.shortage():
-            raise DiskFull(f"{shortage} What was stored stays: make room, and run this again.")
+            raise DiskFull(
+                msg("{shortage} What was stored stays: make room, and run this again.", shortage=shortage)
+            )
 
     def check_for_rebuild(self) -> None:
         if (free := self.free()) < (size := index_size(self._home)):
             raise DiskFull(
-                f"The disk of {self._home} has {show_size(free)} free, "
-                f"and a new index needs about {show_size(size)} beside the old one. Make room."
+                msg(
+                    "The disk of {home} has {free} free, and a new index needs about {needed} beside the "
+                    "old one. Make room.",
+                    home=self._home,
+                    free=show_size(free),
+                    needed=show_size(size),
+                )
             )
 
-    def _owed(self) -> int:
+    def _queued_size(self) -> int:
         entries, packed = self._queue.size() if self._queue else (0, 0)
         return entries * _FOR_AN_ENTRY + packed * _FOR_A_BYTE
 
@@ -115,7 +128,11 @@ def open_index(plugins: Plugins, settings: Settings, catalog: int) -> Index:
     engines = {engine.scheme: engine for _, engine in plugins.collect("xunmi_engines", IndexEngine)[::-1]}
     scheme = settings.index.partition(":")[0]
     if scheme not in engines:
-        raise UsageError(f'There is no index engine "{scheme}". There is: {", ".join(engines)}.')
+        raise UsageError(
+            msg(
+                'There is no index engine "{name}". There is: {known}.', name=scheme, known=", ".join(engines)
+            )
+        )
     index: Index = engines[scheme].open(settings, plugins.home, catalog)
     return index
 
@@ -131,13 +148,22 @@ class Components:
         """`settings`, `key` and `zone` stand in for the home's own."""
         self.home = find_home(home)
         if (self.home / RESTORING).exists():
-            raise HomeError(f"A restore into {self.home} has not ended. Unless it still runs, run it again.")
+            raise HomeError(
+                msg(
+                    "A restore into {home} has not ended. Unless it still runs, run it again.", home=self.home
+                )
+            )
         refuse_newer_index(newest_format(self.home))
         self.settings = settings or load_settings(self.home)
         if self.settings.catalog == EMBEDDED and newest_format(self.home) and not (self.home / FILE).exists():
             raise CatalogDamaged(
-                f"{self.home} has an index, but its {FILE} is gone. Put that back, or bring a backup back "
-                f"with xunmi restore. To start afresh, delete {self.home / FOLDER}."
+                msg(
+                    "{home} has an index, but its {file} is gone. Put that back, or bring a backup back "
+                    "with xunmi restore. To start afresh, delete {index}.",
+                    home=self.home,
+                    file=FILE,
+                    index=self.home / FOLDER,
+                )
             )
         self._closing = ExitStack()
         self.catalog = Catalog(open_database(self.home, self.settings.catalog), SecretStore(self.home, key))
@@ -195,7 +221,7 @@ class Components:
 
     def index_flaw(self) -> str | None:
         """Reads all of the index."""
-        unsound = "it was missing, outdated or another catalog's"
+        unsound = msg("it was missing, outdated or another catalog's")
         return find_damage(self._index, afresh=True) or (None if self.index_is_sound() else unsound)
 
     def repair_index(self) -> None:

@@ -16,6 +16,7 @@ from functools import partial
 from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
 from xunmi.errors import NotFound
+from xunmi.messages import Advice, msg
 from xunmi.model.source import Kind, Source
 from xunmi.model.status import Progress, Report
 from xunmi.openfiles import open_file_limit
@@ -128,7 +129,7 @@ class Crawls:
         self._others = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
         self._changes = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
 
-    def run(self, crawler: Crawler, source: Source, order: CrawlRequest) -> Report | None:
+    def run(self, crawler: Crawler, source: Source, request: CrawlRequest) -> Report | None:
         """Once there is room: by the like of `crawler`, here or on the cluster."""
         crawl_context, is_server = self._components.crawl_context, source.kind in _SAME_EVERYWHERE
         crawler.close()
@@ -137,20 +138,20 @@ class Crawls:
                 from xunmi.services.remote_crawling import crawl_remotely
 
                 return crawl_remotely(
-                    self._components, cluster, source, order, activity.progress, crawler.stopped
+                    self._components, cluster, source, request, activity.progress, crawler.stopped
                 )
             with closing(
                 Crawler(replace(crawl_context, workers=activity), activity.progress, crawler.stopped)
             ) as own:
-                return own.crawl(source, order)
+                return own.crawl(source, request)
 
-    def run_changes(self, crawler: Crawler, source: Source, order: CrawlRequest) -> Report | None:
+    def run_changes(self, crawler: Crawler, source: Source, request: CrawlRequest) -> Report | None:
         """By `crawler` itself, which may still have its connections.
 
         It reports no activity, so changes that take long count as stalled, and hold up no others.
         """
         with self._changes.slot(self._components.crawl_context.workers, crawler):
-            return crawler.crawl(source, order)
+            return crawler.crawl(source, request)
 
 
 @admin_only
@@ -207,5 +208,5 @@ def _source(context: Context, text: str | Source) -> Source:
     if named := [source for source in context.catalog.sources.all() if text in (source.name, source.address)]:
         return named[0]
     if "/" not in text and not os.path.exists(text):
-        raise NotFound(f'There is no source or folder named "{text}". List the sources with: xunmi sources')
+        raise NotFound(msg('There is no source or folder named "{name}".', name=text), Advice("list_sources"))
     return add(context, text, {})

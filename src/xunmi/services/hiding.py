@@ -17,6 +17,7 @@ from xunmi.crawl.files.listings import UrlMapper
 from xunmi.crawl.web.duplicates import COPY_OF
 from xunmi.errors import HomeError, NotFound, UsageError
 from xunmi.index.follower import Follower
+from xunmi.messages import msg
 from xunmi.model.entry import FOLDER, Entry, State
 from xunmi.model.source import TREES, Kind, Source, Status
 from xunmi.model.status import HiddenAddress, HideResult
@@ -34,7 +35,7 @@ _SECONDS_TO_WAIT_FOR_READERS, _SECONDS_BETWEEN_SCRUBS = 300.0, 0.25
 def _address_meant(context: Context, typed: str) -> str:
     """From anything that `why` takes. It need not be in the catalog yet, but a source must cover it."""
     if not typed.strip():
-        raise UsageError("Give the address to hide.")
+        raise UsageError(msg("Give the address to hide."))
     found = trace(context, typed)
     if found.state not in ("unknown", "unseen"):
         return found.address
@@ -51,7 +52,7 @@ def _address_meant(context: Context, typed: str) -> str:
             return resolve(source.address, "/" + path) or source.address
         if source.kind == Kind.FOLDER and source.name == found.source:
             return Path(os.path.abspath(typed)).as_uri()
-    raise NotFound(f"No source holds {typed}. Give an address as a search shows it.")
+    raise NotFound(msg("No source holds {address}. Give an address as a search shows it.", address=typed))
 
 
 @admin_only
@@ -98,7 +99,7 @@ def unhide(context: Context, address: str) -> None:
     url = address if catalog.hidden.lists(address) else _address_meant(context, address)
     with catalog.database.transaction():
         if not catalog.hidden.remove(url):
-            raise NotFound(f"{url} is not hidden by itself. A folder above it may be.")
+            raise NotFound(msg("{address} is not hidden by itself. A folder above it may be.", address=url))
         addresses = catalog.hidden.addresses()
         for source in catalog.sources.all():
             blanks = catalog.entries.with_reason(source.id, TAKEN_DOWN, 0, _ALL)
@@ -131,8 +132,10 @@ def _erase(components: Components, follower: Follower, give_way: Callable[[], No
     while not catalog.database.scrub():
         if time.monotonic() > deadline:
             raise HomeError(
-                "It is hidden, but another program holds the catalog open, "
-                "so its text is not erased yet. Close that, and hide it again."
+                msg(
+                    "It is hidden, but another program holds the catalog open, so its text is not erased "
+                    "yet. Close that, and hide it again."
+                )
             )
         give_way()
         time.sleep(_SECONDS_BETWEEN_SCRUBS)

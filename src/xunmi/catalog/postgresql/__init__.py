@@ -19,6 +19,7 @@ from xunmi.catalog.postgresql.pool import (
     lock_number,
 )
 from xunmi.errors import HomeError
+from xunmi.messages import msg
 
 # A B-tree takes no value past 2,700 bytes. This keeps the start of a longer one, and tells it from others.
 _SETUP = rf"""CREATE SCHEMA IF NOT EXISTS {SCHEMA};
@@ -42,7 +43,7 @@ class Postgresql:
     def __init__(self, address: str, on_creating: Callable[["Postgresql"], None]) -> None:
         """`on_creating` is called in the transaction that makes a new catalog. It may fill that, or raise."""
         self._pool = Pool(address)
-        self.label = f"at {self._pool.label}"
+        self.label: str = msg("at {server}", server=self._pool.label)
         self._leases = Leases(self._pool)
         self._thread = threading.local()
         self._writers = threading.Semaphore(MAX_WRITERS)
@@ -159,7 +160,13 @@ class Postgresql:
     def _create(self, on_creating: Callable[["Postgresql"], None]) -> None:
         with self.transaction():
             if (encoding := self.rows("SHOW server_encoding")[0][0]) != "UTF8":
-                raise HomeError(f"The database at {self._pool.label} is in {encoding}. Make one in UTF8.")
+                raise HomeError(
+                    msg(
+                        "The database at {server} is in {encoding}. Make one in UTF8.",
+                        server=self._pool.label,
+                        encoding=encoding,
+                    )
+                )
             if not self._exists():
                 self.change(_SETUP + ";".join(making(self.dialect, current_format())))
                 on_creating(self)

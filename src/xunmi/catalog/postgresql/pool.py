@@ -14,6 +14,7 @@ from psycopg.types.string import StrDumperUnknown
 
 from xunmi.catalog.database import Lease, Row, damaged
 from xunmi.errors import HomeError, Unreachable, UsageError
+from xunmi.messages import msg
 
 Connection = psycopg.Connection[Row]
 
@@ -60,11 +61,14 @@ class Pool:
             given = conninfo_to_dict(address)
         except psycopg.ProgrammingError:  # Its text would quote the password.
             raise UsageError(
-                "The catalog's address is not of the form postgresql://user:password@host:5432/database. "
-                "Write any sign in the password with a percent code, such as %40 for @."
+                msg(
+                    "The catalog's address is not of the form "
+                    "postgresql://user:password@host:5432/database. Write any sign in the password with a"
+                    " percent code, such as %40 for @."
+                )
             ) from None
         if "@" in str(given.get("host", "")).lstrip("@"):
-            raise UsageError("Write each @ in the password of the catalog's address as %40.")
+            raise UsageError(msg("Write each @ in the password of the catalog's address as %40."))
         self._address = psycopg.conninfo.make_conninfo("", **(_DEFAULTS | given))  # type: ignore[arg-type]
         self.label = f"{given.get('host', 'localhost')}:{given.get('port', 5432)}/{given.get('dbname', '')}"
         self._idle: list[Connection] = []
@@ -79,7 +83,12 @@ class Pool:
         try:
             if (version := connection.info.server_version // 10_000) < _MIN_VERSION:
                 raise HomeError(
-                    f"{self.label} runs PostgreSQL {version}. Xunmi needs {_MIN_VERSION} or later."
+                    msg(
+                        "{server} runs PostgreSQL {version}. Xunmi needs {needed} or later.",
+                        server=self.label,
+                        version=version,
+                        needed=_MIN_VERSION,
+                    )
                 )
             connection.execute(_SESSION)
         except BaseException:
@@ -110,7 +119,7 @@ class Pool:
         try:
             yield
         except (errors.DataCorrupted, errors.IndexCorrupted) as error:
-            raise damaged(f"at {self.label}", error.diag.message_primary) from None
+            raise damaged(msg("at {server}", server=self.label), error.diag.message_primary) from None
         except (
             psycopg.OperationalError,
             errors.InsufficientPrivilege,
@@ -120,7 +129,9 @@ class Pool:
             cause = str(error).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip(" .")
             passing = isinstance(error, psycopg.OperationalError) and not any(s in cause for s in _LASTING)
             kind = Unreachable if passing else HomeError
-            raise kind(f"Cannot use the catalog at {self.label}: {cause}.") from None
+            raise kind(
+                msg("Cannot use the catalog at {server}: {cause}.", server=self.label, cause=cause)
+            ) from None
 
     def close(self) -> None:
         while self._idle:
@@ -179,7 +190,9 @@ class Leases:
 
     def _check(self) -> None:
         if self._holders and self._connection and not is_alive(self._connection):
-            raise Unreachable(f"The connection to the catalog at {self._pool.label} broke.")
+            raise Unreachable(
+                msg("The connection to the catalog at {server} broke.", server=self._pool.label)
+            )
 
 
 class AdvisoryLease:
