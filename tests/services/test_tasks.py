@@ -19,15 +19,19 @@ from msgspec.structs import replace
 
 import xunmi
 from tests.driving import IDENTITY_NUMBER, eventually, load, paths, run, write
-from tests.homes import stored_bytes
+from tests.homes import configure, stored_bytes
+from tests.servers.dask import own_cluster
+from tests.servers.postgres import database
 from xunmi.errors import SourceError
 from xunmi.extract.document import Document
 from xunmi.model.content import Details, unpack_text
 from xunmi.model.status import unwatched
 from xunmi.model.users import OUTSIDER
 from xunmi.services import tasks
+from xunmi.services.moving import move
 
-# A cluster's workers cannot import this module.
+ROOT = Path(__file__).parents[2]
+# The shared cluster's workers cannot import this module.
 pytestmark = pytest.mark.unclustered
 
 
@@ -50,7 +54,9 @@ def _read_page(page):
         time.sleep(0.02)
     if word == "crash":
         os._exit(1)
-    return (f"level{os.nice(0)}" if word == "nice" else word[::-1]).encode()
+    if word == "nice":
+        return b"level%d" % os.nice(0)
+    return b"process%d" % os.getppid() if word == "parent" else word[::-1].encode()
 
 
 def _apply(entry, text, results):
@@ -115,6 +121,31 @@ def test_copies_moves_a_reindex_and_a_restore_repeat_nothing(engine, begun, docs
     assert begun() == ["stressed", "reward"]
 
 
+def test_results_and_waiting_tasks_move_to_postgresql(begun, tmp_path):
+    with xunmi.Engine(home := tmp_path / "embedded") as engine:
+        install(engine)
+        load(engine, {"a.txt": "scan stressed"})
+        load(engine, {"b.txt": "scan reward"}, wait=False)
+    with database() as address:
+        move(home, {"catalog": address}, unwatched)
+        with xunmi.Engine(home) as engine:
+            install(engine)
+            load(engine, {"copy.txt": "scan stressed"})
+            assert paths(engine, "desserts OR drawer") == ["/a.txt", "/b.txt", "/copy.txt"]
+    assert begun() == ["stressed", "reward"]
+
+
+def test_tasks_run_on_the_cluster_where_there_is_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), *sys.path]))
+    with own_cluster() as cluster, database() as address:
+        cluster.start_scheduler()
+        worker = cluster.start_worker()
+        with xunmi.Engine(configure(tmp_path / "home", catalog=address, cluster=cluster.address)) as engine:
+            install(engine)
+            load(engine, {"a.txt": "scan parent"})
+            assert paths(engine, f"process{worker.pid}") == ["/a.txt"]
+
+
 def test_small_contents_go_first_and_a_long_one_in_parts(engine, begun, docs):
     components = engine.context().components
     components.settings = replace(components.settings, workers=1)
@@ -168,7 +199,7 @@ def test_after_a_kill_only_what_was_under_way_is_done_again(engine, begun, home,
     write(docs, {"2.txt": "scan stressed hang"})
     engine.crawl(docs, wait=False)
     program = f"import sys, xunmi, {__name__} as t; e = xunmi.Engine(sys.argv[1]); t.install(e); e.crawl()"
-    with subprocess.Popen([sys.executable, "-c", program, home], cwd=Path(__file__).parents[2]) as other:
+    with subprocess.Popen([sys.executable, "-c", program, home], cwd=ROOT) as other:
         try:
             eventually(lambda: "hang" in begun() and waiting(engine) == 1)
             runner = tasks.Runner(engine.context().components, unwatched)
