@@ -25,7 +25,6 @@ from xunmi.model.urls import place_of, resolve, without_credentials
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
 from xunmi.services.tasks import HomeTask
-from xunmi.services.tracing import trace
 
 _ALL = 1 << 62
 _MAX_NAMED_COPIES = 20
@@ -34,6 +33,8 @@ _SECONDS_TO_WAIT_FOR_READERS, _SECONDS_BETWEEN_SCRUBS = 300.0, 0.25
 
 def _address_meant(context: Context, typed: str) -> str:
     """From anything that `why` takes. It need not be in the catalog yet, but a source must cover it."""
+    from xunmi.services.tracing import trace  # It loads numpy, which erasing does not need.
+
     if not typed.strip():
         raise UsageError(msg("Give the address to hide."))
     found = trace(context, typed)
