@@ -40,8 +40,8 @@ from xunmi.model.units import show_size
 from xunmi.plugins import Plugins, plugins_of
 from xunmi.search.query_statistics import QueryStatistics
 from xunmi.settings import EMBEDDED, Settings, find_home, load_settings, unusable_home
-from xunmi.workers import ZonedWorkers
-from xunmi.workers.local import SECONDS_FOR_AN_ITEM, LocalWorkers
+from xunmi.workers import Workers, ZonedWorkers
+from xunmi.workers.local import LocalWorkers
 
 if TYPE_CHECKING:
     from xunmi.auth import Authenticator
@@ -252,15 +252,16 @@ class Components:
 
         return Cluster(self.settings.cluster, self.plugins)
 
-    def new_workers(self, seconds: float = SECONDS_FOR_AN_ITEM) -> ZonedWorkers:
-        """The cluster, which all share and which has its own time limit, or else new processes here."""
+    def choose_workers(self, local: Workers) -> ZonedWorkers:
+        """The cluster if there is one, or else `local`."""
         if self.cluster:
             return ZonedWorkers(self.cluster, portable_time_zone(self.zone))
-        return ZonedWorkers(LocalWorkers(self.settings.processes, seconds), self.zone)
+        return ZonedWorkers(local, self.zone)
 
     @cached_property
     def crawl_context(self) -> CrawlContext:
-        workers = self._closing.enter_context(closing(self.new_workers()))
+        workers = self.choose_workers(LocalWorkers(self.settings.processes))
+        self._closing.callback(workers.close)
         return CrawlContext(self.home, self.settings, self.catalog, workers, self.plugins)
 
     def follower(self, *, in_bulk: bool = False) -> Follower:

@@ -37,6 +37,7 @@ from xunmi.model.units import is_quiet
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
 from xunmi.workers import Failure
+from xunmi.workers.local import LocalWorkers
 
 if TYPE_CHECKING:
     from xunmi.extract.document import Document
@@ -142,7 +143,9 @@ class Runner:
         self._components, self._catalog, self._kinds = components, components.catalog, components.task_kinds
         self._progress, self._only = progress, only
         self._lease = self._catalog.database.lease("tasks")
-        self._workers = components.new_workers(SECONDS_FOR_A_PART)
+        # Processes of its own, so that crawling and indexing never wait behind a task on this machine.
+        self._local = LocalWorkers(components.settings.processes, SECONDS_FOR_A_PART)
+        self._workers = components.choose_workers(self._local)
         self._running: dict[Future[list[bytes | Failure]], Task] = {}
         self._planned_up_to = 0
         self._last_ended = time.monotonic()
@@ -190,8 +193,7 @@ class Runner:
 
     def close(self) -> None:
         """What is under way is due again."""
-        if not self._components.cluster:
-            self._workers.close()
+        self._local.close()
         self._lease.release()
 
     def _plan_everything(self) -> None:
