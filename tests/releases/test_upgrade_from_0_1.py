@@ -15,6 +15,7 @@ from tests.homes import configure
 from tests.releases.making import FOLDER
 from tests.servers.postgres import database
 from xunmi.catalog.copying import alone_with, copy_catalog
+from xunmi.messages import translate
 from xunmi.model.content import pack_text
 from xunmi.model.status import unwatched
 from xunmi.model.users import INSIDER, OUTSIDER, Viewer
@@ -108,3 +109,34 @@ def test_it_can_be_moved_before_anything_has_opened_it(tmp_path, own_settings):
     with database() as address:
         run(tmp_path / "home", "move", "--catalog", address)
         assert NOTICE in run(tmp_path / "home", "search", "北京大学").stdout
+
+
+def test_stored_sentences_become_codes(upgraded):
+    reasons = {
+        NOTICE: ("it could not be read: it took more than 60 s", "unreadable", "too-slow"),
+        "/名单.txt": ("it could not be fetched: the server answered 550 No", "not-fetched", "ftp-reply"),
+        "/book": ("a sentence of nobody's", "other", "other"),
+    }
+    problem = 'ftp://files refused the password for "li". Set it again with: xunmi add ftp://USER@files/…'
+    unwatchable = "it cannot be watched (Bad), so the folder is listed every 5 minutes instead"
+    with upgraded(
+        *(("UPDATE entries SET reason = ? WHERE path = ?", said[0], path) for path, said in reasons.items()),
+        ("UPDATE sources SET status = json_set(status, '$.problem', ?) WHERE name = 'files'", problem),
+        (
+            "INSERT INTO agents (source_id, problem) SELECT id, ? FROM sources WHERE name = 'docs'",
+            unwatchable,
+        ),
+    ) as engine:
+        catalog = engine.context().catalog
+        entries = [
+            e for source in catalog.sources.all() for page in catalog.entries.pages(source.id) for e in page
+        ]
+        traces = {entry.path: engine.why(entry.url) for entry in entries if entry.path in reasons}
+        assert {path: (t.reason, t.reason_code, t.cause_code) for path, t in traces.items()} == reasons
+        sources = {each.name: each for each in engine.sources()}
+        assert sources["docs"].reason_codes["hidden"] == 1
+        assert sources["files"].problem == problem
+        assert translate(sources["files"].problem, "zh").startswith(
+            "ftp://files 拒绝了用户“li”的密码。重新设置"
+        )
+        assert translate(sources["docs"].watch_problem, "zh").startswith("无法监视（Bad），因此")

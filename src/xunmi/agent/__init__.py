@@ -12,9 +12,8 @@ import urllib.request
 from functools import cache
 from http.client import HTTPException
 
-import msgspec
-
 from xunmi.errors import UsageError, XunmiError
+from xunmi.messages import encode_json, msg
 from xunmi.model.agent import MAX_FOLDERS, MAX_PATH_LENGTH, ROUTE, Changes
 from xunmi.model.tls import client_context
 from xunmi.model.urls import resolve
@@ -30,10 +29,10 @@ _TIMEOUT_SECONDS = 15.0
 def run_agent(folder: str, server: str, source: str, token: str) -> None:
     """Until interrupted. Raises if the server refuses the token."""
     if not os.path.isdir(folder):
-        raise UsageError(f"There is no folder {folder}.")
+        raise UsageError(msg("There is no folder {folder}.", folder=folder))
     server = resolve(server, "") or ""
     if not server.startswith(("http://", "https://")):
-        raise UsageError("--server is Xunmi's address, such as http://search.example:8420")
+        raise UsageError(msg("--server is Xunmi's address, such as http://search.example:8420"))
     watcher = Watcher(folder)
     pending: Changed = set()
     next_try = next_heartbeat = 0.0
@@ -76,22 +75,33 @@ def _opener() -> urllib.request.OpenerDirector:
 
 def _send(server: str, token: str, changes: Changes) -> str | None:
     """Why the changes did not arrive, if it is worth trying again."""
-    request = urllib.request.Request(server.rstrip("/") + ROUTE, msgspec.json.encode(changes))
+    request = urllib.request.Request(server.rstrip("/") + ROUTE, encode_json(changes))
     request.add_header("Content-Type", "application/json")
     request.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
         with _opener().open(request, timeout=_TIMEOUT_SECONDS) as response:
             if response.status == 204:
                 return None
-        raise XunmiError(f"{server} does not answer as Xunmi does. Check --server.")
+        raise XunmiError(msg("{server} does not answer as Xunmi does. Check --server.", server=server))
     except urllib.error.HTTPError as error:
         error.close()
         if error.code in (401, 403):
             raise XunmiError(
-                f"{server} refused the token. Get a new one with: xunmi token {changes.source}"
+                msg(
+                    "{server} refused the token. Get a new one with: xunmi token {name}",
+                    server=server,
+                    name=changes.source,
+                )
             ) from None
         if error.code < 500 and error.code not in (408, 429):
-            raise XunmiError(f"{server} answered {error.code} {error.reason}. Check --server.") from None
+            raise XunmiError(
+                msg(
+                    "{server} answered {status} {words}. Check --server.",
+                    server=server,
+                    status=error.code,
+                    words=error.reason,
+                )
+            ) from None
         return f"it answered {error.code}"
     except (OSError, HTTPException) as error:
         return str(getattr(error, "reason", error))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from xunmi.catalog.database import Database, change_among, change_rows
 from xunmi.catalog.secrets import digest, new_token
+from xunmi.catalog.stored_messages import pack_message, unpack_message
 
 # With more than this waiting for one source, listing all of it is simpler and no slower.
 _MAX_WAITING = 50_000
@@ -55,10 +56,11 @@ class Agents:
         self._database.change(
             """INSERT INTO agents (source_id, heard, problem) VALUES (?, ?, ?) ON CONFLICT (source_id)
                DO UPDATE SET heard = coalesce(excluded.heard, agents.heard), problem = excluded.problem""",
-            (source_id, heard, problem),
+            (source_id, heard, problem and pack_message(problem)),
         )
 
     def state(self, source_id: int) -> tuple[float | None, str | None]:
         """When the agent was last heard, and why changes are not being noticed."""
         rows = self._database.rows("SELECT heard, problem FROM agents WHERE source_id = ?", (source_id,))
-        return rows[0] if rows else (None, None)
+        heard, problem = rows[0] if rows else (None, None)
+        return heard, problem and unpack_message(problem)

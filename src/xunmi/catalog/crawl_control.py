@@ -7,10 +7,21 @@ from msgspec.structs import replace
 
 from xunmi.catalog.database import KEY, Database, change_among, change_rows, rows_among
 from xunmi.catalog.sources import Sources
+from xunmi.catalog.stored_messages import pack_message, unpack_message
+from xunmi.messages import encode_json
 from xunmi.model.status import ControlState, Report
 
 _ABOUT = "turns"
 _HAND_OVER = "UPDATE turns SET holder = waiter, waiter = NULL WHERE holder = ? AND waiter IS NOT NULL"
+
+
+def _pack_report(report: Report) -> str:
+    return encode_json(replace(report, stage=pack_message(report.stage), notes=[])).decode()
+
+
+def _unpack_report(packed: str) -> Report:
+    report = msgspec.json.decode(packed, type=Report)
+    return replace(report, stage=unpack_message(report.stage))
 
 
 class CrawlControl:
@@ -21,9 +32,7 @@ class CrawlControl:
         """By source. One that is missing has the defaults."""
         rows = self._database.rows("SELECT source_id, paused, wanted, progress FROM steering")
         return {
-            id: ControlState(
-                bool(paused), bool(wanted), progress and msgspec.json.decode(progress, type=Report)
-            )
+            id: ControlState(bool(paused), bool(wanted), progress and _unpack_report(progress))
             for id, paused, wanted, progress in rows
         }
 
@@ -44,7 +53,7 @@ class CrawlControl:
 
     def show(self, source_id: int, report: Report | None) -> None:
         """Only by the holder of the source's lease. It outlasts a crawl that is killed."""
-        self._set(source_id, progress=report and msgspec.json.encode(replace(report, notes=[])).decode())
+        self._set(source_id, progress=report and _pack_report(report))
 
     def _set(self, source_id: int, **values: object) -> None:
         changes = ", ".join(f"{name} = excluded.{name}" for name in values)
@@ -56,7 +65,7 @@ class CrawlControl:
 
 
 class HostLocks:
-    """A turn counts only while its source is being crawled, so a killed crawl holds nobody up."""
+    """A lock counts only while its source is being crawled, so a killed crawl holds nobody up."""
 
     def __init__(self, database: Database, sources: Sources) -> None:
         self._database = database

@@ -13,9 +13,11 @@ from msgspec.structs import astuple
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import Database, Row, change_among, change_rows, rows_among
 from xunmi.catalog.entries import BENEATH, COLUMNS, IS_SEARCHABLE, beneath
-from xunmi.catalog.hidden import TAKEN_DOWN, blank
+from xunmi.catalog.hidden import blank
 from xunmi.catalog.queue import Job
 from xunmi.errors import XunmiError
+from xunmi.messages import msg
+from xunmi.model import reasons
 from xunmi.model.content import Content
 from xunmi.model.entry import FOLDER, Due, Entry, State
 from xunmi.model.permissions import ADMINS_ONLY
@@ -54,7 +56,9 @@ def edit(catalog: Catalog, source: Source) -> Iterator["Edit"]:
     """One transaction on a source, provided that it is still as it was read."""
     with catalog.database.transaction(f"source {source.id}"):
         if catalog.sources.revision(source.id) != source.revision:
-            raise SourceChanged(f'The source "{source.name}" was changed or removed meanwhile.')
+            raise SourceChanged(
+                msg('The source "{name}" was changed or removed meanwhile.', name=source.name)
+            )
         yield Edit(catalog, source.id)
 
 
@@ -176,7 +180,7 @@ class Edit:
         self._database.change(
             f"""UPDATE entries SET due = {Due.VISIT:d}, version = {version}
                 WHERE source_id = ? AND type = '{FOLDER}' AND (state != 'skipped' OR reason = ?)""",
-            (self._source_id, TAKEN_DOWN),
+            (self._source_id, reasons.TAKEN_DOWN.stored),
         )
 
     def recheck_files(self, folder_ids: Sequence[int] | None = None, *, scheduled: bool = True) -> None:

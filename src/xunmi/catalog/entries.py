@@ -1,10 +1,12 @@
 """Reading entries and their contents."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import starmap
 
 from xunmi.catalog.database import KEY, KEY_LENGTH, Database, marks, rows_among
+from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, TELLING_SIZE, Due, Entry, Role, identity_of, seal_entry
+from xunmi.model.reasons import StoredReason
 
 COLUMNS = Entry.__struct_fields__
 SELECT = f"SELECT {', '.join(COLUMNS)} FROM entries"
@@ -13,12 +15,9 @@ _WITH_TEXT = f"""SELECT {", ".join(COLUMNS)}, text FROM entries LEFT JOIN conten
                  WHERE {IS_SEARCHABLE} AND id IN {{}}"""
 _AT_URLS = f"source_id = ? AND url{KEY} IN {{}}"
 _PAGE = 2000
-# Redirects and copies each name their own target, which would make every one a reason of its own.
-ANY_COPY = "it is indexed under another address"
-_ANY_REDIRECT = "it redirects"
 _SAME_REASON = f"reason{KEY} = ?{KEY} ORDER BY state, id"
-_REASON = f"""CASE WHEN reason LIKE 'it redirects to %' THEN '{_ANY_REDIRECT}'
-              WHEN state = 'copy' THEN '{ANY_COPY}' ELSE reason END"""
+_COUNTED_AS = f"""CASE WHEN reason LIKE '{reasons.REDIRECT.prefix}%' THEN '{reasons.ANY_REDIRECT.stored}'
+                  WHEN state = 'copy' THEN '{reasons.ANY_COPY.stored}' ELSE reason END"""
 
 EntryWithText = tuple[Entry, bytes | None]
 """An entry and its packed text."""
@@ -125,7 +124,7 @@ class Entries:
         sql = "SELECT origin, count(*) FROM entries WHERE source_id = ? AND due > 0 GROUP BY origin"
         return dict(self._database.rows(sql, (source_id,)))
 
-    def settled_addresses(self, source_id: int, also_skipped_for: str) -> list[tuple[int, int]]:
+    def settled_addresses(self, source_id: int, also_skipped_for: StoredReason) -> list[tuple[int, int]]:
         """The id and the calm of each web address that may be requested and is not due."""
         sql = f"""SELECT id, CASE WHEN depth = 0 OR role = {Role.SITEMAP:d} THEN 0 ELSE calm END FROM entries
                   WHERE source_id = ? AND due = 0 AND (state != 'skipped' OR reason = ?)"""
@@ -195,18 +194,27 @@ class Entries:
             after = page[-1][0]
             yield from self.by_id([id for id, *row in page if identity_of(*row) in identities])
 
-    def census(self, source_id: int) -> list[tuple[str, str | None, int]]:
+    def census(self, source_id: int) -> list[tuple[str, StoredReason | None, int]]:
         """How many entries have each state and reason."""
         each = (
             "SELECT reason, state, count(*) AS many FROM entries WHERE source_id = ? GROUP BY reason, state"
         )
-        sql = f"SELECT state, {_REASON} AS why, sum(many) FROM ({each}) AS counted GROUP BY state, why"
+        sql = f"SELECT state, {_COUNTED_AS} AS why, sum(many) FROM ({each}) AS counted GROUP BY state, why"
         return [(state, why, int(count)) for state, why, count in self._database.rows(sql, (source_id,))]
 
-    def with_reason(self, source_id: int, reason: str, offset: int, limit: int) -> list[Entry]:
+    def with_reason(self, source_id: int, reason: StoredReason, offset: int, limit: int) -> list[Entry]:
         """`reason` is as `census` gives it."""
-        same = f"{_REASON} = ? ORDER BY id" if reason in (ANY_COPY, _ANY_REDIRECT) else _SAME_REASON
+        is_group = reason in (reasons.ANY_COPY.stored, reasons.ANY_REDIRECT.stored)
+        same = f"{_COUNTED_AS} = ? ORDER BY id" if is_group else _SAME_REASON
         return self._where(f"source_id = ? AND {same} LIMIT ? OFFSET ?", source_id, reason, limit, offset)
+
+    def respell_reasons(self, source_id: int, respell: Callable[[str], StoredReason]) -> None:
+        """For an upgrade. `respell` is called once for each distinct reason."""
+        sql = "SELECT DISTINCT reason FROM entries WHERE source_id = ? AND reason IS NOT NULL"
+        sentences = [reason for (reason,) in self._database.rows(sql, (source_id,))]
+        sql = f"UPDATE entries SET reason = ? WHERE source_id = ? AND reason{KEY} = ?{KEY}"
+        for sentence in sentences:
+            self._database.change(sql, (respell(sentence), source_id, sentence))
 
     def addresses(self, containing: str) -> Iterator[tuple[int, str]]:
         """The id and the address of entries of any source. `_` in `containing` stands for any character."""

@@ -11,13 +11,12 @@ from itertools import starmap
 from msgspec import Struct
 
 from xunmi.catalog.database import KEY, Database, Facts, change_among, change_rows, rows_among
+from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, Role, State
 from xunmi.model.status import HiddenAddress
 from xunmi.model.urls import host_of, place_of
 
 _SELECT = "SELECT id, url, size, modified FROM hidden_files"
-
-TAKEN_DOWN = "an administrator has hidden it"
 
 
 class HiddenFile(Struct, frozen=True):
@@ -110,7 +109,7 @@ def blank(entry: Entry) -> None:
 
     A folder is still listed, so that what it holds today is recognised after a move.
     """
-    entry.state, entry.reason = State.SKIPPED, TAKEN_DOWN
+    entry.state, entry.reason = State.SKIPPED, reasons.TAKEN_DOWN.stored
     entry.due = entry.due if entry.type == FOLDER else Due.NOTHING
     entry.title = entry.anchors = ""
     entry.content_id = entry.details = entry.version = entry.recheck = None
@@ -193,5 +192,5 @@ class Hidden:
         self._database.change("DELETE FROM unerased WHERE queued <= ?", (mark,))
 
     def _stamp(self) -> None:
-        # A counter could reach the same value again after a rollback, and pass a stale veil for fresh.
+        # A counter could reach the same value again after a rollback, and make stale addresses look current.
         self._facts["hidden"] = max(time.time_ns(), self._addresses[0] + 1)

@@ -11,6 +11,7 @@ from xunmi.catalog.database import KEY, Database, marks, rows_among
 from xunmi.catalog.entries import IS_SEARCHABLE, SELECT
 from xunmi.model.entry import Entry
 from xunmi.model.identity_numbers import holds_identity_number, identity_numbers
+from xunmi.model.reasons import StoredReason
 
 _HAS_WORDS = re.compile('"(?:author|artist|album|description)"').search
 
@@ -81,7 +82,7 @@ class Reviews:
                  GROUP BY address ORDER BY 2 DESC, 1 LIMIT ? OFFSET ?"""
         return self._database.rows(sql, (limit, offset))
 
-    def cut_or_with_reason(self, source_id: int, reasons: Sequence[str]) -> list[Entry]:
+    def cut_or_with_reason(self, source_id: int, reasons: Sequence[StoredReason]) -> list[Entry]:
         sql = f"{SELECT} WHERE source_id = ? AND {IS_SEARCHABLE} AND type != 'folder' AND"
         rows = self._database.rows(f"{sql} cut", (source_id,))
         rows += rows_among(self._database, f"{sql} NOT cut AND reason{KEY} IN {{}}", reasons, source_id)

@@ -1,11 +1,14 @@
 """The table of sources."""
 
 import msgspec
+from msgspec.structs import replace
 
 from xunmi.catalog.database import Database, Lease, Row, is_held, marks
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.secrets import KEY_FILE, SecretStore
+from xunmi.catalog.stored_messages import pack_message, unpack_message
 from xunmi.errors import NotFound, SourceError
+from xunmi.messages import Advice, msg
 from xunmi.model.source import CrawlState, Kind, Login, Options, Root, Secrets, Source, Status
 
 _COLUMNS = "name, kind, address, login, audience, options, revision, status, memory, root"
@@ -14,6 +17,15 @@ _SELECT = f"SELECT id, {_COLUMNS} FROM sources"
 
 def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
+
+
+def _pack_status(status: Status) -> str:
+    return _json(replace(status, problem=status.problem and pack_message(status.problem)))
+
+
+def _unpack_status(packed: str) -> Status:
+    status = msgspec.json.decode(packed, type=Status)
+    return replace(status, problem=unpack_message(status.problem)) if status.problem else status
 
 
 def _source(row: Row) -> Source:
@@ -27,7 +39,7 @@ def _source(row: Row) -> Source:
         audience=audience,
         options=msgspec.json.decode(options, type=Options),
         revision=revision,
-        status=msgspec.json.decode(status, type=Status),
+        status=_unpack_status(status),
         state=msgspec.json.decode(state, type=CrawlState),
         root=msgspec.json.decode(root, type=Root),
     )
@@ -48,7 +60,7 @@ class Sources:
     def named(self, name: str) -> Source:
         rows = self._database.rows(f"{_SELECT} WHERE name = ?", (name,))
         if not rows:
-            raise NotFound(f'There is no source named "{name}". List them with: xunmi sources')
+            raise NotFound(msg('There is no source named "{name}".', name=name), Advice("list_sources"))
         return _source(rows[0])
 
     def audiences(self) -> list[tuple[int, str, str, str]]:
@@ -64,7 +76,7 @@ class Sources:
         with self._database.transaction():
             values = (
                 *(source.name, source.kind.value, source.address, source.user, source.audience),
-                *(_json(source.options), source.revision, _json(source.status), _json(source.state)),
+                *(_json(source.options), source.revision, _pack_status(source.status), _json(source.state)),
                 _json(source.root),
             )
             if source.id:
@@ -83,8 +95,12 @@ class Sources:
             return Secrets()
         if (plain := self._secret_store.unseal(rows[0][0])) is None:
             raise SourceError(
-                f'The password of "{source.name}" cannot be read without its {KEY_FILE}. '
-                "Copy that from the home where it was set, or set it again with: xunmi add"
+                msg(
+                    'The password of "{name}" cannot be read without its {file}.',
+                    name=source.name,
+                    file=KEY_FILE,
+                ),
+                Advice("restore_key"),
             )
         return msgspec.json.decode(plain, type=Secrets)
 
@@ -94,7 +110,7 @@ class Sources:
     def set_status(self, source: Source, status: Status) -> None:
         """Ignored where the source has been changed since it was read: the status is about the old one."""
         sql = "UPDATE sources SET status = ? WHERE id = ? AND revision = ?"
-        self._database.change(sql, (_json(status), source.id, source.revision))
+        self._database.change(sql, (_pack_status(status), source.id, source.revision))
 
     def set_state(self, source_id: int, state: CrawlState) -> None:
         self._database.change("UPDATE sources SET memory = ? WHERE id = ?", (_json(state), source_id))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.edits import Edit, edit
+from xunmi.messages import msg
 from xunmi.model.source import CrawlState, Source
 from xunmi.model.status import Progress, Report, unwatched
 from xunmi.plugins import Plugins
@@ -32,7 +33,7 @@ class CrawlContext:
 @dataclass(frozen=True)
 class CrawlRequest:
     everything: bool = True
-    """Otherwise only what was left unfinished and what has been hinted at."""
+    """Otherwise only what was left unfinished and what change events name."""
     accept_removals: bool = False
     """Those that were held before this crawl. What it finds gone besides is judged as ever."""
     scheduled: bool = False
@@ -75,7 +76,7 @@ class CrawlRun:
 
     @property
     def owes_everything(self) -> bool:
-        """An order that is taken up again, after its worker has died, only finishes what is due."""
+        """A request that is taken up again, after its worker has died, only finishes what is due."""
         return self.order.everything and self.state.order != self.order.id
 
     def note_everything_due(self, edit: Edit) -> None:
@@ -103,4 +104,4 @@ class CrawlRun:
     def fail(self, what: str, why: str) -> None:
         self.report.failed += 1
         if len(self.report.notes) < _MAX_NOTES:
-            self.report.notes.append(f"{what}: {why}")
+            self.report.notes.append(msg("{what}: {why}", what=what, why=why))

@@ -10,6 +10,8 @@ from xunmi.crawl.context import CrawlContext, CrawlRequest, CrawlRun
 from xunmi.crawl.files.crawl import FileCrawl
 from xunmi.crawl.records import crawl_records
 from xunmi.errors import LoginRefused, SourceError, XunmiError
+from xunmi.messages import msg
+from xunmi.model.advice import with_advice
 from xunmi.model.source import Kind, Source, Status
 from xunmi.model.status import Progress, Report
 from xunmi.sources.protocols import open_source, plugin_failure
@@ -38,7 +40,7 @@ class Crawler:
         report = Report(source.name)
 
         def give_way() -> None:
-            report.stage = "waiting for another crawl of this source"
+            report.stage = msg("waiting for another crawl of this source")
             self.progress(report)
             if self.stopped():
                 raise InterruptedError
@@ -83,7 +85,9 @@ class Crawler:
                     )
                 except SourceChanged:
                     order = CrawlRequest(True, order.accept_removals, order.scheduled)
-            report.problem = f'The source "{report.source}" was removed while it was being crawled.'
+            report.problem = msg(
+                'The source "{name}" was removed while it was being crawled.', name=report.source
+            )
         finally:
             if shown != began:
                 catalog.crawl_control.show(source_id, None)
@@ -112,19 +116,21 @@ class Crawler:
     def _attempt(self, run: CrawlRun) -> None:
         source, report = run.source, run.report
         if source.status.login_refused:
-            report.problem = source.status.problem
+            report.problem = with_advice(source.status.problem or "", source.status.advice)
             return
-        refused = False
+        refused, problem, advice = False, None, None
         try:
             self._crawl_by_kind(run)
+            problem = report.problem
         except SourceError as error:
             self.close()
-            report.problem, report.held = str(error), source.status.held
+            problem, advice = error.message, error.advice
+            report.problem, report.held = error.at_terminal(), source.status.held
             refused = isinstance(error, LoginRefused) and source.user is not None
         whole = run.order.everything or source.status.crawled is None or report.problem
         crawled = time.time() if whole else source.status.crawled
         status = Status(
-            crawled, report.problem, report.held, refused, self._crawl_context.catalog.queue.last()
+            crawled, problem, report.held, refused, self._crawl_context.catalog.queue.last(), advice
         )
         if status != source.status:
             self._crawl_context.catalog.sources.set_status(source, status)

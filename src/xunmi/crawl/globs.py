@@ -7,6 +7,7 @@ from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 
 #: Each `**` between two names multiplies the time by the depth of the path.
 MAX_DOUBLE_STARS = 3
@@ -26,7 +27,9 @@ def compile_globs(globs: Iterable[str]) -> GitIgnoreSpec:
 
 def _pattern(glob: str) -> GitIgnoreSpecPattern:
     if glob.split("/").count("**") > MAX_DOUBLE_STARS:
-        raise UsageError(f'The glob "{glob}" has more than {MAX_DOUBLE_STARS} **.')
+        raise UsageError(
+            msg('The glob "{glob}" has more than {limit} **.', glob=glob, limit=MAX_DOUBLE_STARS)
+        )
     try:
         regex, include = GitIgnoreSpecPattern.pattern_to_regex(glob)
         if regex is None:
@@ -35,7 +38,9 @@ def _pattern(glob: str) -> GitIgnoreSpecPattern:
         # A folder's name may hold a line break.
         return GitIgnoreSpecPattern(re.compile(regex, re.DOTALL), include)
     except (ValueError, re.error) as error:
-        raise UsageError(f"A glob cannot be understood: {glob} ({error})") from None
+        raise UsageError(
+            msg("A glob cannot be understood: {glob} ({cause})", glob=glob, cause=error)
+        ) from None
 
 
 def _plain_set(match: re.Match[str]) -> str:

@@ -6,28 +6,24 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from xunmi.extract.document import (
-    NO_TEXT_LAYER,
-    NOT_READ,
-    PROTECTED,
-    Document,
-    Needs,
-    Raw,
-    Unreadable,
-)
+from xunmi.extract.document import Document, Needs, Raw, Unreadable
 from xunmi.extract.formats import MAX_ROUNDS, Formats, Parser
 from xunmi.extract.reading import pack, read
+from xunmi.model import reasons
 from xunmi.model.content import NO_DETAILS, Content, pack_details
 from xunmi.model.entry import Entry, State
 from xunmi.model.identity_numbers import identity_digest
+from xunmi.model.reasons import StoredReason
 from xunmi.plugins import Plugins
 from xunmi.workers import Failure, In, Out, Pipeline, Workers
 
-NAMES_ONLY = "the source has --names-only"
-UNREADABLE = "it could not be read: "
-INSATIABLE = Unreadable("its parser asked for more than there is")
+INSATIABLE = Unreadable(reasons.BEYOND_END)
 # These say that there was no text to check, and not that some went unchecked.
-_WITHOUT_TEXT = {each.reason for each in (NOT_READ, NO_TEXT_LAYER, PROTECTED)}
+_WITHOUT_TEXT = {
+    each.stored
+    for cause in (reasons.UNKNOWN_FORMAT, reasons.NOT_TEXT, reasons.NO_TEXT_LAYER, reasons.PROTECTED)
+    for each in (cause, reasons.UNREADABLE(cause=cause))
+}
 _BATCH_FILES, _BATCH_BYTES = 200, 2 << 20
 
 Label = TypeVar("Label")
@@ -47,7 +43,7 @@ def _watched(plugins: Plugins, plugin: str, parser: Parser) -> Parser:
             if isinstance(answer := parser.read(raw), Document | Unreadable | Needs):
                 return answer
             raise TypeError(f"its parser returned {type(answer).__name__}, not Document")
-        return Unreadable(f'the plugin "{plugin}" failed')
+        return Unreadable(reasons.PLUGIN_FAILED(plugin=plugin))
 
     return replace(parser, read=read_and_tell)
 
@@ -113,12 +109,12 @@ def absorb(entry: Entry, content: Content) -> bool:
     return changed
 
 
-def leaves_text_unread(reason: str | None) -> bool:
+def leaves_text_unread(reason: StoredReason | None) -> bool:
     """Whether a file of a tree that has this reason should have been read, but was not."""
-    return reason not in (None, NAMES_ONLY) and (reason or "").removeprefix(UNREADABLE) not in _WITHOUT_TEXT
+    return reason not in (None, reasons.NAMES_ONLY.stored) and reason not in _WITHOUT_TEXT
 
 
-def strip(entry: Entry, state: State, reason: str | None, *, title: str = "") -> bool:
+def strip(entry: Entry, state: State, reason: StoredReason | None, *, title: str = "") -> bool:
     """Leave the entry without text, and say whether it had any."""
     had_text = entry.state == State.READ
     entry.state, entry.reason = state, reason

@@ -9,6 +9,7 @@ from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.reading import absorb, amended
 from xunmi.extract.document import Document
 from xunmi.extract.reading import pack
+from xunmi.messages import message_of, msg
 from xunmi.model.content import Content, Record
 from xunmi.model.entry import Entry, Role, State, content_id
 from xunmi.model.filetypes import type_of, type_of_media
@@ -77,7 +78,7 @@ class RecordWriter:
 
 def crawl_records(run: CrawlRun, records: Iterable[Record]) -> None:
     """`records` are all that the source has: once they have ended without an error, the rest is gone."""
-    run.report.begin("reading rows")
+    run.report.begin(msg("reading rows"))
     writer, newest = RecordWriter(run), run.entries.last_id()
     seen: set[int] = set()
     for record in records:
@@ -86,7 +87,10 @@ def crawl_records(run: CrawlRun, records: Iterable[Record]) -> None:
         try:
             writer.put(record)
         except ValueError as error:
-            run.fail(f"row {run.report.done}", str(error))
+            run.fail(
+                msg("row {number}", number=run.report.done),
+                message_of(error),
+            )
     writer.flush()
     gone = [
         entry.id for page in run.entries.pages(run.source.id) for entry in page if hash(entry.url) not in seen
@@ -104,10 +108,13 @@ def _entry(record: Record, source_id: int) -> Entry:
     url = without_credentials(record.url.strip())
     if not url or len(url) > MAX_URL_LENGTH or _CONTROL.search(url):
         raise ValueError(
-            f'"url" is empty, holds control characters or is longer than {MAX_URL_LENGTH} characters'
+            msg(
+                '"url" is empty, holds control characters or is longer than {limit} characters',
+                limit=MAX_URL_LENGTH,
+            )
         )
     if record.size is not None and not 0 <= record.size < 1 << 62:
-        raise ValueError('"size" is not a number of bytes')
+        raise ValueError(msg('"size" is not a number of bytes'))
     path, name = path_and_name(url)
     if record.path or record.name or "%" in url:
         path, name = (
@@ -142,5 +149,11 @@ def _moment(field: str, value: str | float | None) -> float | None:
     spelled = f"{value:.0f}" if isinstance(value, int | float) and 1000 <= value < 1e8 else value
     moment = parse_moment(spelled) if isinstance(spelled, str) else spelled
     if value and show_moment(moment) is None:
-        raise ValueError(f'"{field}" is "{value}", not a date with the year first, such as 2026-03-01')
+        raise ValueError(
+            msg(
+                '"{field}" is "{value}", not a date with the year first, such as 2026-03-01',
+                field=field,
+                value=value,
+            )
+        )
     return moment

@@ -3,18 +3,18 @@
 import re
 from typing import TYPE_CHECKING
 
+from xunmi.model import reasons
+from xunmi.model.reasons import Reason
 from xunmi.model.source import Options
 from xunmi.plugins import Plugins
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-NOT_INCLUDED = "it matches no --include"
 
-
-def plugin_refusal(plugins: Plugins, url: str) -> str | None:
+def plugin_refusal(plugins: Plugins, url: str) -> Reason | None:
     return next(
-        (f"a plugin skips it: {why}" for why in plugins.answers("xunmi_filter_url", str, url=url)), None
+        (reasons.PLUGIN_SKIPS(cause=why) for why in plugins.answers("xunmi_filter_url", str, url=url)), None
     )
 
 
@@ -41,10 +41,10 @@ class Rules:
             if not glob.startswith("!")
         ]
 
-    def exclusion(self, path: str) -> str | None:
+    def exclusion(self, path: str) -> Reason | None:
         """The reason, if an exclude matches. Exclude wins over include."""
         if self._exclude and (result := self._exclude.check_file(path.lower(), ())).include:
-            return f"it matches --exclude {self._globs[result.index or 0]}"
+            return reasons.EXCLUDED(glob=self._globs[result.index or 0])
         return None
 
     def includes(self, path: str) -> bool:

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xunmi.errors import UsageError
+from xunmi.messages import msg
+from xunmi.model import reasons
 from xunmi.model.decoding import read_text
+from xunmi.model.reasons import Reason
 from xunmi.model.urls import readable, resolve, without_credentials
 
 if TYPE_CHECKING:
@@ -36,7 +39,7 @@ def read_lines(file: Path) -> list[tuple[int, str]]:
     lines = enumerate(map(str.strip, read_text(file).splitlines()), 1)
     if found := [(number, line) for number, line in lines if line and not line.startswith("#")]:
         return found
-    raise UsageError(f"{file} is empty, or has only remarks.")
+    raise UsageError(msg("{file} is empty, or has only remarks.", file=file))
 
 
 def read_seeds(file: Path) -> tuple[str, ...]:
@@ -46,12 +49,28 @@ def read_seeds(file: Path) -> tuple[str, ...]:
         typed = _AFTER_THE_ADDRESS.split(line, 1)[0].strip().strip('",; ')
         url = resolve(typed, typed)
         if not url or not url.startswith(("http:", "https:")):
-            raise UsageError(f"Line {number} of {file} is not an http:// or https:// address.")
+            raise UsageError(
+                msg(
+                    "Line {number} of {file} is not an http:// or https:// address.", number=number, file=file
+                )
+            )
         if without_credentials(typed) != typed:
-            raise UsageError(f"Line {number} of {file} has a login. Add that address as a source of its own.")
+            raise UsageError(
+                msg(
+                    "Line {number} of {file} has a login. Add that address as a source of its own.",
+                    number=number,
+                    file=file,
+                )
+            )
         seeds[url] = None
         if len(seeds) > MAX_SEEDS:
-            raise UsageError(f"{file} has more than {MAX_SEEDS:,} addresses. Make several sources of it.")
+            raise UsageError(
+                msg(
+                    "{file} has more than {limit:,} addresses. Make several sources of it.",
+                    file=file,
+                    limit=MAX_SEEDS,
+                )
+            )
     return tuple(seeds)
 
 
@@ -61,17 +80,17 @@ class UrlFilter:
     def __init__(self, rules: Sequence[str]) -> None:
         self._rules = [_Rule(rule) for rule in rules]
 
-    def refusal(self, url: str, *, admitted: bool = False) -> str | None:
+    def refusal(self, url: str, *, admitted: bool = False) -> Reason | None:
         """A rule that runs out of time keeps a new address out, but not one that was `admitted` before."""
         spellings = {url, readable(url)} if self._rules else set()
         for rule in self._rules:
             try:
                 found = rule.is_found_in(spellings)
             except TimeoutError:
-                return None if admitted else f"it takes too long to try the --url-filter rule {rule.text}"
+                return None if admitted else reasons.SLOW_FILTER(rule=rule.text)
             if found:
-                return None if rule.text[0] == "+" else f"it matches the --url-filter rule {rule.text}"
-        return "it matches no + rule of --url-filter" if self._rules else None
+                return None if rule.text[0] == "+" else reasons.FILTERED(rule=rule.text)
+        return reasons.NO_FILTER_RULE if self._rules else None
 
 
 class _Rule:
@@ -107,15 +126,25 @@ def _compile(rule: str) -> "regex.Pattern[str]":
     import regex  # Every command loads this module; few sources have rules.
 
     if not rule.startswith(("+", "-")):
-        raise UsageError(f'The --url-filter rule "{rule}" starts with neither + nor -.')
+        raise UsageError(msg('The --url-filter rule "{rule}" starts with neither + nor -.', rule=rule))
     if _NESTED_SET.search(re.sub(r"\\.", "_", rule)):
-        raise UsageError(f'The --url-filter rule "{rule}" has a set inside a set. Spell it as one set.')
+        raise UsageError(
+            msg('The --url-filter rule "{rule}" has a set inside a set. Spell it as one set.', rule=rule)
+        )
     try:
         if _copies_in(rule[1:]) > MAX_REPEATS:
-            raise UsageError(f'The --url-filter rule "{rule}" asks for more than {MAX_REPEATS:,} repeats.')
+            raise UsageError(
+                msg(
+                    'The --url-filter rule "{rule}" asks for more than {limit:,} repeats.',
+                    rule=rule,
+                    limit=MAX_REPEATS,
+                )
+            )
         return regex.compile("".join(_FLAG.findall(rule)) + _FLAG.sub("", rule[1:]))
     except (regex.error, ValueError, OverflowError, RecursionError) as error:
-        raise UsageError(f'The --url-filter rule "{rule}" cannot be understood: {error}.') from None
+        raise UsageError(
+            msg('The --url-filter rule "{rule}" cannot be understood: {cause}.', rule=rule, cause=error)
+        ) from None
 
 
 def _copies_in(expression: str) -> int:

@@ -5,6 +5,7 @@ from typing import IO
 
 from msgspec import Struct
 
+from xunmi.model import reasons
 from xunmi.model.content import Details, Links
 from xunmi.model.decoding import decode
 
@@ -87,9 +88,9 @@ class Document(Struct, frozen=True, gc=False):
 
 Answer = Document | Unreadable | Needs
 
-NOT_READ = Unreadable("its format is not read")
-PROTECTED = Unreadable("it is protected by a password")
-NOT_TEXT = Unreadable("it is not text")
-DAMAGED = Unreadable("it is damaged")
-NO_TEXT_LAYER = Unreadable("it has no text layer")
-UNKNOWN_ENCODING = Unreadable("its encoding cannot be told")
+NOT_READ = Unreadable(reasons.UNKNOWN_FORMAT)
+PROTECTED = Unreadable(reasons.PROTECTED)
+NOT_TEXT = Unreadable(reasons.NOT_TEXT)
+DAMAGED = Unreadable(reasons.DAMAGED)
+NO_TEXT_LAYER = Unreadable(reasons.NO_TEXT_LAYER)
+UNKNOWN_ENCODING = Unreadable(reasons.UNKNOWN_ENCODING)

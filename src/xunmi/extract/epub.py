@@ -10,9 +10,10 @@ from xunmi.extract.document import Document, Raw, Unreadable
 from xunmi.extract.markup import is_too_packed, part, properties
 from xunmi.extract.members import TOO_PACKED
 from xunmi.extract.properties import real_author, real_title
+from xunmi.model import reasons
 from xunmi.model.content import Details
 
-_LOCKED = Unreadable("it is protected against copying")
+_LOCKED = Unreadable(reasons.COPY_PROTECTED)
 
 
 def read_epub(raw: Raw) -> Document | Unreadable:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from xunmi.extract.document import NOT_READ, Needs, Raw
+from xunmi.extract.document import Needs, Raw
 from xunmi.extract.parsers import BUILT_IN, BYTE_LIMIT, DOCUMENT_LIMIT, Parser
 from xunmi.extract.signatures import PAGE_OPENINGS
+from xunmi.model import reasons
 from xunmi.model.filetypes import family_of, type_of
+from xunmi.model.reasons import Reason
 
 __all__ = ["BUILT_IN", "BYTE_LIMIT", "DOCUMENT_LIMIT", "MAX_ROUNDS", "Formats", "Needs", "Parser", "Raw"]
 
@@ -48,10 +50,10 @@ class Formats:
         # A script that sends a file seldom sends ranges of it, so there is no second chance.
         return DOCUMENT_LIMIT if media_type and (size or 0) <= DOCUMENT_LIMIT else PROBE_BYTES
 
-    def refusal(self, name: str, media_type: str | None = None, size: int | None = None) -> str:
-        """The clause that says why `first_bytes` is 0."""
+    def refusal(self, name: str, media_type: str | None = None, size: int | None = None) -> Reason:
+        """Why `first_bytes` is 0."""
         parser = self._expected(name, type_of(name), media_type)
-        return too_large(parser) if parser and (size or 0) > parser.first_bytes else NOT_READ.reason
+        return too_large(parser) if parser and (size or 0) > parser.first_bytes else reasons.UNKNOWN_FORMAT
 
     def choose(self, raw: Raw) -> Parser | None:
         """The parser whose signature the bytes have, or else the one that the name and media type suggest."""
@@ -83,8 +85,8 @@ class Formats:
         return None if media_type == "text/plain" and family_of(kind) else declared
 
 
-def too_large(parser: Parser) -> str:
-    return f"it is larger than {parser.first_bytes / (1 << 20):g} MB"
+def too_large(parser: Parser) -> Reason:
+    return reasons.TOO_LARGE(megabytes=f"{parser.first_bytes / (1 << 20):g}")
 
 
 def _may_be_anything(name: str, kind: str, media_type: str | None) -> bool:

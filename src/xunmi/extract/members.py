@@ -19,6 +19,7 @@ from xunmi.extract.document import (
     Unreadable,
 )
 from xunmi.extract.formats import DOCUMENT_LIMIT, Formats
+from xunmi.model import reasons
 from xunmi.model.content import TEXT_LIMIT
 from xunmi.model.names import NameReader
 
@@ -30,7 +31,7 @@ EXPANSION_LIMIT = 256 << 20
 #: After this, members are only named. With the time that one PDF may take, it stays within a worker's.
 SECONDS_FOR_MEMBERS = 10.0
 
-TOO_PACKED = Unreadable(f"it unpacks to more than {EXPANSION_LIMIT >> 20} MB")
+TOO_PACKED = Unreadable(reasons.TOO_PACKED(megabytes=EXPANSION_LIMIT >> 20))
 _WITHOUT_TEXT = (NOT_READ, NOT_TEXT, NO_TEXT_LAYER)
 
 
@@ -92,7 +93,7 @@ def _read_member(member: Member, formats: Formats, read: Read, allowance: Allowa
         return NOT_READ
     wanted = formats.first_bytes(name, member.media_type, member.size)
     if not wanted or allowance.spent:
-        return Unreadable("it is over a limit")
+        return Unreadable(reasons.OVER_LIMIT)
     data = b""
     try:
         with member.open() as file:

@@ -10,6 +10,7 @@ from xunmi.extract.boilerplate import set_aside
 from xunmi.extract.document import NOT_READ, UNKNOWN_ENCODING, Answer, Document, Needs, Raw, Unreadable
 from xunmi.extract.formats import Formats, Parser, too_large
 from xunmi.extract.members import Allowance, with_members
+from xunmi.model import reasons
 from xunmi.model.content import NO_DETAILS, TEXT_LIMIT, Content, Details, pack_links, pack_text
 from xunmi.model.decoding import UnknownEncodingError
 from xunmi.model.entry import content_id
@@ -17,7 +18,7 @@ from xunmi.model.entry import content_id
 __all__ = ["NOT_READ", "Document", "Needs", "Unreadable", "pack", "read"]
 
 TITLE_LIMIT = 500
-_INCOMPLETE = Unreadable("only its beginning could be fetched")
+_INCOMPLETE = Unreadable(reasons.ONLY_BEGINNING)
 
 
 def read(formats: Formats, raw: Raw) -> Answer:
@@ -44,11 +45,11 @@ def _read(formats: Formats, raw: Raw, allowance: Allowance | None) -> Answer:
     except UnknownEncodingError:
         return UNKNOWN_ENCODING
     except MemoryError:
-        return Unreadable("it needs too much memory")
+        return Unreadable(reasons.OUT_OF_MEMORY)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in a Rust library is not an Exception.
-        return Unreadable(f"it is damaged, or the {parser.name} reader failed ({type(error).__name__})")
+        return Unreadable(reasons.PARSER_FAILED(parser=parser.name, error=type(error).__name__))
     if raw.cut and not parser.seeks and isinstance(answer, Document):
         return replace(answer, cut=True)
     return answer

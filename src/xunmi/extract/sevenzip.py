@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from xunmi.extract.document import DAMAGED, PROTECTED, Answer, Document, Member, Raw, Unreadable
 from xunmi.extract.ranges import RANGE_LIMIT, PartialFile, fingerprint
+from xunmi.model import reasons
 
 _START = struct.Struct("<12xQQI")
 # A packed header lies just before the record that describes it, so one range usually brings both.
@@ -28,8 +29,8 @@ _FILTERS = {
     b"\3\3\x08\5": lzma.FILTER_SPARC,
 }
 _HEADER_LIMIT = 4 * RANGE_LIMIT
-_OUT_OF_REACH = Unreadable("its list of members could not be fetched")
-_OTHER_METHOD = Unreadable("its list of members is packed by a method that is not read")
+_OUT_OF_REACH = Unreadable(reasons.MEMBERS_NOT_FETCHED)
+_OTHER_METHOD = Unreadable(reasons.MEMBERS_PACKED)
 
 
 class _Streams(Struct):

@@ -3,12 +3,12 @@
 import re
 from typing import TYPE_CHECKING
 
+from xunmi.model import reasons
+
 if TYPE_CHECKING:
     import turbohtml
 
-SIGN_IN, CAPTCHA = "a sign-in page", "a captcha"
-NOT_FOUND, REFUSAL = "a page that says it is not found", "a page that refuses or puts off the visit"
-# In bytes of UTF-8, without link texts: a wall says one sentence, or a paragraph if its title gives it away.
+# In bytes of UTF-8, without link texts. A soft error is a sentence, or a paragraph if its title tells.
 _SENTENCE, _PARAGRAPH = 90, 900
 _MAX_WITH_MENUS_LENGTH = 3000
 
@@ -50,16 +50,19 @@ def soft_error(page: "turbohtml.Document", title: str, own_text: str) -> str | N
             len("".join(form.text.split()).encode()) for form in page.iter_elements("form")
         )
         if _TITLED_SIGN_IN.search(title) or outside_the_form <= _SENTENCE // 2:
-            return SIGN_IN
+            return reasons.SIGN_IN_PAGE
     # A short notice above a form for comments is still a notice.
     if _CAPTCHA.search(f"{title} {text}") and not page.find("textarea"):
         to_fill = any(
             kind not in ("search", "hidden") and not _SEARCH_FIELD.search(name) for kind, name in fields
         )
         if (to_fill and size <= 3 * _SENTENCE) or (size <= _SENTENCE and _ASKS.search(text)):
-            return CAPTCHA
+            return reasons.CAPTCHA
     if _TITLED_MISSING.match(title[:100]):
-        return NOT_FOUND
+        return reasons.NOT_FOUND_PAGE
     if size <= _SENTENCE and not _ADVISES.search(text):
-        return NOT_FOUND if _SAYS_MISSING.search(text) else REFUSAL if _SAYS_NO.search(text) else None
+        if _SAYS_MISSING.search(text):
+            return reasons.NOT_FOUND_PAGE
+        if _SAYS_NO.search(text):
+            return reasons.REFUSAL_PAGE
     return None

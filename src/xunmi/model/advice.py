@@ -3,7 +3,8 @@
 import shlex
 from urllib.parse import quote
 
-from xunmi.messages import Advice, Message, Wording
+from xunmi.messages import Advice, Message, Wording, sentences
+from xunmi.model import reasons
 
 ADVICE = {
     "restore_backup": Wording("Bring a backup back into an empty folder: xunmi restore FILE --home FOLDER"),
@@ -26,12 +27,17 @@ ADVICE = {
 
 
 def wording_of(advice: Advice) -> Wording:
-    return ADVICE[advice.code]
+    return ADVICE.get(advice.code) or reasons.ADVICE[advice.code]
 
 
 def at_terminal(advice: Advice) -> Message:
     quoted: dict[str, object] = {name: shlex.quote(value) for name, value in advice.arguments.items()}
     return Message(wording_of(advice).terminal, quoted)
+
+
+def with_advice(problem: str, advice: Advice | None) -> str:
+    """The problem, followed by its advice as a command."""
+    return sentences(problem, at_terminal(advice)) if advice else problem
 
 
 def on_page(advice: Advice) -> tuple[Message, str, str]:

@@ -5,8 +5,10 @@ from enum import IntEnum, StrEnum
 import xxhash
 from msgspec import Struct, msgpack
 
+from xunmi.model import reasons
 from xunmi.model.content import Details, unpack_details
 from xunmi.model.permissions import UNRESTRICTED
+from xunmi.model.reasons import Reason, StoredReason
 
 FOLDER = "folder"
 # Among files that were not read, the same name and size prove a copy only from this size on.
@@ -66,7 +68,8 @@ class Entry(Struct, gc=False, array_like=True):
     name: str
     type: str = ""
     state: State = State.NAMED
-    reason: str | None = None
+    reason: StoredReason | None = None
+    """A code with its arguments. `why` is the same as a message."""
     title: str = ""
     size: int | None = None
     modified: float | None = None
@@ -117,6 +120,10 @@ class Entry(Struct, gc=False, array_like=True):
     @property
     def facts(self) -> Details:
         return unpack_details(self.details)
+
+    @property
+    def why(self) -> Reason | None:
+        return reasons.load(self.reason) if self.reason else None
 
     @property
     def linked_from(self) -> str | None:

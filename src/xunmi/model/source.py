@@ -6,6 +6,7 @@ from urllib.parse import unquote_to_bytes
 
 from msgspec import Struct, field
 
+from xunmi.messages import Advice
 from xunmi.model.permissions import OPEN_TO_ALL, Acl
 
 
@@ -117,7 +118,7 @@ class CrawlState(Struct, frozen=True, omit_defaults=True):
     plugins: str = ""
     """`Plugins.fingerprint` as of `revision`."""
     order: str = ""
-    """The id of the last order to visit everything for which everything has been made due."""
+    """The id of the last request to visit everything for which everything has been made due."""
     root_acl: Acl = OPEN_TO_ALL
     """Who could read a folder source's root when it was last listed whole."""
     windows: tuple[RemovalWindow, ...] = ()
@@ -138,6 +139,8 @@ class Status(Struct, frozen=True, omit_defaults=True):
     login_refused: bool = False
     queued: int = 0
     """The newest row of the queue when the crawl ended. Its changes can be found once that row is done."""
+    advice: Advice | None = None
+    """What would help with `problem`."""
 
 
 class Source(Struct, frozen=True):
@@ -183,6 +186,9 @@ class SourceSummary(Struct, frozen=True):
     """How many can be found."""
     states: dict[str, int]
     reasons: dict[str, int]
+    """The most frequent ones, in English."""
+    reason_codes: dict[str, int]
+    """How many entries have a reason of each code."""
     held: int
     files_to_fetch: int
     bytes_to_fetch: int

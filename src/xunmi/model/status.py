@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from xunmi.messages import msg
+
 # The upper ends, in milliseconds, of the classes in which the times of searches are counted.
 LATENCY_BOUNDS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 
 
 class Report(Struct):
     source: str
-    stage: str = "starting"
+    stage: str = msg("starting")
     done: int = 0
     """Units of work in this stage: folders, files, pages or lines."""
     waiting: int = 0

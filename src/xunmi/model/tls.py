@@ -3,6 +3,9 @@
 import ssl
 from pathlib import Path
 
+from xunmi.model import reasons
+from xunmi.model.reasons import Reason
+
 # Python names this option only from 3.12 on.
 _OP_LEGACY_SERVER_CONNECT = 0x4
 # A cipher without authentication would skip the check of the certificate.
@@ -44,17 +47,15 @@ def may_be_old(error: OSError) -> bool:
     return isinstance(error, ConnectionError)
 
 
-def explain_handshake(error: OSError, *, old: bool) -> str:
+def explain_handshake(error: OSError, *, old: bool) -> Reason:
     """The failure as a clause. `old` is whether the source has --old-tls already."""
     reason = getattr(error, "reason", None) or ""
     if isinstance(error, ssl.SSLCertVerificationError):
         why = error.verify_message
     elif reason in _NOT_TLS:
-        why = "the answer is not TLS"
+        why = reasons.NOT_TLS
     elif reason and "EOF" not in reason:
         why = reason.lower().replace("_", " ")
     else:
-        why = "the server hung up"
-    if may_be_old(error) and not old:
-        return f"no TLS connection could be made ({why}); for an old server, add the source with --old-tls"
-    return f"no TLS connection could be made ({why})"
+        why = reasons.HUNG_UP
+    return (reasons.OLD_TLS if may_be_old(error) and not old else reasons.NO_TLS)(cause=why)

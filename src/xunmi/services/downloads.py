@@ -11,8 +11,10 @@ from xunmi.catalog import Catalog
 from xunmi.catalog.database import Lease
 from xunmi.catalog.reviews import unchecked_key
 from xunmi.crawl.files.listings import UrlMapper, as_listed, fits_time
-from xunmi.crawl.reading import NAMES_ONLY, leaves_text_unread
+from xunmi.crawl.reading import leaves_text_unread
 from xunmi.errors import Forbidden, LoginRefused, NotFound, SourceBusy, SourceError
+from xunmi.messages import msg
+from xunmi.model import reasons
 from xunmi.model.entry import Due, Entry
 from xunmi.model.source import Kind, Source
 from xunmi.model.urls import origin_of
@@ -38,10 +40,10 @@ class Download:
         entry = _once_read(scope, entry_id)
         source = entry and scope.download(entry) and components.catalog.sources.get(entry.source_id)
         if not entry or not source:
-            raise NotFound("There is no such file.")
+            raise NotFound(msg("There is no such file."))
         is_checked = not scope.visibility.unreviewed and _rests_on_a_check(components.catalog, entry)
         if source.status.login_refused:
-            raise SourceError("The server refuses the stored password.")
+            raise SourceError(msg("The server refuses the stored password."))
         self.name, self.url = entry.name, entry.url
         self._path = UrlMapper(source).raw_path(entry)
         with ExitStack() as stack:
@@ -65,7 +67,7 @@ class Download:
                 and not scope.visibility.restricted
                 and self._tree.is_restricted(self._path)
             ):
-                raise NotFound("There is no such file.")
+                raise NotFound(msg("There is no such file."))
             self.size = self._tree.size(self._path)
             """As the file is now; None where the server cannot say."""
             stamp = self._tree.stamp(self._path)
@@ -73,7 +75,7 @@ class Download:
                 components.catalog.change_events.put(
                     source.id, [self._path.removeprefix(start).rpartition(b"/")[0]]
                 )
-                raise SourceBusy("The file has changed, and has not been read again yet.")
+                raise SourceBusy(msg("The file has changed, and has not been read again yet."))
             edited = stamp or entry.modified
             self.version = xxhash.xxh3_64_hexdigest(f"{entry.id} {self.size} {edited}".encode())
             self._closing = stack.pop_all()
@@ -110,7 +112,7 @@ def _once_read(scope: Scope, entry_id: int) -> Entry | None:
         if scope.visibility.unreviewed:
             break
         if time.monotonic() > deadline:
-            raise SourceBusy("The file has not been read yet.")
+            raise SourceBusy(msg("The file has not been read yet."))
         time.sleep(0.1)
     return entry
 
@@ -121,10 +123,10 @@ def _rests_on_a_check(catalog: Catalog, entry: Entry) -> bool:
     Raises Forbidden for one that should have been checked for identity numbers, but was not read whole.
     """
     if not (entry.cut or leaves_text_unread(entry.reason)):
-        return entry.fetched is not None and entry.reason != NAMES_ONLY
+        return entry.fetched is not None and entry.reason != reasons.NAMES_ONLY.stored
     if not catalog.reviews.released([unchecked_key(entry)]):
         raise Forbidden(
-            "This file could not be checked, so it is not given out until an administrator releases it."
+            msg("This file could not be checked, so it is not given out until an administrator releases it.")
         )
     return True
 
@@ -136,6 +138,6 @@ def _connection_slot(catalog: Catalog, source: Source) -> Lease:
     deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_A_CONNECTION
     while (slot := next((slot for slot in slots if slot.take()), None)) is None:
         if time.monotonic() > deadline:
-            raise SourceBusy("Too many downloads from this server are running.")
+            raise SourceBusy(msg("Too many downloads from this server are running."))
         time.sleep(0.05)
     return slot

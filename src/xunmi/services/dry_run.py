@@ -13,6 +13,7 @@ from xunmi.catalog.secrets import SecretStore
 from xunmi.catalog.sqlite import Sqlite
 from xunmi.crawl.context import CrawlContext, CrawlRequest
 from xunmi.crawl.crawler import Crawler
+from xunmi.messages import msg
 from xunmi.model.entry import Entry, Role, State
 from xunmi.model.source import CrawlState, Kind, Status
 from xunmi.model.status import unwatched
@@ -69,13 +70,13 @@ def dry_run(components: Components, typed: ParsedAddress, choices: SourceChanges
         )
         problem, whole = None, False
         with suppress(InterruptedError), closing(Crawler(crawl_context, unwatched, enough)) as crawler:
-            report = crawler.crawl(source, CrawlRequest())
-            problem, whole = report.problem if report else None, True
+            crawler.crawl(source, CrawlRequest())
+            problem, whole = catalog.sources.named(source.name).status.problem, True
         entries = [e for page in catalog.entries.pages(source.id) for e in page if e.role != Role.SITEMAP]
     taken = [e for e in entries if e.searchable or (e.state == State.WAITING and e.depth)]
     left_out = [e for e in entries if e.reason and e.state in (State.SKIPPED, State.FAILED, State.PASSED)]
     if not whole and not taken and not left_out:
-        problem = f"Nothing came within {_SECONDS_WITHOUT:.0f} seconds."
+        problem = msg("Nothing came within {seconds:.0f} seconds.", seconds=_SECONDS_WITHOUT)
     for entry in left_out if source.kind == Kind.WEB else ():
         entry.path = entry.url  # It may be on another host.
     for each in (taken, left_out):

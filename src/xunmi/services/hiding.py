@@ -10,14 +10,12 @@ from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.edits import edit
-from xunmi.catalog.entries import ANY_COPY
-from xunmi.catalog.hidden import TAKEN_DOWN
 from xunmi.catalog.queue import Job
 from xunmi.crawl.files.listings import UrlMapper
-from xunmi.crawl.web.duplicates import COPY_OF
 from xunmi.errors import HomeError, NotFound, UsageError
 from xunmi.index.follower import Follower
 from xunmi.messages import msg
+from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Entry, State
 from xunmi.model.source import TREES, Kind, Source, Status
 from xunmi.model.status import HiddenAddress, HideResult
@@ -103,7 +101,7 @@ def unhide(context: Context, address: str) -> None:
             raise NotFound(msg("{address} is not hidden by itself. A folder above it may be.", address=url))
         addresses = catalog.hidden.addresses()
         for source in catalog.sources.all():
-            blanks = catalog.entries.with_reason(source.id, TAKEN_DOWN, 0, _ALL)
+            blanks = catalog.entries.with_reason(source.id, reasons.TAKEN_DOWN.stored, 0, _ALL)
             if freed := [entry.id for entry in blanks if not addresses.covers(entry.url)]:
                 with edit(catalog, source) as changes:
                     changes.delete(freed)
@@ -161,15 +159,17 @@ def _entries_under(catalog: Catalog, place: str) -> list[Entry]:
 def _same_pages(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
     """The other addresses of the same web pages, of which one would otherwise take the hit's place."""
 
-    def original(entry: Entry) -> str:
-        return (entry.reason or "").removeprefix(COPY_OF) if entry.state == State.COPY else entry.url
+    def original(entry: Entry) -> str | None:
+        return reasons.COPY.argument_of(entry.reason) if entry.state == State.COPY else entry.url
 
-    originals, ids = set(map(original, entries)), {entry.id for entry in entries}
+    originals, ids = set(filter(None, map(original, entries))), {entry.id for entry in entries}
     same: list[Entry] = []
     for source_id in {entry.source_id for entry in entries if entry.origin}:
         same += catalog.entries.by_url(source_id, list(originals)).values()
         same += [
-            e for e in catalog.entries.with_reason(source_id, ANY_COPY, 0, _ALL) if original(e) in originals
+            e
+            for e in catalog.entries.with_reason(source_id, reasons.ANY_COPY.stored, 0, _ALL)
+            if original(e) in originals
         ]
     return list({entry.id: entry for entry in same if entry.id not in ids}.values())
 
@@ -185,5 +185,7 @@ def _links_to(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
 def _copies(catalog: Catalog, identities: Set[int], besides: list[Entry]) -> list[Entry]:
     ids = {entry.id for entry in besides}
     return [
-        e for e in catalog.entries.with_identities(identities) if e.id not in ids and e.reason != TAKEN_DOWN
+        e
+        for e in catalog.entries.with_identities(identities)
+        if e.id not in ids and e.reason != reasons.TAKEN_DOWN.stored
     ]

@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from xunmi.catalog.edits import edit
 from xunmi.catalog.reviews import labels_of, review_key, unchecked_key
-from xunmi.crawl.files.selection import TO_BE_READ
 from xunmi.crawl.reading import leaves_text_unread
 from xunmi.errors import UsageError
+from xunmi.messages import msg
+from xunmi.model import reasons
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Entry
 from xunmi.model.identity_numbers import identity_numbers
@@ -55,8 +56,8 @@ def unchecked(
     catalog, entries = context.catalog, []
     for each in [source] if source else catalog.sources.all():
         if each.kind in TREES and (source or each.audience not in (INTRANET, ADMINS)):
-            reasons = {reason for _, reason, _ in catalog.entries.census(each.id) if reason}
-            unread = [reason for reason in reasons - {TO_BE_READ} if leaves_text_unread(reason)]
+            found = {reason for _, reason, _ in catalog.entries.census(each.id) if reason}
+            unread = [reason for reason in found - {reasons.TO_BE_READ.stored} if leaves_text_unread(reason)]
             entries += catalog.reviews.cut_or_with_reason(each.id, unread)
     keyed = [(entry, unchecked_key(entry)) for entry in entries if not entry.permission_set]
     released = catalog.reviews.released([key for _, key in keyed])
@@ -78,7 +79,7 @@ def release(context: Context, keys: Mapping[int, str]) -> None:
         if len(entries) < len(keys) or any(
             keys[e.id] not in (review_key(e), unchecked_key(e)) for e in entries
         ):
-            raise UsageError("That document has changed meanwhile. Look at it again.")
+            raise UsageError(msg("That document has changed meanwhile. Look at it again."))
         for entry in entries:
             if not catalog.reviews.released([keys[entry.id]]):
                 catalog.reviews.release(keys[entry.id], entry.url)

@@ -12,7 +12,10 @@ from msgspec.structs import replace
 from xunmi.auth.groups import UnknownGroup, groups_without_members
 from xunmi.errors import UsageError
 from xunmi.extract.formats import BYTE_LIMIT
+from xunmi.messages import msg
+from xunmi.model.advice import with_advice
 from xunmi.model.entry import SEARCHABLE, Entry
+from xunmi.model.reasons import ANY_COPY, ANY_REDIRECT, COPY, REDIRECT, Reason, load
 from xunmi.model.source import Kind, Source, SourceSummary
 from xunmi.model.status import ControlState
 from xunmi.model.units import show_moment
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
     from xunmi.services.dry_run import DryRun
 
 _MAX_REASONS = 10
+_GROUP_CODES = {ANY_REDIRECT.code: REDIRECT.name, ANY_COPY.code: COPY.name}
 
 
 class SourceStatus(Struct, frozen=True):
@@ -100,17 +104,19 @@ def named(context: Context, name: str) -> Source:
 
 
 @admin_only
-def reasons(context: Context, source: Source) -> list[tuple[str, str, int]]:
+def reasons(context: Context, source: Source) -> list[tuple[str, Reason, int]]:
     """Each state and reason with its count: failures first, then the most frequent."""
     rows = [
-        (state, reason, count) for state, reason, count in context.catalog.entries.census(source.id) if reason
+        (state, load(reason), count)
+        for state, reason, count in context.catalog.entries.census(source.id)
+        if reason
     ]
     return sorted(rows, key=lambda row: (row[0] != "failed", -row[2]))
 
 
 @admin_only
-def with_reason(context: Context, source: Source, reason: str, offset: int, limit: int) -> list[Entry]:
-    return context.catalog.entries.with_reason(source.id, reason, offset, limit)
+def with_reason(context: Context, source: Source, reason: Reason, offset: int, limit: int) -> list[Entry]:
+    return context.catalog.entries.with_reason(source.id, reason.stored, offset, limit)
 
 
 @admin_only
@@ -163,7 +169,7 @@ def save_form(context: Context, typed: ParsedAddress, choices: SourceChanges) ->
 def _check_form(context: Context, typed: ParsedAddress, choices: SourceChanges) -> None:
     old = find(context.catalog, typed, choices.get("name"))
     if old and not typed.name:
-        raise UsageError(f'The source "{old.name}" has that name or that address already.')
+        raise UsageError(msg('The source "{name}" has that name or that address already.', name=old.name))
     _refuse_opening(old, choices.get("audience"))
 
 
@@ -193,7 +199,7 @@ def pause(context: Context, source: Source, paused: bool) -> None:
 @admin_only
 def crawl_now(context: Context, source: Source, *, accept_removals: bool) -> None:
     if source.kind == Kind.IMPORT:
-        raise UsageError("Imported entries are never crawled.")
+        raise UsageError(msg("Imported entries are never crawled."))
     with context.catalog.database.transaction():
         if source.status.login_refused:  # Somebody is watching, so the password may be tried once more.
             context.catalog.sources.set_status(source, replace(source.status, login_refused=False))
@@ -217,7 +223,7 @@ def remove(context: Context, name: str) -> int:
 def _refuse_opening(old: Source | None, audience: str | None) -> None:
     was_open = old and EVERYONE in old.audience.split(",")
     if audience and EVERYONE in check_audience(audience).split(",") and not was_open:
-        raise UsageError("Opening a source to everyone is a step of its own, on the source's page.")
+        raise UsageError(msg("Opening a source to everyone is a step of its own, on the source's page."))
 
 
 @admin_only
@@ -225,10 +231,12 @@ def summarize(context: Context, source: Source) -> SourceSummary:
     components, catalog = context.components, context.catalog
     states: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
-    for state, reason, count in catalog.entries.census(source.id):
+    codes: Counter[str] = Counter()
+    for state, stored, count in catalog.entries.census(source.id):
         states[state] += count
-        if reason:
-            reasons[reason] += count
+        if stored:
+            reasons[reason := load(stored)] += count
+            codes[_GROUP_CODES.get(reason.code, reason.code)] += count
     files, size = catalog.entries.to_fetch(source.id, BYTE_LIMIT)
     heard, watch_problem = catalog.agents.state(source.id)
     return SourceSummary(
@@ -244,6 +252,7 @@ def summarize(context: Context, source: Source) -> SourceSummary:
         entries=sum(states[state] for state in SEARCHABLE),
         states=dict(states),
         reasons=dict(reasons.most_common(_MAX_REASONS)),
+        reason_codes=dict(codes.most_common()),
         held=source.status.held,
         files_to_fetch=files,
         bytes_to_fetch=size,
@@ -253,7 +262,8 @@ def summarize(context: Context, source: Source) -> SourceSummary:
 
 
 def _problem_of(components: Components, source: Source) -> str | None:
-    return (source.kind != Kind.IMPORT and components.disk_space.shortage()) or source.status.problem
+    problem = source.status.problem and with_advice(source.status.problem, source.status.advice)
+    return (source.kind != Kind.IMPORT and components.disk_space.shortage()) or problem
 
 
 def _state_of(components: Components, source: Source) -> str:

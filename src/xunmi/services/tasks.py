@@ -28,6 +28,7 @@ from xunmi.catalog.tasks import Need, Task
 from xunmi.errors import HomeError, SourceError, Unreachable
 from xunmi.index.follower import Follower
 from xunmi.index.repair import find_damage
+from xunmi.model import reasons
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Entry, content_id
 from xunmi.model.source import Source
@@ -240,7 +241,7 @@ class Runner:
         elif task.tries < len(RETRY_SECONDS):
             tasks.postpone(task, time.time() + RETRY_SECONDS[task.tries], task.tries + 1)
         else:
-            tasks.finish(task, None, outcome.reason)
+            tasks.finish(task, None, reasons.store(outcome.reason))
             self.report.failed += 1
 
     def _apply(self, kind: TaskKind, source: Source) -> bool:
@@ -263,7 +264,7 @@ class Runner:
         return True
 
     def _apply_to(self, changes: Edit, kind: TaskKind, key: int, entry: Entry, text: bytes | None) -> None:
-        from xunmi.crawl.reading import UNREADABLE, absorb, amended  # The parsers are slow to load.
+        from xunmi.crawl.reading import absorb, amended  # The parsers are slow to load.
         from xunmi.extract.reading import pack
 
         if not (parts := self._catalog.tasks.results(kind.name, kind.version, key)):
@@ -272,14 +273,14 @@ class Runner:
         try:
             document = kind.apply(entry, unpack_text(text), results) if len(failures) < len(parts) else None
         except Exception as error:
-            document, failures = None, [f"{type(error).__name__}: {error}"]
+            document, failures = None, [reasons.store(f"{type(error).__name__}: {error}")]
         if document:
             content = pack(amended(self._components.plugins, document, entry.name))
             links = dict(self._catalog.entries.links([entry.id])).get(entry.id)
             absorb(entry, content)
             changes.store([(entry.id, replace(content, links=links))])
         if failures:
-            entry.reason = UNREADABLE + failures[0]
+            entry.reason = reasons.UNREADABLE(cause=reasons.load(failures[0])).stored
         changes.update([entry])
 
     def _show(self, source_ids: list[int]) -> None:

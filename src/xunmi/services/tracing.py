@@ -1,27 +1,22 @@
 """`xunmi why`: follows one address through every stage, and says what stopped it and how to change that."""
 
 import os
-import shlex
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
-from xunmi.catalog.hidden import TAKEN_DOWN
-from xunmi.crawl.files.hidden_moves import MAY_BE_HIDDEN
 from xunmi.crawl.files.listings import UrlMapper
-from xunmi.crawl.files.selection import HIDDEN, TO_BE_READ, FileFilter
-from xunmi.crawl.reading import NAMES_ONLY, UNREADABLE
-from xunmi.crawl.rules import NOT_INCLUDED
-from xunmi.crawl.web.answers import NOINDEX, SOFT_ERROR
+from xunmi.crawl.files.selection import FileFilter
 from xunmi.crawl.web.attachments import role_of
-from xunmi.crawl.web.duplicates import COPY_OF
-from xunmi.crawl.web.frontier import REDIRECTS, TOO_MANY
 from xunmi.crawl.web.parsing import normal
-from xunmi.crawl.web.scope import OUTSIDE, SIGNS_OUT, TOO_DEEP, SiteScope
-from xunmi.crawl.web.traps import TRAP
-from xunmi.extract.document import NOT_READ, UNKNOWN_ENCODING
+from xunmi.crawl.web.scope import SiteScope
+from xunmi.messages import Advice, msg
+from xunmi.model import reasons
+from xunmi.model.advice import with_advice
 from xunmi.model.entry import FOLDER, Entry, Role, State
+from xunmi.model.reasons import STAGES, Reason
 from xunmi.model.source import TREES, Kind, Source
 from xunmi.model.units import show_moment
 from xunmi.model.urls import (
@@ -36,67 +31,6 @@ from xunmi.model.urls import (
 from xunmi.model.users import ADMINS, is_narrower_audience
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
-from xunmi.sources.web.messages import PRIVATE, ROBOTS
-
-STAGES = ("scope", "rules", "robots", "fetch", "parsing", "index")
-_CRAWL = "Crawl it now: xunmi crawl {}"
-_SEED = "Link to it, put it in the sitemap, or name it in a file for: xunmi add {} --seeds FILE"
-_TRIED_AGAIN = "Later crawls try it again. To try now: xunmi crawl {}"
-_LOGIN = "If it needs a login, give one in the address, or with: xunmi add {} --cookie …"
-# The first whose words are in the reason applies.
-_ADVICE = (
-    (TAKEN_DOWN, "rules", "Let it in again on the admin pages, or with: xunmi hide --undo ADDRESS"),
-    (MAY_BE_HIDDEN, "rules", _CRAWL),
-    (OUTSIDE, "scope", "Add it as a source, or for a web site widen this one: xunmi add {} --scope DOMAIN"),
-    (PRIVATE, "scope", "Add it as a source of its own, or name it in: xunmi add {} --seeds FILE"),
-    (TOO_DEEP, "scope", "Allow more: xunmi add {} --depth N"),
-    ("it lies deeper", "scope", "Allow more: xunmi add {} --depth N"),
-    (TOO_MANY, "scope", "Allow more: xunmi add {} --max-pages N"),
-    ("--exclude", "rules", 'Give the excludes again without it, or clear them: xunmi add {} --exclude ""'),
-    (NOT_INCLUDED, "rules", "Give the includes again, with one for it: xunmi add {} --include GLOB"),
-    ("--url-filter", "rules", "Edit the file, and give it again: xunmi add {} --url-filter FILE"),
-    (HIDDEN, "rules", "Take such files too: xunmi add {} --hidden-files"),
-    ("a plugin skips", "rules", "See: xunmi plugins"),
-    (TRAP, "rules", _SEED),
-    (SIGNS_OUT, "rules", _SEED),
-    (ROBOTS, "robots", 'Allow it in the site\'s robots.txt, under "User-agent: Xunmi".'),
-    ("robots.txt", "robots", "Until robots.txt can be read or is missing, nothing may be fetched."),
-    (NOINDEX, "index", "Take noindex out of the page's robots tag and X-Robots-Tag header."),
-    (COPY_OF, "index", "It is found under that address."),
-    ("waiting to be indexed", "index", _CRAWL),
-    ("removal is held", "index", "If it is really gone: xunmi crawl {} --accept-removals"),
-    ("start folder", "index", "List it: xunmi ls {}"),
-    (REDIRECTS, "fetch", ""),
-    (SOFT_ERROR, "fetch", _LOGIN),
-    ("answered 401", "fetch", _LOGIN),
-    ("answered 403", "fetch", _LOGIN),
-    ("--old-tls", "fetch", "Allow its old TLS: xunmi add {} --old-tls"),
-    ("certificate", "fetch", "Trust its authority: xunmi add {} --authority FILE"),
-    ("links to it", "fetch", _SEED),
-    (NAMES_ONLY, "fetch", "Read contents too: xunmi add {} --no-names-only"),
-    (TO_BE_READ, "fetch", _CRAWL),
-    (NOT_READ.reason, "parsing", "It is found by its name. A plugin can add a parser for its format."),
-    (UNKNOWN_ENCODING.reason, "parsing", "Name the encoding of such files: xunmi add {} --encoding gbk"),
-    ("it took more than", "parsing", _TRIED_AGAIN),
-    ("crashed the worker", "parsing", _TRIED_AGAIN),
-    (UNREADABLE, "parsing", "It is found by its name, and is read again when it changes."),
-    ("it is larger", "parsing", "It is found by its name."),
-    ("only the first part", "parsing", "Split the file to make all of it searchable."),
-    ("sitemap", "parsing", "It is read for its links only."),
-    ("", "fetch", "Once that is mended at the source: xunmi crawl {}"),
-)
-
-_NOT_LINKED = "no page that was crawled links to it"
-_NOT_LISTED = "it was not in the last listing of its folder"
-_NOT_CRAWLED = "the source has not been crawled yet"
-
-
-def stopped_by(reason: str, source: Source) -> tuple[str, str]:
-    # A reason may end in an address, whose words say nothing.
-    said = next((opening for opening in (REDIRECTS, COPY_OF) if reason.startswith(opening)), reason)
-    return next(
-        (stage, advice.format(shlex.quote(source.name))) for words, stage, advice in _ADVICE if words in said
-    )
 
 
 class Trace(Struct, frozen=True):
@@ -105,10 +39,11 @@ class Trace(Struct, frozen=True):
     indexed: bool
     """Whether it can be found, by its name at least."""
     state: str
-    reason: str | None
-    passed: list[str]
-    stopped_at: str | None
-    advice: str | None
+    reason: Reason | None = None
+    passed: list[str] = []
+    stopped_at: str | None = None
+    advice: str | None = None
+    """`note` and `remedy`, as the command line words them."""
     found_on: str | None = None
     depth: int | None = None
     fetched: str | None = None
@@ -117,6 +52,11 @@ class Trace(Struct, frozen=True):
     """It holds an identity number, so outsiders do not see it until it has been reviewed."""
     restricted: bool = False
     """Fewer may open it at the source than may open the source's root."""
+    reason_code: str | None = None
+    cause_code: str | None = None
+    """The code of the reason's innermost cause, such as `http-status`, or else its own."""
+    note: str | None = None
+    remedy: Advice | None = None
 
 
 @admin_only
@@ -129,13 +69,17 @@ def trace(context: Context, typed: str) -> Trace:
         for source in components.catalog.sources.all()
         if (found := _in_source(components, source, typed))
     ]
-    advice = f"Add a source that holds it: xunmi add {shlex.quote(typed)}"
-    nowhere = Trace(typed, None, False, "unknown", "no source covers it", [], STAGES[0], advice)
+    nowhere = _stopped(
+        Trace(typed, None, False, "unknown"),
+        reasons.NO_SOURCE,
+        STAGES[0],
+        Advice("add_source", {"address": typed}),
+    )
     best = max(traces, key=lambda each: (each.indexed, len(each.passed)), default=nowhere)
     if best.source and best.state == "unseen":
         url = best.address if "://" in best.address else Path(os.path.abspath(best.address)).as_uri()
         if components.catalog.hidden.addresses().covers(url):
-            return _unseen(components.catalog.sources.named(best.source), best.address, TAKEN_DOWN)
+            return _unseen(components.catalog.sources.named(best.source), best.address, reasons.TAKEN_DOWN)
     return best
 
 
@@ -151,13 +95,9 @@ def _in_source(components: Components, source: Source, typed: str) -> Trace | No
         return None
     scope = SiteScope(source, source.state.roots, components.plugins)
     reason = scope.refusal(url, 0, role_of(url, path_and_name(url)[1], ""))
-    if reason == OUTSIDE and host_of(url) not in map(host_of, scope.starts):
+    if reason == reasons.OUTSIDE and host_of(url) not in map(host_of, scope.starts):
         return None
-    return _unseen(
-        source,
-        url,
-        reason or source.status.problem or (_NOT_LINKED if source.status.crawled else _NOT_CRAWLED),
-    )
+    return _unseen(source, url, reason or _why_unseen(source, reasons.NOT_LINKED))
 
 
 def _in_tree(components: Components, source: Source, typed: str, url: str) -> Trace | None:
@@ -172,16 +112,17 @@ def _in_tree(components: Components, source: Source, typed: str, url: str) -> Tr
     nearest = next(
         (known[each] for each in reversed(above) if each in known and known[each].type == FOLDER), None
     )
-    if nearest and nearest.reason and nearest.state != State.PASSED:
-        return _unseen(source, typed, nearest.reason, f"Its folder {nearest.path} was stopped. ")
+    if nearest and (why := nearest.why) and nearest.state != State.PASSED:
+        return _unseen(source, typed, why, msg("Its folder {path} was stopped.", path=nearest.path))
     if source.kind != Kind.FOLDER and not (path + "/").startswith(path_and_name(source.address)[0]):
-        return _unseen(source, typed, OUTSIDE)
+        return _unseen(source, typed, reasons.OUTSIDE)
     own_url = UrlMapper(source).folder_url(os.fsencode(path)).rstrip("/")
     state, reason = FileFilter(source.options, components.plugins).file(
         own_url, path, path.rpartition("/")[2], None
     )
-    fallback = source.status.problem or (_NOT_LISTED if source.status.crawled else _NOT_CRAWLED)
-    return _unseen(source, typed, reason if state == State.SKIPPED else fallback)
+    return _unseen(
+        source, typed, reason if state == State.SKIPPED else _why_unseen(source, reasons.NOT_LISTED)
+    )
 
 
 def _look_alike(catalog: Catalog, source: Source, path: str) -> Entry | None:
@@ -209,39 +150,59 @@ def _path_in(source: Source, typed: str, url: str) -> str | None:
     return "/" + path.strip("/") if name == source.name else None
 
 
-def _unseen(source: Source, address: str, reason: str, preface: str = "") -> Trace:
-    stage, advice = stopped_by(reason, source)
-    return Trace(
-        address, source.name, False, "unseen", reason, _before(stage, source), stage, preface + advice
+def _source_problem(source: Source) -> Reason | None:
+    return reasons.SOURCE_FAILED(problem=source.status.problem) if source.status.problem else None
+
+
+def _why_unseen(source: Source, after_a_crawl: Reason) -> Reason:
+    return _source_problem(source) or (after_a_crawl if source.status.crawled else reasons.NOT_CRAWLED)
+
+
+def _unseen(source: Source, address: str, reason: Reason, note: str | None = None) -> Trace:
+    return _explained(Trace(address, source.name, False, "unseen", note=note), source, reason)
+
+
+def _explained(trace: Trace, source: Source, reason: Reason | None) -> Trace:
+    if reason is None:
+        return replace(trace, passed=_before(None, source))
+    stage, remedy = reasons.diagnose(reason, source.name)
+    if reason.code == reasons.SOURCE_FAILED.name:
+        remedy = source.status.advice or remedy
+    return _stopped(replace(trace, passed=_before(stage, source)), reason, stage, remedy)
+
+
+def _stopped(trace: Trace, reason: Reason, stage: str, remedy: Advice) -> Trace:
+    return replace(
+        trace,
+        reason=reason,
+        reason_code=reason.code,
+        cause_code=reason.root_cause.code,
+        stopped_at=stage,
+        remedy=remedy,
+        advice=with_advice(trace.note or "", remedy),
     )
 
 
-def _of_entry(catalog: Catalog, source: Source, entry: Entry) -> Trace:
-    reason = entry.reason
+def _reason_of(catalog: Catalog, source: Source, entry: Entry) -> Reason | None:
     if entry.gone:
-        reason = "it has vanished, and its removal is held"
-    elif entry.state == State.WAITING:
-        reason = source.status.problem or "it has not been read yet"
-    elif not reason and entry.searchable and catalog.queue.holds(entry.id):
-        reason = "it is waiting to be indexed"
-    elif not reason and entry.cut:
-        reason = "only the first part of its text was kept"
-    elif not reason and not entry.searchable:
-        reason = "it is the source's start folder"
-    stage, advice = stopped_by(reason, source) if reason else (None, None)
-    if reason and reason.startswith(REDIRECTS):
-        advice = f"See: xunmi why {shlex.quote(reason.removeprefix(REDIRECTS))}"
-    return Trace(
-        *(
-            entry.url,
-            source.name,
-            entry.searchable,
-            entry.state,
-            reason,
-            _before(stage, source),
-            stage,
-            advice,
-        ),
+        return reasons.REMOVAL_HELD
+    if entry.state == State.WAITING:
+        return _source_problem(source) or reasons.TO_BE_READ
+    if entry.reason:
+        return entry.why
+    if entry.searchable and catalog.queue.holds(entry.id):
+        return reasons.NOT_INDEXED_YET
+    if entry.cut:
+        return reasons.TEXT_CUT
+    return None if entry.searchable else reasons.START_FOLDER
+
+
+def _of_entry(catalog: Catalog, source: Source, entry: Entry) -> Trace:
+    trace = Trace(
+        entry.url,
+        source.name,
+        entry.searchable,
+        entry.state,
         found_on=None if entry.role == Role.LINK else entry.referrer,
         depth=entry.depth if source.kind == Kind.WEB else None,
         fetched=show_moment(entry.fetched),
@@ -249,6 +210,7 @@ def _of_entry(catalog: Catalog, source: Source, entry: Entry) -> Trace:
         restricted=bool(entry.permission_set),
         withheld=bool(entry.withheld),
     )
+    return _explained(trace, source, _reason_of(catalog, source, entry))
 
 
 def _audience_of(catalog: Catalog, source: Source, entry: Entry) -> str:

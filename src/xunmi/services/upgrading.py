@@ -1,39 +1,84 @@
-"""The part of an upgrade that SQL cannot do: judging stored entries by rules that their release did not have.
+"""The part of an upgrade that SQL cannot do: turning stored sentences into codes, and judging stored entries
+by rules that their release did not have.
 
 It runs in the upgrade's one transaction, so nothing is served by the old rules meanwhile.
 """
 
 import logging
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from string import Formatter
 
 from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.edits import edit
-from xunmi.catalog.hidden import TAKEN_DOWN
 from xunmi.catalog.migrations import respell_groups, respell_hidden_places
 from xunmi.catalog.reviews import review_key
 from xunmi.crawl.files.contents import TRY_AGAIN
 from xunmi.crawl.files.listings import UrlMapper
-from xunmi.crawl.reading import UNREADABLE
+from xunmi.messages import Advice, Message
+from xunmi.model import reasons
+from xunmi.model.advice import wording_of
 from xunmi.model.content import pack_details, unpack_text
 from xunmi.model.entry import FOLDER, Entry, Role, State
 from xunmi.model.filetypes import family_of
 from xunmi.model.identity_numbers import identity_digest
 from xunmi.model.permissions import UNRESTRICTED, permission_set_id
+from xunmi.model.reasons import Reason
 from xunmi.model.source import TREES, Kind, Source
 from xunmi.model.users import ADMINS, COMMAND_LINE, INTRANET
 from xunmi.services.registration import note_audience, root_of, why_closed
 from xunmi.services.source_options import check_audience
 from xunmi.sources.folder import FolderTree
 from xunmi.sources.folder.permissions import mounts
+from xunmi.sources.folder.watch import WATCH_LIMITS
 
 _log = logging.getLogger(__name__)
 # Few, since each may have two million characters.
 _TEXTS_AT_ONCE = 100
 _READ_AS_BEFORE = ("pdf", "docx", "xlsx", "pptx", "odt", "ods", "odp", "epub")
+# What a source or its watcher could have as its problem. The first that fits is taken.
+_PROBLEMS = (
+    '{address} refused the password for "{user}".',
+    "{address} refused an anonymous login.",
+    "{address} showed a certificate other than the pinned one.",
+    "{address} has a certificate that is not trusted ({cause}).",
+    "{address} has no connection to spare: {cause}.",
+    "{address} turned us away: {cause}.",
+    "{address} does not offer TLS. Use ftp:// and no --pin to do without.",
+    "{address} will not send files over TLS: {cause}.",
+    "{address} cannot be reached: {cause}.",
+    "{address} cannot be opened: {cause}.",
+    "{address} cannot be listed whole: {cause}.",
+    "{address} cannot be listed: {cause}.",
+    "The folder {path} cannot be read: {cause}.",
+    "{address} cannot be read: {cause}.",
+    "{address} cannot be read: {cause}",
+    "There is no database file {path}.",
+    "The database's driver is missing.",
+    'The query needs a column named "id" or "url". It has: {columns}.',
+    "No plugin reads {address} any more.",
+    'The plugin "{name}" failed: {kind}: {cause}',
+    'The password of "{name}" cannot be read without its {file}.',
+    "{cause}, so the folder is listed every {minutes} minutes instead",
+    "it cannot be watched ({cause})",
+    *(limit.template for limit in WATCH_LIMITS.values()),
+)
+# The advice that a problem could end with.
+_ADVICE = (
+    *(
+        "exclude_or_set_password",
+        "set_password",
+        "set_ftp_password",
+        "give_ftp_login",
+        "set_database_password",
+    ),
+    *("restore_key", "pin_new_certificate", "pin_certificate", "install_driver", "see_plugins"),
+)
 
 
 def convert(catalog: Catalog, home: Path, format: int) -> None:
@@ -45,6 +90,7 @@ def convert(catalog: Catalog, home: Path, format: int) -> None:
     sources = [_convert_source(catalog, home, source) for source in catalog.sources.all()]
     catalog.nesting.refresh()
     for source in sources:
+        catalog.entries.respell_reasons(source.id, lambda sentence: reason_of(sentence).stored)
         for page in catalog.entries.pages(source.id):
             _convert_entries(catalog, home, source, page)
 
@@ -60,6 +106,11 @@ def _convert_source(catalog: Catalog, home: Path, old: Source) -> Source:
         )
         source = replace(source, audience=ADMINS)
         note_audience(catalog, COMMAND_LINE, old, source)
+    if source.status.problem:
+        problem, advice = _problem_of(source.status.problem)
+        source = replace(source, status=replace(source.status, problem=problem, advice=advice))
+    if watch_problem := catalog.agents.state(source.id)[1]:
+        catalog.agents.note(source.id, None, _message_of(watch_problem))
     return catalog.sources.save(source)
 
 
@@ -88,7 +139,7 @@ def _convert_entries(catalog: Catalog, home: Path, source: Source, entries: Sequ
         entry
         for entry, old in zip(entries, before, strict=True)
         if entry != old
-        or entry.reason == TAKEN_DOWN
+        or entry.reason == reasons.TAKEN_DOWN.stored
         or review_key(entry)
         or (addresses.places and addresses.covers(entry.url))
     ]
@@ -128,4 +179,48 @@ def _may_read_better(entry: Entry) -> bool:
     """A file that failed, or whose format may hold text in any encoding."""
     is_read = entry.state == State.READ and entry.type != FOLDER
     is_plain = entry.type not in _READ_AS_BEFORE and family_of(entry.type) != "audio"
-    return (is_read and is_plain) or (entry.reason or "").startswith(UNREADABLE)
+    return (is_read and is_plain) or reasons.UNREADABLE.matches(entry.reason)
+
+
+def reason_of(sentence: str) -> Reason:
+    """The reason that reads as this English sentence. One that is not known gets the code `other`."""
+    for code in _codes():
+        if match := _pattern(code.template).fullmatch(sentence):
+            found = match.groupdict().items()
+            return code(**{name: reason_of(text) if name == "cause" else text for name, text in found})
+    return reasons.as_reason(sentence)
+
+
+def _problem_of(sentence: str) -> tuple[str, Advice | None]:
+    for code in _ADVICE:
+        if match := _pattern("{problem} " + wording_of(Advice(code)).terminal).fullmatch(sentence):
+            arguments = match.groupdict()
+            return _message_of(arguments.pop("problem")), Advice(code, arguments)
+    return _message_of(sentence), None
+
+
+def _message_of(sentence: str) -> str:
+    for template in _PROBLEMS:
+        if match := _pattern(template).fullmatch(sentence):
+            found = match.groupdict().items()
+            return Message(
+                template, {name: _message_of(text) if name == "cause" else text for name, text in found}
+            )
+    return reason_of(sentence)
+
+
+@cache
+def _codes() -> list[reasons.Code]:
+    """Those without arguments come first, since a template with arguments may fit their sentences too."""
+    worded = [code for code in reasons.CODES.values() if code not in (reasons.OTHER, reasons.SOURCE_FAILED)]
+    return sorted(worded, key=lambda code: bool(code.fields))
+
+
+@cache
+def _pattern(template: str) -> re.Pattern[str]:
+    """A status is three digits, which tells a web server's answer from an FTP server's."""
+    parts = [
+        re.escape(text) + (f"(?P<{name}>{'[0-9]{3}' if name == 'status' else '.*?'})" if name else "")
+        for text, name, _, _ in Formatter().parse(template)
+    ]
+    return re.compile("".join(parts), re.DOTALL)

@@ -5,6 +5,7 @@ from typing import Any
 
 from xunmi.errors import SourceError, XunmiError
 from xunmi.hooks import SourceProtocol
+from xunmi.messages import Advice, msg
 from xunmi.model.source import Login, Source
 from xunmi.plugins import Plugins
 
@@ -20,7 +21,9 @@ def open_source(plugins: Plugins, source: Source, login: Login | None, home: Pat
     """A `Tree`, or records, as the source's kind says."""
     found = protocol_for(plugins, source.address)
     if not found or not found[1].open:
-        raise SourceError(f"No plugin reads {source.address} any more. See: xunmi plugins")
+        raise SourceError(
+            msg("No plugin reads {address} any more.", address=source.address), Advice("see_plugins")
+        )
     try:
         return found[1].open(source, login, home)
     except XunmiError:
@@ -35,4 +38,6 @@ def plugin_failure(plugins: Plugins, source: Source, error: Exception) -> Except
     if name.startswith("xunmi."):
         return error
     plugins.note_failure(name, f"reading {source.name}", error)
-    return SourceError(f'The plugin "{name}" failed: {type(error).__name__}: {error}')
+    return SourceError(
+        msg('The plugin "{name}" failed: {kind}: {cause}', name=name, kind=type(error).__name__, cause=error)
+    )

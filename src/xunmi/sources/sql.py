@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from xunmi.errors import LoginRefused, SourceError, require
+from xunmi.messages import Advice, msg
 from xunmi.model.content import Record
 from xunmi.model.decoding import decode
 from xunmi.model.source import Login, Source
@@ -43,9 +44,9 @@ def read_rows(source: Source, login: Login | None, home: Path) -> Iterator[Recor
         dialect = url.get_backend_name()
         # It holds the passwords, and a second SQLite in this process would break the first one's locks.
         if dialect == "sqlite" and Path(url.database or "").resolve().parent == home.resolve():
-            raise SourceError(f"{url.database} is in the home, which cannot be a source.")
-        if dialect == "sqlite" and not os.path.isfile(url.database or ""):
-            raise SourceError(f"There is no database file {url.database}.")  # Connecting would make one.
+            raise SourceError(msg("{path} is in the home, which cannot be a source.", path=url.database))
+        if dialect == "sqlite" and not os.path.isfile(url.database or ""):  # Connecting would make one.
+            raise SourceError(msg("There is no database file {path}.", path=url.database))
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
         # The transaction is never committed, so that a query cannot change anything by mistake.
         with engine.connect() as connection:
@@ -57,21 +58,28 @@ def read_rows(source: Source, login: Login | None, home: Path) -> Iterator[Recor
     except ImportError as error:
         package = _PACKAGES.get(error.name or "", error.name)
         raise SourceError(
-            f"The database's driver is missing. Install it with: pip install {package}"
+            msg("The database's driver is missing."), Advice("install_driver", {"package": str(package)})
         ) from None
     except (sqlalchemy.exc.SQLAlchemyError, ValueError) as error:
         cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
         if login and any(refusal in cause.lower() for refusal in _REFUSALS):
             raise LoginRefused(
-                f'{source.address} refused the password for "{login.user}". Set it again with: xunmi add'
+                msg('{address} refused the password for "{user}".', address=source.address, user=login.user),
+                Advice("set_database_password"),
             ) from None
         cause = cause.replace(login.password, "…") if login and login.password else cause
-        raise SourceError(f"{source.address} cannot be read: {cause}") from None
+        raise SourceError(
+            msg("{address} cannot be read: {cause}", address=source.address, cause=cause)
+        ) from None
 
 
 def _records(source: Source, columns: list[str], rows: Iterable[Sequence[Any]]) -> Iterator[Record]:
     if not set(columns) & set(_KEYS):
-        raise SourceError(f'The query needs a column named "id" or "url". It has: {", ".join(columns)}.')
+        raise SourceError(
+            msg(
+                'The query needs a column named "id" or "url". It has: {columns}.', columns=", ".join(columns)
+            )
+        )
     return (_record(source, list(zip(columns, row, strict=True))) for row in rows)
 
 

@@ -22,7 +22,9 @@ def main() -> None:
     calls, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sys.path[:], memory = pickle.load(calls)
-    from xunmi.workers.limits import end_after, limit_memory  # Importable only now.
+    # These can be imported only now that the path is set.
+    from xunmi.model.reasons import OUT_OF_MEMORY
+    from xunmi.workers.limits import end_after, limit_memory
 
     limit_memory(memory)
     while True:
@@ -31,7 +33,7 @@ def main() -> None:
         try:
             answer = pickle.dumps(list(function(items)), pickle.HIGHEST_PROTOCOL)
         except MemoryError:
-            answer = pickle.dumps("it needs too much memory")
+            answer = pickle.dumps(OUT_OF_MEMORY)
         except Exception as error:
             answer = pickle.dumps(f"{type(error).__name__}: {error}"[:200])
         end_after(0)

@@ -13,6 +13,7 @@ import dask.config
 import distributed
 
 from xunmi.errors import HomeError, Unreachable
+from xunmi.messages import msg
 from xunmi.plugins import Plugins
 from xunmi.workers import Failure, In, Out
 from xunmi.workers.dask_worker import WorkerContext, deliver, pack, run_batch
@@ -79,7 +80,7 @@ class Cluster:
         near: str | None = None,
         idle: Callable[[], None] = lambda: None,
     ) -> _T:
-        """`task` gets the kit before the arguments, and returns the plugins' problems after its result."""
+        """`task` gets the worker context first, and returns the plugins' problems after its result."""
         for _ in range(_TRIES):
             future = self._start(task, arguments, near)
             try:
@@ -91,7 +92,7 @@ class Cluster:
                 future.release()
             self._plugins.adopt_problems(problems)
             return result
-        raise Unreachable(f"The workers of {self._address} keep dying. See their logs.")
+        raise Unreachable(msg("The workers of {address} keep dying. See their logs.", address=self._address))
 
     def close(self) -> None:
         self._closed = True
@@ -117,7 +118,9 @@ class Cluster:
             if self.workers():
                 staffed = time.monotonic()
             elif time.monotonic() - staffed > SECONDS_WITHOUT_WORKERS:
-                raise Unreachable(f"The Dask scheduler at {self._address} has no workers.")
+                raise Unreachable(
+                    msg("The Dask scheduler at {address} has no workers.", address=self._address)
+                )
         if future.cancelled():  # Its client may be closed by now.
             raise self._lost()
         with nullcontext() if future.status == "error" else self._talking(future.client):
@@ -129,7 +132,7 @@ class Cluster:
         if self._client and self._client.status == "running":
             return
         self._disconnect()
-        silent = Unreachable(f"The Dask scheduler at {self._address} does not answer.")
+        silent = Unreachable(msg("The Dask scheduler at {address} does not answer.", address=self._address))
         if time.monotonic() < self._next_try:  # Or each who waits for the lock would wait as long again.
             raise silent
         try:
@@ -140,7 +143,9 @@ class Cluster:
             self._next_try = time.monotonic() + _SECONDS_BETWEEN_COUNTS
             raise silent from None
         except (TypeError, ValueError) as error:
-            raise HomeError(f"Cannot use the Dask scheduler at {self._address}: {error}") from None
+            raise HomeError(
+                msg("Cannot use the Dask scheduler at {address}: {cause}", address=self._address, cause=error)
+            ) from None
 
     def _disconnect(self) -> None:
         client, self._client, self._kit = self._client, None, None
@@ -159,4 +164,6 @@ class Cluster:
             raise self._lost() from None
 
     def _lost(self) -> Unreachable:
-        return Unreachable(f"The connection to the Dask scheduler at {self._address} broke.")
+        return Unreachable(
+            msg("The connection to the Dask scheduler at {address} broke.", address=self._address)
+        )

@@ -13,6 +13,7 @@ from distributed import get_worker
 from msgspec import Struct
 
 from xunmi.errors import HomeError
+from xunmi.messages import msg
 from xunmi.plugins import Plugins, plugins_of
 from xunmi.workers.local import LocalWorkers
 
@@ -40,7 +41,7 @@ class WorkerContext(Struct, frozen=True):
 
 
 def deliver(worker_context: WorkerContext) -> WorkerContext:
-    """As a task's result, a kit is sent to each worker once, and made again when its holder dies."""
+    """As a task's result, the context is sent to each worker once, and made again when its holder dies."""
     return worker_context
 
 
@@ -54,7 +55,12 @@ def _unpacked(worker_context: WorkerContext) -> Plugins:
     worker = get_worker()
     if (here := version("xunmi")) != worker_context.version:
         raise HomeError(
-            f"The worker {worker.address} has Xunmi {here}. Give it {worker_context.version}, as here."
+            msg(
+                "The worker {address} has Xunmi {found}. Give it {wanted}, as here.",
+                address=worker.address,
+                found=here,
+                wanted=worker_context.version,
+            )
         )
     home = Path(tempfile.mkdtemp(prefix="xunmi-", dir=worker.local_directory)).resolve()
     for name, data in worker_context.files:

@@ -12,6 +12,7 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import Any
 
+from xunmi.model import reasons
 from xunmi.workers import Failure, In, Out
 
 SECONDS_FOR_AN_ITEM = 30.0
@@ -66,7 +67,7 @@ class _Process:
             return answer
         except (OSError, EOFError, pickle.UnpicklingError):
             self.stop()
-            return f"it took more than {seconds:g} s" if self.overdue else "it crashed the worker"
+            return reasons.TOO_SLOW(seconds=f"{seconds:g}") if self.overdue else reasons.CRASHED
         finally:
             alarm.cancel()
 

@@ -8,17 +8,9 @@ from functools import partial
 from xunmi.catalog.edits import MAX_QUICK_TRIES
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.listings import UrlMapper, as_listed
-from xunmi.crawl.reading import (
-    INSATIABLE,
-    UNREADABLE,
-    Reader,
-    absorb,
-    formats_of,
-    read_files,
-    strip,
-    with_piece,
-)
+from xunmi.crawl.reading import INSATIABLE, Reader, absorb, formats_of, read_files, strip, with_piece
 from xunmi.extract.document import NOT_READ, Needs, Raw, Unreadable
+from xunmi.model import reasons
 from xunmi.model.content import Content
 from xunmi.model.entry import Due, Entry, State
 from xunmi.sources.tree import Fetched, FileRequest, Tree
@@ -28,7 +20,6 @@ _FILES_AT_ONCE = 500
 _SECONDS_BETWEEN_WRITES = 0.25
 # As a `recheck`, this asks for nothing but another try.
 TRY_AGAIN = ""
-NOT_FETCHED = "it could not be fetched: "
 
 _Sent = tuple[Entry, Raw | None]
 """An entry at the workers, with its bytes if they may ask for more."""
@@ -120,7 +111,7 @@ class ContentFetch:
     def _accept(self, entry: Entry, fetched: Fetched) -> None:
         entry.due, entry.recheck = Due.NOTHING, fetched.recheck
         if fetched.problem:
-            entry.reason, entry.recheck = NOT_FETCHED + fetched.problem, TRY_AGAIN
+            entry.reason, entry.recheck = reasons.NOT_FETCHED(cause=fetched.problem).stored, TRY_AGAIN
             self._run.fail(entry.path, fetched.problem)
         if fetched.problem or fetched.unchanged:
             self._unread.append(entry)
@@ -152,11 +143,11 @@ class ContentFetch:
                 differs = absorb(entry, outcome)
                 contents += [(entry.id, outcome)] * differs
             elif isinstance(outcome, Failure) and entry.calm < MAX_QUICK_TRIES:
-                differs, entry.reason = False, UNREADABLE + outcome.reason
+                differs, entry.reason = False, reasons.UNREADABLE(cause=outcome.reason).stored
                 self._run.fail(entry.path, outcome.reason)
             else:
                 reason = (INSATIABLE if isinstance(outcome, Needs) else outcome).reason
-                differs = strip(entry, State.NAMED, UNREADABLE + reason)
+                differs = strip(entry, State.NAMED, reasons.UNREADABLE(cause=reason).stored)
                 emptied.append(entry.id)
                 if outcome != NOT_READ:
                     self._run.fail(entry.path, reason)

@@ -18,6 +18,7 @@ from xunmi.crawl.files.removals import settle_removals
 from xunmi.crawl.files.selection import MAX_FOLDER_DEPTH
 from xunmi.errors import SourceError
 from xunmi.extract.formats import BYTE_LIMIT
+from xunmi.messages import msg, plural
 from xunmi.model.entry import FOLDER, Due, Entry, State
 from xunmi.model.units import show_size
 from xunmi.sources.folder import FolderTree
@@ -50,7 +51,13 @@ class FileCrawl:
             self._list_folders()
             files, size = run.entries.to_fetch(run.source.id, BYTE_LIMIT)
             if files:
-                report.begin(f"reading {files:,} file{'s' * (files > 1)} ({show_size(size)})", files)
+                stage = plural(
+                    files,
+                    "reading {count:,} file ({size})",
+                    "reading {count:,} files ({size})",
+                    size=show_size(size),
+                )
+                report.begin(stage, files)
                 run.tick()
                 ContentFetch(run, self._tree, self._places).run(give_way=self._has_change_events)
             if not self._has_change_events():
@@ -91,7 +98,7 @@ class FileCrawl:
 
     def _list_folders(self) -> None:
         run, reconciler = self._run, self._reconciler
-        run.report.begin("listing")
+        run.report.begin(msg("listing"))
         newest = self._newest()
         while True:
             self._take_change_events()
@@ -112,7 +119,11 @@ class FileCrawl:
         # A folder that has just been removed could not be listed either, which is no failure.
         for url, folder in run.entries.by_url(run.source.id, list(problems)).items():
             if url == self._start_url and not run.report.added:
-                run.report.problem = f"{run.source.address} cannot be listed whole: {problems[url]}."
+                run.report.problem = msg(
+                    "{address} cannot be listed whole: {cause}.",
+                    address=run.source.address,
+                    cause=problems[url],
+                )
             elif not run.report.held:
                 run.fail(folder.path, problems[url])
 

@@ -9,15 +9,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from xunmi.catalog.edits import Edit
-from xunmi.catalog.hidden import TAKEN_DOWN, HiddenFile, name_of
+from xunmi.catalog.hidden import HiddenFile, name_of
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.removals import MIN_RENAMED_SIZE, find_moves
 from xunmi.crawl.files.selection import FileFilter
+from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, State
 from xunmi.model.urls import place_of
 from xunmi.model.users import ADMINISTRATOR, Actor
-
-MAY_BE_HIDDEN = "it may be a hidden file that has moved"
 
 _ALL = 1 << 62
 _CRAWLER = Actor(ADMINISTRATOR, "crawler")
@@ -30,16 +29,20 @@ def set_aside_suspects(run: CrawlRun, new: Sequence[Entry]) -> None:
         alike = hidden.files.like([entry for entry in new if entry.type != FOLDER or _is_exact(entry)])
         for entry in new:
             if entry.state != State.SKIPPED and (entry.url in alike or name_of(entry.url) in names):
-                entry.state, entry.reason, entry.due = State.SKIPPED, MAY_BE_HIDDEN, Due.NOTHING
+                entry.state, entry.reason, entry.due = (
+                    State.SKIPPED,
+                    reasons.MAY_BE_HIDDEN.stored,
+                    Due.NOTHING,
+                )
 
 
 def settle_suspects(run: CrawlRun, newer_than: int) -> bool:
     """Whether there were any. A folder that is let in has yet to be listed."""
-    if not run.entries.with_reason(run.source.id, MAY_BE_HIDDEN, 0, 1):
+    if not run.entries.with_reason(run.source.id, reasons.MAY_BE_HIDDEN.stored, 0, 1):
         return False
     selection = FileFilter(run.source.options, run.crawl_context.plugins)
     with run.edit() as edit:
-        suspects = run.entries.with_reason(run.source.id, MAY_BE_HIDDEN, 0, _ALL)
+        suspects = run.entries.with_reason(run.source.id, reasons.MAY_BE_HIDDEN.stored, 0, _ALL)
         _Follower(run, edit, newer_than).follow(suspects)
         for entry in suspects:
             selection.apply(entry)
@@ -97,7 +100,7 @@ class _Follower:
 
     def follow(self, suspects: Sequence[Entry]) -> None:
         """The surest evidence goes first: name, size and time; then size and time; then the name."""
-        olds = [e for e in self._leaving.values() if e.searchable or e.reason == TAKEN_DOWN]
+        olds = [e for e in self._leaving.values() if e.searchable or e.reason == reasons.TAKEN_DOWN.stored]
         explained = {new.id for old, new in find_moves(olds, list(suspects)) if old.searchable}
         suspects = [entry for entry in suspects if entry.id not in explained | self._leaving.keys()]
         alike = self._hidden.files.like(suspects)

@@ -9,21 +9,19 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from xunmi.catalog.edits import Edit
-from xunmi.catalog.hidden import TAKEN_DOWN
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.files.contents import NOT_FETCHED, put_off
-from xunmi.crawl.files.hidden_moves import MAY_BE_HIDDEN, set_aside_suspects
+from xunmi.crawl.files.contents import put_off
+from xunmi.crawl.files.hidden_moves import set_aside_suspects
 from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, is_same, time_of
 from xunmi.crawl.files.selection import FileFilter
-from xunmi.crawl.reading import UNREADABLE, strip
+from xunmi.crawl.reading import strip
+from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, Role, State
 from xunmi.model.filetypes import type_of
 from xunmi.model.names import NameReader
 from xunmi.model.permissions import ADMINS_ONLY, permission_set_id
 from xunmi.model.urls import quote_path
 from xunmi.sources.tree import Item, Listing
-
-INCOMPLETE = "its listing is incomplete: "
 
 
 def _looks(entry: Entry) -> tuple[int | None, float | None, int, bool]:
@@ -53,7 +51,7 @@ class Reconciler:
 
     def lists(self, folder: Entry) -> bool:
         """A hidden folder is listed unless it would be skipped anyway."""
-        if folder.reason != TAKEN_DOWN:
+        if folder.reason != reasons.TAKEN_DOWN.stored:
             return folder.state != State.SKIPPED
         return self._selection.folder(folder.url, folder.path, folder.name, folder.depth)[0] != State.SKIPPED
 
@@ -110,7 +108,7 @@ class Reconciler:
             seen.add(entry.url)
             if not (old := known.get(entry.url)):
                 self._new.append(entry)
-            elif old.reason not in (TAKEN_DOWN, MAY_BE_HIDDEN):
+            elif old.reason not in (reasons.TAKEN_DOWN.stored, reasons.MAY_BE_HIDDEN.stored):
                 self._revise(edit, old, entry)
             elif _looks(old) != _looks(entry):
                 old.size, old.modified, old.permission_set, old.gone = _looks(entry)
@@ -123,8 +121,10 @@ class Reconciler:
                 known[url].gone = True
                 put_off(known[url])
                 self._noted[known[url].id] = known[url]
-        if listing.problem or (folder.reason or "").startswith(INCOMPLETE):
-            folder.reason = listing.problem and INCOMPLETE + listing.problem
+        if listing.problem or reasons.INCOMPLETE_LISTING.matches(folder.reason):
+            folder.reason = (
+                reasons.INCOMPLETE_LISTING(cause=listing.problem).stored if listing.problem else None
+            )
         folder.version, folder.due = listing.digest, Due.NOTHING
         self._noted[folder.id] = folder
 
@@ -191,7 +191,9 @@ class Reconciler:
             if strip(entry, now.state, now.reason):
                 edit.forget_contents([entry.id])
             entry.due, entry.recheck = Due.NOTHING, None
-        elif before.state != State.READ and not (entry.reason or "").startswith((UNREADABLE, NOT_FETCHED)):
+        elif before.state != State.READ and not (
+            reasons.UNREADABLE.matches(entry.reason) or reasons.NOT_FETCHED.matches(entry.reason)
+        ):
             entry.state, entry.reason, entry.due = now.state, now.reason, now.due
         elif edited or before.gone or self._parsers_changed:
             # The old text stays until the new one is in.

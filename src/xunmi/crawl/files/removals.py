@@ -65,7 +65,7 @@ def _pairs(olds: list[Entry], news: list[Entry]) -> list[tuple[Entry, Entry]]:
 
 
 def settle_removals(run: CrawlRun, newer_than: int, *, watched: bool) -> None:
-    """Entries with an id above `newer_than` were added by this pass. A `watched` one follows hints."""
+    """Entries with an id above `newer_than` are new in this pass. A `watched` one follows change events."""
     report = run.report
     report.held = 0
     if not (run.entries.gone(run.source.id) or run.state.emptied or run.accepted):

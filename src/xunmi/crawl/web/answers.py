@@ -3,28 +3,26 @@
 from dataclasses import dataclass, field
 
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.reading import NAMES_ONLY, UNREADABLE, absorb, formats_of, strip
+from xunmi.crawl.reading import absorb, formats_of, strip
 from xunmi.crawl.web.attachments import file_name, label_of, names_a_file, sniff_type
-from xunmi.crawl.web.frontier import ENDLESS, MAX_CHAIN, REDIRECTS, Chains, Found, Frontier, found_on
+from xunmi.crawl.web.frontier import MAX_CHAIN, Chains, Found, Frontier, found_on
 from xunmi.crawl.web.parsing import Page, Sitemap, normal
-from xunmi.crawl.web.scope import OUTSIDE
-from xunmi.crawl.web.traps import TRAP, TWIN, Traps
+from xunmi.crawl.web.traps import TWIN, Traps
 from xunmi.extract.document import NOT_READ, Unreadable
-from xunmi.extract.soft_errors import NOT_FOUND
+from xunmi.model import reasons
 from xunmi.model.content import EMBEDDED, ONWARD, SITEMAP, Content, Links, pack_links, unpack_links
 from xunmi.model.entry import Due, Entry, Role, State
 from xunmi.model.filetypes import type_of, type_of_media
+from xunmi.model.reasons import Reason, StoredReason
 from xunmi.model.urls import origin_of
 from xunmi.sources.web.messages import MOVED_FOR_GOOD, Response
 from xunmi.workers import Failure
 
 _BYTES_OF_AN_EXCUSE = 600
 
-NOINDEX = "it is marked noindex"
-SOFT_ERROR = "it is unread: the server sent "
 GONE = (404, 410)
 _MAX_SITEMAP_DEPTH = 4
-_NESTED = TRAP + "sitemaps that name further sitemaps without end"
+_NESTED = reasons.TRAP(cause=reasons.NESTED_SITEMAPS)
 
 Outcome = Page | Sitemap | Unreadable | Failure | None
 """What was read from a response, if it had a body."""
@@ -42,13 +40,13 @@ def soft_error_in(
     tiny = (response.size or 0) < _BYTES_OF_AN_EXCUSE and not (page and page.content.noindex)
     stands_in = says_nothing or ((response.media_type or "").endswith("json") and entry.type != "json")
     if entry.state == State.READ and tiny and stands_in and not response.noindex:
-        return "next to nothing"
+        return reasons.EMPTY_PAGE
     expected_a_file = entry.role == Role.ATTACHMENT and (
         names_a_file(entry.name) or names_a_file(label_of(entry))
     )
     # A wiki has long pages about files, under the files' names.
     is_article = page and in_scope and len(page.content.text) > _BYTES_OF_AN_EXCUSE
-    return "a page instead of the file" if is_page and expected_a_file and not is_article else None
+    return reasons.PAGE_FOR_FILE if is_page and expected_a_file and not is_article else None
 
 
 def redirect_links(entry: Entry, target: str) -> Links:
@@ -56,7 +54,7 @@ def redirect_links(entry: Entry, target: str) -> Links:
     return {target: mark + label_of(entry)} if target.startswith(("http:", "https:")) else {}
 
 
-def _mark_as_gone(entry: Entry, reason: str) -> None:
+def _mark_as_gone(entry: Entry, reason: StoredReason) -> None:
     """It keeps its text until `removals` decides about it, when the pass ends."""
     entry.gone, entry.reason, entry.version = True, reason, None
 
@@ -91,10 +89,10 @@ class ResponseHandler:
         entry.due, entry.gone, entry.version, entry.recheck = Due.NOTHING, False, response.validators, None
         chain = self._chains.ending_at(entry.url)
         if response.forbidden and entry.searchable:
-            _mark_as_gone(entry, response.forbidden)
+            _mark_as_gone(entry, reasons.store(response.forbidden))
         elif response.forbidden:
             self._run.report.skipped += entry.state != State.SKIPPED
-            self._empty(entry, State.SKIPPED, response.forbidden)
+            self._empty(entry, State.SKIPPED, reasons.store(response.forbidden))
         elif response.location:
             self._meet_redirect(entry, response, chain, for_good=for_good)
         elif isinstance(outcome, Sitemap):
@@ -102,10 +100,10 @@ class ResponseHandler:
         elif response.status == 200:
             return self._read(entry, response, outcome)
         elif entry.role == Role.SITEMAP and response.status in GONE:
-            self._empty(entry, State.PASSED, "there is no sitemap or feed here")
+            self._empty(entry, State.PASSED, reasons.NO_SITEMAP.stored)
         else:
             entry.gone = entry.searchable and response.status in GONE
-            self._fail(entry, response.problem or ENDLESS)
+            self._fail(entry, response.problem or reasons.REDIRECT_LOOP)
             if entry.state == State.COPY and response.status in GONE:
                 self._empty(entry, State.FAILED, entry.reason)
         return False
@@ -114,7 +112,7 @@ class ResponseHandler:
         if sitemap.links or entry.state != State.WAITING:
             self.effects.contents.append((entry.id, Content("", b"", None, links=sitemap.links)))
         entry.role = Role.SITEMAP
-        strip(entry, State.PASSED, "it is a sitemap or a feed" if sitemap.links else "it is no sitemap")
+        strip(entry, State.PASSED, (reasons.SITEMAP if sitemap.links else reasons.BAD_SITEMAP).stored)
         links = unpack_links(sitemap.links)
         nested = {url for url, label in links.items() if label == SITEMAP}
         for url in nested:
@@ -126,7 +124,7 @@ class ResponseHandler:
 
     def _fail(self, entry: Entry, reason: str) -> None:
         """What was indexed stays."""
-        entry.reason, entry.version = reason, None
+        entry.reason, entry.version = reasons.store(reason), None
         if not entry.gone and entry.role != Role.SITEMAP:
             self._run.fail(entry.url, reason)
         if not entry.searchable and entry.state != State.COPY:
@@ -139,7 +137,7 @@ class ResponseHandler:
         if target in chain and response.sets_cookie and self._chains.may_go_round(target):
             self.effects.again.append(target)
         elif target in chain or len(chain) > MAX_CHAIN:
-            self._fail(entry, ENDLESS)
+            self._fail(entry, reasons.REDIRECT_LOOP)
             return
         if target != entry.url:
             self._chains.extend(chain, target)
@@ -147,7 +145,7 @@ class ResponseHandler:
 
     def _redirect(self, entry: Entry, target: str, *, for_good: bool) -> None:
         """A passing redirect, such as to a notice of maintenance, is no proof that a page is gone."""
-        links, entry.reason = redirect_links(entry, target), REDIRECTS + target
+        links, entry.reason = redirect_links(entry, target), reasons.REDIRECT(url=target).stored
         if for_good and entry.searchable:
             _mark_as_gone(entry, entry.reason)
         elif not entry.searchable:
@@ -169,7 +167,7 @@ class ResponseHandler:
         in_scope = scope.holds(entry.url) or entry.url in scope.starts
         noindex = response.noindex or bool(page and page.content.noindex)
         soft_error = soft_error_in(entry, response, page, is_page=is_page, in_scope=in_scope)
-        if soft_error and not (noindex and soft_error == NOT_FOUND):
+        if soft_error and not (noindex and soft_error == reasons.NOT_FOUND_PAGE):
             return self._meet_soft_error(entry, soft_error, links if in_scope else None)
         if is_page and entry.role != Role.PAGE:
             entry.role = Role.PAGE
@@ -177,7 +175,7 @@ class ResponseHandler:
                 self._redirect(entry, response.via, for_good=False)
                 return False
         if is_page and not in_scope:
-            self._empty(entry, State.SKIPPED, OUTSIDE)
+            self._empty(entry, State.SKIPPED, reasons.OUTSIDE.stored)
             return False
 
         described = entry.name, entry.type
@@ -194,10 +192,10 @@ class ResponseHandler:
             )
             passing = scope.passing_file(entry.path, entry.name)
         if noindex and entry.searchable and not passing:
-            _mark_as_gone(entry, NOINDEX)
+            _mark_as_gone(entry, reasons.NOINDEX.stored)
             differs = False
         else:
-            differs = self._keep(entry, response, outcome, NOINDEX if noindex else passing, links)
+            differs = self._keep(entry, response, outcome, reasons.NOINDEX if noindex else passing, links)
         differs |= described != (entry.name, entry.type)
         if page and links:
             self._go_on(entry, response, page, unpack_links(links))
@@ -218,21 +216,24 @@ class ResponseHandler:
         self.effects.found.append(found_on(entry, links, suspect))
 
     def _keep(
-        self, entry: Entry, response: Response, outcome: Outcome, passing: str | None, links: bytes | None
+        self, entry: Entry, response: Response, outcome: Outcome, passing: Reason | None, links: bytes | None
     ) -> bool:
         page = outcome if isinstance(outcome, Page) else None
         if passing or self._run.source.options.names_only:
             title = page.content.title if page and not passing else ""
             differs = title != entry.title
             differs |= strip(
-                entry, State.PASSED if passing else State.NAMED, passing or NAMES_ONLY, title=title
+                entry,
+                State.PASSED if passing else State.NAMED,
+                (passing or reasons.NAMES_ONLY).stored,
+                title=title,
             )
             self.effects.contents.append((entry.id, Content("", b"", None, links=links)))
             return differs
         if page and page.unreadable:
             self._run.fail(entry.url, page.unreadable.reason)
             self.effects.contents.append((entry.id, Content("", b"", None, links=links)))
-            return strip(entry, State.NAMED, UNREADABLE + page.unreadable.reason)
+            return strip(entry, State.NAMED, reasons.UNREADABLE(cause=page.unreadable.reason).stored)
         if page:
             copy_of = entry.reason if entry.state == State.COPY else None
             entry.state = State.READ if copy_of else entry.state
@@ -244,32 +245,32 @@ class ResponseHandler:
         if isinstance(outcome, Failure):  # The machine may be at fault, so the next pass asks again.
             entry.version = None
             if entry.state == State.READ:
-                self._fail(entry, UNREADABLE + outcome.reason)
+                self._fail(entry, reasons.UNREADABLE(cause=outcome.reason))
                 return False
         if isinstance(outcome, Unreadable | Failure):
             if outcome != NOT_READ:
                 self._run.fail(entry.url, outcome.reason)
-            return self._empty(entry, State.NAMED, UNREADABLE + outcome.reason)
+            return self._empty(entry, State.NAMED, reasons.UNREADABLE(cause=outcome.reason).stored)
         refusal = formats_of(self._run.crawl_context.plugins).refusal(
             entry.name, response.media_type, response.size
         )
-        return self._empty(entry, State.NAMED, refusal)
+        return self._empty(entry, State.NAMED, refusal.stored)
 
     def _meet_soft_error(self, entry: Entry, soft_error: str, links: bytes | None) -> bool:
-        """A file behind a wall is still found by its name. The wall's links may lead to open pages."""
-        self._fail(entry, SOFT_ERROR + soft_error)
+        """A file behind a soft error is still found by its name. Its links may lead to open pages."""
+        self._fail(entry, reasons.SOFT_ERROR(cause=soft_error))
         if entry.state == State.FAILED and entry.role == Role.ATTACHMENT:
             entry.state, entry.name = State.NAMED, file_name(entry, Response(entry.url))
             entry.type = type_of(entry.name) if names_a_file(entry.name) else ""
         # Not from one that the start redirects to, whose whole folder would be taken for the site; nor from
         # "not found", which may answer every address with further relative links.
-        if entry.url not in self._run.state.roots and soft_error != NOT_FOUND:
+        if entry.url not in self._run.state.roots and soft_error != reasons.NOT_FOUND_PAGE:
             self.effects.found.append(
                 found_on(entry, unpack_links(links), lambda url: TWIN if "?" in url else None)
             )
         return False
 
-    def _empty(self, entry: Entry, state: State, reason: str | None) -> bool:
+    def _empty(self, entry: Entry, state: State, reason: StoredReason | None) -> bool:
         if entry.state in (State.READ, State.COPY) or (
             entry.state == State.PASSED and entry.reason != reason
         ):

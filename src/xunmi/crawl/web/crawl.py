@@ -7,22 +7,24 @@ from functools import partial
 
 from xunmi.catalog.edits import Edit
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.reading import INSATIABLE, NAMES_ONLY, Reader, strip, with_piece
+from xunmi.crawl.reading import INSATIABLE, Reader, strip, with_piece
 from xunmi.crawl.web.answers import Answer
 from xunmi.crawl.web.attachments import presumed_media_type
 from xunmi.crawl.web.boilerplate import BoilerplateLearner
 from xunmi.crawl.web.dispatch import XML, Dispatch, HostSharing
-from xunmi.crawl.web.frontier import REDIRECTS, Found, Frontier
+from xunmi.crawl.web.frontier import Found, Frontier
 from xunmi.crawl.web.intake import ResponseWriter
 from xunmi.crawl.web.parsing import Parsed, parse_all
 from xunmi.crawl.web.removals import Removals
 from xunmi.errors import SourceError
 from xunmi.extract.document import Needs, Raw
+from xunmi.messages import msg
+from xunmi.model import reasons
 from xunmi.model.content import SITEMAP
 from xunmi.model.entry import Entry, Role, State
 from xunmi.model.urls import resolve
 from xunmi.settings import networks
-from xunmi.sources.web.messages import ROBOTS, Response
+from xunmi.sources.web.messages import Response
 from xunmi.sources.web.session import WebSession
 
 _SECONDS_A_TURN = 0.05
@@ -53,7 +55,7 @@ class WebCrawl:
             run.crawl_context.catalog.sources.secrets(source),
             networks(run.crawl_context.settings.inside_networks),
         )
-        run.report.begin("fetching")
+        run.report.begin(msg("fetching"))
         with (
             closing(WebSession(source, secrets, inside)) as session,
             closing(HostSharing(run, session)) as sharing,
@@ -91,7 +93,9 @@ class WebCrawl:
             starts = dict.fromkeys((source.address, *source.options.seeds), "")
             self._frontier.discover(edit, [Found(None, 0, starts)])
             settled = (
-                run.entries.settled_addresses(source.id, ROBOTS) if run.owes_everything or changed else []
+                run.entries.settled_addresses(source.id, reasons.ROBOTS.stored)
+                if run.owes_everything or changed
+                else []
             )
             passes = run.state.passes
             rest = [
@@ -111,7 +115,12 @@ class WebCrawl:
         for page in self._run.entries.pages(self._run.source.id):
             read = [entry for entry in page if entry.state in (State.READ, State.COPY)]
             for entry in read:
-                strip(entry, State.NAMED, NAMES_ONLY, title=entry.title if entry.role == Role.PAGE else "")
+                strip(
+                    entry,
+                    State.NAMED,
+                    reasons.NAMES_ONLY.stored,
+                    title=entry.title if entry.role == Role.PAGE else "",
+                )
                 edit.replace_text(entry.id, b"")
             edit.update(read)
 
@@ -133,7 +142,7 @@ class WebCrawl:
             settled += self._take_parsed(dispatch, wait=not session.pending and not settled)
             self._apply(dispatch, settled)
             if self._boilerplate.is_ripe:
-                while reader:  # What is at the workers was sent with the old margins.
+                while reader:  # What is at the workers was sent with the old boilerplate.
                     self._apply(dispatch, self._take_parsed(dispatch, wait=True))
                 self._boilerplate.learn()
                 reader.pipeline.function = self._parser()
@@ -189,7 +198,9 @@ class WebCrawl:
         run, scope = self._run, self._frontier.scope
         options = run.source.options
         if not (options.seeds or options.scope) and (problem := session.problem_of(scope.start)):
-            raise SourceError(f"{scope.start} cannot be reached: {problem}.")
+            raise SourceError(
+                msg("{address} cannot be reached: {cause}.", address=scope.start, cause=problem)
+            )
         for origin, named in session.new_servers():
             if scope.takes_sitemaps_of(origin):
                 robots = f"{origin}/robots.txt"
@@ -203,7 +214,7 @@ class WebCrawl:
         from xunmi.crawl.web.link_graph import drop_leftovers, rank_links, read_graph, renew_referrers
 
         run = self._run
-        run.report.stage = "weighing links"
+        run.report.stage = msg("weighing links")
         merge_copies(run)
         graph = read_graph(run)
         drop_leftovers(run, graph)
@@ -214,18 +225,18 @@ class WebCrawl:
         """Why the start could not be read, unless another seed could."""
         run, url = self._run, self._frontier.scope.start
         starts = run.entries.by_url(run.source.id, [url, run.source.address, *run.source.options.seeds])
-        reasons = [
+        causes = [
             _unread_because(start)
             for start in starts.values()
             if start.url == url or start.state != State.PASSED
         ]
         return (
-            f"{url} cannot be read: {_unread_because(starts[url])}."
-            if url in starts and all(reasons)
+            msg("{address} cannot be read: {cause}.", address=url, cause=_unread_because(starts[url]))
+            if url in starts and all(causes)
             else None
         )
 
 
 def _unread_because(start: Entry) -> str | None:
-    kept_after_a_failure = start.state == State.READ and not (start.reason or "").startswith(REDIRECTS)
-    return start.reason if kept_after_a_failure or start.state in (State.FAILED, State.SKIPPED) else None
+    kept_after_a_failure = start.state == State.READ and not reasons.REDIRECT.matches(start.reason)
+    return start.why if kept_after_a_failure or start.state in (State.FAILED, State.SKIPPED) else None

@@ -12,9 +12,9 @@ import numpy as np
 from xunmi.catalog.database import chunks
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.web.traps import alias
+from xunmi.model import reasons
 from xunmi.model.entry import Entry, Role, State
 
-COPY_OF = "it is indexed as "
 # A template that names one address as canonical for all pages is a mistake, and would empty the site.
 _MAX_UNLIKE_COPIES = 3
 
@@ -47,9 +47,9 @@ def merge_copies(run: CrawlRun) -> None:
     for entry in entries:
         original = originals.get(entry.id)
         state = State.COPY if original else State.READ
-        if entry.state != state or (original and entry.reason != COPY_OF + original):
+        if entry.state != state or (original and reasons.COPY.argument_of(entry.reason) != original):
             run.report.added += (state == State.READ) - (entry.state == State.READ)
-            entry.state, entry.reason = state, original and COPY_OF + original
+            entry.state, entry.reason = state, reasons.COPY(url=original).stored if original else None
             changed.append(entry)
     if run.report.added < 0:
         run.report.removed, run.report.added = run.report.removed - run.report.added, 0

@@ -11,24 +11,22 @@ from xunmi.catalog.edits import Edit
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.reading import strip
 from xunmi.crawl.web.attachments import role_of
-from xunmi.crawl.web.scope import OUTSIDE, SiteScope
+from xunmi.crawl.web.scope import SiteScope
 from xunmi.crawl.web.traps import TWIN
+from xunmi.model import reasons
 from xunmi.model.content import SITEMAP, Links, anchor_text, unpack_links
 from xunmi.model.entry import Due, Entry, Role, State
 from xunmi.model.filetypes import type_of
+from xunmi.model.reasons import Reason
 from xunmi.model.urls import origin_of, path_and_name
-from xunmi.sources.web.messages import ROBOTS
 
-REDIRECTS = "it redirects to "
 DEFAULT_MAX_PAGES = 5_000_000
-TOO_MANY = "the source has as many addresses as --max-pages allows"
 # Depths of this many addresses are kept at hand, which spares the catalog most look-ups.
 _REMEMBERED = 200_000
 # A file, or an address with a query, waits as if it were this many links further; a well-linked page less.
 _LATER, _SOONER_BY_STANDING = 0.5, 10
 
 MAX_CHAIN = 10
-ENDLESS = "it redirects without end"
 
 
 class Found(Struct, frozen=True):
@@ -38,23 +36,23 @@ class Found(Struct, frozen=True):
     depth: int
     """Of what it links to."""
     links: Links
-    suspect: Callable[[str], str | None] | None = None
+    suspect: Callable[[str], Reason | None] | None = None
 
 
-def found_on(page: Entry, links: Links, suspect: Callable[[str], str | None] | None = None) -> Found:
+def found_on(page: Entry, links: Links, suspect: Callable[[str], Reason | None] | None = None) -> Found:
     """A redirect is no step."""
-    return Found(page.url, page.depth + (not (page.reason or "").startswith(REDIRECTS)), links, suspect)
+    return Found(page.url, page.depth + (not reasons.REDIRECT.matches(page.reason)), links, suspect)
 
 
 def is_redirect(entry: Entry) -> bool:
     """And nothing more: a page that redirects only for now keeps its text."""
-    return entry.state == State.PASSED and (entry.reason or "").startswith(REDIRECTS)
+    return entry.state == State.PASSED and reasons.REDIRECT.matches(entry.reason)
 
 
 def _awaits_a_better_link(entry: Entry) -> bool:
     if entry.state == State.SKIPPED:
-        return entry.reason == TWIN or (
-            entry.reason == OUTSIDE and "?" in entry.url and entry.role == Role.PAGE
+        return entry.reason == TWIN.stored or (
+            entry.reason == reasons.OUTSIDE.stored and "?" in entry.url and entry.role == Role.PAGE
         )
     return entry.role == Role.ATTACHMENT and not entry.anchors
 
@@ -127,7 +125,7 @@ class Frontier:
         nearest_first = sorted((e.url not in self.scope.starts, e.depth, e.id) for e in self._counted())
         for ids in chunks([id for may_go, _, id in nearest_first[self._most :] if may_go]):
             entries = run.entries.by_id(ids)
-            run.report.removed += sum(self._judge(entry, TOO_MANY) for entry in entries)
+            run.report.removed += sum(self._judge(entry, reasons.TOO_MANY_PAGES) for entry in entries)
             edit.forget_contents(ids)
             edit.update(entries)
 
@@ -143,7 +141,7 @@ class Frontier:
         if not _awaits_a_better_link(entry) or (lot.suspect and lot.suspect(entry.url)):
             return False
         role = role_of(entry.url, entry.name, label)
-        if entry.reason != TWIN and not (anchor_text(label) and Role.ATTACHMENT in (role, entry.role)):
+        if entry.reason != TWIN.stored and not (anchor_text(label) and Role.ATTACHMENT in (role, entry.role)):
             return False
         entry.role, entry.referrer, entry.anchors = max(role, entry.role), lot.page, anchor_text(label)
         if entry.state != State.SKIPPED and entry.due == Due.NOTHING:
@@ -172,17 +170,17 @@ class Frontier:
         self._run.report.skipped += entry.state == State.SKIPPED
         return entry
 
-    def _judge(self, entry: Entry, suspicion: str | None = None) -> bool:
+    def _judge(self, entry: Entry, suspicion: Reason | None = None) -> bool:
         """Set the entry's state and turn by the rules, and say whether that takes it out of the index."""
         searchable, skipped = entry.searchable, entry.state == State.SKIPPED
         admitted = entry.state not in (State.SKIPPED, State.WAITING)
         refusal = self.scope.refusal(entry.url, entry.depth, entry.role, entry.anchors, admitted=admitted)
         reason = refusal or suspicion
-        if reason or (skipped and self._room <= 0 and entry.referrer and (reason := TOO_MANY)):
-            strip(entry, State.SKIPPED, reason)
+        if reason or (skipped and self._room <= 0 and entry.referrer and (reason := reasons.TOO_MANY_PAGES)):
+            strip(entry, State.SKIPPED, reason.stored)
             entry.due, entry.version, entry.recheck, entry.gone = Due.NOTHING, None, None, False
             self._room += not skipped
-        elif skipped and entry.reason != ROBOTS:
+        elif skipped and entry.reason != reasons.ROBOTS.stored:
             entry.state, entry.reason, entry.due = State.WAITING, None, Due.VISIT
             self._room -= _takes_room(entry)
             self.newly_due[entry.origin] += 1

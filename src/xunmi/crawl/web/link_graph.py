@@ -18,7 +18,8 @@ from xunmi.catalog.database import chunks
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.web.answers import GONE
 from xunmi.crawl.web.frontier import Frontier, is_redirect
-from xunmi.crawl.web.traps import TRAP, alias
+from xunmi.crawl.web.traps import alias
+from xunmi.model import reasons
 from xunmi.model.content import anchor_text, unpack_links, unpack_text
 from xunmi.model.entry import Entry, Role, State
 
@@ -33,7 +34,7 @@ _DAMPING, _ROUNDS = 0.85, 20
 _RANK_RATIO, _STEP, _MAX_STEPS = 3, 0.05, 4
 _EDGES_AT_ONCE = 1 << 20
 
-_SAYS_GONE = tuple(f" {status}" for status in GONE)
+_SAYS_GONE = {reasons.HTTP_STATUS(status=status).stored for status in GONE}
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def read_graph(run: CrawlRun) -> LinkGraph:
     rows = array("q")
     for page in run.entries.pages(run.source.id):
         for entry in page:
-            if entry.state != State.SKIPPED or (entry.reason or "").startswith(TRAP):
+            if entry.state != State.SKIPPED or reasons.TRAP.matches(entry.reason):
                 role = _NO_ROLE if entry.role != Role.SITEMAP and is_redirect(entry) else entry.role
                 rows.extend((entry.id, hash(entry.url), hash(entry.referrer), role))
     table = np.frombuffer(rows, np.int64).reshape(-1, 4)
@@ -179,7 +180,9 @@ def drop_leftovers(run: CrawlRun, graph: LinkGraph) -> None:
 
 def _is_idle(entry: Entry) -> bool:
     """What has gone or moved stays until it has said so twice, so that `why` can tell of it."""
-    gone = entry.state == State.FAILED and (entry.reason or "").endswith(_SAYS_GONE)
+    gone = (
+        entry.state == State.FAILED and (why := entry.why) is not None and why.root_cause.stored in _SAYS_GONE
+    )
     return entry.state in (State.COPY, State.SKIPPED) or (entry.calm > 0 and (gone or is_redirect(entry)))
 
 

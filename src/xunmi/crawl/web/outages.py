@@ -19,8 +19,8 @@ import xxhash
 from xunmi.crawl.brake import MIN_EMPTIED
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.web.answers import Answer
-from xunmi.crawl.web.frontier import REDIRECTS
 from xunmi.crawl.web.parsing import Page, normal
+from xunmi.model import reasons
 from xunmi.model.content import NO_DETAILS, Content, unpack_links, unpack_text
 from xunmi.model.entry import Entry, Role, State
 from xunmi.model.urls import origin_of, readable
@@ -74,7 +74,7 @@ def of_text(entry: Entry, packed_text: bytes | None, new: Content, *, titles_onl
 
 def of_redirect(entry: Entry, target: str) -> Signature | None:
     """None if the entry has led there before. Of the query, only words of its own address count."""
-    if target == entry.url or entry.reason == REDIRECTS + target:
+    if target == entry.url or reasons.REDIRECT.argument_of(entry.reason) == target:
         return None
     address, _, query = target.partition("?")
     words = set(_WORD.findall(entry.path))

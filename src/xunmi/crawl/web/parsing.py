@@ -42,7 +42,7 @@ Parsed = Page | Sitemap | Unreadable | Needs
 def parse_all(
     plugins: Plugins, boilerplate: frozenset[str], bodies: Sequence[tuple[Raw, bool | None]]
 ) -> list[Parsed]:
-    """Each body comes with whether it is a guide: yes, no, or None for perhaps."""
+    """Each body comes with whether it is a sitemap or a feed: yes, no, or None for perhaps."""
     return [_parse(plugins, boilerplate, raw, sitemap) for raw, sitemap in bodies]
 
 

@@ -11,13 +11,13 @@ from xunmi.catalog.edits import Edit
 from xunmi.crawl.brake import MIN_EMPTIED, Brake
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.reading import strip
-from xunmi.crawl.web.answers import NOINDEX, redirect_links
-from xunmi.crawl.web.frontier import MAX_CHAIN, REDIRECTS
+from xunmi.crawl.web.answers import redirect_links
+from xunmi.crawl.web.frontier import MAX_CHAIN
 from xunmi.crawl.web.intake import ResponseWriter
 from xunmi.crawl.web.outages import in_outage
+from xunmi.model import reasons
 from xunmi.model.content import Content, pack_links
 from xunmi.model.entry import Entry, State
-from xunmi.sources.web.messages import PRIVATE, ROBOTS
 
 _PROBES = 4
 
@@ -81,7 +81,7 @@ class Removals:
         doubts = self._in_doubt()
         has_begun = bool(sound) and all(id in doubts for id in sound)
         if has_begun or (is_partial and Brake(run, self._newest, list(doubts)).trips(sampled_one_in)):
-            settled = run.entries.settled_addresses(run.source.id, ROBOTS)
+            settled = run.entries.settled_addresses(run.source.id, reasons.ROBOTS.stored)
             self._visit([id for id, _ in settled if id not in doubts])
         elif doubted and doubted[0] not in doubts:
             self._visit(doubted[1:])
@@ -129,11 +129,15 @@ class Removals:
                 edit.store(
                     [(entry.id, Content("", b"", None, links=pack_links(redirect_links(entry, target))))]
                 )
-            elif entry.reason == NOINDEX:
+            elif entry.reason == reasons.NOINDEX.stored:
                 state = State.PASSED
                 edit.replace_text(entry.id, b"")
             else:
-                state = State.SKIPPED if entry.reason in (ROBOTS, PRIVATE) else State.FAILED
+                state = (
+                    State.SKIPPED
+                    if entry.reason in (reasons.ROBOTS.stored, reasons.PRIVATE.stored)
+                    else State.FAILED
+                )
                 edit.forget_contents([entry.id])
             strip(entry, state, entry.reason)
             entry.gone = False
@@ -142,5 +146,4 @@ class Removals:
 
 
 def _target_of(entry: Entry) -> str | None:
-    reason = entry.reason or ""
-    return reason.removeprefix(REDIRECTS) if reason.startswith(REDIRECTS) else None
+    return reasons.REDIRECT.argument_of(entry.reason)

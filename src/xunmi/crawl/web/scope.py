@@ -3,20 +3,19 @@
 import re
 from collections.abc import Sequence
 
-from xunmi.crawl.rules import NOT_INCLUDED, Rules, plugin_refusal
+from xunmi.crawl.rules import Rules, plugin_refusal
 from xunmi.crawl.url_filter import UrlFilter
 from xunmi.crawl.web.attachments import names_a_file
 from xunmi.crawl.web.parsing import normal
 from xunmi.crawl.web.traps import trap_in
+from xunmi.model import reasons
 from xunmi.model.entry import Role
+from xunmi.model.reasons import Reason
 from xunmi.model.source import ANY_HOST, Source
 from xunmi.model.urls import host_of, in_domains, path_and_name
 from xunmi.plugins import Plugins
 
 DEFAULT_DEPTH = 500
-OUTSIDE = "it is outside the source's hosts and folders"
-TOO_DEEP = "it is too many links from the start"
-SIGNS_OUT = "following it would sign the crawler out"
 
 _SIGN_OUT = re.compile(
     r"(?:(?<![a-z])[ls]|[LS])(?i:(?:og(?:in)?|ign)[-_]?(?:out|off))(?![a-z])|(?i:/(?:exit|quit)\b)"
@@ -31,9 +30,9 @@ def _place(url: str) -> str:
     return url.partition("://")[2].removeprefix("www.")
 
 
-def _respelled(plugins: Plugins, url: str) -> str | None:
+def _respelled(plugins: Plugins, url: str) -> Reason | None:
     """For an address that was taken before the plugin came."""
-    return None if normal(plugins, url) == url else "a plugin skips it: it has another normal form"
+    return None if normal(plugins, url) == url else reasons.PLUGIN_SKIPS(cause=reasons.NOT_NORMAL)
 
 
 class SiteScope:
@@ -58,12 +57,12 @@ class SiteScope:
 
     def refusal(
         self, url: str, depth: int, role: Role = Role.PAGE, label: str = "", *, admitted: bool = False
-    ) -> str | None:
+    ) -> Reason | None:
         """Why the address is not requested. One that was `admitted` before is not lost to a slow rule."""
         if url in self.starts:
             return None
         if not (self.holds(url) or (role != Role.PAGE and _place(url).partition("/")[0] in self._folders)):
-            return OUTSIDE
+            return reasons.OUTSIDE
         if self._rules:
             path = path_and_name(url)[0]
             if reason := self._excluded(path):
@@ -72,16 +71,16 @@ class SiteScope:
                 self._rules.may_lead_to_included(path) and not names_a_file(path)
             )
             if not self._included(path) and not leads_on:
-                return NOT_INCLUDED
+                return reasons.NOT_INCLUDED
         if self._signed_in and (_SIGN_OUT.search(url) or _SAYS_SIGN_OUT.fullmatch(label)):
-            return SIGNS_OUT
+            return reasons.SIGNS_OUT
         return (
             (self._filter.refusal(url, admitted=admitted) if role != Role.SITEMAP else None)
             or (self._plugins and plugin_refusal(self._plugins, url))
             or (self._normalizers and _respelled(self._normalizers, url))
             or trap_in(url)
             # What a sitemap names is one link further.
-            or (TOO_DEEP if depth + (role == Role.SITEMAP) > self._depth else None)
+            or (reasons.TOO_MANY_LINKS if depth + (role == Role.SITEMAP) > self._depth else None)
         )
 
     def holds(self, url: str) -> bool:
@@ -97,11 +96,11 @@ class SiteScope:
             _place(origin) in self._folders or in_domains(host_of(origin), self._domains)
         )
 
-    def passing(self, path: str) -> str | None:
+    def passing(self, path: str) -> Reason | None:
         """Why a page that is requested is good for its links only."""
-        return self._excluded(path) or (None if self._included(path) else NOT_INCLUDED)
+        return self._excluded(path) or (None if self._included(path) else reasons.NOT_INCLUDED)
 
-    def passing_file(self, path: str, name: str) -> str | None:
+    def passing_file(self, path: str, name: str) -> Reason | None:
         """The same for a file, whose globs may also be meant for a name that its address does not show."""
         named = f"{path.partition('?')[0].rpartition('/')[0]}/{name}"
         return (
@@ -110,7 +109,7 @@ class SiteScope:
             or (None if self._included(named) else self.passing(path))
         )
 
-    def _excluded(self, path: str) -> str | None:
+    def _excluded(self, path: str) -> Reason | None:
         """A glob may be meant for the path with its query or without."""
         rules = self._rules
         return (rules.exclusion(path) or rules.exclusion(path.partition("?")[0])) if rules else None

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Collection
 
 from xunmi.crawl.web.attachments import names_a_file
+from xunmi.model import reasons
+from xunmi.model.reasons import Reason
 
-TRAP = "it looks like a trap: "
-_GROWING = TRAP + "its address repeats itself"
-TWIN = TRAP + "it is linked from a page that the site serves under ever new addresses"
-_CALENDAR = TRAP + "a calendar whose pages differ only in their dates"
-_CHAIN = TRAP + "a long chain of pages that differ only in their numbers"
+_GROWING = reasons.TRAP(cause=reasons.REPEATING_ADDRESS)
+TWIN = reasons.TRAP(cause=reasons.TWIN_PAGE)
+_CALENDAR = reasons.TRAP(cause=reasons.CALENDAR)
+_CHAIN = reasons.TRAP(cause=reasons.NUMBERED_CHAIN)
 
 _MAX_REPEATS = 3
 _MAX_SEGMENTS = 40
@@ -50,7 +51,7 @@ def alias(url: str) -> str:
     return _INDEX_PAGE.sub("", _TOKEN.sub("*", folder + slash) + name)
 
 
-def trap_in(url: str) -> str | None:
+def trap_in(url: str) -> Reason | None:
     path, _, query = url.partition("?")
     if path.count("/") > _MAX_SEGMENTS or query.count("amp;") > _MAX_REPEATS or "%252525" in url:
         return _GROWING
@@ -81,7 +82,7 @@ class Traps:
 
     def verdict(
         self, url: str, referrer: str | None, identity: int | None, outline: int, links: Collection[str]
-    ) -> Callable[[str], str | None] | None:
+    ) -> Callable[[str], Reason | None] | None:
         """What says, of each new link on this page, why it is not to be followed. None trusts them all."""
         for remembered in (self._pages, self._outlines, self._chains):
             if len(remembered) > _REMEMBERED:

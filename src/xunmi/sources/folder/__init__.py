@@ -11,7 +11,10 @@ import msgspec
 import xxhash
 
 from xunmi.errors import SourceError
+from xunmi.messages import known, msg
+from xunmi.model import reasons
 from xunmi.model.permissions import OPEN_TO_ALL, Acl, PermissionSet
+from xunmi.model.reasons import Reason
 from xunmi.model.source import Root
 from xunmi.sources.folder.permissions import mounts, read_acl, restriction
 from xunmi.sources.throttle import CHUNK_BYTES, Throttle
@@ -110,7 +113,8 @@ class FolderTree:
         """Nothing stays open between calls."""
 
     def _out_of_reach(self, error: OSError) -> SourceError:
-        return SourceError(f"The folder {self._label} cannot be read: {error.strerror}.")
+        cause = known(error.strerror or "")
+        return SourceError(msg("The folder {path} cannot be read: {cause}.", path=self._label, cause=cause))
 
     def _status(self, path: bytes) -> os.stat_result:
         try:
@@ -122,7 +126,7 @@ class FolderTree:
     def _real(self, path: bytes) -> bytes:
         real = os.path.realpath(self._inside + path.lstrip(b"/"))
         if not self._holds(real):
-            raise PermissionError(0, "It is a link that leads out of the folder")
+            raise PermissionError(0, reasons.LINK_LEADS_OUT)
         return real
 
     def _holds(self, real: bytes) -> bool:
@@ -133,7 +137,7 @@ class FolderTree:
         file = open(self._real(path), "rb", opener=lambda name, flags: os.open(name, flags | _NO_WAITING))  # noqa: SIM115
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             file.close()
-            raise PermissionError(0, "It is not a regular file")
+            raise PermissionError(0, reasons.SPECIAL_FILE)
         return file
 
     def _list(
@@ -202,8 +206,8 @@ def _is_junction(status: os.stat_result) -> bool:
 
 def _clause(error: OSError) -> str:
     text = error.strerror or str(error)
-    return text[:1].lower() + text[1:]
+    return text if isinstance(text, Reason) else reasons.of_os_error(error, text[:1].lower() + text[1:])
 
 
 def _unreadable(error: OSError) -> SourceError:
-    return SourceError(f"The file cannot be read: {_clause(error)}.")
+    return SourceError(msg("The file cannot be read: {cause}.", cause=_clause(error)))

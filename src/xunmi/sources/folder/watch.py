@@ -12,6 +12,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, EventEmitter
 
+from xunmi.messages import known, msg
 from xunmi.sources.folder.permissions import mounts
 
 # Opening and reading are left out, or our own reading would wake us.
@@ -27,11 +28,11 @@ _MAX_FOLDERS = 20_000
 _SECONDS_BETWEEN_CHECKS = 1.0
 # While watching does not work, everything is listed this often, and watching is tried again.
 RESCAN_SECONDS = 300.0
-_LIMITS = {
-    errno.ENOSPC: (
+WATCH_LIMITS = {
+    errno.ENOSPC: msg(
         "the system's limit on watched folders is reached (on Linux, raise fs.inotify.max_user_watches)"
     ),
-    errno.EMFILE: (
+    errno.EMFILE: msg(
         "the system's limit on open files or on programs that watch is reached "
         "(on Linux, raise fs.inotify.max_user_instances)"
     ),
@@ -101,8 +102,14 @@ class Watcher(events.FileSystemEventHandler):
     def cannot_watch(self, path: object, error: OSError) -> None:
         root = os.path.join(self._root, b"")
         if isinstance(path, bytes | str) and os.path.join(os.fsencode(path), b"").startswith(root):
-            cause = _LIMITS.get(error.errno or 0, f"it cannot be watched ({error.strerror})")
-            self.problem = f"{cause}, so the folder is listed every {RESCAN_SECONDS / 60:g} minutes instead"
+            cause = WATCH_LIMITS.get(
+                error.errno or 0, msg("it cannot be watched ({cause})", cause=known(error.strerror or ""))
+            )
+            self.problem = msg(
+                "{cause}, so the folder is listed every {minutes} minutes instead",
+                cause=cause,
+                minutes=f"{RESCAN_SECONDS / 60:g}",
+            )
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         if isinstance(event, events.EventsLostEvent):
@@ -142,7 +149,7 @@ class Watcher(events.FileSystemEventHandler):
         except OSError as error:
             self.cannot_watch(self._root, error)
         except queue.Empty:  # On Windows, the thread that opens the folder has failed or is late.
-            self.cannot_watch(self._root, OSError(errno.ETIMEDOUT, "it could not be opened in time"))
+            self.cannot_watch(self._root, OSError(errno.ETIMEDOUT, msg("it could not be opened in time")))
         self._note({None})
 
     def _stop(self) -> None:

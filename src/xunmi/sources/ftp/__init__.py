@@ -8,6 +8,7 @@ connections that `dialer` logs in. `lister` and `download` are what the threads 
 from collections.abc import Generator, Sequence
 
 from xunmi.errors import SourceError
+from xunmi.messages import msg
 from xunmi.model.source import Login, Options
 from xunmi.sources.ftp.address import parse_address
 from xunmi.sources.ftp.batch import Batch
@@ -57,7 +58,13 @@ class FtpTree:
             try:
                 self._lister = Lister(paths, self._pool.call(survey.run))
             except REFUSED as error:
-                raise SourceError(f"{self._label(paths.start)} cannot be listed: {explain(error)}.") from None
+                raise SourceError(
+                    msg(
+                        "{address} cannot be listed: {cause}.",
+                        address=self._label(paths.start),
+                        cause=explain(error),
+                    )
+                ) from None
             first = folders[0]
             if first.path == paths.start and survey.listing.lines:
                 yield self._lister.read(first, survey.listing)
@@ -93,7 +100,13 @@ class FtpTree:
             try:
                 self._paths = self._pool.call(self._find_start)
             except REFUSED as error:
-                raise SourceError(f"{self._address.server} cannot be read: {explain(error)}.") from None
+                raise SourceError(
+                    msg(
+                        "{address} cannot be read: {cause}.",
+                        address=self._address.server,
+                        cause=explain(error),
+                    )
+                ) from None
         return self._paths
 
     def _find_start(self, connection: Connection) -> Paths:

@@ -5,6 +5,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from msgspec import Struct
 
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 
 
 class Address(Struct, frozen=True):
@@ -23,9 +24,9 @@ def parse_address(address: str) -> Address:
         port = parts.port
         (parts.hostname or "").encode("idna")
     except ValueError:
-        raise UsageError("The FTP address has a malformed host or port.") from None
+        raise UsageError(msg("The FTP address has a malformed host or port.")) from None
     if parts.scheme not in ("ftp", "ftps") or not parts.hostname:
-        raise UsageError("An FTP address looks like ftp://host/folder/ or ftps://host/folder/.")
+        raise UsageError(msg("An FTP address looks like ftp://host/folder/ or ftps://host/folder/."))
     folders: list[bytes] = []
     for name in unquote_to_bytes(parts.path).split(b"/"):
         if name == b"..":

@@ -16,9 +16,11 @@ from contextlib import suppress
 from functools import cached_property
 
 from xunmi.errors import SourceError
+from xunmi.messages import Advice, msg
+from xunmi.model import reasons
 from xunmi.model.tls import client_context, explain_handshake, may_be_old
 from xunmi.sources.ftp.address import Address
-from xunmi.sources.ftp.replies import HandshakeError, TooLong, Unsendable
+from xunmi.sources.ftp.replies import TooLong, Unsendable
 from xunmi.sources.throttle import Throttle
 
 #: Seconds of silence after which a server is given up on.
@@ -87,12 +89,14 @@ class Trust:
             sock.do_handshake()
         except OSError as error:
             if may_be_old(error):
-                raise HandshakeError(explain_handshake(error, old=self._old)) from None
+                raise OSError(explain_handshake(error, old=self._old)) from None
             raise
         if self._pin and (found := _fingerprint(sock)) != self._pin:
             raise SourceError(
-                f"{self._address.server} showed a certificate other than the pinned one. "
-                f"If it was replaced on purpose, add the source again with: --pin {found}"
+                msg(
+                    "{address} showed a certificate other than the pinned one.", address=self._address.server
+                ),
+                Advice("pin_new_certificate", {"pin": found}),
             )
 
     def distrust(self, sock: socket.socket, reason: str) -> SourceError:
@@ -101,8 +105,12 @@ class Trust:
         with context.wrap_socket(sock, server_hostname=self._address.host) as unverified:
             found = _fingerprint(unverified)
         return SourceError(
-            f"{self._address.server} has a certificate that is not trusted ({reason.rstrip('.')}). "
-            f"If this SHA-256 fingerprint is the server's own, add the source again with: --pin {found}"
+            msg(
+                "{address} has a certificate that is not trusted ({cause}).",
+                address=self._address.server,
+                cause=reason.rstrip("."),
+            ),
+            Advice("pin_certificate", {"pin": found}),
         )
 
 
@@ -153,7 +161,7 @@ class Connection(ftplib.FTP):
         """Send commands at once, without waiting for replies."""
         lines = list(commands)
         if not all(map(is_sendable, lines)):
-            raise Unsendable("its name holds a line break, which FTP cannot send")
+            raise Unsendable(reasons.LINE_BREAK)
         self.sock.settimeout(REPLY_SECONDS)
         self.sock.sendall("".join(f"{line}\r\n" for line in lines).encode("latin-1"))
 
@@ -207,7 +215,7 @@ class Connection(ftplib.FTP):
             self._buffer += data
         if not found or found.start() > limit:
             self.close()
-            raise TooLong(f"the server's answer is longer than {limit:,} bytes")
+            raise TooLong(reasons.TOO_MANY_BYTES(limit=f"{limit:,}"))
         return found.end()
 
     def putline(self, line: str) -> None:

@@ -9,6 +9,7 @@ from contextlib import nullcontext, suppress
 from enum import Enum, auto
 
 from xunmi.errors import LoginRefused, SourceBusy, SourceError
+from xunmi.messages import Advice, msg
 from xunmi.model.source import Login, Options
 from xunmi.sources.ftp.address import Address
 from xunmi.sources.ftp.connection import Connection, Trust, is_sendable
@@ -72,7 +73,7 @@ class Dialer:
         self._trust = Trust(address, options.pin, old=options.old_tls)
         self._throttle = Throttle(options.bandwidth)
         self._one_password_at_a_time = threading.Lock() if login else nullcontext()
-        self._refusal: str | None = None
+        self._is_refused = False
 
     def new_connection(self) -> Connection:
         return Connection(self._throttle, self._trust)
@@ -83,8 +84,8 @@ class Dialer:
 
     def dial(self, connection: Connection) -> bool:
         """Connect and log in. False means that a new connection must be tried, in the way just learnt."""
-        if self._refusal:
-            raise LoginRefused(self._refusal)
+        if self._is_refused:
+            raise self._login_refused()
         try:
             if not self._greet(connection):
                 return False
@@ -98,9 +99,15 @@ class Dialer:
                 return False
             if is_crowded(str(error)):
                 raise SourceBusy(
-                    f"{self.server} has no connection to spare: {self._explain(error)}."
+                    msg(
+                        "{address} has no connection to spare: {cause}.",
+                        address=self.server,
+                        cause=self._explain(error),
+                    )
                 ) from None
-            raise SourceError(f"{self.server} turned us away: {self._explain(error)}.") from None
+            raise SourceError(
+                msg("{address} turned us away: {cause}.", address=self.server, cause=self._explain(error))
+            ) from None
         if connection.is_secure:
             self._protect_data(connection)
         if self.features is None:
@@ -130,7 +137,12 @@ class Dialer:
         self.greeting = _await_greeting(connection)
         if self._security is Security.EXPLICIT:
             if not _agrees_to_tls(connection):
-                raise SourceError(f"{self.server} does not offer TLS. Use ftp:// and no --pin to do without.")
+                raise SourceError(
+                    msg(
+                        "{address} does not offer TLS. Use ftp:// and no --pin to do without.",
+                        address=self.server,
+                    )
+                )
             connection.start_tls()
         return True
 
@@ -140,7 +152,11 @@ class Dialer:
             connection.voidcmd("PROT P")
         except ftplib.error_perm as error:
             raise SourceError(
-                f"{self.server} will not send files over TLS: {self._explain(error)}."
+                msg(
+                    "{address} will not send files over TLS: {cause}.",
+                    address=self.server,
+                    cause=self._explain(error),
+                )
             ) from None
 
     def _name_user(self, connection: Connection, user: str) -> str:
@@ -180,8 +196,8 @@ class Dialer:
         user, password = self._spell_login(connection)
         reply = ""
         with self._one_password_at_a_time:
-            if self._refusal:
-                raise LoginRefused(self._refusal)
+            if self._is_refused:
+                raise self._login_refused()
             try:
                 reply = self._name_user(connection, user)
                 if reply.startswith("3"):
@@ -189,28 +205,34 @@ class Dialer:
             except ftplib.Error as error:
                 if str(error).startswith("332"):
                     raise SourceError(
-                        f"{self.server} asks for an account, which Xunmi cannot send."
+                        msg("{address} asks for an account, which Xunmi cannot send.", address=self.server)
                     ) from None
                 if is_crowded(str(error)) or (wants_tls(str(error)) and not connection.is_secure):
                     raise
                 # vsftpd reports faults in its own set-up as "500 OOPS".
                 if str(error).startswith("500 OOPS") or (str(error).startswith("4") and not reply):
                     raise
-                self._refusal = self._describe_refusal()
-                raise LoginRefused(self._refusal) from None
+                self._is_refused = True
+                raise self._login_refused() from None
 
-    def _describe_refusal(self) -> str:
-        again = f"xunmi add {self.server.replace('://', '://USER@')}/…"
+    def _login_refused(self) -> LoginRefused:
+        again = {"login": self.server.replace("://", "://USER@")}
         if self._login is None:
-            return f"{self.server} refused an anonymous login. Give a user name and password with: {again}"
-        return f'{self.server} refused the password for "{self._login.user}". Set it again with: {again}'
+            problem = msg("{address} refused an anonymous login.", address=self.server)
+            return LoginRefused(problem, Advice("give_ftp_login", again))
+        problem = msg(
+            '{address} refused the password for "{user}".', address=self.server, user=self._login.user
+        )
+        return LoginRefused(problem, Advice("set_ftp_password", again))
 
     def _spell_login(self, connection: Connection) -> tuple[str, str]:
         """The one spelling that gets tried: a second guess would count as a wrong password."""
         login = self._login or _ANONYMOUS
         both = login.user + login.password
         if not is_sendable(both):
-            raise LoginRefused(f"The login for {self.server} holds a line break, which FTP cannot send.")
+            raise LoginRefused(
+                msg("The login for {address} holds a line break, which FTP cannot send.", address=self.server)
+            )
         encoding = self._encoding or "utf-8"
         if not both.isascii() and not self._encoding:
             features = ask_features(connection)
@@ -222,12 +244,19 @@ class Dialer:
                 text.encode(encoding).decode("latin-1") for text in (login.user, login.password)
             )
         except UnicodeEncodeError:
-            raise LoginRefused(f"The login for {self.server} cannot be written in {encoding}.") from None
+            raise LoginRefused(
+                msg(
+                    "The login for {address} cannot be written in {encoding}.",
+                    address=self.server,
+                    encoding=encoding,
+                )
+            ) from None
         return user, password
 
     def _explain(self, error: Exception) -> str:
         password = self._login.password if self._login else ""
-        return explain(error).replace(password, "…") if password else explain(error)
+        reason = explain(error)
+        return reason.replace(password, "…") if password and password in reason else reason
 
 
 def _speaks_first(sock: socket.socket) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Generator, Iterator, Sequence
 from msgspec import Struct
 
 from xunmi.errors import SourceError
+from xunmi.messages import msg
 from xunmi.sources.ftp.connection import Connection
 from xunmi.sources.ftp.parse import read_stamp
 from xunmi.sources.ftp.paths import Paths
@@ -138,7 +139,12 @@ def stream_file(pool: Pool, file: str, offset: int, label: str) -> Generator[byt
                 pool.stand_aside()
                 stamp = ask_number(connection, "MDTM", file)
                 if position > offset and (not stamp or stamp != version):
-                    raise SourceError(f"{label} was cut off, and may have changed since. Download it again.")
+                    raise SourceError(
+                        msg(
+                            "{address} was cut off, and may have changed since. Download it again.",
+                            address=label,
+                        )
+                    )
                 version = stamp
                 with Transfer(connection, "RETR", file, offset=position) as transfer:
                     for chunk in transfer:
@@ -148,4 +154,6 @@ def stream_file(pool: Pool, file: str, offset: int, label: str) -> Generator[byt
         except (*BROKEN, *REFUSED) as error:
             failures = 0 if position > resumed_at else failures + pool.is_to_blame(connection)
             if failures >= ATTEMPTS or isinstance(error, REFUSED):
-                raise SourceError(f"{label} cannot be read: {explain(error)}.") from None
+                raise SourceError(
+                    msg("{address} cannot be read: {cause}.", address=label, cause=explain(error))
+                ) from None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
+from xunmi.model import reasons
 from xunmi.sources.ftp.connection import IAC, Connection, is_sendable
 from xunmi.sources.ftp.parse import ListParser, Parsed, parse_mlsd
 from xunmi.sources.ftp.paths import LoopGuard, Paths
@@ -126,9 +127,7 @@ class Lister:
             return self.give_up(request, detour)
         raw = list_here(connection, "MLSD" if self.style.mlsd else self.style.list_command)
         if not raw.lines and not raw.problem and self.style.shows_dots:
-            return self.give_up(
-                request, "the server sent an empty listing, as it does for unreadable folders"
-            )
+            return self.give_up(request, reasons.EMPTY_LISTING)
         if doubt and not raw.problem and raw.lines.count(b"\n") <= doubt.length:
             self._stat_lines = max(self._stat_lines, doubt.length)
         return self.read(request, raw, connection)
@@ -137,7 +136,7 @@ class Lister:
         """Make a listing of raw lines. Those from `MLSD` need the connection, still in their folder."""
         digest = _digest(raw.lines)
         if self._loops.is_loop(request.path, digest):
-            return self.give_up(request, "it repeats the folders above it, as a link to one of them would")
+            return self.give_up(request, reasons.FOLDER_LOOP)
         if digest == request.digest and not raw.problem:
             return Listing(request.path, digest=digest, unchanged=True)
         if self.style.mlsd and connection:
@@ -147,7 +146,7 @@ class Lister:
             parsed = self._parser.parse(raw.lines)
         problem = raw.problem
         if parsed.unreadable and not problem:
-            problem = f'a line of its listing cannot be read: "{quote(parsed.unreadable[0])}"'
+            problem = reasons.BAD_LISTING(line=quote(parsed.unreadable[0]))
         return Listing(request.path, parsed.items, problem, None if problem else digest)
 
     def _drop_linked_folders(self, connection: Connection, parsed: Parsed) -> None:

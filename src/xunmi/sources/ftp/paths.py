@@ -7,6 +7,8 @@ from contextlib import suppress
 from msgspec import Struct
 
 from xunmi.errors import SourceError
+from xunmi.messages import msg
+from xunmi.model import reasons
 from xunmi.sources.ftp.address import Address
 from xunmi.sources.ftp.connection import Connection
 from xunmi.sources.ftp.replies import REFUSED, explain, quote
@@ -47,7 +49,7 @@ class Paths(Struct, frozen=True):
             a == b or not _PLAIN_NAME.fullmatch(a) for a, b in zip(ours, theirs, strict=True)
         ):
             return None
-        return f"it is a link to {quote(found.encode('latin-1')) or '/'}, and links are not followed"
+        return reasons.FOLDER_LINK(path=quote(found.encode("latin-1")) or "/")
 
 
 class LoopGuard:
@@ -78,7 +80,13 @@ def find_start(connection: Connection, address: Address, encoding: str | None, h
     except REFUSED as error:
         respelt = None if start.isascii() else _respell(connection, address, encoding, home)
         if respelt is None:
-            raise SourceError(f"{address.server}{quote(start)} cannot be opened: {explain(error)}.") from None
+            raise SourceError(
+                msg(
+                    "{address} cannot be opened: {cause}.",
+                    address=address.server + quote(start),
+                    cause=explain(error),
+                )
+            ) from None
         start = respelt
     return Paths(home, start, current_folder(connection))
 

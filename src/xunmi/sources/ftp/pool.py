@@ -13,6 +13,7 @@ from typing import TypeVar
 from weakref import WeakSet, WeakValueDictionary
 
 from xunmi.errors import SourceBusy, SourceError
+from xunmi.messages import msg
 from xunmi.sources.ftp.connection import Connection
 from xunmi.sources.ftp.dialer import Dialer
 from xunmi.sources.ftp.replies import BROKEN, REFUSED, explain
@@ -152,7 +153,13 @@ class Pool:
             except BROKEN as error:
                 failures += self.is_to_blame(connection)
                 if failures >= ATTEMPTS:
-                    raise SourceError(f"{self._dialer.server} cannot be read: {explain(error)}.") from None
+                    raise SourceError(
+                        msg(
+                            "{address} cannot be read: {cause}.",
+                            address=self._dialer.server,
+                            cause=explain(error),
+                        )
+                    ) from None
 
     @staticmethod
     def is_to_blame(connection: Connection) -> bool:
@@ -217,7 +224,7 @@ class Pool:
 
     def _check(self, stop: threading.Event) -> None:
         if self._is_over(stop):
-            raise Stopped(f"The session with {self._dialer.server} was closed.")
+            raise Stopped(msg("The session with {address} was closed.", address=self._dialer.server))
 
     def _fill_slot(self, stop: threading.Event) -> Connection | None:
         """Connect, or give the slot up: with None if other connections can do the work, or make room."""
@@ -241,7 +248,13 @@ class Pool:
                 if not alone and isinstance(error, (SourceError, *BROKEN, *REFUSED)):
                     return None
                 if isinstance(error, (*BROKEN, *REFUSED)):
-                    raise SourceError(f"{self._dialer.server} cannot be reached: {explain(error)}.") from None
+                    raise SourceError(
+                        msg(
+                            "{address} cannot be reached: {cause}.",
+                            address=self._dialer.server,
+                            cause=explain(error),
+                        )
+                    ) from None
                 raise
             if tries:
                 # Having no connection at all was an outage, and says nothing about the server's limit.

@@ -7,6 +7,9 @@ is pointless. After a `BROKEN` one it is thrown away, and another connection may
 import ftplib
 import re
 
+from xunmi.model import reasons
+from xunmi.model.reasons import Reason
+
 MAX_QUOTE_LENGTH = 200
 
 
@@ -16,10 +19,6 @@ class Unsendable(Exception):
 
 class TooLong(Exception):
     """The server sent more than we hold in memory. The connection is closed."""
-
-
-class HandshakeError(OSError):
-    """The server speaks TLS, but would not do so with us. The message is a clause that says why."""
 
 
 REFUSED = (ftplib.error_perm, Unsendable, TooLong)
@@ -62,14 +61,16 @@ def quote(words: bytes) -> str:
     return "".join(char if char.isprintable() else "\ufffd" for char in line[:MAX_QUOTE_LENGTH])
 
 
-def explain(error: Exception) -> str:
+def explain(error: Exception) -> Reason:
     """The failure as a clause: "the server answered 550 Permission denied"."""
+    if error.args and isinstance(error.args[0], Reason):
+        return error.args[0]
     if isinstance(error, ftplib.Error):
-        return f"the server answered {quote(str(error).encode('latin-1', 'replace')).rstrip('.')}"
+        return reasons.FTP_REPLY(reply=quote(str(error).encode("latin-1", "replace")).rstrip("."))
     if isinstance(error, TimeoutError):
-        return "the server took too long to answer"
+        return reasons.FTP_TIMEOUT
     if isinstance(error, EOFError):
-        return "the server closed the connection"
-    if isinstance(error, OSError) and not isinstance(error, HandshakeError):
-        return f"the connection failed ({error.strerror or error})"
-    return str(error)
+        return reasons.CONNECTION_CLOSED
+    if isinstance(error, OSError):
+        return reasons.CONNECTION_FAILED(cause=error.strerror or error)
+    return reasons.as_reason(error)

@@ -15,6 +15,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from xunmi.model import reasons
 from xunmi.sources.ftp.connection import Connection, is_sendable
 from xunmi.sources.ftp.parse import DAY, ListParser, Parsed, parse_mlsd, read_stamp
 from xunmi.sources.ftp.replies import TooLong, explain
@@ -57,7 +58,7 @@ def list_here(connection: Connection, command: str) -> Raw:
             for chunk in transfer:
                 lines += chunk
                 if len(lines) > LISTING_BYTES:
-                    raise TooLong(f"the server's answer is longer than {LISTING_BYTES:,} bytes")
+                    raise TooLong(reasons.TOO_MANY_BYTES(limit=f"{LISTING_BYTES:,}"))
     except ftplib.error_perm as error:
         if _SAYS_EMPTY.match(str(error)):
             return Raw(b"")
@@ -68,7 +69,7 @@ def list_here(connection: Connection, command: str) -> Raw:
         if _ADMITS_FAILURE.search(_QUOTED_PATH.sub("", line)):
             return Raw(bytes(lines), explain(ftplib.error_reply(line)))
     if str(USUAL_CUT) in transfer.outcome.split() and lines.count(b"\n") == USUAL_CUT:
-        return Raw(bytes(lines), f"the server lists no more than {USUAL_CUT:,} entries")
+        return Raw(bytes(lines), reasons.CUT_LISTING(limit=f"{USUAL_CUT:,}"))
     return Raw(bytes(lines))
 
 
@@ -90,7 +91,7 @@ def read_status(connection: Connection) -> bytes | None:
 def _count_lines(connection: Connection, lines: bytes | bytearray) -> None:
     if len(lines) > LISTING_LINES and max(lines.count(b"\n"), lines.count(b"\r")) > LISTING_LINES:
         connection.close()
-        raise TooLong(f"the server's answer is longer than {LISTING_LINES:,} lines")
+        raise TooLong(reasons.TOO_MANY_LINES(limit=f"{LISTING_LINES:,}"))
 
 
 class Style(Struct, frozen=True):

@@ -10,6 +10,7 @@ from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
+from xunmi.model import reasons
 from xunmi.sources.ftp.connection import CONNECT_SECONDS, IAC, Connection
 from xunmi.sources.ftp.replies import BROKEN, TooLong
 
@@ -149,7 +150,7 @@ def _passive_port(connection: Connection) -> int:
 def _connect_passive(connection: Connection) -> socket.socket:
     peer, port = connection.sock.getpeername(), _passive_port(connection)
     if not 0 < port < 1 << 16:
-        raise ftplib.error_proto("with an impossible passive port")
+        raise ftplib.error_proto(reasons.BAD_PORT)
     # The address in the reply is private behind NAT, and could otherwise point us at any machine.
     data = socket.socket(connection.sock.family)
     try:
@@ -157,5 +158,5 @@ def _connect_passive(connection: Connection) -> socket.socket:
         data.connect((peer[0], port, *peer[2:]))
     except OSError as error:
         data.close()
-        raise ConnectionError(f"passive port {port} cannot be reached; a firewall may block it") from error
+        raise ConnectionError(reasons.CONNECTION_FAILED(cause=reasons.BLOCKED_PORT(port=port))) from error
     return data

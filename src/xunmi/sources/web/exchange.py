@@ -11,6 +11,8 @@ from contextlib import suppress
 import aiohttp
 from yarl import URL
 
+from xunmi.model import reasons
+from xunmi.model.reasons import Reason
 from xunmi.model.tls import explain_handshake, may_be_old
 from xunmi.model.urls import origin_of, readable, resolve
 from xunmi.sources.web import headers as said
@@ -32,36 +34,38 @@ _WORTH_READING_UP_TO = 16 << 20
 _STILL_PACKED = re.compile(r"compress|(?:gzip|deflate|br|zstd)\s*,")
 
 
-def explain(error: Exception, *, old_tls: bool = False) -> str:
+def explain(error: Exception, *, old_tls: bool = False) -> Reason:
     cause = error
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         cause = error.certificate_error
     elif isinstance(error, aiohttp.ClientConnectorError):
         cause = error.os_error
     if isinstance(cause, TimeoutError):
-        return "the server did not answer in time"
+        return reasons.HTTP_TIMEOUT
     if isinstance(cause, socket.gaierror | UnicodeError):
-        return "the host name is unknown"
+        return reasons.UNKNOWN_HOST
     if isinstance(cause, ssl.SSLCertVerificationError) and not may_be_old(cause):
-        return f"its certificate is not trusted ({cause.verify_message})"
+        return reasons.UNTRUSTED(words=cause.verify_message)
     if isinstance(error, aiohttp.ClientHttpProxyError):
-        return f"the proxy answered {error.status}"
+        return reasons.PROXY_STATUS(status=error.status)
     if isinstance(error, aiohttp.ClientProxyConnectionError):
-        return "the proxy cannot be reached"
+        return reasons.NO_PROXY
     # While connecting, only a handshake can be cut off.
     if isinstance(error, aiohttp.ClientConnectorError) and isinstance(
         cause, ssl.SSLError | ConnectionResetError
     ):
         return explain_handshake(cause, old=old_tls)
     if isinstance(cause, OSError) and cause.strerror:
-        return (os.strerror(cause.errno) if cause.errno else cause.strerror).lower()
+        return reasons.of_os_error(
+            cause, (os.strerror(cause.errno) if cause.errno else cause.strerror).lower()
+        )
     if isinstance(error, aiohttp.ClientPayloadError | zlib.error):
-        return "its body is cut short, or cannot be unpacked"
-    return "the server broke off or sent something that is not HTTP"
+        return reasons.BROKEN_BODY
+    return reasons.NOT_HTTP
 
 
 async def exchange(client: aiohttp.ClientSession, request: Request, headers: dict[str, str]) -> Response:
-    """Raises one of `failures.NO_ANSWER`."""
+    """Raises one of `NO_ANSWER`."""
     condition = said.condition(request.url, request.validators)
     async with (
         asyncio.timeout(SECONDS_TO_ANSWER) as deadline,
@@ -137,7 +141,7 @@ async def _part(
         return Response(request.url, 206, body=(await _read(reply, length, deadline))[0])
     if reply.status in _WHOLE and offset < _WORTH_READING_UP_TO:
         return Response(request.url, 206, body=(await _read(reply, offset + length, deadline))[0][offset:])
-    return Response(request.url, reply.status, "the server gives no ranges")
+    return Response(request.url, reply.status, reasons.NO_RANGES)
 
 
 async def _drain(reply: aiohttp.ClientResponse, deadline: asyncio.Timeout) -> None:
@@ -168,5 +172,5 @@ def _refusal(url: str, reply: aiohttp.ClientResponse) -> Response:
     if reply.status in REDIRECTS and location and (target := resolve(url, said.escaped(location))):
         return Response(url, reply.status, location=target, sets_cookie="Set-Cookie" in reply.headers)
     return Response(
-        url, reply.status, f"the server answered {reply.status}", wait=said.retry_after(reply.headers)
+        url, reply.status, reasons.HTTP_STATUS(status=reply.status), wait=said.retry_after(reply.headers)
     )

@@ -1,4 +1,4 @@
-"""One web server: its robots.txt, and the patience with which it is asked."""
+"""One web server: its robots.txt, and the delays and retries of requests to it."""
 
 import asyncio
 import math
@@ -10,6 +10,7 @@ import aiohttp
 from msgspec import Struct
 from msgspec.structs import replace
 
+from xunmi.model import reasons
 from xunmi.model.source import Options
 from xunmi.model.urls import host_of, origin_of
 from xunmi.sources.web import politeness
@@ -17,7 +18,7 @@ from xunmi.sources.web.address_guard import Guard
 from xunmi.sources.web.basic_auth import PasswordProbe
 from xunmi.sources.web.exchange import NO_ANSWER, exchange, explain
 from xunmi.sources.web.headers import AGENT
-from xunmi.sources.web.messages import MOVED_FOR_GOOD, ROBOTS, Request, Response
+from xunmi.sources.web.messages import MOVED_FOR_GOOD, Request, Response
 from xunmi.sources.web.politeness import PUBLIC_SECONDS_BETWEEN, Pace
 
 # A server that asks for a longer wait than this is left until the next crawl.
@@ -105,12 +106,12 @@ class Host:
                 break
             response = replace(await self._get_if_allowed(replace(request, url=target)), via=target)
             if why := response.forbidden or response.problem:
-                return Response(request.url, first.status, f"it leads to {target}, where {why}")
+                return Response(request.url, first.status, reasons.REDIRECT_FAILED(url=target, cause=why))
         return replace(response, url=request.url)
 
     async def _get_if_allowed(self, request: Request) -> Response:
         if self._robots and not self._robots.allows(request.url):
-            return Response(request.url, forbidden=ROBOTS)
+            return Response(request.url, forbidden=reasons.ROBOTS)
         return await self._get(request)
 
     async def _learn_rules(self) -> None:
@@ -125,7 +126,9 @@ class Host:
         self._robots_expire = time.monotonic() + politeness.SECONDS_TO_KEEP
         if not response.status or response.status >= 500 or response.status == 429:
             if self.sitemaps is None:
-                self.problem = f"for robots.txt {response.problem}" if response.status else response.problem
+                self.problem = (
+                    reasons.ROBOTS_FAILED(cause=response.problem) if response.status else response.problem
+                )
             return
         self._robots = politeness.Robots(response.body, AGENT) if response.body else None
         self.sitemaps = self._robots.sitemaps if self._robots else []
@@ -172,7 +175,7 @@ class Host:
                     began if response.status else None, overloaded=response.status in _OVERLOADED
                 )
             if (response.wait or 0) > MAX_WAIT and response.status in _OVERLOADED:
-                self._give_up(f"it asks to be left alone for {(response.wait or 0) / 60:.0f} minutes")
+                self._give_up(reasons.RETRY_AFTER(minutes=round((response.wait or 0) / 60)))
                 break
             if response.status == 429 or (response.wait and response.status == 503):
                 self._pace.pause(response.wait or 1.0)

@@ -4,9 +4,6 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-ROBOTS = "robots.txt forbids it"
-PRIVATE = "it is a private address that a public page, or no administrator, has named"
-
 MOVED_FOR_GOOD = (301, 308)
 
 Wanted = Callable[[str, str | None, int | None], int]

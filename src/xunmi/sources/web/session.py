@@ -18,6 +18,8 @@ from aiohttp.abc import AbstractResolver
 from yarl import URL
 
 from xunmi.errors import LoginRefused
+from xunmi.messages import Advice, msg
+from xunmi.model import reasons
 from xunmi.model.source import Secrets, Source
 from xunmi.model.tls import client_context
 from xunmi.model.urls import host_of, in_domains, origin_of
@@ -27,7 +29,7 @@ from xunmi.sources.web.address_guard import Guard
 from xunmi.sources.web.exchange import explain
 from xunmi.sources.web.headers import AGENT
 from xunmi.sources.web.host import Host, Password
-from xunmi.sources.web.messages import PRIVATE, Request, Response
+from xunmi.sources.web.messages import Request, Response
 
 _QUOTED_VALUE = re.compile(r'\A([^=;]*=[ \t]*)("[^;]*")(?=[ \t]*(?:;|\Z))')
 _ESCAPED_PATH = re.compile(r"(;\s*path\s*=\s*[^%;]*/)[^/%;]*%[^;]*", re.IGNORECASE)
@@ -187,7 +189,7 @@ class WebSession:
         if request.referrer and (came_from := origin_of(request.referrer)) != origin:
             try:
                 if not await self._guard.permits(_host_of_origin(origin), _host_of_origin(came_from)):
-                    return Response(request.url, forbidden=PRIVATE)
+                    return Response(request.url, forbidden=reasons.PRIVATE)
             except OSError as error:
                 return Response(request.url, problem=explain(error))
         if origin not in self._hosts:
@@ -208,11 +210,12 @@ class WebSession:
 
     def _refusal(self, url: str) -> LoginRefused:
         source = self._source
-        again = f"xunmi add {source.address.replace('://', '://USER@', 1)}"
-        other = "If only that part has another login, add the source with --exclude and --retry-login. "
         return LoginRefused(
-            f'{url} refused the password for "{source.user}". '
-            f"{other * (url != source.address)}Set the password again with: {again}"
+            msg('{address} refused the password for "{user}".', address=url, user=source.user),
+            Advice(
+                "set_password" if url == source.address else "exclude_or_set_password",
+                {"login": source.address.replace("://", "://USER@", 1)},
+            ),
         )
 
     def _login_for(self, origin: str) -> tuple[dict[str, str], Password | None]:

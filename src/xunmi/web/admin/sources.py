@@ -3,6 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
+from xunmi.model.reasons import load
 from xunmi.services import agents, reviews, search, sources, tracing
 from xunmi.web.admin import ROWS_A_PAGE, source_of, window
 from xunmi.web.forms import Attempt, form_of, go_to
@@ -70,7 +71,7 @@ def remove(request: Request) -> Response:
 def reason(request: Request) -> Response:
     chosen, wanted, (page, offset) = (
         source_of(request),
-        parameters_of(request).get("reason", ""),
+        load(parameters_of(request).get("reason", "")),
         window(request),
     )
     entries = sources.with_reason(context_of(request), chosen, wanted, offset, ROWS_A_PAGE + 1)
