@@ -84,7 +84,7 @@ BUILT_IN: tuple[Parser, ...] = (
         "vnd.oasis.opendocument.text vnd.oasis.opendocument.spreadsheet vnd.oasis.opendocument.presentation",
         signatures.is_opendocument,
     ),
-    _built_in("office_xml", "fodt fods fodp", "", signatures.is_office_xml),
+    _built_in("office_xml", "fodt fods fodp", "", signatures.is_office_xml, module="office"),
     _built_in("rtf", "rtf", "rtf text/rtf", signatures.is_rtf),
     _built_in("epub", "epub", "epub+zip", signatures.is_epub),
     _built_in("ofd", "ofd", "ofd", signatures.is_ofd),
