@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -147,3 +147,11 @@ def test_at_the_watch_limit_it_says_so_and_rescans(docs, monkeypatch):
 def test_a_server_that_is_no_address_is_refused(docs, server):
     with pytest.raises(UsageError, match="--server"):
         run_agent(str(docs), server, "files", "token")
+
+
+def test_everything_is_listed_again_when_something_is_mounted_below(docs, tmp_path, monkeypatch):
+    monkeypatch.setattr("xunmi.sources.folder.permissions.MOUNT_TABLE", table := tmp_path / "mounts")
+    with closing(Watcher(str(docs))) as watcher:
+        assert eventually(watcher.take) == {None}
+        table.write_text(f"nas {docs}/nas nfs rw 0 0\n")
+        assert eventually(watcher.take) == {None}

@@ -193,6 +193,16 @@ def test_a_notice_on_the_start_page_alone_is_an_outage(engine, start, rest, coun
         assert set(paths(engine, "old")) <= {"/"}
 
 
+def test_attachments_keep_their_text_through_a_notice_in_plain_text(engine):
+    texts = {f"/{n}.txt": Reply(f"old attachment {n}", type="text/plain") for n in range(3)}
+    pages = {f"/{n}.html": page(f"old page {n}") for n in range(20)}
+    with web_server({"/": page("old start", *texts, *pages), **texts, **pages}) as site:
+        engine.crawl(site.url)
+        site.pages = {"/robots.txt": Reply("", 404)}
+        site.otherwise = Reply("Service under maintenance", type="text/plain")
+        assert (engine.crawl()[0].ok, len(paths(engine, "old"))) == (False, 24)
+
+
 def test_a_start_page_may_lose_its_links(engine):
     with web_server(site_of(6)) as site:
         engine.crawl(site.url)

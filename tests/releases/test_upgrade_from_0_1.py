@@ -17,6 +17,7 @@ from tests.servers.postgres import database
 from xunmi.catalog.copying import alone_with, copy_catalog
 from xunmi.messages import translate
 from xunmi.model.content import pack_text
+from xunmi.model.entry import Role
 from xunmi.model.status import unwatched
 from xunmi.model.users import INSIDER, OUTSIDER, Viewer
 
@@ -68,6 +69,26 @@ def test_a_closed_root_is_for_administrators(upgraded, tmp_path):
     (tmp_path / "docs").chmod(0o750)
     with upgraded() as engine:
         assert {each.name: each.audience for each in engine.sources()}["docs"] == "admins"
+
+
+@pytest.mark.parametrize(("was_private", "audience"), [(True, "admins"), (False, "everyone")])
+def test_a_private_file_under_a_private_root_is_not_opened(upgraded, tmp_path, was_private, audience):
+    (tmp_path / "docs").chmod(0o700)
+    (tmp_path / f"docs{NOTICE}").chmod(0o600 if was_private else 0o644)
+    with upgraded(
+        ("UPDATE sources SET audience = 'everyone' WHERE name = 'docs'",),
+        ("UPDATE entries SET owner_only = ? WHERE path = ?", was_private, NOTICE),
+    ) as engine:
+        assert {each.name: each.audience for each in engine.sources()}["docs"] == audience
+
+
+def test_a_mount_point_is_known_from_the_start(upgraded, tmp_path, monkeypatch):
+    monkeypatch.setattr("xunmi.sources.folder.permissions.MOUNT_TABLE", table := tmp_path / "mounts")
+    table.write_text(f"nas {tmp_path}/docs/课件 nfs rw 0 0\n", "utf-8")
+    with upgraded() as engine:
+        catalog = engine.context().catalog
+        [folder] = catalog.entries.folders_at(catalog.sources.named("docs").id, ["/课件"])
+        assert folder.role == Role.MOUNT_POINT
 
 
 def test_groups_nested_sources_and_spellings_of_hidden_names(upgraded, tmp_path):

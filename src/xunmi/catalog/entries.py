@@ -169,9 +169,9 @@ class Entries:
         return int(self._database.rows(sql, (source_id, after, up_to, limit))[0][0])
 
     def count_pages(self, source_id: int, origin: str) -> int:
-        """The pages of one web server that can be found."""
-        sql = f"""SELECT count(*) FROM entries
-                  WHERE source_id = ? AND origin = ? AND role = {Role.PAGE:d} AND {IS_SEARCHABLE}"""
+        """The pages of one web server that can be found, without those whose last answer was an error."""
+        sql = f"""SELECT count(*) FROM entries WHERE source_id = ? AND origin = ? AND role = {Role.PAGE:d}
+                  AND {IS_SEARCHABLE} AND (reason IS NULL OR recheck IS NOT NULL)"""
         return int(self._database.rows(sql, (source_id, origin))[0][0])
 
     def sound_pages(self, source_id: int, limit: int) -> list[Entry]:

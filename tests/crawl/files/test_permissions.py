@@ -170,6 +170,29 @@ def test_what_lies_in_a_source_is_not_shown_more_widely_through_another(engine, 
     assert len(paths(engine, "word", viewer=OUTSIDER)) == 5
 
 
+def test_renaming_the_folder_of_an_inner_source_does_not_open_it(engine, docs):
+    write(docs, {"a.txt": "word", "hr/pay.txt": "word one", "hr/notice.txt": "word two"})
+    engine.add(docs / "hr", audience="hr")
+    engine.crawl(engine.add(docs, audience="everyone"))
+    (docs / "hr/notice.txt").rename(docs / "notice.txt")
+    for old, new in (("hr", "hr-old"), ("hr-old", "archive")):
+        (docs / old).rename(docs / new)
+        engine.crawl("docs")
+        assert paths(engine, viewer=OUTSIDER) == ["/a.txt", "/notice.txt"]
+    assert "/archive/pay.txt" in paths(engine, viewer=MEMBER)
+    engine.remove("hr")
+    assert "/archive/pay.txt" in paths(engine, viewer=OUTSIDER)
+
+
+def test_other_spellings_and_a_harmless_header_are_no_way_round(engine):
+    with web_server({"/hr/a": page("pay"), "//hr/a": page("pay again")}) as site:
+        site.pages["/"] = page("start", "/hr/a", f"{site.url}//hr/a")
+        engine.crawl(engine.add(site.url, name="all", audience="everyone"))
+        inner = site.url.replace("127.0.0.1", "localhost") + "/hr/"
+        engine.add(inner, name="hr", audience="hr", headers=["Accept-Language: zh"])
+    assert (paths(engine, viewer=OUTSIDER), len(paths(engine))) == (["/"], 3)
+
+
 def test_a_link_into_an_inner_source_is_no_way_round(engine, home, docs):
     write(docs, {"hr/pay.txt": "word"})
     os.symlink("hr/pay.txt", docs / "shortcut.txt")

@@ -1,0 +1,121 @@
+"""Every way to an entry agrees with the rules for who sees it, and no service is left out of them."""
+
+import importlib
+import inspect
+import pkgutil
+from contextlib import closing, suppress
+from random import Random
+
+import pytest
+
+from tests.driving import IDENTITY_NUMBER, write
+from xunmi import services
+from xunmi.errors import Forbidden, NotFound
+from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER, Actor, Viewer
+from xunmi.services import search
+from xunmi.services.downloads import Download
+
+AUDIENCES = ["everyone", "everyone", "intranet", "users", "hr", "hr,it", "admins"]
+VIEWERS = [
+    ADMINISTRATOR,
+    *(
+        Viewer(viewer.audiences | groups)
+        for viewer in (INSIDER, OUTSIDER)
+        for groups in (set(), {"users"}, {"users", "hr"}, {"users", "it"})
+    ),
+]
+FOLDERS = {"all": "", "a": "a/", "deep": "a/deep/", "b": "b/"}
+# The services that others than administrators may call. Those that show entries are tried below.
+OPEN_SERVICES = {
+    "accounts": {"sign_in", "sign_out", "check_setup_link", "set_up", "change_password", "submissions"}
+    | {"tokens", "issue_token", "revoke_token"},
+    "agents": {"source_of_token", "report_changes"},
+    "appearance": {"current", "logo"},
+    "browsing": {"browse"},
+    "search": {"search", "suggest", "stored_text", "visible_sources", "entry_counts", "count_search"}
+    | {"is_local", "check_index", "backlog", "media_types", "result_format"},
+    "statistics": {"search_days"},
+}
+
+
+def test_every_other_service_refuses_all_but_administrators(engine):
+    context, found = engine.context(Actor(Viewer(INSIDER.audiences | {"users"}))), {}
+    for name in (each.name for each in pkgutil.iter_modules(services.__path__)):
+        module = importlib.import_module(f"xunmi.services.{name}")
+        for title, service in inspect.getmembers(module, inspect.isfunction):
+            first = next(iter(inspect.signature(service).parameters), None)
+            if first != "context" or title.startswith("_") or service.__module__ != module.__name__:
+                continue
+            if hasattr(service, "__wrapped__"):
+                with pytest.raises(Forbidden):
+                    service(context)
+            else:
+                found.setdefault(name, set()).add(title)
+    assert found == OPEN_SERVICES
+
+
+def may_see(viewer, file, source, audiences):
+    """The rules as the manual states them."""
+    holders = [
+        name for name, top in FOLDERS.items() if file.startswith(top) and top.startswith(FOLDERS[source])
+    ]
+    return viewer.is_admin or (
+        all(viewer.audiences & set(audiences[name].split(",")) for name in holders)
+        and "private" not in file
+        and ("number" not in file or "intranet" in viewer.audiences)
+    )
+
+
+def is_downloadable(context, id):
+    with suppress(NotFound), closing(Download(context, id)):
+        return True
+    return False
+
+
+def has_stored_text(context, id):
+    with suppress(NotFound):
+        return bool(search.stored_text(context, id, "", "normal"))
+    return False
+
+
+def listed(engine, viewer, source, folder):
+    with suppress(NotFound):
+        return {child.name for child in engine.browse(source, f"/{folder}", viewer=viewer).entries}
+    return set()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_searches_listings_stored_text_and_downloads_agree(engine, docs, seed):
+    random = Random(seed)
+    files = [
+        f"{top}{kind}{name}.txt" for name, top in FOLDERS.items() for kind in ("plain", "private", "number")
+    ]
+    write(docs, {file: f"word {file} {IDENTITY_NUMBER * ('number' in file)}" for file in files})
+    for file in files:
+        (docs / file).chmod(random.choice([0o600, 0o640]) if "private" in file else 0o644)
+    for name, top in FOLDERS.items():
+        engine.add(docs / top, name=name)
+    engine.crawl()
+    ids = {
+        (hit.source, FOLDERS[hit.source] + hit.path[1:]): int(hit.download.removeprefix("/get/"))
+        for hit in engine.search("word", limit=100).hits
+    }
+    assert len(ids) == 24
+    for _ in range(4):
+        audiences = {name: engine.add(name, audience=random.choice(AUDIENCES)).audience for name in FOLDERS}
+        for viewer in VIEWERS:
+            context = engine.context(Actor(viewer))
+            theirs = {key for key in ids if may_see(viewer, key[1], key[0], audiences)}
+            results = engine.search("word", limit=100, viewer=viewer)
+            assert {(hit.source, FOLDERS[hit.source] + hit.path[1:]) for hit in results.hits} == theirs
+            assert results.total == len(theirs)
+            for (source, file), id in ids.items():
+                is_theirs = (source, file) in theirs
+                folder, _, name = file.removeprefix(FOLDERS[source]).rpartition("/")
+                assert (name in listed(engine, viewer, source, folder)) == is_theirs
+                assert is_downloadable(context, id) == is_theirs
+                assert has_stored_text(context, id) == (is_theirs and "intranet" in viewer.audiences)
+            for file in files:
+                name = file.rpartition("/")[2].removesuffix(".txt")
+                is_offered = any(name + "." in each + "." for each in search.suggest(context, name[:-1]))
+                assert is_offered <= any(key[1] == file for key in theirs), (viewer, file)
