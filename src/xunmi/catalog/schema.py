@@ -1,4 +1,4 @@
-"""The tables of the first format. `formats` has the steps from there.
+"""The tables of the first format. `migrations` has the steps from there.
 
 `{id}` is a key that the database numbers by itself and never reuses.
 """

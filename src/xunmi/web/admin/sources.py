@@ -1,4 +1,4 @@
-"""Watching and steering sources."""
+"""Admin pages that show the state of sources, and start, pause or remove them."""
 
 from starlette.requests import Request
 from starlette.responses import Response
