@@ -192,9 +192,5 @@ class Hidden:
         self._database.change("DELETE FROM unerased WHERE queued <= ?", (mark,))
 
     def _stamp(self) -> None:
-<<<<<<< HEAD
         # A counter could reach the same value again after a rollback, and make stale addresses look current.
-=======
-        # A counter could reach the same value again after a rollback, and make a stale list pass for fresh.
->>>>>>> 1987430 (Follow a file and a query through the code, and say where to add things)
         self._facts["hidden"] = max(time.time_ns(), self._addresses[0] + 1)
