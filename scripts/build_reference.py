@@ -25,6 +25,9 @@ COMMANDS = """\
 
 {common}
 
+The commands speak Chinese where the locale is Chinese. To choose, set `LANGUAGE=zh` or `LANGUAGE=en`. What `--json`
+prints is always in English.
+
 {overview}
 
 {sections}
