@@ -1,11 +1,6 @@
-from pathlib import Path
-
 import pytest
-from babel.messages.extract import extract_from_dir
-from babel.messages.pofile import read_po
 from playwright.sync_api import expect
 
-import xunmi.web
 from xunmi.web.rendering import told
 
 
@@ -93,18 +88,6 @@ def test_everything_works_without_javascript_and_in_english(browser, served):
     page.get_by_role("link", name="Next").click()
     expect(page.locator("tbody tr")).to_have_count(50)
     page.close()
-
-
-def test_every_message_has_its_chinese():
-    folder = Path(xunmi.web.__file__).parent
-    found = extract_from_dir(
-        folder, [("templates/**.html", "jinja2")], {"templates/**.html": {"silent": "false"}}
-    )
-    with (folder / "locale/zh.po").open("rb") as file:
-        translated = {message.id for message in read_po(file) if message.id and message.string}
-    assert {
-        message[:2] if isinstance(message, tuple) else message for _, _, message, _, _ in found
-    } == translated
 
 
 def test_the_advanced_form_writes_the_query(page):

@@ -14,7 +14,8 @@ from xunmi.cli.options import (
     tell_closed_sources,
     tell_groups_without_members,
 )
-from xunmi.cli.output import counted, say, say_json, warn
+from xunmi.cli.output import count_entries, labelled, say, say_json, warn
+from xunmi.messages import msg, plural
 from xunmi.model.decoding import read_text
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def crawl(
         reports = engine.crawl(*chosen, accept_removals=accept_removals, progress=display)
         crawled = [each for each in all_sources(engine.context()) if each.name in {r.source for r in reports}]
     if not reports:
-        warn("There is nothing to crawl. Give an address or a folder: xunmi crawl ./docs")
+        warn(msg("There is nothing to crawl. Give an address or a folder: xunmi crawl ./docs"))
     if all(report.ok for report in reports):
         tell_closed_sources(each for each in crawled if each.id not in before or each.audience != "admins")
     _end(reports, reports if json else None)
@@ -71,7 +72,7 @@ def _end(reports: "list[Report]", as_json: object) -> None:
         if as_json is None:
             summarize(report)
         elif report.problem:
-            warn(f"{report.source}: {report.problem}")
+            warn(labelled(report.source, report.problem))
     if not all(report.ok for report in reports):
         raise typer.Exit(1)
 
@@ -85,7 +86,13 @@ def reindex(home: Home = None, json: Json = False) -> None:
     if json:
         say_json(report)
     else:
-        say(f"Indexed {counted(report.entries, 'entry', 'entries')} anew in {report.seconds:.1f} s.")
+        say(
+            msg(
+                "Indexed {entries} anew in {seconds:.1f} s.",
+                entries=count_entries(report.entries),
+                seconds=report.seconds,
+            )
+        )
 
 
 def hide(
@@ -101,22 +108,36 @@ def hide(
     with open_engine(home) as engine:
         if undo:
             engine.unhide(address)
-            say_json({"hidden": False}) if json else say("The next crawl or import brings it back.")
+            say_json({"hidden": False}) if json else say(msg("The next crawl or import brings it back."))
             return
         hiding = engine.hide(address, copies=copies)
     if json:
         say_json(hiding)
     elif not hiding.matched:
         say(
-            f"No source has anything at {readable(hiding.address)}, so nothing was hidden. "
-            "Check its spelling with xunmi why. It is kept out if it appears later."
+            msg(
+                "No source has anything at {address}, so nothing was hidden. Check its spelling with xunmi "
+                "why. It is kept out if it appears later.",
+                address=readable(hiding.address),
+            )
         )
     else:
-        among = f", {counted(hiding.copies, 'copy', 'copies')} among them" if copies else ""
-        say(f"Hid {hiding.address} for good: {counted(hiding.entries, 'entry', 'entries')}{among}.")
+        among = (
+            plural(hiding.copies, ", {count:,} copy among them", ", {count:,} copies among them")
+            if copies
+            else ""
+        )
+        say(
+            msg(
+                "Hid {address} for good: {entries}{among}.",
+                address=hiding.address,
+                entries=count_entries(hiding.entries),
+                among=among,
+            )
+        )
     if hiding.copies_left and not json:
-        left = counted(hiding.copies_left_count, "identical copy", "identical copies")
-        say(f"{left} can still be found. To hide those too, run this again with --copies.")
+        left = plural(hiding.copies_left_count, "{count:,} identical copy", "{count:,} identical copies")
+        say(msg("{left} can still be found. To hide those too, run this again with --copies.", left=left))
         for each in hiding.copies_left:
             say(f"  {readable(each)}")
 
@@ -155,7 +176,15 @@ def _change(
     if json:
         say_json(lines)
     elif given or not lines:
-        say(f"There {'is' if len(lines) == 1 else 'are'} {counted(len(lines), 'line')} in the {kind}.")
+        where = msg("the dictionary") if kind == "dictionary" else msg("the synonyms")
+        say(
+            plural(
+                len(lines),
+                "There is {count:,} line in {where}.",
+                "There are {count:,} lines in {where}.",
+                where=where,
+            )
+        )
     else:
         for line in lines:
             say(line)

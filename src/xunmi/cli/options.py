@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from xunmi.cli.output import localized, warn
+from xunmi.messages import msg, sentences
+
 if TYPE_CHECKING:
     from xunmi.engine import Engine
     from xunmi.model.source import Source
@@ -32,40 +35,53 @@ def ask_password(engine: "Engine", address: str, *, again: bool = False) -> str 
     typed = missing_login(engine.context(), address, retry_refused=again)
     if not typed or not sys.stdin.isatty():
         return None
-    return getpass.getpass(f'Password of "{typed.user}" at {typed.address}: ')
+    return getpass.getpass(
+        localized(msg('Password of "{user}" at {address}: ', user=typed.user, address=typed.address))
+    )
 
 
 def tell_closed_sources(sources: Iterable["Source"]) -> None:
     import shlex
 
-    from xunmi.cli.output import warn
     from xunmi.services.registration import has_been_closed, why_closed
 
     for source in sources:
         command = f"xunmi add {shlex.quote(source.name)} --audience"
         if source.audience == "admins" and (why := why_closed(source)):
             warn(
-                f'"{source.name}" {why}, so its audience is admins: '
-                f"only an administrator who has signed in sees it. To open it: {command} intranet"
+                msg(
+                    '"{name}" {why}, so its audience is admins: only an administrator who has signed in '
+                    "sees it. To open it: {command} intranet",
+                    name=source.name,
+                    why=why,
+                    command=command,
+                )
             )
         elif source.audience != "admins" and has_been_closed(source):
             warn(
-                f'Fewer people may read "{source.name}" than when its audience was chosen, so only '
-                f"administrators see it. To show it all the same: {command} {shlex.quote(source.audience)}"
+                msg(
+                    'Fewer people may read "{name}" than when its audience was chosen, so only '
+                    "administrators see it. To show it all the same: {command} {audience}",
+                    name=source.name,
+                    command=command,
+                    audience=shlex.quote(source.audience),
+                )
             )
 
 
 def tell_groups_without_members(engine: "Engine", audience: str | None) -> None:
     for group in engine.users.groups_without_members(audience) if audience else ():
-        _tell_unknown(f'Nobody is in the group "{group.name}".', group.nearest)
+        _tell_unknown(msg('Nobody is in the group "{name}".', name=group.name), group.nearest)
 
 
 def tell_groups_of_one(engine: "Engine", groups: Iterable[str]) -> None:
     for group in engine.users.unknown_groups(groups):
-        _tell_unknown(f'Nobody else is in the group "{group.name}", and no source is for it.', group.nearest)
+        _tell_unknown(
+            msg('Nobody else is in the group "{name}", and no source is for it.', name=group.name),
+            group.nearest,
+        )
 
 
 def _tell_unknown(sentence: str, nearest: str | None) -> None:
-    from xunmi.cli.output import warn
 
-    warn(f'{sentence} Did you mean "{nearest}"?' if nearest else sentence)
+    warn(sentences(sentence, msg('Did you mean "{nearest}"?', nearest=nearest) if nearest else ""))

@@ -65,10 +65,6 @@ def say_json(value: object) -> None:
     sys.stdout.buffer.write(encode_json(value) + b"\n")
 
 
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def count_entries(count: int) -> str:
     return plural(count, "{count:,} entry", "{count:,} entries")
 

@@ -12,8 +12,9 @@ from xunmi.cli.options import (
     tell_closed_sources,
     tell_groups_without_members,
 )
-from xunmi.cli.output import counted, say, say_json, say_table
+from xunmi.cli.output import count_entries, indented, labelled, localized, say, say_json, say_table
 from xunmi.errors import UsageError
+from xunmi.messages import Message, known, listed, msg, plural, translatable
 from xunmi.model.units import show_size, show_time
 
 if TYPE_CHECKING:
@@ -21,6 +22,16 @@ if TYPE_CHECKING:
 
 Text = str | None
 Texts = list[str] | None
+
+_STATE_COUNTS = {
+    "read": translatable("{count:,} read"),
+    "named": translatable("{count:,} named"),
+    "waiting": translatable("{count:,} waiting"),
+    "passed": translatable("{count:,} passed"),
+    "copy": translatable("{count:,} copy"),
+    "skipped": translatable("{count:,} skipped"),
+    "failed": translatable("{count:,} failed"),
+}
 
 
 def add(
@@ -73,7 +84,7 @@ def add(
 
     source, *others = given
     if others:  # The parser's own complaint would print them, passwords and all.
-        raise UsageError("add takes one source at a time. Put a path with spaces in quotes.")
+        raise UsageError(msg("add takes one source at a time. Put a path with spaces in quotes."))
 
     with open_engine(home) as engine:
         before = {each.id for each in all_sources(engine.context())}
@@ -109,9 +120,23 @@ def add(
         if json:
             say_json(summarize(engine.context(), added))
         elif added.id in before:
-            say(f'Updated "{added.name}" ({added.address}), for {added.audience}.')
+            say(
+                msg(
+                    'Updated "{name}" ({address}), for {audience}.',
+                    name=added.name,
+                    address=added.address,
+                    audience=added.audience,
+                )
+            )
         else:
-            say(f'Added "{added.name}" ({added.address}), for {added.audience}. Next: xunmi serve')
+            say(
+                msg(
+                    'Added "{name}" ({address}), for {audience}. Next: xunmi serve',
+                    name=added.name,
+                    address=added.address,
+                    audience=added.audience,
+                )
+            )
         tell_closed_sources([] if audience else [added])
         tell_groups_without_members(engine, audience)
 
@@ -128,13 +153,13 @@ def sources(home: Home = None, json: Json = False) -> None:
 
 def _say_sources(summaries: list["SourceSummary"]) -> None:
     if not summaries:
-        say("There are no sources yet. Add one with: xunmi add ./docs")
+        say(msg("There are no sources yet. Add one with: xunmi add ./docs"))
     else:
         rows = [
             (
                 s.name,
-                s.kind,
-                s.state,
+                known(s.kind),
+                known(s.state),
                 f"{s.entries:,}",
                 s.audience,
                 show_time(s.crawled) if s.crawled else "-",
@@ -142,11 +167,25 @@ def _say_sources(summaries: list["SourceSummary"]) -> None:
             )
             for s in summaries
         ]
-        say_table([("NAME", "KIND", "STATE", "ENTRIES", "AUDIENCE", "CRAWLED", "ADDRESS"), *rows], right=[3])
+        say_table(
+            [
+                (
+                    msg("NAME"),
+                    msg("KIND"),
+                    msg("STATE"),
+                    msg("ENTRIES"),
+                    msg("AUDIENCE"),
+                    msg("CRAWLED"),
+                    msg("ADDRESS"),
+                ),
+                *rows,
+            ],
+            right=[3],
+        )
         for summary in summaries:
             if remarks := _remarks(summary):
                 say()
-                for line in (f"{summary.name}:", *(f"  {remark}" for remark in remarks)):
+                for line in (localized(labelled(summary.name, "")).rstrip(), *map(indented, remarks)):
                     say(line)
 
 
@@ -154,14 +193,25 @@ def _remarks(summary: "SourceSummary") -> list[str]:
     remarks = [
         summary.problem,
         len(summary.states) > 1
-        and ", ".join(f"{count:,} {state}" for state, count in summary.states.items()),
+        and listed(
+            Message(_STATE_COUNTS[state], {"count": count}) for state, count in summary.states.items()
+        ),
         summary.held
-        and f"{summary.held:,} removals are held. Confirm them with: xunmi crawl --accept-removals",
+        and msg(
+            "{held:,} removals are held. Confirm them with: xunmi crawl --accept-removals", held=summary.held
+        ),
         summary.files_to_fetch
-        and f"{counted(summary.files_to_fetch, 'file')} to fetch, {show_size(summary.bytes_to_fetch)}",
-        summary.watch_problem and f"Not every change is noticed: {summary.watch_problem}.",
-        summary.agent_heard and f"Its agent was last heard at {show_time(summary.agent_heard)}.",
-        *(f"{count:>7,}  {reason}" for reason, count in summary.reasons.items()),
+        and plural(
+            summary.files_to_fetch,
+            "{count:,} file to fetch, {size}",
+            "{count:,} files to fetch, {size}",
+            size=show_size(summary.bytes_to_fetch),
+        ),
+        summary.watch_problem
+        and msg("Not every change is noticed: {watch_problem}.", watch_problem=summary.watch_problem),
+        summary.agent_heard
+        and msg("Its agent was last heard at {time}.", time=show_time(summary.agent_heard)),
+        *(f"{count:>7,}  {localized(reason)}" for reason, count in summary.reasons.items()),
     ]
     return [remark for remark in remarks if isinstance(remark, str)]
 
@@ -175,4 +225,4 @@ def remove(
     if json:
         say_json({"source": name, "removed": count})
     else:
-        say(f'Removed "{name}" with its {counted(count, "entry", "entries")}.')
+        say(msg('Removed "{name}" with its {entries}.', name=name, entries=count_entries(count)))

@@ -18,6 +18,15 @@ ADVICE = {
     "run_as_owner": Wording("Run this as that user: sudo -u '#{owner}' xunmi …"),
     "import_file": Wording("Give its folder, or use: xunmi import", "Give its folder."),
     "give_password": Wording("Put it in XUNMI_PASSWORD.", "Fill in the password."),
+    "move_password": Wording(
+        "Put it before the host, as in an FTP address, or in XUNMI_PASSWORD.",
+        "Leave the password out of it, and fill it in below.",
+    ),
+    "escape_password": Wording(
+        "Write each @ in its password or path as %40 and each / in its password as %2F, "
+        "or leave the password out and put it in XUNMI_PASSWORD.",
+        "Leave the password out of it, and fill it in below.",
+    ),
     "run_agent": Wording(
         "An FTP server is watched by running xunmi agent on it.",
         "An FTP server is watched by an agent, which is set up on the source's page.",

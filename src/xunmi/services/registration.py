@@ -14,6 +14,7 @@ from xunmi.catalog import Catalog
 from xunmi.catalog.edits import edit
 from xunmi.crawl.url_filter import read_seeds
 from xunmi.errors import SourceError, UsageError
+from xunmi.messages import Advice, msg, sentences
 from xunmi.model.permissions import OPEN_TO_ALL, is_narrower
 from xunmi.model.source import CrawlState, Kind, Options, Root, Secrets, Source, Status
 from xunmi.model.urls import host_of, readable, resolve
@@ -55,7 +56,7 @@ class ParsedAddress(Struct, frozen=True):
 def parse_source(text: str, plugins: Plugins, known: Sequence[Source] = ()) -> ParsedAddress:
     """`text` may also be the name of a known source, unless it is that of another folder too."""
     if "\0" in text:
-        raise UsageError("An address cannot hold a NUL.")
+        raise UsageError(msg("An address cannot hold a NUL."))
     for source in known:
         if text == source.name and source.kind != Kind.IMPORT and not os.path.isdir(text):
             return ParsedAddress(source.kind, source.address, source.user, name=source.name)
@@ -66,7 +67,10 @@ def parse_source(text: str, plugins: Plugins, known: Sequence[Source] = ()) -> P
     user, password, rest = _split_login(rest)
     if not (found := protocol_for(plugins, f"{scheme}://")):
         raise UsageError(
-            f"{scheme}:// is not a kind of source. Give an http(s):// or ftp(s):// address, or a folder."
+            msg(
+                "{scheme}:// is not a kind of source. Give an http(s):// or ftp(s):// address, or a folder.",
+                scheme=scheme,
+            )
         )
     kind = found[1].kind
     if kind not in (Kind.WEB, Kind.FTP):
@@ -80,13 +84,15 @@ def parse_source(text: str, plugins: Plugins, known: Sequence[Source] = ()) -> P
     address = resolve(f"{stand_in}://{rest}", f"{stand_in}://{rest}")
     if address is None or rest.startswith("/"):
         shown = "That" if user else f"{scheme}://{rest.rstrip('/')}"
-        raise UsageError(f"{shown} is not a valid address: its host or its port is wrong.")
+        raise UsageError(msg("{shown} is not a valid address: its host or its port is wrong.", shown=shown))
     return ParsedAddress(kind, scheme + address.removeprefix(stand_in), user, password)
 
 
 def _other_address(scheme: str, rest: str, kind: Kind) -> str:
     if re.search(r"(?i)(?:password|pwd)(?:=|%3D)", rest):
-        raise UsageError("Put the password before the host, as in an FTP address, or in XUNMI_PASSWORD.")
+        raise UsageError(
+            msg("The password cannot be given as a parameter of the address."), Advice("move_password")
+        )
     if scheme.startswith("sqlite"):
         return f"{scheme}:///{os.path.abspath(rest.removeprefix('/'))}"
     return f"{scheme}://{rest}" if kind == Kind.RECORDS else f"{scheme}://{rest.rstrip('/')}/"
@@ -101,10 +107,7 @@ def _split_login(rest: str) -> tuple[str | None, str | None, str]:
     signs = [sign.start() for sign in re.finditer("@", rest)]
     readings = [at for at in signs if _HOST_AND_PORT.match(rest, at + 1)] or signs[-1:]
     if len(readings) > 1 or _HOST_AND_PORT.match(rest):
-        raise UsageError(
-            "That address can be read in two ways. Write each @ in its password or path as %40 and each / "
-            "in its password as %2F, or leave the password out and put it in XUNMI_PASSWORD."
-        )
+        raise UsageError(msg("That address can be read in two ways."), Advice("escape_password"))
     name, colon, secret = rest[: readings[0]].partition(":")
     return unquote(name) or None, unquote(secret) if colon else None, rest[readings[0] + 1 :]
 
@@ -122,9 +125,12 @@ def _folder(text: str) -> ParsedAddress:
                 return ParsedAddress(Kind.WEB, read_seeds(path)[0], seeds=path)
             except UsageError as error:
                 raise UsageError(
-                    f"{text} is a file, and no seed list. {error} Give its folder, or use: xunmi import"
+                    sentences(msg("{text} is a file, and no seed list.", text=text), error.message),
+                    Advice("import_file"),
                 ) from None
-        raise UsageError(f'There is no folder "{text}". An address starts with http://, https:// or ftp://')
+        raise UsageError(
+            msg('There is no folder "{text}". An address starts with http://, https:// or ftp://', text=text)
+        )
     # A file URL can spell any bytes, which a plain path in the catalog could not.
     return ParsedAddress(Kind.FOLDER, str(path) if _is_text(str(path)) else path.as_uri())
 
@@ -156,12 +162,21 @@ def register(catalog: Catalog, typed: ParsedAddress, choices: SourceChanges, act
     with catalog.database.transaction():
         old = find(catalog, typed, choices.get("name"))
         if old and old.kind == Kind.IMPORT:
-            raise UsageError(f'"{old.name}" holds imported entries. Choose another name, or remove it first.')
+            raise UsageError(
+                msg(
+                    '"{name}" holds imported entries. Choose another name, or remove it first.', name=old.name
+                )
+            )
         # Secrets stay with the address and the login that they were given for.
         same = old if old and (old.address, old.user) == (typed.address, typed.user) else None
         if old and not same and typed.kind != Kind.RECORDS and (other := find(catalog, typed, None)):
             raise UsageError(
-                f'{typed.address} is the source "{other.name}" already, and "{old.name}" is another.'
+                msg(
+                    '{address} is the source "{name}" already, and "{old_name}" is another.',
+                    address=typed.address,
+                    name=other.name,
+                    old_name=old.name,
+                )
             )
         old_secrets = _stored_secrets(catalog, same)
         secrets = replace(
@@ -172,7 +187,9 @@ def register(catalog: Catalog, typed: ParsedAddress, choices: SourceChanges, act
             old.options if old and old.kind == typed.kind else Options(), choices, secrets, typed.kind
         )
         if not options.query and typed.address.partition(":")[0].partition("+")[0] in DATABASES:
-            raise UsageError('A database needs a query, such as: --query "SELECT id, title, body FROM news"')
+            raise UsageError(
+                msg('A database needs a query, such as: --query "SELECT id, title, body FROM news"')
+            )
         source = old or Source(0, name, typed.kind, typed.address)
         source = replace(
             source, name=name, kind=typed.kind, address=typed.address, user=typed.user, options=options
@@ -218,11 +235,13 @@ def root_of(source: Source) -> Root:
 def why_closed(source: Source) -> str | None:
     """Why a source is for administrators alone until its audience is chosen, as a predicate."""
     if source.needs_login:
-        return "needs a password"
+        return msg("needs a password")
     if source.root.real_path and has_windows_permissions(source.root.real_path):
-        return "has Windows permissions, which are not read"
+        return msg("has Windows permissions, which are not read")
     return (
-        None if source.root.acl == OPEN_TO_ALL else "is a folder that not everybody on this machine may read"
+        None
+        if source.root.acl == OPEN_TO_ALL
+        else msg("is a folder that not everybody on this machine may read")
     )
 
 
@@ -236,7 +255,7 @@ def _check_texts(*values: object) -> None:
         if isinstance(value, list | tuple):
             _check_texts(*value)
         elif isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
-            raise UsageError("The address or an option holds a NUL, or bytes that are not text.")
+            raise UsageError(msg("The address or an option holds a NUL, or bytes that are not text."))
 
 
 def _revised(catalog: Catalog, old: Source, source: Source, *, new_login: bool) -> Source:
@@ -270,7 +289,8 @@ def _password(typed: ParsedAddress, choices: SourceChanges, old: Secrets) -> str
     password = next((each for each in given if each is not None), None)
     if password is None:
         raise UsageError(
-            f'{typed.address} needs a password for "{typed.user}". Put it in {PASSWORD_VARIABLE}.'
+            msg('{address} needs a password for "{user}".', address=typed.address, user=typed.user),
+            Advice("give_password"),
         )
     return password
 

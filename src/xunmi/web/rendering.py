@@ -4,11 +4,9 @@
 `locale/zh-engine.po` has those sentences, with `{}` for the parts that vary.
 """
 
-import io
 import re
 import secrets
 from functools import cache, partial
-from gettext import GNUTranslations, NullTranslations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from xunmi.errors import XunmiError
-from xunmi.messages import Message, translatable, translate
+from xunmi.messages import LANGUAGES, Message, gettext, translatable, translate
 from xunmi.model.advice import on_page
 from xunmi.model.filetypes import family_of
 from xunmi.model.units import show_day, show_length, show_size, show_time
@@ -31,7 +29,6 @@ from xunmi.web.parameters import link, parameters_of, status_of
 if TYPE_CHECKING:
     from babel.messages import Catalog
 
-LANGUAGES = ("en", "zh")
 # It goes to the whole host, so a plain "lang" could be that of the site around a proxy's path prefix.
 LANGUAGE_COOKIE = "xunmi_language"
 _ACCEPTED = re.compile(r"(?:^|,)\s*([a-z]+)[a-z0-9-]*(?:\s*;\s*q=([01](?:\.[0-9]*)?))?")
@@ -86,17 +83,6 @@ def _messages(name: str) -> "Catalog":
 
 
 @cache
-def translations(language: str) -> NullTranslations:
-    if language == "en":
-        return NullTranslations()
-    from babel.messages.mofile import write_mo
-
-    compiled = io.BytesIO()
-    write_mo(compiled, _messages(language))
-    return GNUTranslations(io.BytesIO(compiled.getvalue()))
-
-
-@cache
 def _sentences(language: str) -> list[tuple[re.Pattern[str], str]]:
     """The longest first, since they are the most particular."""
     pairs = [(str(each.id), str(each.string)) for each in _messages(f"{language}-engine") if each.id]
@@ -112,7 +98,7 @@ def _with_field_labels(language: str, template: str) -> str:
     def label(match: re.Match[str]) -> str:
         if match[1] not in _FIELD_LABELS:
             return match[0]
-        quoted = f"“{translations(language).gettext(_FIELD_LABELS[match[1]])}”"
+        quoted = f"“{gettext(_FIELD_LABELS[match[1]], language)}”"
         return quoted if language == "zh" else match[0].replace(match[1], quoted)
 
     return _OPTION.sub(label, template)
@@ -143,7 +129,11 @@ def _environment(language: str) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
+    environment.install_gettext_callables(  # type: ignore[attr-defined]
+        partial(gettext, language=language),
+        lambda one, many, count: gettext(one if count == 1 else many, language),
+        newstyle=True,
+    )
     environment.globals |= {"link": link, "language": language, "deepest_hit": MAX_RESULT_WINDOW}
     environment.filters |= {
         "size": show_size,
@@ -162,7 +152,7 @@ def _environment(language: str) -> jinja2.Environment:
 
 
 def site_name(request: Request) -> str:
-    return appearance.current(context_of(request)).name or translations(language_of(request)).gettext("Xunmi")
+    return appearance.current(context_of(request)).name or gettext("Xunmi", language_of(request))
 
 
 def render(

@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.model.users import EVERYONE, Viewer
 from xunmi.services import hiding, search, sources
 from xunmi.services import reviews as review_service
@@ -27,7 +28,7 @@ def open_source(request: Request) -> Response:
     outsider = context_of(request, Viewer(previewing=source.id))
     with Attempt() as attempt:
         if form and not form["sure"]:
-            raise UsageError("Tick the box to confirm.")
+            raise UsageError(msg("Tick the box to confirm."))
         if form:
             sources.set_audience(context, source, EVERYONE, confirmed=True)
             return go_to("source", name=source.name)
