@@ -22,7 +22,14 @@ from xunmi.messages import CATALOGS, Advice, encode_json, known, msg, translate,
 
 SOURCE = Path(xunmi.__file__).parent
 # The functions that take templates, with the places of those among their arguments.
-TEMPLATES_AT = {"msg": (0,), "translatable": (0,), "plural": (1, 2), "Wording": (0, 1)}
+TEMPLATES_AT = {
+    "msg": (0,),
+    "translatable": (0,),
+    "plural": (1, 2),
+    "Wording": (0, 1),
+    "Code": (1,),
+    "_fixed": (1,),
+}
 
 
 @cache

@@ -1,8 +1,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from xunmi.web.rendering import told
-
 
 def search(page, query):
     page.fill("#q", query)
@@ -129,9 +127,3 @@ def test_the_search_page_weighs_under_100_kb(page):
 def test_the_language_is_the_one_most_wanted(served, accepted, language):
     with served.visitor(headers={"Accept-Language": accepted}) as visitor:
         assert f'<html lang="{language}' in visitor.get("/").text
-
-
-def test_the_engine_is_translated_part_by_part():
-    assert told("zh", "it could not be read: it is damaged") == "无法解析：文件已损坏"
-    assert told("zh", "Line 3: {0} is new") == "第 3 行：{0} is new"
-    assert told("en", "it is damaged") == "it is damaged"

@@ -22,11 +22,13 @@ if TYPE_CHECKING:
     from xunmi.model.status import Report
 
 Words = list[str] | None
+NoWait = Annotated[bool, Option("--no-wait", help="Leave background tasks to xunmi serve.")]
 
 
 def crawl(
     sources: Annotated[Words, Argument(help="Names, addresses or folders. Default: all sources.")] = None,
     accept_removals: Annotated[bool, Option("--accept-removals", help="Carry out held removals.")] = False,
+    no_wait: NoWait = False,
     home: Home = None,
     json: Json = False,
 ) -> None:
@@ -38,7 +40,7 @@ def crawl(
         before = {source.id for source in all_sources(engine.context())}
         added = {s: engine.add(s, password=ask_password(engine, s)) for s in sources or () if "://" in s}
         chosen = [added.get(source, source) for source in sources or ()]
-        reports = engine.crawl(*chosen, accept_removals=accept_removals, progress=display)
+        reports = engine.crawl(*chosen, accept_removals=accept_removals, wait=not no_wait, progress=display)
         crawled = [each for each in all_sources(engine.context()) if each.name in {r.source for r in reports}]
     if not reports:
         warn(msg("There is nothing to crawl. Give an address or a folder: xunmi crawl ./docs"))
@@ -51,6 +53,7 @@ def import_(
     file: Annotated[Path, Argument(help="JSON Lines or CSV, with url, title and text.")],
     name: Annotated[str | None, Option(help="The source to put them in. Default: the file's name.")] = None,
     audience: Annotated[str | None, Option(help="everyone, intranet, users, admins, or groups.")] = None,
+    no_wait: NoWait = False,
     home: Home = None,
     json: Json = False,
 ) -> None:
@@ -58,7 +61,7 @@ def import_(
     from xunmi.cli.progress import Display
 
     with open_engine(home) as engine, Display() as display:
-        report = engine.import_file(file, name=name, audience=audience, progress=display)
+        report = engine.import_file(file, name=name, audience=audience, wait=not no_wait, progress=display)
         tell_groups_without_members(engine, audience)
     _end([report], report if json else None)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from xunmi.cli.output import count_entries, harmless, indented, labelled, localized, say, warn
 from xunmi.messages import Message, known, listed, msg
 from xunmi.model.status import Report
+from xunmi.model.units import time_left
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -56,6 +57,8 @@ class Display:
                     failed=report.failed,
                 )
             )
+            if report.seconds_left is not None:
+                counts += "  " + localized(time_left(report.seconds_left))
             if self._terminal:
                 if since > _SECONDS_BEFORE_A_BAR:
                     self._draw(report, counts)

@@ -15,7 +15,7 @@ from xunmi.cli.options import (
 from xunmi.cli.output import count_entries, indented, labelled, localized, say, say_json, say_table
 from xunmi.errors import UsageError
 from xunmi.messages import Message, known, listed, msg, plural, translatable
-from xunmi.model.units import show_size, show_time
+from xunmi.model.units import show_backlog, show_size, show_time
 
 if TYPE_CHECKING:
     from xunmi.model.source import SourceSummary
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 Text = str | None
 Texts = list[str] | None
 
+_HEADINGS = (
+    *(msg("NAME"), msg("KIND"), msg("STATE"), msg("ENTRIES")),
+    *(msg("AUDIENCE"), msg("CRAWLED"), msg("ADDRESS")),
+)
 _STATE_COUNTS = {
     "read": translatable("{count:,} read"),
     "named": translatable("{count:,} named"),
@@ -144,14 +148,21 @@ def add(
 def sources(home: Home = None, json: Json = False) -> None:
     """List the sources with their state."""
     from xunmi.services.sources import all_sources
+    from xunmi.services.tasks import backlog
 
     with open_engine(home) as engine:
         # The home's time zone holds only while it is open.
-        (say_json if json else _say_sources)(engine.sources())
-        tell_closed_sources(each for each in all_sources(engine.context()) if each.audience != "admins")
+        existing = all_sources(engine.context())
+        if json:
+            say_json(engine.sources())
+        else:
+            waiting = backlog(engine.context())
+            tasks = {each.name: show_backlog(*waiting[each.id]) for each in existing if each.id in waiting}
+            _say_sources(engine.sources(), tasks)
+        tell_closed_sources(each for each in existing if each.audience != "admins")
 
 
-def _say_sources(summaries: list["SourceSummary"]) -> None:
+def _say_sources(summaries: list["SourceSummary"], tasks: dict[str, str]) -> None:
     if not summaries:
         say(msg("There are no sources yet. Add one with: xunmi add ./docs"))
     else:
@@ -167,29 +178,15 @@ def _say_sources(summaries: list["SourceSummary"]) -> None:
             )
             for s in summaries
         ]
-        say_table(
-            [
-                (
-                    msg("NAME"),
-                    msg("KIND"),
-                    msg("STATE"),
-                    msg("ENTRIES"),
-                    msg("AUDIENCE"),
-                    msg("CRAWLED"),
-                    msg("ADDRESS"),
-                ),
-                *rows,
-            ],
-            right=[3],
-        )
+        say_table([_HEADINGS, *rows], right=[3])
         for summary in summaries:
-            if remarks := _remarks(summary):
+            if remarks := _remarks(summary, tasks.get(summary.name)):
                 say()
                 for line in (localized(labelled(summary.name, "")).rstrip(), *map(indented, remarks)):
                     say(line)
 
 
-def _remarks(summary: "SourceSummary") -> list[str]:
+def _remarks(summary: "SourceSummary", tasks: str | None) -> list[str]:
     remarks = [
         summary.problem,
         len(summary.states) > 1
@@ -207,6 +204,7 @@ def _remarks(summary: "SourceSummary") -> list[str]:
             "{count:,} files to fetch, {size}",
             size=show_size(summary.bytes_to_fetch),
         ),
+        tasks,
         summary.watch_problem
         and msg("Not every change is noticed: {watch_problem}.", watch_problem=summary.watch_problem),
         summary.agent_heard

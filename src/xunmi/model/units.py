@@ -5,10 +5,11 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from xunmi.errors import UsageError
-from xunmi.messages import msg
+from xunmi.messages import listed, msg, plural
 from xunmi.model.timezones import EPOCH, LAST_SECOND, current_time_zone, from_wall_clock, local_time
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])i?)?b?", re.IGNORECASE)
+_MAX_MINUTES_SHOWN = 120
 _DURATION = re.compile(
     r"(\d{1,9}(?:\.\d+)?)\s*(s(?:ec|econd)?s?|m(?:ins?|inutes?)?|h(?:r|our)?s?|d(?:ays?)?|w(?:k|eek)?s?)\s*"
 )
@@ -44,6 +45,17 @@ def show_size(size: float) -> str:
 def show_length(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+
+
+def time_left(seconds: float) -> str:
+    if (minutes := max(1, round(seconds / 60))) < _MAX_MINUTES_SHOWN:
+        return msg("about {minutes} min left", minutes=minutes)
+    return msg("about {hours:,} h left", hours=round(minutes / 60))
+
+
+def show_backlog(tasks: int, seconds_left: float | None) -> str:
+    count = plural(tasks, "{count:,} background task", "{count:,} background tasks")
+    return count if seconds_left is None else listed([count, time_left(seconds_left)])
 
 
 def parse_duration(text: str) -> float | None:

@@ -1,24 +1,19 @@
-"""Renders templates in the visitor's language.
-
-`locale/zh.po` has the words of the templates. The engine speaks English, and stores its reasons so;
-`locale/zh-engine.po` has those sentences, with `{}` for the parts that vary.
-"""
+"""Renders templates in the visitor's language. `xunmi/locale/zh/pages.po` has their Chinese."""
 
 import re
 import secrets
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from xunmi.errors import XunmiError
-from xunmi.messages import LANGUAGES, Message, gettext, translatable, translate
+from xunmi.messages import LANGUAGES, gettext, translatable, translate
 from xunmi.model.advice import on_page
 from xunmi.model.filetypes import family_of
-from xunmi.model.units import show_day, show_length, show_size, show_time
+from xunmi.model.units import show_backlog, show_day, show_length, show_size, show_time
 from xunmi.model.urls import readable
 from xunmi.services import appearance
 from xunmi.services.search import MAX_RESULT_WINDOW
@@ -26,13 +21,9 @@ from xunmi.web.forms import FORM_COOKIE, form_of, proof_of, set_cookie
 from xunmi.web.middleware import context_of, visitor_of
 from xunmi.web.parameters import link, parameters_of, status_of
 
-if TYPE_CHECKING:
-    from babel.messages import Catalog
-
 # It goes to the whole host, so a plain "lang" could be that of the site around a proxy's path prefix.
 LANGUAGE_COOKIE = "xunmi_language"
 _ACCEPTED = re.compile(r"(?:^|,)\s*([a-z]+)[a-z0-9-]*(?:\s*;\s*q=([01](?:\.[0-9]*)?))?")
-_MAX_SENTENCE_LENGTH = 600
 
 _OPTION = re.compile(r" ?(--[a-z][a-z-]*) ?")
 _FIELD_LABELS = {
@@ -75,23 +66,6 @@ def language_of(request: Request) -> str:
     return next((each for each in wishes if each in LANGUAGES), "en")
 
 
-def _messages(name: str) -> "Catalog":
-    from babel.messages.pofile import read_po
-
-    with (Path(__file__).with_name("locale") / f"{name}.po").open("rb") as file:
-        return read_po(file)
-
-
-@cache
-def _sentences(language: str) -> list[tuple[re.Pattern[str], str]]:
-    """The longest first, since they are the most particular."""
-    pairs = [(str(each.id), str(each.string)) for each in _messages(f"{language}-engine") if each.id]
-    return [
-        (re.compile("(.+?)".join(map(re.escape, english.split("{}"))), re.DOTALL), said)
-        for english, said in sorted(pairs, key=lambda pair: -len(pair[0]))
-    ]
-
-
 def _with_field_labels(language: str, template: str) -> str:
     """A page calls an option of `xunmi add` by the label that it has in the source's form."""
 
@@ -105,17 +79,9 @@ def _with_field_labels(language: str, template: str) -> str:
 
 
 def told(language: str, message: object) -> str:
-    """A message of the engine's. One that is not known, such as a server's own words, stays as it is."""
-    if isinstance(message, XunmiError):
-        message = message.message
-    if isinstance(message, Message):
-        return translate(message, language, partial(_with_field_labels, language))
-    text = str(message)
-    if language != "en" and len(text) <= _MAX_SENTENCE_LENGTH:
-        for pattern, said in _sentences(language):
-            if match := pattern.fullmatch(text):
-                return said.format(*(told(language, part) for part in match.groups()))
-    return text
+    """What is no message, such as a server's own words, stays as it is. An error loses its advice."""
+    text = message.message if isinstance(message, XunmiError) else message
+    return translate(text, language, partial(_with_field_labels, language))
 
 
 @cache
@@ -134,7 +100,12 @@ def _environment(language: str) -> jinja2.Environment:
         lambda one, many, count: gettext(one if count == 1 else many, language),
         newstyle=True,
     )
-    environment.globals |= {"link": link, "language": language, "deepest_hit": MAX_RESULT_WINDOW}
+    environment.globals |= {
+        "show_backlog": show_backlog,
+        "link": link,
+        "language": language,
+        "deepest_hit": MAX_RESULT_WINDOW,
+    }
     environment.filters |= {
         "size": show_size,
         "length_of_time": show_length,

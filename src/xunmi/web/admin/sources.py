@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from xunmi.model.reasons import load
-from xunmi.services import agents, reviews, search, sources, tracing
+from xunmi.services import agents, reviews, search, sources, tasks, tracing
 from xunmi.web.admin import ROWS_A_PAGE, source_of, window
 from xunmi.web.forms import Attempt, form_of, go_to
 from xunmi.web.middleware import context_of
@@ -26,6 +26,7 @@ def overview(request: Request) -> Response:
         "admin/overview.html",
         statuses=sources.statuses(context),
         counts=search.entry_counts(context),
+        backlog=tasks.backlog(context),
         to_review=reviews.waiting(context, None, 0, 0)[0],
     )
 
