@@ -38,7 +38,7 @@ def test_a_web_site_is_tried_without_being_added(admin):
     assert "s3cret" not in text
     taken, left_out = text.split("Would be taken")[1].split("Would be left out")
     assert re.findall("<li>(.*?)</li>", taken) == ["/", "/a"]
-    assert "/private/b <small>it matches --exclude" in left_out
+    assert "/private/b <small>it matches “Leave out paths that match” /private/" in left_out
     assert site.url not in admin.get("admin/").text
 
 
