@@ -25,8 +25,8 @@ COMMANDS = """\
 
 {common}
 
-The commands speak Chinese where the locale is Chinese. To choose, set `LANGUAGE=zh` or `LANGUAGE=en`. What `--json`
-prints is always in English.
+The commands speak Chinese where the locale is Chinese. To choose, set `LANGUAGE=zh` or `LANGUAGE=en`.
+What `--json` prints is always in English.
 
 {overview}
 
