@@ -76,6 +76,9 @@ def test_editing_pausing_crawling_and_confirming_removals(admin, docs):
     reason = html.unescape(re.search(r'href="\./(reason[^"]*)"', admin.get(source).text)[1])
     why = html.unescape(re.search(r'href="\./(why\?[^"]*)"', admin.get(f"admin/{reason}").text)[1])
     assert "it could not be read" in admin.get(f"admin/{why}").text
+    assert "无法解析：文件已损坏" in admin.get(f"admin/{why}", headers={"Accept-Language": "zh"}).text
+    unlisted = admin.get("admin/why", params={"address": str(docs / "none.txt")}).text
+    assert 'value="crawl"' in unlisted and "xunmi crawl" not in unlisted
 
     admin.submit(source, do="pause")
     admin.submit("admin/edit?name=steered", do="save", exclude="*.pdf", depth="")
