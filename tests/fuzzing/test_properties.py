@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from tests.fuzzing import properties
 from xunmi import UsageError
-from xunmi.crawl.globs import compile_globs
+from xunmi.crawl.rules import compile_globs
 from xunmi.model.content import Details, Record
 from xunmi.settings import Settings
 

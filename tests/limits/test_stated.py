@@ -49,7 +49,7 @@ CONSTANTS = {
     "Name of a source": "80",
     "`--every`": "model.units.MIN_INTERVAL model.units.MAX_INTERVAL",
     "`--connections`": "services.source_options._MAX_CONNECTIONS",
-    "`**` in a glob": "crawl.globs.MAX_DOUBLE_STARS",
+    "`**` in a glob": "crawl.rules.MAX_DOUBLE_STARS",
     "A seed list": "crawl.url_filter.MAX_SEEDS",
     "A file of settings, seeds, rules, words or users": "model.decoding.MAX_LIST_BYTES",
     "Repeats that a `--url-filter` rule asks for, as in `(a{100}){200}`": "crawl.url_filter.MAX_REPEATS",

@@ -8,10 +8,13 @@ from pathlib import Path
 import pytest
 
 import xunmi
-from tests.driving import load, names, paths, run, run_json, serving, write
+from tests.driving import LONG_AGO, load, names, paths, run, run_json, serving, write
 from tests.extract.making.archives import zip_of
 from tests.servers.web import page, web_server
 from xunmi import hooks
+from xunmi.errors import SourceBusy
+from xunmi.model.users import OUTSIDER, Actor
+from xunmi.services.downloads import Download
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = dict(
@@ -193,3 +196,15 @@ def test_a_tree_protocol_gets_crawling_and_downloads_and_a_broken_one_costs_only
     )
     with serving(home) as client:
         assert client.get(client.search("shared")["hits"][0]["download"]).text == "shared"
+
+
+def test_outsiders_get_no_file_of_a_tree_that_was_edited_since_it_was_checked(home, docs):
+    write(home, {"plugins/trees.py": TREE})
+    write(docs, {"sub/a.txt": "checked"})
+    with xunmi.Engine(home) as engine:
+        engine.crawl(engine.add(f"share://host{docs}", audience="everyone"))
+        id = int(engine.search("checked").hits[0].download.removeprefix("/get/"))
+        Download(engine.context(Actor(OUTSIDER)), id).close()
+        write(docs, {"sub/a.txt": "changed"}, LONG_AGO + 60)
+        with pytest.raises(SourceBusy):
+            Download(engine.context(Actor(OUTSIDER)), id)

@@ -48,7 +48,7 @@ class CrawlRun:
     report: Report
     progress: Progress = unwatched
     stopped: Callable[[], bool] = lambda: False
-    order: CrawlRequest = field(default_factory=CrawlRequest)
+    request: CrawlRequest = field(default_factory=CrawlRequest)
     state: CrawlState = field(init=False)
     accepted: frozenset[int] = frozenset()
     """The ids of the entries whose removal an administrator has agreed to."""
@@ -61,7 +61,7 @@ class CrawlRun:
         if encoding := self.source.options.encoding:  # It decides what some files say, as a parser does.
             self._plugins += f" encoding={encoding}"
         self.entries = self.crawl_context.catalog.entries
-        if self.order.accept_removals and self.source.status.held:
+        if self.request.accept_removals and self.source.status.held:
             doubted = (entry.id for entry in self.entries.to_recheck(self.source.id))
             self.accepted = frozenset((*self.entries.vanished(self.source.id), *doubted))
 
@@ -77,11 +77,11 @@ class CrawlRun:
     @property
     def owes_everything(self) -> bool:
         """A request that is taken up again, after its worker has died, only finishes what is due."""
-        return self.order.everything and self.state.order != self.order.id
+        return self.request.everything and self.state.order != self.request.id
 
     def note_everything_due(self, edit: Edit) -> None:
-        if self.order.everything:
-            self.remember(edit, order=self.order.id)
+        if self.request.everything:
+            self.remember(edit, order=self.request.id)
 
     def begin_pass(self, edit: Edit) -> None:
         """Everything has been judged by the rules as they are now, or is due to be."""

@@ -30,7 +30,7 @@ class Crawler:
         self._tree: Tree | None = None
         self._revision = -1
 
-    def crawl(self, source: Source, order: CrawlRequest) -> Report | None:
+    def crawl(self, source: Source, request: CrawlRequest) -> Report | None:
         """None for scheduled work that another process has done since `source` was read.
 
         Raises InterruptedError when stopped. A source that cannot be read is a `Report.problem`.
@@ -48,12 +48,12 @@ class Crawler:
         wait_for(lease := catalog.sources.lease(source.id), give_way)
         try:
             now = catalog.sources.get(source.id)
-            if order.scheduled and now and now.status.crawled not in (None, source.status.crawled):
+            if request.scheduled and now and now.status.crawled not in (None, source.status.crawled):
                 return None
-            self._crawl_as_it_changes(source.id, order, report)
+            self._crawl_as_it_changes(source.id, request, report)
         finally:
             lease.release()
-        if order.everything:
+        if request.everything:
             report.entries = catalog.entries.count_searchable(source.id)
         report.seconds = round(time.monotonic() - started, 2)
         return report
@@ -63,7 +63,7 @@ class Crawler:
             self._tree.close()
         self._tree = None
 
-    def _crawl_as_it_changes(self, source_id: int, order: CrawlRequest, report: Report) -> None:
+    def _crawl_as_it_changes(self, source_id: int, request: CrawlRequest, report: Report) -> None:
         catalog = self._crawl_context.catalog
         shown = began = time.monotonic()
 
@@ -81,10 +81,10 @@ class Crawler:
                 self._revision = source.revision
                 try:
                     return self._attempt(
-                        CrawlRun(self._crawl_context, source, report, progress, self.stopped, order)
+                        CrawlRun(self._crawl_context, source, report, progress, self.stopped, request)
                     )
                 except SourceChanged:
-                    order = CrawlRequest(True, order.accept_removals, order.scheduled)
+                    request = CrawlRequest(True, request.accept_removals, request.scheduled)
             report.problem = msg(
                 'The source "{name}" was removed while it was being crawled.', name=report.source
             )
@@ -127,7 +127,7 @@ class Crawler:
             problem, advice = error.message, error.advice
             report.problem, report.held = error.at_terminal(), source.status.held
             refused = isinstance(error, LoginRefused) and source.user is not None
-        whole = run.order.everything or source.status.crawled is None or report.problem
+        whole = run.request.everything or source.status.crawled is None or report.problem
         crawled = time.time() if whole else source.status.crawled
         status = Status(
             crawled, problem, report.held, refused, self._crawl_context.catalog.queue.last(), advice

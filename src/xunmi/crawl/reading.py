@@ -17,7 +17,7 @@ from xunmi.model.reasons import StoredReason
 from xunmi.plugins import Plugins
 from xunmi.workers import Failure, In, Out, Pipeline, Workers
 
-INSATIABLE = Unreadable(reasons.BEYOND_END)
+READ_PAST_END = Unreadable(reasons.BEYOND_END)
 # These say that there was no text to check, and not that some went unchecked.
 _WITHOUT_TEXT = {
     each.stored
@@ -100,7 +100,7 @@ class Reader(Generic[Label, In, Out]):
             yield from zip(labels, outcomes, strict=True)
 
 
-def absorb(entry: Entry, content: Content) -> bool:
+def set_content(entry: Entry, content: Content) -> bool:
     """Whether the entry now reads differently."""
     reading = State.READ, content.title, content.id, pack_details(content.details)
     changed = content.cut or reading != (entry.state, entry.title, entry.content_id, entry.details)
@@ -114,7 +114,7 @@ def leaves_text_unread(reason: StoredReason | None) -> bool:
     return reason not in (None, reasons.NAMES_ONLY.stored) and reason not in _WITHOUT_TEXT
 
 
-def strip(entry: Entry, state: State, reason: StoredReason | None, *, title: str = "") -> bool:
+def clear_content(entry: Entry, state: State, reason: StoredReason | None, *, title: str = "") -> bool:
     """Leave the entry without text, and say whether it had any."""
     had_text = entry.state == State.READ
     entry.state, entry.reason = state, reason

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from xunmi.crawl.brake import Brake
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.reading import absorb, amended
+from xunmi.crawl.reading import amended, set_content
 from xunmi.extract.document import Document
 from xunmi.extract.reading import pack
 from xunmi.messages import message_of, msg
@@ -41,7 +41,7 @@ class RecordWriter:
                 record.text or "", title, record.links, details=record.details, cut=record.cut
             )
             content = pack(amended(self._run.crawl_context.plugins, document, entry.name))
-            absorb(entry, content)
+            set_content(entry, content)
             # The title may be just a file's name, which copies do not share.
             entry.content_id = content_id(content.text) if content.id else None
             entry.state = State.READ if record.text else State.NAMED

@@ -15,7 +15,7 @@ class Kind(StrEnum):
     FTP = "ftp"
     FOLDER = "folder"
     TREE = "tree"
-    """Files and folders over a plugin's protocol."""
+    """Files and folders over any other protocol, built in or from a plugin."""
     RECORDS = "records"
     """Rows of a database, or whatever else a plugin yields."""
     IMPORT = "import"

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import Lease
 from xunmi.catalog.reviews import unchecked_key
-from xunmi.crawl.files.listings import UrlMapper, as_listed, fits_time
+from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, fits_time, is_same, time_of
 from xunmi.crawl.reading import leaves_text_unread
 from xunmi.errors import Forbidden, LoginRefused, NotFound, SourceBusy, SourceError
 from xunmi.messages import msg
@@ -23,7 +23,7 @@ from xunmi.services import Context
 from xunmi.sources.folder import FolderTree
 from xunmi.sources.ftp.parse import read_stamp
 from xunmi.sources.protocols import open_source
-from xunmi.sources.tree import FileRequest, Tree
+from xunmi.sources.tree import FileRequest, FolderRequest, Tree
 
 # Downloads from one FTP server at a time, over all our processes. `--connections` can lower it.
 MAX_CONNECTIONS = 4
@@ -90,7 +90,12 @@ class Download:
             return not fetched.unchanged
         if source.kind == Kind.FOLDER:
             return abs(int(stamp) / 1e9 - (entry.modified or 0)) > _ROUNDING_SECONDS
-        modified = read_stamp(stamp.encode()) if source.kind == Kind.FTP and entry.modified else None
+        if source.kind == Kind.TREE:  # Its stamps may be in any spelling, so only a listing can be compared.
+            folder, _, name = self._path.rpartition(b"/")
+            [listing] = self._tree.list([FolderRequest(folder)])
+            items = (item for item in listing.items if item.name == name)
+            return not any(is_same(entry, item.size, time_of(item), clock_of(item)) for item in items)
+        modified = read_stamp(stamp.encode()) if entry.modified else None
         return modified is not None and not fits_time(entry, modified)
 
     def stream(self, offset: int) -> Generator[bytes, None, None]:

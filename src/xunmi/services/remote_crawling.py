@@ -49,7 +49,7 @@ def crawl_remotely(
     components: Components,
     cluster: Cluster,
     source: Source,
-    order: CrawlRequest,
+    request: CrawlRequest,
     progress: Progress,
     stopped: Callable[[], bool],
 ) -> Report | None:
@@ -67,28 +67,28 @@ def crawl_remotely(
     with _lock:
         near = min(workers, key=lambda each: (_crawls_by_worker[each], random.random()), default=None)
         _crawls_by_worker[near] += 1
-    lease = catalog.database.lease(_lease_name(order))
+    lease = catalog.database.lease(_lease_name(request))
     try:
         lease.take()
         access = _Access(components.settings, catalog.secret_store.key(), portable_time_zone(components.zone))
-        return cluster.run(_crawl_here, access, source, order, near=near, idle=follow)
+        return cluster.run(_crawl_here, access, source, request, near=near, idle=follow)
     finally:
         lease.release()
         with _lock:
             _crawls_by_worker[near] -= 1
 
 
-def _lease_name(order: CrawlRequest) -> str:
-    return f"order-{order.id}"
+def _lease_name(request: CrawlRequest) -> str:
+    return f"order-{request.id}"
 
 
 def _crawl_here(
-    worker_context: WorkerContext, access: _Access, source: Source, order: CrawlRequest
+    worker_context: WorkerContext, access: _Access, source: Source, request: CrawlRequest
 ) -> tuple[Report | None, dict[str, str]]:
     distributed.secede()  # type: ignore[no-untyped-call]  # The thread that it frees parses what we fetch.
     try:
         with _shared_parts(worker_context, access) as components:
-            lease, looked = components.catalog.database.lease(_lease_name(order)), 0.0
+            lease, looked = components.catalog.database.lease(_lease_name(request)), 0.0
 
             def stopped() -> bool:
                 nonlocal looked
@@ -101,7 +101,7 @@ def _crawl_here(
             if stopped():
                 raise HomeError(msg("It sees another catalog, or the crawl was called off."))
             with closing(Crawler(components.crawl_context, unwatched, stopped)) as crawler:
-                return crawler.crawl(source, order), components.plugins.take_problems()
+                return crawler.crawl(source, request), components.plugins.take_problems()
     except InterruptedError:
         raise Unreachable(
             msg("The crawl on the cluster stopped, since our connection to the catalog broke.")

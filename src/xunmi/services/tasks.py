@@ -264,7 +264,7 @@ class Runner:
         return True
 
     def _apply_to(self, changes: Edit, kind: TaskKind, key: int, entry: Entry, text: bytes | None) -> None:
-        from xunmi.crawl.reading import absorb, amended  # The parsers are slow to load.
+        from xunmi.crawl.reading import amended, set_content  # The parsers are slow to load.
         from xunmi.extract.reading import pack
 
         if not (parts := self._catalog.tasks.results(kind.name, kind.version, key)):
@@ -277,7 +277,7 @@ class Runner:
         if document:
             content = pack(amended(self._components.plugins, document, entry.name))
             links = dict(self._catalog.entries.links([entry.id])).get(entry.id)
-            absorb(entry, content)
+            set_content(entry, content)
             changes.store([(entry.id, replace(content, links=links))])
         if failures:
             entry.reason = reasons.UNREADABLE(cause=reasons.load(failures[0])).stored

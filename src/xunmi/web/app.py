@@ -51,7 +51,7 @@ RULES = (
     Rule("/admin/words", site.words, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/appearance", site.appearance, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/audit", site.audit, Access.ADMINISTRATOR),
-    Rule("/admin/statistics", site.statistics, Access.ADMINISTRATOR),
+    Rule("/admin/statistics", site.statistics_page, Access.ADMINISTRATOR),
 )
 
 

@@ -8,7 +8,15 @@ from functools import partial
 from xunmi.catalog.edits import MAX_QUICK_TRIES
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.listings import UrlMapper, as_listed
-from xunmi.crawl.reading import INSATIABLE, Reader, absorb, formats_of, read_files, strip, with_piece
+from xunmi.crawl.reading import (
+    READ_PAST_END,
+    Reader,
+    clear_content,
+    formats_of,
+    read_files,
+    set_content,
+    with_piece,
+)
 from xunmi.extract.document import NOT_READ, Needs, Raw, Unreadable
 from xunmi.model import reasons
 from xunmi.model.content import Content
@@ -140,14 +148,14 @@ class ContentFetch:
             if isinstance(outcome, Failure):  # The machine may be at fault, and not the file.
                 entry.recheck = TRY_AGAIN
             if isinstance(outcome, Content):
-                differs = absorb(entry, outcome)
+                differs = set_content(entry, outcome)
                 contents += [(entry.id, outcome)] * differs
             elif isinstance(outcome, Failure) and entry.calm < MAX_QUICK_TRIES:
                 differs, entry.reason = False, reasons.UNREADABLE(cause=outcome.reason).stored
                 self._run.fail(entry.path, outcome.reason)
             else:
-                reason = (INSATIABLE if isinstance(outcome, Needs) else outcome).reason
-                differs = strip(entry, State.NAMED, reasons.UNREADABLE(cause=reason).stored)
+                reason = (READ_PAST_END if isinstance(outcome, Needs) else outcome).reason
+                differs = clear_content(entry, State.NAMED, reasons.UNREADABLE(cause=reason).stored)
                 emptied.append(entry.id)
                 if outcome != NOT_READ:
                     self._run.fail(entry.path, reason)

@@ -42,7 +42,7 @@ class FileCrawl:
 
     def crawl(self) -> None:
         run, report = self._run, self._run.report
-        self._watched = not run.order.everything and not run.state.unfinished
+        self._watched = not run.request.everything and not run.state.unfinished
         with run.edit() as edit:
             if self._root_has_changed(edit) or run.owes_everything or run.rules_changed:
                 self._visit_everything(edit)
@@ -87,7 +87,7 @@ class FileCrawl:
         start = Entry(0, run.source.id, self._start_url, path, "", FOLDER, State.PASSED)
         edit.insert([start])
         edit.visit_folders(forget_digests=run.rules_changed)
-        edit.recheck_files(scheduled=run.order.scheduled)
+        edit.recheck_files(scheduled=run.request.scheduled)
         run.begin_pass(edit)
         run.remember(edit, newest=self._newest())
 

@@ -14,7 +14,7 @@ from xunmi.crawl.files.contents import put_off
 from xunmi.crawl.files.hidden_moves import set_aside_suspects
 from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, is_same, time_of
 from xunmi.crawl.files.selection import FileFilter
-from xunmi.crawl.reading import strip
+from xunmi.crawl.reading import clear_content
 from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, Role, State
 from xunmi.model.filetypes import type_of
@@ -188,7 +188,7 @@ class Reconciler:
         elif as_listed(entry.modified, entry.version) == as_listed(now.modified, now.version):
             entry.modified, entry.version = now.modified, now.version  # Our own zone may have changed.
         if now.due == Due.NOTHING:
-            if strip(entry, now.state, now.reason):
+            if clear_content(entry, now.state, now.reason):
                 edit.forget_contents([entry.id])
             entry.due, entry.recheck = Due.NOTHING, None
         elif before.state != State.READ and not (

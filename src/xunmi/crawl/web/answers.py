@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.reading import absorb, formats_of, strip
+from xunmi.crawl.reading import clear_content, formats_of, set_content
 from xunmi.crawl.web.attachments import file_name, label_of, names_a_file, sniff_type
 from xunmi.crawl.web.frontier import MAX_CHAIN, Chains, Found, Frontier, found_on
 from xunmi.crawl.web.parsing import Page, Sitemap, normal
@@ -112,7 +112,7 @@ class ResponseHandler:
         if sitemap.links or entry.state != State.WAITING:
             self.effects.contents.append((entry.id, Content("", b"", None, links=sitemap.links)))
         entry.role = Role.SITEMAP
-        strip(entry, State.PASSED, (reasons.SITEMAP if sitemap.links else reasons.BAD_SITEMAP).stored)
+        clear_content(entry, State.PASSED, (reasons.SITEMAP if sitemap.links else reasons.BAD_SITEMAP).stored)
         links = unpack_links(sitemap.links)
         nested = {url for url, label in links.items() if label == SITEMAP}
         for url in nested:
@@ -149,7 +149,7 @@ class ResponseHandler:
         if for_good and entry.searchable:
             _mark_as_gone(entry, entry.reason)
         elif not entry.searchable:
-            strip(entry, State.PASSED, entry.reason)
+            clear_content(entry, State.PASSED, entry.reason)
             self.effects.contents.append((entry.id, Content("", b"", None, links=pack_links(links))))
         # A file that has moved on its server still belongs to the page that linked it.
         moved_file = entry.linked_from and origin_of(entry.linked_from) == entry.origin
@@ -222,7 +222,7 @@ class ResponseHandler:
         if passing or self._run.source.options.names_only:
             title = page.content.title if page and not passing else ""
             differs = title != entry.title
-            differs |= strip(
+            differs |= clear_content(
                 entry,
                 State.PASSED if passing else State.NAMED,
                 (passing or reasons.NAMES_ONLY).stored,
@@ -233,11 +233,11 @@ class ResponseHandler:
         if page and page.unreadable:
             self._run.fail(entry.url, page.unreadable.reason)
             self.effects.contents.append((entry.id, Content("", b"", None, links=links)))
-            return strip(entry, State.NAMED, reasons.UNREADABLE(cause=page.unreadable.reason).stored)
+            return clear_content(entry, State.NAMED, reasons.UNREADABLE(cause=page.unreadable.reason).stored)
         if page:
             copy_of = entry.reason if entry.state == State.COPY else None
             entry.state = State.READ if copy_of else entry.state
-            differs = absorb(entry, page.content)
+            differs = set_content(entry, page.content)
             if copy_of and not differs:
                 entry.state, entry.reason = State.COPY, copy_of
             self.effects.contents.append((entry.id, Content("", page.content.text, None, links=links)))
@@ -275,4 +275,4 @@ class ResponseHandler:
             entry.state == State.PASSED and entry.reason != reason
         ):
             self.effects.emptied.append(entry.id)
-        return strip(entry, state, reason)
+        return clear_content(entry, state, reason)

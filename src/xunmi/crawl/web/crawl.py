@@ -7,7 +7,7 @@ from functools import partial
 
 from xunmi.catalog.edits import Edit
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.reading import INSATIABLE, Reader, strip, with_piece
+from xunmi.crawl.reading import READ_PAST_END, Reader, clear_content, with_piece
 from xunmi.crawl.web.answers import Answer
 from xunmi.crawl.web.attachments import presumed_media_type
 from xunmi.crawl.web.boilerplate import BoilerplateLearner
@@ -49,7 +49,7 @@ class WebCrawl:
         """First what an earlier pass left unfinished; then, if so ordered, all the rest."""
         run, source = self._run, self._run.source
         newest = run.entries.last_id()
-        is_lazy = run.order.scheduled and not run.rules_changed
+        is_lazy = run.request.scheduled and not run.rules_changed
         rest = self._begin(is_lazy=is_lazy)
         secrets, inside = (
             run.crawl_context.catalog.sources.secrets(source),
@@ -115,7 +115,7 @@ class WebCrawl:
         for page in self._run.entries.pages(self._run.source.id):
             read = [entry for entry in page if entry.state in (State.READ, State.COPY)]
             for entry in read:
-                strip(
+                clear_content(
                     entry,
                     State.NAMED,
                     reasons.NAMES_ONLY.stored,
@@ -182,7 +182,7 @@ class WebCrawl:
                 self._wanting[entry.id] = sent, outcome
                 dispatch.ask_for_piece(entry, outcome)
             else:
-                outcome = INSATIABLE if isinstance(outcome, Needs) else outcome
+                outcome = READ_PAST_END if isinstance(outcome, Needs) else outcome
                 settled.append((entry, (entry.id, response, outcome)))
         return settled
 

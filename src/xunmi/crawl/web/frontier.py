@@ -9,7 +9,7 @@ from msgspec import Struct
 from xunmi.catalog.database import chunks
 from xunmi.catalog.edits import Edit
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.reading import strip
+from xunmi.crawl.reading import clear_content
 from xunmi.crawl.web.attachments import role_of
 from xunmi.crawl.web.scope import SiteScope
 from xunmi.crawl.web.traps import TWIN
@@ -177,7 +177,7 @@ class Frontier:
         refusal = self.scope.refusal(entry.url, entry.depth, entry.role, entry.anchors, admitted=admitted)
         reason = refusal or suspicion
         if reason or (skipped and self._room <= 0 and entry.referrer and (reason := reasons.TOO_MANY_PAGES)):
-            strip(entry, State.SKIPPED, reason.stored)
+            clear_content(entry, State.SKIPPED, reason.stored)
             entry.due, entry.version, entry.recheck, entry.gone = Due.NOTHING, None, None, False
             self._room += not skipped
         elif skipped and entry.reason != reasons.ROBOTS.stored:

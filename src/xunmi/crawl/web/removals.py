@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from xunmi.catalog.edits import Edit
 from xunmi.crawl.brake import MIN_EMPTIED, Brake
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.reading import strip
+from xunmi.crawl.reading import clear_content
 from xunmi.crawl.web.answers import redirect_links
 from xunmi.crawl.web.frontier import MAX_CHAIN
 from xunmi.crawl.web.intake import ResponseWriter
@@ -139,7 +139,7 @@ class Removals:
                     else State.FAILED
                 )
                 edit.forget_contents([entry.id])
-            strip(entry, state, entry.reason)
+            clear_content(entry, state, entry.reason)
             entry.gone = False
         edit.update(entries)
         self._run.remember(edit, links_changed=True)

@@ -147,7 +147,7 @@ def find_layout(cluster: Cluster, alias: str, seconds: float) -> Layout:
 class Probes:
     """A node is suspect for just as long as an empty search of ours lies there unanswered.
 
-    So one that thaws is trusted again at once, and one that was only slow at a hard query is never shunned.
+    So one that thaws is trusted again at once, and one that was only slow at a hard query is never excluded.
     """
 
     def __init__(self, cluster: Cluster) -> None:

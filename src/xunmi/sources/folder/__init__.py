@@ -33,21 +33,21 @@ def read_root(folder: str) -> Root:
 
 
 class FolderTree:
-    """`shunned` is a folder that is left out wherever it lies: our own home.
+    """`excluded` is a folder that is left out wherever it lies: our own home.
 
     `audience_root` is who could read the root when the source's audience was chosen. If the root is closed
     later, all that it holds is restricted, rather than its private files becoming as open as the root.
     """
 
     def __init__(
-        self, root: str, shunned: Path, bandwidth: int | None = None, audience_root: Acl = OPEN_TO_ALL
+        self, root: str, excluded: Path, bandwidth: int | None = None, audience_root: Acl = OPEN_TO_ALL
     ) -> None:
         self._audience_root = audience_root
         self._throttle = Throttle(bandwidth)
         self._label = root
         self._root = os.path.realpath(os.fsencode(root))
         self._inside = os.path.join(self._root, b"")
-        self._shunned = os.path.realpath(os.fsencode(shunned))
+        self._excluded = os.path.realpath(os.fsencode(excluded))
 
     def open(self) -> bytes:
         try:
@@ -131,7 +131,7 @@ class FolderTree:
 
     def _holds(self, real: bytes) -> bool:
         closed = os.path.join(real, b"")
-        return closed.startswith(self._inside) and not closed.startswith(os.path.join(self._shunned, b""))
+        return closed.startswith(self._inside) and not closed.startswith(os.path.join(self._excluded, b""))
 
     def _open(self, path: bytes) -> BinaryIO:
         file = open(self._real(path), "rb", opener=lambda name, flags: os.open(name, flags | _NO_WAITING))  # noqa: SIM115
@@ -184,7 +184,7 @@ class FolderTree:
             return Item(
                 entry.name, False, status.st_size, status.st_mtime, 0, permissions=permissions, target=target
             )
-        if entry.path == self._shunned or _is_junction(status):
+        if entry.path == self._excluded or _is_junction(status):
             return None
         is_mount = entry.path in mount_points if mount_points else os.path.ismount(entry.path)
         return Item(entry.name, True, None, status.st_mtime, 0, permissions=permissions, is_mount=is_mount)

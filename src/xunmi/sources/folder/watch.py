@@ -63,10 +63,10 @@ class _LimitAlarm(logging.Handler):
 
 
 class Watcher(events.FileSystemEventHandler):
-    def __init__(self, root: str, shunned: str | None = None) -> None:
-        """Changes under `shunned` are ignored."""
+    def __init__(self, root: str, excluded: str | None = None) -> None:
+        """Changes under `excluded` are ignored."""
         self._root = os.path.realpath(os.fsencode(root))
-        self._shunned = os.path.join(os.fsencode(shunned), b"") if shunned else b"\0"
+        self._excluded = os.path.join(os.fsencode(excluded), b"") if excluded else b"\0"
         self._lock = threading.Lock()
         self._changed: Changed = set()
         self._first = self._last = 0.0
@@ -117,7 +117,7 @@ class Watcher(events.FileSystemEventHandler):
             return
         changed: Changed = set()
         for path in (os.fsencode(path) for path in (event.src_path, event.dest_path) if path):
-            if path.startswith(self._root) and not (path + os.sep.encode()).startswith(self._shunned):
+            if path.startswith(self._root) and not (path + os.sep.encode()).startswith(self._excluded):
                 below = (
                     path[len(self._root.rstrip(os.sep.encode())) :]
                     .replace(os.sep.encode(), b"/")

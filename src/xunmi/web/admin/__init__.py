@@ -15,7 +15,7 @@ def source_of(request: Request) -> Source:
     return source_service.named(context_of(request), parameters_of(request).get("name", ""))
 
 
-def window(request: Request, rows: int = ROWS_A_PAGE) -> tuple[int, int]:
+def page_and_offset(request: Request, rows: int = ROWS_A_PAGE) -> tuple[int, int]:
     """The number of the page that was asked for, and of the rows before it."""
     page = page_number(parameters_of(request))
     return page, (page - 1) * rows

@@ -11,7 +11,7 @@ from xunmi.model.users import EVERYONE, Viewer
 from xunmi.services import hiding, search, sources
 from xunmi.services import reviews as review_service
 from xunmi.services.search import Request as SearchRequest
-from xunmi.web.admin import ROWS_A_PAGE, source_of, window
+from xunmi.web.admin import ROWS_A_PAGE, page_and_offset, source_of
 from xunmi.web.forms import Attempt, form_of, go_to
 from xunmi.web.middleware import context_of
 from xunmi.web.parameters import number, parameters_of
@@ -63,7 +63,7 @@ def reviews(request: Request) -> Response:
         if form:
             return go_to("reviews", name=name, show=shown)
     source, rows = source_of(request) if name else None, ROWS_A_PAGE if shown else _REVIEWS_A_PAGE
-    page, offset = window(request, rows)
+    page, offset = page_and_offset(request, rows)
     lists: dict[str, object] = {}
     if shown == "released":
         releases = review_service.releases(context, offset, rows + 1)
@@ -95,7 +95,7 @@ def hide(request: Request) -> Response:
             result = hiding.hide(
                 context, form["address"], copies=bool(form["copies"]), page_alone=not form["beneath"]
             )
-    page, offset = window(request)
+    page, offset = page_and_offset(request)
     hidden_addresses = hiding.hidden_addresses(context, offset, ROWS_A_PAGE + 1)
     return render(
         request,

@@ -10,9 +10,9 @@ from starlette.responses import Response
 
 from xunmi.model.timezones import today
 from xunmi.services import appearance as site_appearance
-from xunmi.services import statistics as history
+from xunmi.services import statistics
 from xunmi.services import words as word_lists
-from xunmi.web.admin import ROWS_A_PAGE, window
+from xunmi.web.admin import ROWS_A_PAGE, page_and_offset
 from xunmi.web.forms import Attempt, form_of, go_to
 from xunmi.web.middleware import context_of
 from xunmi.web.parameters import base_of, parameters_of
@@ -47,8 +47,8 @@ def appearance(request: Request) -> Response:
 
 
 def audit(request: Request) -> Response:
-    page, offset = window(request)
-    events = history.audit_events(
+    page, offset = page_and_offset(request)
+    events = statistics.audit_events(
         context_of(request), offset, ROWS_A_PAGE + 1, parameters_of(request).get("action", "")
     )
     return render(
@@ -71,10 +71,10 @@ def plot(values: Mapping[int, int], days: range, at_least: int = 0) -> Plot:
     return Plot(bars, next(step * unit for step in (1, 2, 4, 6, 8, 10) if step * unit >= highest))
 
 
-def statistics(request: Request) -> Response:
+def statistics_page(request: Request) -> Response:
 
     context, days = context_of(request), range(today() - DAYS + 1, today() + 1)
-    searches, sizes = history.search_days(context, days[0]), history.sizes(context)
+    searches, sizes = statistics.search_days(context, days[0]), statistics.sizes(context)
     # The index keeps its size over days on which the server did not run.
     filled = {day: sizes[max(known)] for day in days if (known := [each for each in sizes if each <= day])}
     slow = plot({each.day: each.percentile(0.95) for each in searches}, days)
@@ -86,6 +86,6 @@ def statistics(request: Request) -> Response:
         searches=plot({each.day: sum(each.counts) for each in searches}, days),
         slow=slow,
         usual=plot({each.day: each.percentile(0.5) for each in searches}, days, slow.top),
-        frequent=history.frequent_queries(context, days[0], in_vain=False),
-        in_vain=history.frequent_queries(context, days[0], in_vain=True),
+        frequent=statistics.frequent_queries(context, days[0], in_vain=False),
+        in_vain=statistics.frequent_queries(context, days[0], in_vain=True),
     )

@@ -5,7 +5,7 @@ from starlette.responses import Response
 
 from xunmi.model.reasons import load
 from xunmi.services import agents, reviews, search, sources, tasks, tracing
-from xunmi.web.admin import ROWS_A_PAGE, source_of, window
+from xunmi.web.admin import ROWS_A_PAGE, page_and_offset, source_of
 from xunmi.web.forms import Attempt, form_of, go_to
 from xunmi.web.middleware import context_of
 from xunmi.web.parameters import base_of, parameters_of
@@ -73,7 +73,7 @@ def reason(request: Request) -> Response:
     chosen, wanted, (page, offset) = (
         source_of(request),
         load(parameters_of(request).get("reason", "")),
-        window(request),
+        page_and_offset(request),
     )
     entries = sources.with_reason(context_of(request), chosen, wanted, offset, ROWS_A_PAGE + 1)
     return render(

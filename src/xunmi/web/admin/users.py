@@ -10,7 +10,7 @@ from xunmi.messages import msg
 from xunmi.model.decoding import list_text
 from xunmi.model.users import ADMINS, SavedUser
 from xunmi.services import users as user_service
-from xunmi.web.admin import ROWS_A_PAGE, window
+from xunmi.web.admin import ROWS_A_PAGE, page_and_offset
 from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, version_of
 from xunmi.web.middleware import context_of
 from xunmi.web.parameters import parameters_of
@@ -37,7 +37,7 @@ def users(request: Request) -> Response:
             if "table" not in form.files:
                 raise UsageError(msg("Choose a file first."))
             enrolled = people.add_table(list_text(form.files["table"], "CSV"))
-    everybody, (page, offset) = people.all(), window(request)
+    everybody, (page, offset) = people.all(), page_and_offset(request)
     sought, group = parameters.get("find", "").lower(), parameters.get("group")
     chosen = [user for user in everybody if sought in user.name and (not group or group in user.groups)]
     saved = [each.groups for each in enrolled] + [
