@@ -7,7 +7,6 @@ template is its id for gettext. An argument may itself be a message, so never jo
 f-string: that leaves only the English.
 """
 
-import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -119,7 +118,7 @@ def translate(text: object, language: str, reword: Callable[[str], str] = str) -
 
 
 def gettext(template: str, language: str) -> str:
-    return translations(language).get(template, template)
+    return template if language == "en" else translations(language).get(template, template)
 
 
 @cache
@@ -129,6 +128,8 @@ def translations(language: str) -> dict[str, str]:
     They are read here because loading Babel and parsing them with it would double the time of a command.
     Only the first plural form is read, which is all that Chinese has.
     """
+    import json
+
     found = {}
     for path in sorted((CATALOGS / language).glob("*.po")):
         for entry in re.findall(_PO_ENTRY, path.read_text(encoding="utf-8") + "\n"):
