@@ -33,7 +33,7 @@ def test_the_main_job(home, tmp_path):
 def test_every_command_works_while_it_serves(home, docs, tmp_path):
     write(tmp_path, {"docs/a.txt": "one", "more.jsonl": '{"url": "http://127.0.0.1:9/i", "text": "three"}'})
     with serving(home) as xunmi:
-        assert "xunmi add" in xunmi.get("/").text
+        assert 'href="./admin/add"' in xunmi.get("/").text
         run(home, "add", docs)
         eventually(lambda: xunmi.paths("one"))
         write(docs, {"b.txt": "two"})
