@@ -7,6 +7,7 @@ processes of their own, so they start and stop their workers as they always do.
 import inspect
 import os
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -33,25 +34,34 @@ class BorrowedWorkers:
         self._inherited = _inherited()
         self._running = set()
         self._reusable = True
-        self._pool, inherited = _spare.pop(size, (None, None))
-        if inherited != self._inherited:
-            if self._pool:
-                self._pool.close()
-            self._pool = LocalWorkers(size)
+        self._pool = None
+        self._closed = False
+        self._borrowing = threading.Lock()
+
+    def _borrow(self):
+        """Only for the first batch: an engine on a cluster drops its local pool unused and unclosed."""
+        pool, inherited = _spare.pop(self.size, (None, None))
+        if pool and inherited != self._inherited:
+            pool.close()
+            pool = None
+        return pool or LocalWorkers(self.size)
 
     def submit(self, function, items):
-        if self._pool is None:
-            raise RuntimeError("The workers were closed.")
+        with self._borrowing:
+            if self._closed:
+                raise RuntimeError("The workers were closed.")
+            pool = self._pool = self._pool or self._borrow()
         # A plugin may change its process, and a process that starts now inherits what the test has changed.
         if self._plugins.exists() or _inherited() != self._inherited:
             self._reusable = False
-        future = self._pool.submit(function, items)
+        future = pool.submit(function, items)
         self._running.add(future)
         future.add_done_callback(self._running.discard)
         return future
 
     def close(self):
-        pool, self._pool = self._pool, None
+        with self._borrowing:
+            pool, self._pool, self._closed = self._pool, None, True
         if pool is None:
             return
         idle = all(future.done() for future in self._running.copy())
