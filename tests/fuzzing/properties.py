@@ -16,6 +16,7 @@ from xunmi.auth import Listener
 from xunmi.crawl.rules import Rules
 from xunmi.crawl.url_filter import UrlFilter
 from xunmi.engine import Engine
+from xunmi.messages import encode_json
 from xunmi.model.agent import ROUTE
 from xunmi.model.source import Options
 from xunmi.model.units import (
@@ -52,12 +53,12 @@ def check_query(engine, query):
             assert 0 <= error.position <= len(query)
             str(error).encode()
             continue
-        msgspec.json.encode(results)
+        encode_json(results)
         assert len([hit for hit in results.hits if not hit.missing]) == results.total
         for marked in (part for hit in results.hits for part in (hit.title_html, hit.snippet_html)):
             bare = re.sub("</?mark>", "", marked)
             assert "<" not in bare
-    msgspec.json.encode(engine.suggest(query))
+    encode_json(engine.suggest(query))
 
 
 def check_globs(text):
@@ -111,7 +112,7 @@ def check_imported(engine, scratch):
     exported = list(engine.export())
     for sort in ("relevance", "date", "size", "name"):
         results = engine.search("* OR a OR 通知", sort=sort, limit=1000, facets=True)
-        msgspec.json.encode(results)
+        encode_json(results)
         assert results.total == len(exported)
     for details in filter(None, (record.details for record in exported)):
         assert details.seconds is None or show_length(details.seconds)

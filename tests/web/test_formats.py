@@ -7,6 +7,7 @@ import sys
 from xml.etree import ElementTree
 
 from tests.driving import library
+from xunmi.services.search import result_format
 from xunmi.web.app import RULES
 
 
@@ -63,7 +64,7 @@ def test_the_browsers_address_bar_can_search_and_complete(served):
 def test_csv_cells_stay_text_in_a_spreadsheet():
     titles = ["=1+1", "+86 10", "@SUM(A1)", "-2", "007", '通知; "a", b']
     with library({f"{n}": {"title": title, "text": "cell"} for n, title in enumerate(titles)}) as engine:
-        data = engine.context().components.result_format("csv").render(engine.search("cell"))
+        data = result_format(engine.context(), "csv").render(engine.search("cell"))
     assert data.startswith(b"\xef\xbb\xbf")
     cells = {row["title"] for row in csv.DictReader(io.StringIO(data.decode("utf-8-sig")))}
     assert cells == {*(f"'{title}" for title in titles[:-1]), titles[-1]}

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from tests.servers.web import Reply, page, redirect, web_server
 from tests.sources.web.asking import answers, fetch, session_for
+from xunmi.model.reasons import ROBOTS
 from xunmi.sources.web import politeness
-from xunmi.sources.web.messages import ROBOTS
 from xunmi.sources.web.politeness import MAX_BYTES, Robots
 
 NOT_A = "User-agent: *\nDisallow: /a\n"

@@ -10,10 +10,10 @@ from tests.driving import paths, run
 from tests.servers.ftp_certificate import make_certificate
 from tests.servers.web import Reply, page, redirect, web_server
 from tests.sources.web.asking import INSIDE, FakeResolver, fetch
+from xunmi.model.reasons import PRIVATE
 from xunmi.settings import networks
 from xunmi.sources.web import politeness
 from xunmi.sources.web.address_guard import Guard
-from xunmi.sources.web.messages import PRIVATE
 
 PUBLIC, CAMPUS = "93.184.216.34", "202.112.0.9"
 
