@@ -108,3 +108,19 @@ def test_a_file_that_has_changed_is_read_again_before_it_gets_out(engine, docs, 
         with pytest.raises(SourceBusy):
             Download(engine.context(Actor(OUTSIDER)), id)
     assert list(engine.context().catalog.change_events.read(source.id).values()) == [b"/sub"]
+
+
+def test_a_number_in_markup_or_between_quoting_marks_is_withheld(engine, docs):
+    first, rest = IDENTITY_NUMBER[:6], IDENTITY_NUMBER[6:]
+    files = {
+        "form.html": f'<p>word</p><input value="{IDENTITY_NUMBER}">',
+        "comment.htm": f"<p>word</p><!-- {IDENTITY_NUMBER} -->",
+        "quoted.txt": f"> word {first}\n> {rest}",
+        "bold.md": f"word **{first}**{rest}",
+        "brackets.txt": f"word {first}（{rest[:8]}）{rest[8:]}",
+        "clean.html": "<p>word</p>",
+    }
+    write(docs, files)
+    engine.crawl(engine.add(docs, audience="everyone"))
+    assert engine.search("word", viewer=INSIDER).total == len(files)
+    assert [hit.path for hit in engine.search("word", viewer=OUTSIDER).hits] == ["/clean.html"]

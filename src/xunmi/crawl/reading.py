@@ -12,6 +12,7 @@ from xunmi.extract.reading import pack, read
 from xunmi.model import reasons
 from xunmi.model.content import NO_DETAILS, Content, pack_details
 from xunmi.model.entry import Entry, State
+from xunmi.model.filetypes import type_of
 from xunmi.model.identity_numbers import identity_digest
 from xunmi.model.reasons import StoredReason
 from xunmi.plugins import Plugins
@@ -24,6 +25,7 @@ _WITHOUT_TEXT = {
     for cause in (reasons.UNKNOWN_FORMAT, reasons.NOT_TEXT, reasons.NO_TEXT_LAYER, reasons.PROTECTED)
     for each in (cause, reasons.UNREADABLE(cause=cause))
 }
+_SAVED_PAGES = ("html", "htm", "xhtml", "shtml")
 _BATCH_FILES, _BATCH_BYTES = 200, 2 << 20
 
 Label = TypeVar("Label")
@@ -48,10 +50,10 @@ def _watched(plugins: Plugins, plugin: str, parser: Parser) -> Parser:
     return replace(parser, read=read_and_tell)
 
 
-def amended(plugins: Plugins, document: Document, name: str) -> Document:
+def amended(plugins: Plugins, document: Document, name: str, markup: str = "") -> Document:
     """As the plugins leave it, and marked if it holds an identity number. Every document comes this way."""
     changed: Document = plugins.change("xunmi_document", Document, document=document, name=name)
-    digest = identity_digest(changed.title, changed.text)
+    digest = identity_digest(changed.title, changed.text) or identity_digest("", markup)
     details = changed.details or NO_DETAILS
     if digest == details.identity_digest:
         return changed
@@ -61,7 +63,15 @@ def amended(plugins: Plugins, document: Document, name: str) -> Document:
 def read_files(plugins: Plugins, raws: Sequence[Raw]) -> list[Content | Unreadable | Needs]:
     """Runs in a worker."""
     answers = ((raw, read(formats_of(plugins), raw)) for raw in raws)
-    return [pack(amended(plugins, a, raw.name)) if isinstance(a, Document) else a for raw, a in answers]
+    return [
+        pack(amended(plugins, a, raw.name, _markup(raw))) if isinstance(a, Document) else a
+        for raw, a in answers
+    ]
+
+
+def _markup(raw: Raw) -> str:
+    """A download of a saved page also gives away its comments and the values in its forms."""
+    return raw.data.decode(errors="replace") if type_of(raw.name) in _SAVED_PAGES else ""
 
 
 def with_piece(raw: Raw, needs: Needs, piece: bytes | None) -> Raw:
