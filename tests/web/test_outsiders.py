@@ -8,7 +8,7 @@ import xunmi
 from tests.driving import IDENTITY_NUMBER, LONG_AGO, PASSWORD, eventually, load, serving, write
 from tests.servers.ftp import ftp_server
 from tests.web.conftest import new_root
-from xunmi.errors import SourceBusy
+from xunmi.errors import Forbidden, SourceBusy
 from xunmi.model.users import INSIDER, OUTSIDER, Actor
 from xunmi.services.downloads import Download
 
@@ -124,3 +124,11 @@ def test_a_number_in_markup_or_between_quoting_marks_is_withheld(engine, docs):
     engine.crawl(engine.add(docs, audience="everyone"))
     assert engine.search("word", viewer=INSIDER).total == len(files)
     assert [hit.path for hit in engine.search("word", viewer=OUTSIDER).hits] == ["/clean.html"]
+
+
+def test_a_text_file_that_looks_binary_is_not_given_out_unchecked(engine, docs):
+    write(docs, {"list.txt": b"\0\0\0\1" + IDENTITY_NUMBER.encode()})
+    engine.crawl(engine.add(docs, audience="everyone"))
+    id = int(engine.search("name:list").hits[0].download.removeprefix("/get/"))
+    with pytest.raises(Forbidden):
+        Download(engine.context(Actor(OUTSIDER)), id).close()

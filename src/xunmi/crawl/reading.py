@@ -22,7 +22,7 @@ READ_PAST_END = Unreadable(reasons.BEYOND_END)
 # These say that there was no text to check, and not that some went unchecked.
 _WITHOUT_TEXT = {
     each.stored
-    for cause in (reasons.UNKNOWN_FORMAT, reasons.NOT_TEXT, reasons.NO_TEXT_LAYER, reasons.PROTECTED)
+    for cause in (reasons.UNKNOWN_FORMAT, reasons.NO_TEXT_LAYER, reasons.PROTECTED)
     for each in (cause, reasons.UNREADABLE(cause=cause))
 }
 _SAVED_PAGES = ("html", "htm", "xhtml", "shtml")
