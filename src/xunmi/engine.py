@@ -17,7 +17,7 @@ from xunmi.model.source import Kind, Source, SourceSummary
 from xunmi.model.status import HideResult, Progress, Report, unwatched
 from xunmi.model.users import ADMINISTRATOR, COMMAND_LINE, Actor, Viewer
 from xunmi.plugins import PluginSummary
-from xunmi.services import Context, agents, browsing, search, sources
+from xunmi.services import Context, browsing, crawling, search, sources
 from xunmi.services.components import Components
 from xunmi.services.source_options import SourceChanges
 
@@ -79,7 +79,7 @@ class Engine:
 
     def token(self, name: str) -> str:
         """A new token for the source's agent. The one before it stops working."""
-        return agents.issue_token(self._admin, sources.named(self._admin, name))
+        return crawling.issue_token(self._admin, sources.named(self._admin, name))
 
     def crawl(
         self,

@@ -12,7 +12,7 @@ from tests.extract.making.archives import rar4_of, rar5_of, sevenzip_of, tar_of,
 from tests.extract.making.packages import docx
 from tests.extract.making.printed import pdf
 from tests.extract.making.recordings import mp3
-from xunmi.extract import reading, tar
+from xunmi.extract import archives, reading
 from xunmi.extract.formats import BYTE_LIMIT
 from xunmi.extract.members import NESTING_LIMIT, Allowance
 
@@ -126,7 +126,7 @@ def test_each_limit_marks_the_text_as_cut(monkeypatch, limit, blocks):
 
 
 def test_a_tar_is_not_unpacked_without_end_for_its_names(monkeypatch):
-    monkeypatch.setattr(tar, "EXPANSION_LIMIT", 10_000)
+    monkeypatch.setattr(archives, "EXPANSION_LIMIT", 10_000)
     read = fetch("a.tgz", tar_of({"a.bin": bytes(20_000), "b.bin": b"b"}, "gz"))
     assert (read.blocks, read.cut) == (["a.bin"], True)
 

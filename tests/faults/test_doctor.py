@@ -19,7 +19,7 @@ def verdicts(checkup):
 
 @pytest.fixture(params=["embedded", "opensearch"])
 def engine(request, home, own_settings, monkeypatch):
-    monkeypatch.setattr("xunmi.index.verification._AT_A_TIME", 7)
+    monkeypatch.setattr("xunmi.index.repair._AT_A_TIME", 7)
     if request.param == "opensearch":
         address = request.getfixturevalue("opensearch").address()
         configure(home, index=address, shards=2, search_deadline=60)

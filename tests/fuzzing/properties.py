@@ -17,8 +17,7 @@ from xunmi.crawl.rules import Rules
 from xunmi.crawl.url_filter import UrlFilter
 from xunmi.engine import Engine
 from xunmi.messages import encode_json
-from xunmi.model.agent import ROUTE
-from xunmi.model.source import Options
+from xunmi.model.source import AGENT_ROUTE, Options
 from xunmi.model.units import (
     is_quiet,
     next_crawl,
@@ -142,7 +141,7 @@ def agent_route(engine, folder):
     with Engine(engine.home) as front, asyncio.Runner() as runner:
         transport = httpx.ASGITransport(build_app(front, Listener.INTERNAL, "127.0.0.1"))
         client = httpx.AsyncClient(transport=transport, base_url="http://localhost", headers=headers)
-        yield lambda body: runner.run(client.post(ROUTE, content=body)).status_code
+        yield lambda body: runner.run(client.post(AGENT_ROUTE, content=body)).status_code
 
 
 def check_hints_are_harmless(engine):

@@ -30,13 +30,13 @@ CONSTANTS = {
     "Text of one entry": "model.content.TEXT_LIMIT",
     "Title, author, artist, album": "extract.reading.TITLE_LIMIT",
     "PDF, Office, OpenDocument, RTF, EPUB, OFD": (
-        "extract.parsers.DOCUMENT_LIMIT extract.members.EXPANSION_LIMIT"
+        "extract.formats.DOCUMENT_LIMIT extract.members.EXPANSION_LIMIT"
     ),
-    "E-mail": "extract.parsers.DOCUMENT_LIMIT extract.mail.MAX_HEADER_LENGTH",
-    "HTML, text, tar, ZIP": "extract.parsers.BYTE_LIMIT",
-    "Source code": "extract.parsers._CODE_BYTES",
-    "RAR, 7z": "extract.parsers._LISTING_BYTES",
-    "Audio": "extract.parsers._TAG_BYTES",
+    "E-mail": "extract.formats.DOCUMENT_LIMIT extract.mail.MAX_HEADER_LENGTH",
+    "HTML, text, tar, ZIP": "extract.formats.BYTE_LIMIT",
+    "Source code": "extract.formats._CODE_BYTES",
+    "RAR, 7z": "extract.formats._LISTING_BYTES",
+    "Audio": "extract.formats._TAG_BYTES",
     "Further ranges of one file, such as a ZIP's directory": (
         "extract.formats.MAX_ROUNDS extract.ranges.RANGE_LIMIT"
     ),
@@ -44,7 +44,7 @@ CONSTANTS = {
         "extract.members.NESTING_LIMIT extract.members.MEMBER_LIMIT extract.members.EXPANSION_LIMIT "
         "extract.members.SECONDS_FOR_MEMBERS"
     ),
-    "Pages of a PDF or OFD": "extract.pages.SECONDS_FOR_PAGES",
+    "Pages of a PDF or OFD": "extract.properties.SECONDS_FOR_PAGES",
     "One file in a worker": "workers.local.SECONDS_FOR_AN_ITEM workers.local.MEMORY_LIMIT",
     "Name of a source": "80",
     "`--every`": "model.units.MIN_INTERVAL model.units.MAX_INTERVAL",
@@ -56,13 +56,13 @@ CONSTANTS = {
     "Sources crawled at once on one machine": (
         "services.crawling._CRAWLS_ON_ONE_MACHINE services.crawling.MAX_WITH_STALLED"
     ),
-    "Folders in folders": "crawl.files.selection.MAX_FOLDER_DEPTH",
+    "Folders in folders": "crawl.rules.MAX_FOLDER_DEPTH",
     "Removals within a day": "crawl.brake.BRAKE_FROM",
     "Rows of a CSV export": "search.request.MAX_RESULT_WINDOW",
-    "Changed folders that wait": "sources.folder.watch._MAX_FOLDERS catalog.change_events._MAX_WAITING",
+    "Changed folders that wait": "sources.folder.watch._MAX_FOLDERS catalog.crawl_control._MAX_WAITING",
     "An agent's message": (
-        "model.agent.MAX_BYTES model.agent.MAX_FOLDERS "
-        "model.agent.MAX_PATH_LENGTH model.agent.MAX_PROBLEM_LENGTH"
+        "model.source.MAX_BYTES model.source.MAX_FOLDERS "
+        "model.source.MAX_PATH_LENGTH model.source.MAX_PROBLEM_LENGTH"
     ),
     "Links from the start page": "crawl.web.scope.DEFAULT_DEPTH",
     "Addresses of a source": "crawl.web.frontier.DEFAULT_MAX_PAGES",
@@ -92,7 +92,7 @@ CONSTANTS = {
     "Its link texts, and each of its details": "services.transfer.MAX_DETAIL_LENGTH",
     "Sources that one file names": "services.transfer.MAX_SOURCES",
     "Refused lines that are named": "services.transfer.MAX_NOTES",
-    "The header of a table": "model.tables.LINES_TO_THE_HEADER",
+    "The header of a table": "model.decoding.LINES_TO_THE_HEADER",
     "A word or synonym": "services.words.MAX_WORD_LENGTH",
     "Synonyms in a group": "services.words.MAX_SYNONYMS",
     "Name of a user": "auth.users.MAX_NAME_LENGTH",

@@ -10,7 +10,7 @@ from tests.homes import configure
 from tests.servers.ftp import ftp_server
 from tests.servers.postgres import database
 from tests.servers.web import page, web_server
-from xunmi.services.moving import move
+from xunmi.services.backups import move
 from xunmi.settings import load_settings
 
 

@@ -29,7 +29,7 @@ FOLDERS = {"all": "", "a": "a/", "deep": "a/deep/", "b": "b/"}
 OPEN_SERVICES = {
     "accounts": {"sign_in", "sign_out", "check_setup_link", "set_up", "change_password", "submissions"}
     | {"tokens", "issue_token", "revoke_token"},
-    "agents": {"source_of_token", "report_changes"},
+    "crawling": {"source_of_token", "report_changes"},
     "appearance": {"current", "logo"},
     "browsing": {"browse"},
     "search": {"search", "suggest", "stored_text", "visible_sources", "entry_counts", "count_search"}

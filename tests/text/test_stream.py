@@ -5,9 +5,8 @@ from xunmi.text.batch import Batch
 from xunmi.text.folding import fold
 from xunmi.text.matchers import Stem
 from xunmi.text.pinyin import pinyin_terms, splits
-from xunmi.text.stems import stem
 from xunmi.text.stream import spell, streams
-from xunmi.text.unigrams import unigrams
+from xunmi.text.unigrams import stem, unigrams
 
 
 def terms(text):

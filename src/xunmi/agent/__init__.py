@@ -14,7 +14,7 @@ from http.client import HTTPException
 
 from xunmi.errors import UsageError, XunmiError
 from xunmi.messages import encode_json, msg
-from xunmi.model.agent import MAX_FOLDERS, MAX_PATH_LENGTH, ROUTE, Changes
+from xunmi.model.source import AGENT_ROUTE, MAX_FOLDERS, MAX_PATH_LENGTH, Changes
 from xunmi.model.tls import client_context
 from xunmi.model.urls import resolve
 from xunmi.sources.folder.watch import Changed, Watcher
@@ -75,7 +75,7 @@ def _opener() -> urllib.request.OpenerDirector:
 
 def _send(server: str, token: str, changes: Changes) -> str | None:
     """Why the changes did not arrive, if it is worth trying again."""
-    request = urllib.request.Request(server.rstrip("/") + ROUTE, encode_json(changes))
+    request = urllib.request.Request(server.rstrip("/") + AGENT_ROUTE, encode_json(changes))
     request.add_header("Content-Type", "application/json")
     request.add_unredirected_header("Authorization", f"Bearer {token}")
     try:

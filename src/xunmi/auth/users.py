@@ -4,15 +4,28 @@ import os
 import re
 import secrets
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 from cryptography.exceptions import InvalidKey
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
+from msgspec import Struct
 
 from xunmi.catalog import Catalog
 from xunmi.errors import NotFound, UsageError
 from xunmi.messages import msg
-from xunmi.model.users import EVERYONE, INTRANET, USERS, Actor, SavedUser, User, UserChanges, normal_name
+from xunmi.model.users import (
+    ADMINS,
+    EVERYONE,
+    INTRANET,
+    USERS,
+    Actor,
+    SavedUser,
+    User,
+    UserChanges,
+    normal_name,
+)
 
 MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 8, 200
 # About 19 MB and a few hundredths of a second for each guess.
@@ -23,6 +36,9 @@ _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 MAX_NAME_LENGTH = 80
 _NAME = re.compile(rf"\w[\w.@· -]{{0,{MAX_NAME_LENGTH - 1}}}")
 _GROUP = re.compile(r"[\w.-][\w. -]{0,60}")
+
+_STANDARD = {EVERYONE, INTRANET, USERS, ADMINS}
+_MAX_NAMED = 20
 
 
 def _bytes(password: str) -> bytes:
@@ -133,3 +149,30 @@ def _keep_an_administrator(catalog: Catalog, had_one: bool) -> None:
         catalog.accounts.withdraw_setup_links()
     elif had_one:
         raise UsageError(msg("That would leave no administrator. Make another one first."))
+
+
+class UnknownGroup(Struct, frozen=True):
+    name: str
+    nearest: str | None
+    """A group or an audience with a like name."""
+
+
+def groups_without_members(catalog: Catalog, audience: str) -> list[UnknownGroup]:
+    names = [name for name in audience.split(",") if name not in _STANDARD]
+    known = _STANDARD | set(catalog.accounts.group_sizes() if names else ())
+    return [_unknown(name, known) for name in names if name not in known]
+
+
+def groups_of_one(catalog: Catalog, groups: Iterable[str]) -> list[UnknownGroup]:
+    """Those of the groups that only one user is in and that no source is for."""
+    sizes = Counter(catalog.accounts.group_sizes())
+    named = _STANDARD | {name for *_, audience in catalog.sources.audiences() for name in audience.split(",")}
+    known = named | set(sizes)
+    lonely = [name for name in dict.fromkeys(groups) if sizes[name] == 1 and name not in named]
+    return [_unknown(name, known - {name}) for name in lonely[:_MAX_NAMED]]
+
+
+def _unknown(name: str, known: set[str]) -> UnknownGroup:
+    # Two letters that have changed places in a short name are too unlike for difflib.
+    swapped = [other for other in sorted(known) if sorted(other) == sorted(name)]
+    return UnknownGroup(name, next(iter(swapped or get_close_matches(name, known, 1)), None))

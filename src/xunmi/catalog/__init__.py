@@ -1,20 +1,30 @@
 """The catalog is the truth: sources, entries and their text. All SQL is in this package."""
 
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from xunmi.catalog.accounts import Accounts, Submissions
 from xunmi.catalog.browsing import Browsing
-from xunmi.catalog.change_events import Agents, ChangeEvents
-from xunmi.catalog.crawl_control import CrawlControl, HostLocks
+from xunmi.catalog.crawl_control import Agents, ChangeEvents, CrawlControl, HostLocks
 from xunmi.catalog.database import Database, Facts
 from xunmi.catalog.entries import Entries
 from xunmi.catalog.hidden import Hidden
-from xunmi.catalog.logs import Audit, Statistics
 from xunmi.catalog.queue import Queue
 from xunmi.catalog.reviews import Reviews
 from xunmi.catalog.secrets import SecretStore
-from xunmi.catalog.site_data import AppearanceStore, Words
+from xunmi.catalog.site_data import AppearanceStore, Audit, Statistics, Words
 from xunmi.catalog.sources import Sources
+from xunmi.catalog.sqlite import FILE, Sqlite
 from xunmi.catalog.tasks import Tasks
 from xunmi.catalog.visibility import Nesting, PermissionSets
+from xunmi.errors import HomeError, require
+from xunmi.messages import Advice, msg
+from xunmi.settings import EMBEDDED
+
+if TYPE_CHECKING:
+    from xunmi.catalog.postgresql import Postgresql
 
 
 class Catalog:
@@ -44,3 +54,34 @@ class Catalog:
 
     def close(self) -> None:
         self.database.close()
+
+
+def open_database(home: Path, address: str) -> Database:
+    def refuse_to_leave_behind(_: Database) -> None:
+        if has_embedded_catalog(home):
+            raise HomeError(
+                msg("The database has no catalog yet, and {file} has sources or users.", file=home / FILE),
+                Advice("move_catalog"),
+            )
+
+    return Sqlite(home) if address == EMBEDDED else open_postgresql(address, refuse_to_leave_behind)
+
+
+def has_embedded_catalog(home: Path) -> bool:
+    """An empty one, which any command may have made, does not count."""
+    if not (home / FILE).exists():
+        return False
+    with closing(Sqlite(home)) as embedded:
+        return not is_empty(embedded)
+
+
+def is_empty(database: Database) -> bool:
+    tables = ("sources", "users", "hidden", "vocabulary")
+    return not database.rows(" UNION ALL ".join(f"SELECT 1 FROM {table}" for table in tables) + " LIMIT 1")
+
+
+def open_postgresql(address: str, on_creating: Callable[["Postgresql"], None]) -> "Postgresql":
+    require("psycopg", "postgresql")
+    from xunmi.catalog.postgresql import Postgresql
+
+    return Postgresql(address, on_creating)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import apsw
 
+from xunmi.catalog import open_postgresql
 from xunmi.catalog.database import Database, Facts, damaged, marks
 from xunmi.catalog.migrations import making
-from xunmi.catalog.opening import open_postgresql
 from xunmi.catalog.sqlite import DAMAGE, FILE, Sqlite, column_names, connect, table_names
 from xunmi.errors import HomeError
 from xunmi.messages import Advice, msg

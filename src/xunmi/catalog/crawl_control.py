@@ -1,18 +1,23 @@
-"""Coordinates crawls between processes: requests to crawl, progress, and a lock for each web server."""
+"""Coordinates crawls between processes: requests, progress, host locks, and what watchers report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec.structs import replace
 
 from xunmi.catalog.database import KEY, Database, change_among, change_rows, rows_among
-from xunmi.catalog.sources import Sources
-from xunmi.catalog.stored_messages import pack_message, unpack_message
+from xunmi.catalog.secrets import digest, new_token
+from xunmi.catalog.sources import Sources, pack_message, unpack_message
 from xunmi.messages import encode_json
 from xunmi.model.status import ControlState, Report
 
 _ABOUT = "turns"
 _HAND_OVER = "UPDATE turns SET holder = waiter, waiter = NULL WHERE holder = ? AND waiter IS NOT NULL"
+
+# With more than this waiting for one source, listing all of it is simpler and no slower.
+_MAX_WAITING = 50_000
+CHANGE_EVENTS = "hints"
+"""What transactions on them are about."""
 
 
 def _pack_report(report: Report) -> str:
@@ -104,3 +109,57 @@ class HostLocks:
             self._database.change("UPDATE turns SET waiter = NULL WHERE waiter = ?", (source_id,))
             self._database.change(_HAND_OVER, (source_id,))
             self._database.change("DELETE FROM turns WHERE holder = ?", (source_id,))
+
+
+class ChangeEvents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, source_id: int, folders: Iterable[bytes | None]) -> None:
+        """Paths are relative to the source's start folder, which is `b""`. None means every folder."""
+        rows = [(source_id, folder) for folder in folders]
+        with self._database.transaction(CHANGE_EVENTS):
+            [(waiting,)] = self._database.rows("SELECT count(*) FROM hints WHERE source_id = ?", (source_id,))
+            if waiting + len(rows) > _MAX_WAITING:
+                self._database.change("DELETE FROM hints WHERE source_id = ?", (source_id,))
+                rows = [(source_id, None)]
+            change_rows(self._database, "INSERT INTO hints (source_id, path) VALUES {}", rows)
+
+    def sources(self) -> set[int]:
+        return {id for (id,) in self._database.rows("SELECT DISTINCT source_id FROM hints")}
+
+    def read(self, source_id: int) -> dict[int, bytes | None]:
+        return dict(self._database.rows("SELECT id, path FROM hints WHERE source_id = ?", (source_id,)))
+
+    def finish(self, ids: Sequence[int]) -> None:
+        change_among(self._database, "DELETE FROM hints WHERE id IN {}", ids)
+
+
+class Agents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def issue_token(self, source_id: int) -> str:
+        """The source's earlier token stops working. Only a hash is kept."""
+        token = new_token()
+        sql = """INSERT INTO agents (source_id, token) VALUES (?, ?)
+                 ON CONFLICT (source_id) DO UPDATE SET token = excluded.token"""
+        self._database.change(sql, (source_id, digest(token)))
+        return token
+
+    def source_of(self, token: str) -> int | None:
+        rows = self._database.rows("SELECT source_id FROM agents WHERE token = ?", (digest(token),))
+        return rows[0][0] if rows else None
+
+    def note(self, source_id: int, heard: float | None, problem: str | None) -> None:
+        self._database.change(
+            """INSERT INTO agents (source_id, heard, problem) VALUES (?, ?, ?) ON CONFLICT (source_id)
+               DO UPDATE SET heard = coalesce(excluded.heard, agents.heard), problem = excluded.problem""",
+            (source_id, heard, problem and pack_message(problem)),
+        )
+
+    def state(self, source_id: int) -> tuple[float | None, str | None]:
+        """When the agent was last heard, and why changes are not being noticed."""
+        rows = self._database.rows("SELECT heard, problem FROM agents WHERE source_id = ?", (source_id,))
+        heard, problem = rows[0] if rows else (None, None)
+        return heard, problem and unpack_message(problem)

@@ -1,12 +1,21 @@
-"""What holds for the whole site: its name, logo and footer, the dictionary and the synonyms."""
+"""What holds for the whole site: its appearance, dictionary and synonyms, the audit log, and statistics."""
 
+import time
 from collections.abc import Sequence
 from typing import Literal
 
 from xunmi.catalog.database import Database, Facts, change_among, change_rows
-from xunmi.model.status import Appearance
+from xunmi.model.status import LATENCY_BOUNDS, Appearance, SearchDay
+from xunmi.model.users import Action, Actor, Event
 
 WordList = Literal["dictionary", "synonyms"]
+
+_MAX_SUBJECT_LENGTH = 2000
+
+_ADD_TIMES = """INSERT INTO latencies VALUES {} ON CONFLICT (day, class) DO UPDATE
+    SET searches = latencies.searches + excluded.searches, spent = latencies.spent + excluded.spent"""
+_ADD_QUERIES = """INSERT INTO queries VALUES {} ON CONFLICT (day, query) DO UPDATE
+    SET asked = queries.asked + excluded.asked, in_vain = queries.in_vain + excluded.in_vain"""
 
 
 class AppearanceStore:
@@ -41,3 +50,67 @@ class Words:
             rows = [(kind, line) for line in add]
             change_rows(self._database, "INSERT INTO vocabulary VALUES {} ON CONFLICT DO NOTHING", rows)
             Facts(self._database)["vocabulary"] += 1
+
+
+class Audit:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def note(self, actor: Actor, action: Action, subject: str = "") -> None:
+        subject = subject[:_MAX_SUBJECT_LENGTH].encode(errors="replace").decode().replace("\0", "")
+        self._database.change(
+            "INSERT INTO audit (moment, name, address, action, subject) VALUES (?, ?, ?, ?, ?)",
+            (time.time(), actor.name, actor.address, action, subject),
+        )
+
+    def read(self, offset: int, limit: int, action: str = "") -> list[Event]:
+        """The latest first. An empty `action` means all."""
+        sql = """SELECT id, moment, name, address, action, subject FROM audit
+                 WHERE ? IN ('', action) ORDER BY id DESC LIMIT ? OFFSET ?"""
+        return [Event(*row) for row in self._database.rows(sql, (action, limit, offset))]
+
+    def prune(self, before: float) -> None:
+        self._database.change("DELETE FROM audit WHERE moment < ?", (before,))
+
+
+class Statistics:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(
+        self, day: int, times: Sequence[tuple[int, int, float]], queries: Sequence[tuple[str, int, int]]
+    ) -> None:
+        """Rows of class, searches and milliseconds; and of query, times asked and times in vain."""
+        with self._database.transaction("statistics"):
+            change_rows(self._database, _ADD_TIMES, [(day, *row) for row in times])
+            change_rows(self._database, _ADD_QUERIES, [(day, *row) for row in queries])
+
+    def search_days(self, since: int) -> list[SearchDay]:
+        days: dict[int, SearchDay] = {}
+        sql = "SELECT day, class, searches, spent FROM latencies WHERE day >= ? ORDER BY day"
+        for day, number, searches, spent in self._database.rows(sql, (since,)):
+            each = days.setdefault(day, SearchDay(day, [0] * (len(LATENCY_BOUNDS) + 1)))
+            each.counts[number] = searches
+            each.milliseconds += spent
+        return list(days.values())
+
+    def frequent(self, since: int, limit: int, *, in_vain: bool) -> list[tuple[str, int]]:
+        column = "in_vain" if in_vain else "asked"
+        sql = f"""SELECT query, sum({column}) FROM queries WHERE day >= ? AND {column} > 0
+                  GROUP BY query ORDER BY 2 DESC, 1 LIMIT ?"""
+        return [(query, int(count)) for query, count in self._database.rows(sql, (since, limit))]
+
+    def note_size(self, day: int, entries: int) -> None:
+        sql = "INSERT INTO sizes VALUES (?, ?) ON CONFLICT (day) DO UPDATE SET entries = excluded.entries"
+        self._database.change(sql, (day, entries))
+
+    def sizes(self) -> dict[int, int]:
+        return dict(self._database.rows("SELECT day, entries FROM sizes ORDER BY day"))
+
+    def days_ago(self, today: int, days: int) -> int:
+        """Only days on which the size was noted count, so a clock that leaps ahead ages nothing."""
+        sql = "SELECT day FROM sizes WHERE day <= ? ORDER BY day DESC LIMIT 1 OFFSET ?"
+        return next((day for (day,) in self._database.rows(sql, (today, days))), 0)
+
+    def prune(self, before: int) -> None:
+        self._database.change("DELETE FROM queries WHERE day < ?", (before,))

@@ -1,14 +1,15 @@
 """The table of sources."""
 
+import json
+
 import msgspec
 from msgspec.structs import replace
 
 from xunmi.catalog.database import Database, Lease, Row, is_held, marks
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.secrets import KEY_FILE, SecretStore
-from xunmi.catalog.stored_messages import pack_message, unpack_message
 from xunmi.errors import NotFound, SourceError
-from xunmi.messages import Advice, msg
+from xunmi.messages import Advice, Message, msg
 from xunmi.model.source import CrawlState, Kind, Login, Options, Root, Secrets, Source, Status
 
 _COLUMNS = "name, kind, address, login, audience, options, revision, status, memory, root"
@@ -139,3 +140,25 @@ class Sources:
 
     def is_being_crawled(self, source_id: int) -> bool:
         return is_held(self.lease(source_id))
+
+
+def pack_message(text: str) -> str:
+    return json.dumps(_taken_apart(text))
+
+
+def unpack_message(packed: str) -> str:
+    """Format 2 stored plain English, which is given back as it is."""
+    try:
+        return text if isinstance(text := json.loads(packed, object_hook=_put_together), str) else packed
+    except (ValueError, KeyError):
+        return packed
+
+
+def _taken_apart(value: object) -> object:
+    if isinstance(value, Message):
+        return {"": value.template} | {name: _taken_apart(each) for name, each in value.arguments.items()}
+    return value if isinstance(value, int | float) else str(value)
+
+
+def _put_together(fields: dict[str, object]) -> Message:
+    return Message(str(fields.pop("")), fields)

@@ -94,11 +94,11 @@ def move(
 ) -> None:
     """Move the home onto PostgreSQL and OpenSearch, with no recrawl. Default: to where the settings say."""
     from xunmi.cli.progress import Display, say_done
-    from xunmi.services import moving
+    from xunmi.services import backups
 
     given = {"catalog": catalog, "index": index, "shards": shards, "replicas": replicas}
     with Display() as display:
-        report = moving.move(
+        report = backups.move(
             home, {name: value for name, value in given.items() if value is not None}, display
         )
     say_json(report) if json else say_done(translatable("Moved {entries} in {seconds:.1f} s."), report)

@@ -14,7 +14,7 @@ from xunmi.messages import msg
 from xunmi.model.advice import with_advice
 from xunmi.model.source import Kind, Source, Status
 from xunmi.model.status import Progress, Report
-from xunmi.sources.protocols import open_source, plugin_failure
+from xunmi.sources.plugin import open_source, plugin_failure
 from xunmi.sources.tree import Tree
 
 _SECONDS_BETWEEN_SHOWINGS = 1.0

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from xunmi.extract.document import DAMAGED, PROTECTED, Document, Raw, Unreadable
 from xunmi.extract.markup import is_too_packed, part, properties, xml_text
 from xunmi.extract.members import TOO_PACKED
-from xunmi.extract.pages import SECONDS_FOR_PAGES, paged_document
+from xunmi.extract.properties import SECONDS_FOR_PAGES, paged_document
 from xunmi.model.content import TEXT_LIMIT
 
 # Room between two runs on a line, as a share of the font size, above which they are separate words.

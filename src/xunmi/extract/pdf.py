@@ -10,7 +10,7 @@ import pypdfium2
 from pypdfium2 import raw as pdfium
 
 from xunmi.extract.document import DAMAGED, PROTECTED, Document, Raw, Unreadable
-from xunmi.extract.pages import SECONDS_FOR_PAGES, paged_document
+from xunmi.extract.properties import SECONDS_FOR_PAGES, paged_document
 from xunmi.model.content import TEXT_LIMIT
 
 # PDFium puts one of these for a hyphen at the end of a line, and drops the line break.

@@ -1,6 +1,6 @@
 """The built-in parsers."""
 
-from xunmi.extract.parsers import BUILT_IN, Parser
+from xunmi.extract.formats import BUILT_IN, Parser
 from xunmi.hooks import hookimpl
 
 

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import msgspec
+import xxhash
+from msgspec import msgpack
 
 from xunmi.index import fields as f
-from xunmi.index.digests import digest
 from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR, UNREAD, place_tags, title_tag, visibility_tags
 from xunmi.index.years import year_bucket
 from xunmi.model.content import unpack_text
@@ -16,10 +17,9 @@ from xunmi.model.urls import host_of
 from xunmi.plugins import Plugins
 from xunmi.text.batch import Batch
 from xunmi.text.folding import fold_texts, variant_terms
-from xunmi.text.lexicon import Lexicon
 from xunmi.text.names import solid, sort_key, trigrams
 from xunmi.text.pinyin import pinyin_terms
-from xunmi.text.segmenting import long_words
+from xunmi.text.segmenting import Lexicon, long_words
 from xunmi.text.stream import streams
 from xunmi.text.unigrams import has_runs, unigrams
 
@@ -36,6 +36,8 @@ _COUNTED = (f.TEXT, f.TITLE, f.PATH, f.ANCHORS)
 _UNIGRAMS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.BOILERPLATE: f.BOILERPLATE_TERMS}
 _encode = msgspec.json.Encoder().encode
 _host_of_origin = lru_cache(maxsize=1000)(host_of)
+
+_pack = msgpack.Encoder().encode
 
 
 def analyse(
@@ -163,3 +165,25 @@ def _factor(entry: Entry, latest: float) -> float:
     if entry.modified is None or entry.modified >= latest:
         return ORDINARY_FACTOR + entry.standing
     return _BASE_FACTOR + entry.standing + _GAIN_A_YEAR * max(0, entry.modified - _YEAR_2000) / _YEAR
+
+
+def digest(entry: Entry, packed_text: bytes | None) -> int:
+    """32 bits. Whatever `analysis` takes from an entry belongs here, except how far its crawl has come."""
+    inputs = (
+        (entry.id, entry.source_id, entry.url, entry.path, entry.name, entry.type, entry.title),
+        (entry.size, entry.modified, entry.content_id, entry.anchors, entry.standing, entry.details),
+        visibility_tags(entry),
+        packed_text or b"",
+    )
+    return xxhash.xxh3_64_intdigest(_pack(inputs)) >> 32
+
+
+def lexicon_of(words: tuple[str, ...], plugins: Plugins) -> Lexicon:
+    return Lexicon(words, partial(_cut, plugins) if plugins.has("xunmi_segment") else None)
+
+
+def _cut(plugins: Plugins, text: str) -> list[str] | None:
+    for pieces in plugins.answers("xunmi_segment", list, text=text):
+        if all(isinstance(piece, str) for piece in pieces) and "".join(pieces) == text:
+            return [piece for piece in pieces if piece]
+    return None

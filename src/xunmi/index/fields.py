@@ -13,7 +13,7 @@ GRAMS = "grams"
 PINYIN = "pinyin"
 WITH_POSITIONS = (*STREAMS, GRAMS, PINYIN)
 
-# Bags (see text.bags), with counts. TERMS and WORDS cover all of an entry.
+# Unigrams (see text.unigrams), with counts. TERMS and WORDS cover all of an entry.
 TERMS, TITLE_TERMS, ANCHOR_TERMS = "terms", "title_terms", "anchor_terms"
 WORDS = "words"
 WITH_COUNTS = (TERMS, TITLE_TERMS, ANCHOR_TERMS, WORDS)
@@ -36,7 +36,7 @@ SIZE, MODIFIED = "size", "modified"
 YEAR = "year"
 """See `years`."""
 DIGEST = "digest"
-"""See `digests`."""
+"""See `analysis.digest`."""
 WEIGHT = "weight"
 """A score is multiplied by log2(2 + weight)."""
 

@@ -4,13 +4,19 @@ turbohtml's detector names the encoding. Where it names none, the source's own s
 """
 
 import codecs
+import csv
 import io
 import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from xunmi.errors import UsageError
 from xunmi.messages import known, msg
 from xunmi.model.names import is_plausible_utf8
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 #: Of a list or a settings file, which is held whole.
 MAX_LIST_BYTES = 32 << 20
@@ -39,6 +45,10 @@ _STREAM_CODECS = {
     "whatwg-utf-16be": "utf-16",
     _WESTERN: "cp1252",
 }
+
+LINES_TO_THE_HEADER = 20
+_SEPARATORS = ",;\t|"
+_MAX_HEADER_LENGTH = 1 << 16
 
 
 class UnknownEncodingError(ValueError):
@@ -142,3 +152,27 @@ def text_lines(file: io.BufferedReader) -> io.TextIOWrapper:
     sample = file.peek(SAMPLE_BYTES)
     codec = find_codec(sample, cut=len(sample) >= SAMPLE_BYTES)
     return io.TextIOWrapper(file, _STREAM_CODECS.get(codec or "", "utf-8-sig"), "surrogateescape")
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
+
+    def rows(self, lines: Iterable[str]) -> "Reader":
+        return csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=self.separator != "\t", strict=True
+        )
+
+
+def find_header(file: TextIO, merit: Callable[[list[str]], int]) -> Header | None:
+    """Reads up to the first line whose names have any `merit`, with the separator that gives them most."""
+    for number in range(1, LINES_TO_THE_HEADER + 1):
+        line = file.readline(_MAX_HEADER_LENGTH)
+        readings = [
+            Header(number, each, next(csv.reader([line], delimiter=each, skipinitialspace=True), []))
+            for each in _SEPARATORS
+        ]
+        if merit((best := max(readings, key=lambda each: (merit(each.names), len(each.names)))).names):
+            return best
+    return None

@@ -2,12 +2,18 @@
 
 import os
 from enum import StrEnum
+from typing import Annotated
 from urllib.parse import unquote_to_bytes
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from xunmi.messages import Advice
 from xunmi.model.permissions import OPEN_TO_ALL, Acl
+
+AGENT_ROUTE = "/api/agent"
+MAX_FOLDERS = 2000
+MAX_BYTES = 8 << 20
+MAX_PATH_LENGTH, MAX_PROBLEM_LENGTH = 2048, 500
 
 
 class Kind(StrEnum):
@@ -194,3 +200,15 @@ class SourceSummary(Struct, frozen=True):
     bytes_to_fetch: int
     agent_heard: str | None
     watch_problem: str | None
+
+
+class Changes(Struct, frozen=True, forbid_unknown_fields=True):
+    source: str
+    folders: Annotated[
+        list[Annotated[bytes, Meta(max_length=MAX_PATH_LENGTH)]], Meta(max_length=MAX_FOLDERS)
+    ] = []
+    """The raw paths, below the agent's folder, of folders whose listing has changed. Base64 in JSON."""
+    everything: bool = False
+    """Events may have been missed."""
+    problem: Annotated[str, Meta(max_length=MAX_PROBLEM_LENGTH)] | None = None
+    """Why the agent cannot see every change."""

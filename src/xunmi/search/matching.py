@@ -11,8 +11,8 @@ from xunmi.text.characters import RUN, WORD, kind_of
 from xunmi.text.folding import typed_forms
 from xunmi.text.names import GRAM, covering_trigrams, solid
 from xunmi.text.pinyin import Syllables
-from xunmi.text.stems import stem
 from xunmi.text.stream import phrase
+from xunmi.text.unigrams import stem
 
 NOTHING = Bool(least=1)
 _UNIGRAMS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.BOILERPLATE: f.BOILERPLATE_TERMS}

@@ -14,7 +14,6 @@ from xunmi.index.tags import title_tag
 from xunmi.messages import msg
 from xunmi.model.results import Mode
 from xunmi.search import filters, matching, weights
-from xunmi.search.fuzzy import Loose
 from xunmi.search.scope import Scope
 from xunmi.search.syntax import (
     Address,
@@ -30,9 +29,17 @@ from xunmi.search.syntax import (
     parse,
     plain_chunks,
 )
-from xunmi.search.targets import Target, loose_target, phrase_target, piece_target, word_target
-from xunmi.search.vocabulary import Vocabulary
-from xunmi.search.words import MAX_KEPT, MAX_KEPT_LENGTH, Chunk, Shape, Word, analyse_chunks, whole_runs
+from xunmi.search.targets import Loose, Target, loose_target, phrase_target, piece_target, word_target
+from xunmi.search.words import (
+    MAX_KEPT,
+    MAX_KEPT_LENGTH,
+    Chunk,
+    Shape,
+    Vocabulary,
+    Word,
+    analyse_chunks,
+    whole_runs,
+)
 from xunmi.text.folding import fold
 from xunmi.text.names import OPEN, solid
 from xunmi.text.stream import FREQUENT, phrase

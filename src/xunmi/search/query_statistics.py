@@ -5,7 +5,7 @@ import time
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 
-from xunmi.catalog.logs import Statistics
+from xunmi.catalog.site_data import Statistics
 from xunmi.errors import XunmiError
 from xunmi.model.identity_numbers import holds_identity_number
 from xunmi.model.status import LATENCY_BOUNDS

@@ -23,7 +23,7 @@ from xunmi.search.planner import Planner
 from xunmi.search.request import MAX_HITS, Request
 from xunmi.search.scope import Scope
 from xunmi.search.suggestions import complete, corrected
-from xunmi.search.vocabulary import Vocabulary, build_vocabulary
+from xunmi.search.words import Vocabulary, build_vocabulary
 
 
 class Searcher:

@@ -9,13 +9,11 @@ from xunmi.index import fields as f
 from xunmi.index.plan import Bool, Fixed, Plan, Prefix, all_of, any_of
 from xunmi.model.content import unpack_text
 from xunmi.search import matching
-from xunmi.search.fuzzy import Loose
 from xunmi.search.highlighting import Highlighter, inspect
 from xunmi.search.scope import Scope
 from xunmi.search.syntax import Words
-from xunmi.search.targets import loose_target
-from xunmi.search.vocabulary import Vocabulary
-from xunmi.search.words import Chunk, Shape, Word, analyse_chunks, whole_runs
+from xunmi.search.targets import Loose, loose_target
+from xunmi.search.words import Chunk, Shape, Vocabulary, Word, analyse_chunks, whole_runs
 from xunmi.text.characters import RUNS
 from xunmi.text.folding import Folded, fold, fold_all
 from xunmi.text.matchers import Opening, Piece, sounding_like

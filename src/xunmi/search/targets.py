@@ -1,16 +1,73 @@
-"""A target is something that the query asks for, with the needles that find it in a hit."""
+"""What a query asks for, with the matchers that find it in a hit, and what fuzzy mode counts as close."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
-from xunmi.index.plan import Plan
-from xunmi.search.fuzzy import Loose
-from xunmi.search.matching import all_sounds
+from xunmi.index import fields as f
+from xunmi.index.plan import Bool, Plan, Similar, Term, any_of
+from xunmi.search.matching import all_sounds, in_streams, name_piece, sounding
 from xunmi.search.words import Shape, Word
-from xunmi.text.matchers import Matcher, Piece, Stem, phrase_matcher
-from xunmi.text.pinyin import Syllables
-from xunmi.text.stems import stem
+from xunmi.text.matchers import Matcher, NearRun, NearWord, Piece, Stem, phrase_matcher
+from xunmi.text.pinyin import SILENT, Syllables, readings, splits
+from xunmi.text.unigrams import stem
+
+_MAX_INITIALS_LENGTH = 12
+_MAX_SWAPPED_LENGTH = 12
+_MAX_SIMILAR_LENGTH = 40
+
+
+class Loose:
+    """A Latin word, or a whole run of Han characters: a typo spoils its cut into words."""
+
+    def __init__(self, words: Sequence[Word]) -> None:
+        self.typed = "".join(word.typed for word in words)
+        self.folded = text = "".join(word.folded for word in words)
+        self._run = words[0].shape == Shape.RUN
+        self.sounds: tuple[Syllables, ...] = ()
+        self.distance = 0
+        if len(text) > _MAX_SIMILAR_LENGTH:
+            return
+        if self._run:
+            self.distance = (len(text) >= 3) + (len(text) >= 7) + (len(text) >= 13)
+            self.sounds = tuple(s for _, s in readings(self.typed) if len(s) > 1 and SILENT not in s)
+        elif text.isalpha():
+            self.distance = (len(text) >= 3) + (len(text) >= 8)
+            self.sounds = splits(text)
+            if 2 <= len(text) <= _MAX_INITIALS_LENGTH and text.isascii():
+                self.sounds += (tuple(text.upper()),)
+
+    def plan(self) -> Plan:
+        text = self.folded
+        ways = [sounding(self.sounds)] if self.sounds else []
+        if self._run:
+            ways += [plan for swapped in self._swaps() for plan in in_streams(swapped)]
+            if self.distance:
+                enough = len(set(text)) - self.distance or 1
+                pairs = [Term(f.TEXT, a + b) for a, b in pairwise(text)]
+                in_text = [
+                    Bool(should=[Term(f.TERMS, c) for c in set(text)], least=enough),
+                    Bool(should=pairs, least=max(1, len(pairs) - 2 * self.distance)),
+                ]
+                ways += Bool(in_text), Bool(should=[Term(f.TITLE_TERMS, c) for c in set(text)], least=enough)
+        elif self.distance:
+            ways += [Similar(field, text, self.distance) for field in (f.TEXT, f.TITLE, f.PATH)]
+            ways += map(name_piece, self._swaps() if len(text) > 3 else ())
+        return any_of(ways)
+
+    def matchers(self) -> list[Matcher]:
+        """For texts and titles; `name_matchers` adds to these for names."""
+        if self._run:
+            return [*map(Piece, self._swaps()), NearRun(self.folded, self.distance)]
+        return [NearWord(self.folded, self.distance)] if self.distance else []
+
+    def name_matchers(self) -> list[Matcher]:
+        return [] if self._run or len(self.folded) <= 3 else list(map(Piece, self._swaps()))
+
+    def _swaps(self) -> list[str]:
+        text = self.folded if len(self.folded) <= _MAX_SWAPPED_LENGTH else ""
+        return [text[:at] + b + a + text[at + 2 :] for at, (a, b) in enumerate(pairwise(text)) if a != b]
 
 
 class Target(Struct, frozen=True, gc=False):

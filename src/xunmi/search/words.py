@@ -1,7 +1,7 @@
-"""The words of a query, each with the other ways in which it may match."""
+"""The words of a query, each with the synonyms and the sounds by which it may also match."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from itertools import islice, takewhile
@@ -9,13 +9,47 @@ from itertools import islice, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
+from xunmi.index.analysis import lexicon_of
+from xunmi.plugins import Plugins
 from xunmi.search.syntax import Words
-from xunmi.search.vocabulary import Vocabulary, synonym_key
 from xunmi.text.characters import RUN, RUNS, SYLLABLES, WORD, kind_of
 from xunmi.text.folding import Folded, fold, fold_all
-from xunmi.text.lexicon import Lexicon
 from xunmi.text.pinyin import Syllables, splits
-from xunmi.text.segmenting import segment
+from xunmi.text.segmenting import PLAIN, Lexicon, segment
+
+_SYNONYM_SEPARATOR = re.compile(r"\s*(?:[,，、;；\t]|=>?)\s*")
+
+
+class Vocabulary(Struct, frozen=True):
+    lexicon: Lexicon = PLAIN
+    synonyms: dict[str, tuple[str, ...]] = {}
+    """From a word's `synonym_key` to the others of its groups, folded."""
+
+
+def synonym_key(folded: str) -> str:
+    return "".join(filter(str.isalnum, folded)) + folded[len(folded.rstrip("+#")) :]
+
+
+def synonym_group(line: str) -> list[str]:
+    """A spreadsheet may put each word in quotes."""
+    words = (word.strip('"\0 ') for word in _SYNONYM_SEPARATOR.split(line.strip()))
+    return list(dict.fromkeys(filter(None, words)))
+
+
+def build_vocabulary(
+    dictionary: tuple[str, ...], synonym_lines: Iterable[str], plugins: Plugins
+) -> Vocabulary:
+    synonyms: dict[str, tuple[str, ...]] = {}
+    words = dict.fromkeys(dictionary)
+    for line in synonym_lines:
+        group = synonym_group(line)
+        folded = list(map(fold, group))
+        # A synonym is looked up by whole words, so the segmenter must know it as one.
+        words.update(dict.fromkeys(word for word in group if RUNS.fullmatch(word)))
+        for word in folded:
+            known = synonyms.get(key := synonym_key(word), ())
+            synonyms[key] = (*known, *(other for other in folded if other != word and other not in known))
+    return Vocabulary(lexicon_of(tuple(words), plugins), synonyms)
 
 
 class Shape(StrEnum):

@@ -2,6 +2,9 @@
 
 It gets the built-in catalog and index, and a new identity, since the original may still be running on its
 servers. Killed at any point, it is finished by running it again.
+
+Killed at any point, it is finished by running it again. The settings are saved just before the database
+commits: from then on the home uses the new catalog or, if that never came to be, asks for another move.
 """
 
 import errno
@@ -18,20 +21,23 @@ from pathlib import Path, PurePath
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from xunmi.catalog.copying import alone_with, copy_to, set_apart
-from xunmi.catalog.database import Database, Facts
+from xunmi.catalog import has_embedded_catalog, is_empty
+from xunmi.catalog.copying import LEFT_BEHIND, alone_with, copy_catalog, copy_to, set_apart
+from xunmi.catalog.database import Database, Facts, is_held
 from xunmi.catalog.migrations import current_format, refuse_newer
-from xunmi.catalog.opening import has_embedded_catalog, is_empty
 from xunmi.catalog.sqlite import FILE, LOCKS, FileLease, delete_catalog
 from xunmi.errors import DiskFull, HomeError, UsageError
 from xunmi.index import repair
-from xunmi.messages import Message, known, message_of, msg
+from xunmi.index.repair import FOLDER, LEASE
+from xunmi.messages import Advice, Message, known, message_of, msg
 from xunmi.model.decoding import read_text
 from xunmi.model.status import Progress, Report
 from xunmi.model.units import show_moment
+from xunmi.plugins import plugins_of
 from xunmi.services import Context, admin_only
-from xunmi.services.components import BACKUPS, RESTORING, Components
+from xunmi.services.components import BACKUPS, RESTORING, Components, open_index
 from xunmi.settings import EMBEDDED, find_home, load_settings, save_settings
 
 _MANIFEST = "xunmi-backup.json"
@@ -297,3 +303,43 @@ def _delete(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def move(given: str | os.PathLike[str] | None, changes: Mapping[str, object], progress: Progress) -> Report:
+    """To where the settings say, once `changes` have been made to them."""
+    started, home = time.monotonic(), find_home(given)
+    old, new = load_settings(home), load_settings(home, changes)
+    if not changes and new.catalog == new.index == EMBEDDED:
+        raise UsageError(msg("Say where to: xunmi move --catalog postgresql://… --index opensearch://…"))
+    embedded_here = has_embedded_catalog(home)
+    if new.catalog != old.catalog != EMBEDDED and not embedded_here:
+        raise UsageError(
+            msg("The catalog is on PostgreSQL already. Move it with pg_dump, then change the setting.")
+        )
+    with closing(open_index(plugins_of(home), new, 0)) as index:
+        index.stamp()  # Whatever is wrong with it shows before anything changes.
+    notes: list[str] = []
+    if ("catalog" in changes or not changes) and new.catalog != EMBEDDED and embedded_here:
+        Components(
+            home, replace(old, catalog=EMBEDDED, cluster="")
+        ).close()  # This upgrades an older catalog.
+        with alone_with(home) as embedded:
+            copied = copy_catalog(embedded, new.catalog, progress, lambda: save_settings(home, changes))
+        # Only a move that was killed at its end has both made a copy and saved the settings.
+        if not copied and new.catalog != old.catalog:
+            raise HomeError(
+                msg("That database holds an earlier copy of this catalog. Move into an empty one.")
+            )
+        (home / FILE).replace(home / LEFT_BEHIND)
+        notes.append(
+            msg("The old catalog is kept as {file}. Delete it once all is well.", file=home / LEFT_BEHIND)
+        )
+    with closing(Components(home, new)) as components:
+        if not components.index_is_sound() and is_held(components.catalog.database.lease(LEASE)):
+            raise HomeError(msg("The index is in use."), Advice("stop_commands_and_move"))
+        save_settings(home, changes)
+        components.settle(progress)
+        entries = components.catalog.entries.count_searchable()
+    if new.index != EMBEDDED:
+        shutil.rmtree(home / FOLDER, ignore_errors=True)  # It would keep the words of what is later hidden.
+    return Report("home", "moved", entries=entries, seconds=round(time.monotonic() - started, 2), notes=notes)

@@ -11,10 +11,9 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from xunmi.catalog import Catalog
+from xunmi.catalog import Catalog, open_database
 from xunmi.catalog.database import is_held
 from xunmi.catalog.migrations import upgrade
-from xunmi.catalog.opening import open_database
 from xunmi.catalog.queue import Queue
 from xunmi.catalog.secrets import SecretStore
 from xunmi.catalog.sqlite import FILE

@@ -13,11 +13,12 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 
+from xunmi.catalog.crawl_control import CHANGE_EVENTS
 from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
-from xunmi.errors import NotFound
+from xunmi.errors import NotFound, UsageError
 from xunmi.messages import Advice, msg
-from xunmi.model.source import Kind, Source
+from xunmi.model.source import TREES, Changes, Kind, Source
 from xunmi.model.status import Progress, Report
 from xunmi.openfiles import open_file_limit
 from xunmi.services import Context, admin_only
@@ -210,3 +211,26 @@ def _source(context: Context, text: str | Source) -> Source:
     if "/" not in text and not os.path.exists(text):
         raise NotFound(msg('There is no source or folder named "{name}".', name=text), Advice("list_sources"))
     return add(context, text, {})
+
+
+@admin_only
+def issue_token(context: Context, source: Source) -> str:
+    """The one before it stops working."""
+    if source.kind not in TREES:
+        raise UsageError(
+            msg('"{name}" is not an FTP server or a folder, so no agent can watch it.', name=source.name)
+        )
+    context.audit("token", source.name)
+    return context.catalog.agents.issue_token(source.id)
+
+
+def source_of_token(context: Context, token: str) -> Source | None:
+    id = context.catalog.agents.source_of(token)
+    return context.catalog.sources.get(id) if id else None
+
+
+def report_changes(context: Context, source: Source, changes: Changes) -> None:
+    """`source` is the one that the agent's token is good for."""
+    with context.catalog.database.transaction(CHANGE_EVENTS):
+        context.catalog.change_events.put(source.id, [None] if changes.everything else changes.folders)
+        context.catalog.agents.note(source.id, time.time(), changes.problem)

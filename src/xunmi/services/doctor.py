@@ -7,11 +7,11 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
+from xunmi.catalog import is_empty
 from xunmi.catalog.edits import remove_orphans
-from xunmi.catalog.opening import is_empty
 from xunmi.catalog.queue import Job
 from xunmi.errors import HomeError, IndexDamaged, SourceError
-from xunmi.index.verification import differences
+from xunmi.index.repair import differences
 from xunmi.messages import Message, listed, msg, translatable
 from xunmi.model.status import Progress, Report
 from xunmi.model.units import show_size

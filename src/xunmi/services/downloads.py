@@ -22,7 +22,7 @@ from xunmi.search.scope import Scope
 from xunmi.services import Context
 from xunmi.sources.folder import FolderTree
 from xunmi.sources.ftp.parse import read_stamp
-from xunmi.sources.protocols import open_source
+from xunmi.sources.plugin import open_source
 from xunmi.sources.tree import FileRequest, FolderRequest, Tree
 
 # Downloads from one FTP server at a time, over all our processes. `--connections` can lower it.

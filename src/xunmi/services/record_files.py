@@ -10,7 +10,7 @@ import msgspec
 from xunmi.errors import UsageError
 from xunmi.messages import msg
 from xunmi.model.content import Record
-from xunmi.model.tables import find_header
+from xunmi.model.decoding import find_header
 from xunmi.model.units import parse_size
 from xunmi.text.folding import fold
 

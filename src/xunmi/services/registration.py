@@ -29,8 +29,7 @@ from xunmi.services.source_options import (
 )
 from xunmi.sources.folder import read_root
 from xunmi.sources.folder.permissions import has_windows_permissions
-from xunmi.sources.plugin import DATABASES
-from xunmi.sources.protocols import protocol_for
+from xunmi.sources.plugin import DATABASES, protocol_for
 
 _URL = re.compile(r"([a-zA-Z][\w+.-]+)://(.*)", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(?:\[[^\]]*\]|[^:/@?#]+)(?::\d*)?(?:[/?#]|$)")

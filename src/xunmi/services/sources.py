@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from xunmi.auth.groups import UnknownGroup, groups_without_members
+from xunmi.auth.users import UnknownGroup, groups_without_members
 from xunmi.errors import UsageError
 from xunmi.extract.formats import BYTE_LIMIT
 from xunmi.messages import msg

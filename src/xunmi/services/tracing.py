@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
 from xunmi.crawl.files.listings import UrlMapper
-from xunmi.crawl.files.selection import FileFilter
+from xunmi.crawl.rules import FileFilter
 from xunmi.crawl.web.attachments import role_of
 from xunmi.crawl.web.parsing import normal
 from xunmi.crawl.web.scope import SiteScope

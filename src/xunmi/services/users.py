@@ -8,11 +8,10 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from xunmi.auth import users
-from xunmi.auth.groups import UnknownGroup, groups_of_one, groups_without_members
-from xunmi.auth.users import checked
+from xunmi.auth.users import UnknownGroup, checked, groups_of_one, groups_without_members
 from xunmi.errors import UsageError
 from xunmi.messages import msg
-from xunmi.model.tables import find_header
+from xunmi.model.decoding import find_header
 from xunmi.model.users import ADMINS, SavedUser, User, UserChanges
 from xunmi.services import Context, admin_only
 from xunmi.services.accounts import issue_token

@@ -1,11 +1,15 @@
-"""The built-in protocols. Each one's library loads when it is first used."""
+"""The built-in protocols, and opening a source by its address. A library loads when it is first used."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from xunmi.errors import SourceError, XunmiError
 from xunmi.hooks import SourceProtocol, hookimpl
+from xunmi.messages import Advice, msg
 from xunmi.model.content import Record
 from xunmi.model.source import Kind, Login, Source
+from xunmi.plugins import Plugins
 from xunmi.sources.tree import Tree
 
 DATABASES = ("sqlite", "postgresql", "mysql", "mariadb", "mssql", "oracle", "sql")
@@ -37,3 +41,36 @@ def xunmi_protocols() -> list[SourceProtocol]:
         SourceProtocol(("file",), Kind.FOLDER, _folder),
         SourceProtocol(DATABASES, Kind.RECORDS, _database),
     ]
+
+
+def protocol_for(plugins: Plugins, address: str) -> tuple[str, SourceProtocol] | None:
+    """With the name of its plugin. In `mysql+pymysql://`, the part before the plus decides."""
+    scheme = address.partition("://")[0].partition("+")[0].lower() if "://" in address else "file"
+    offers = plugins.collect("xunmi_protocols", SourceProtocol)
+    return next(((name, protocol) for name, protocol in offers if scheme in protocol.schemes), None)
+
+
+def open_source(plugins: Plugins, source: Source, login: Login | None, home: Path) -> Any:
+    """A `Tree`, or records, as the source's kind says."""
+    found = protocol_for(plugins, source.address)
+    if not found or not found[1].open:
+        raise SourceError(
+            msg("No plugin reads {address} any more.", address=source.address), Advice("see_plugins")
+        )
+    try:
+        return found[1].open(source, login, home)
+    except XunmiError:
+        raise
+    except Exception as error:
+        raise plugin_failure(plugins, source, error) from None
+
+
+def plugin_failure(plugins: Plugins, source: Source, error: Exception) -> Exception:
+    """What to raise for an error in a source's code: a plugin's is the source's problem, ours a bug."""
+    name = (protocol_for(plugins, source.address) or [""])[0]
+    if name.startswith("xunmi."):
+        return error
+    plugins.note_failure(name, f"reading {source.name}", error)
+    return SourceError(
+        msg('The plugin "{name}" failed: {kind}: {cause}', name=name, kind=type(error).__name__, cause=error)
+    )

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from xunmi.text.characters import KIND_BYTES, RUN, WORD, kind_of
 from xunmi.text.pinyin import Syllables, initials, readings
-from xunmi.text.stems import stem
 from xunmi.text.stream import SIGNS
+from xunmi.text.unigrams import stem
 
 Span = tuple[int, int]
 _LATIN_WORD = re.compile(r"[a-z\u00c0-\u052f]+")

@@ -5,9 +5,10 @@ from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from xunmi.text.batch import END, Batch, squeezed
 from xunmi.text.characters import FOLDS, IS_TRADITIONAL, KINDS, RUN, RUNS, TRADITIONAL, to_codes, which_have
-from xunmi.text.lexicon import PLAIN, Lexicon
 
 if TYPE_CHECKING:
     from rjieba import Jieba
@@ -18,6 +19,16 @@ _OWN_WORD_COUNT = 10_000_000
 _SPARSE_BYTES_PER_CHARACTER = 1.7
 # Up to this many characters, Python looks through a text sooner than numpy starts.
 _FEW = 60
+
+
+class Lexicon(Struct, frozen=True, cache_hash=True):
+    words: tuple[str, ...] = ()
+    """The administrator's."""
+    cut: Callable[[str], list[str] | None] | None = None
+    """Another segmenter. Where it gives None, ours cuts."""
+
+
+PLAIN = Lexicon()
 
 
 @cache

@@ -8,11 +8,11 @@ import threading
 from functools import lru_cache
 
 import numpy as np
+import Stemmer
 from numpy.typing import NDArray
 
 from xunmi.text.batch import BLANK, LAST_BYTE, Batch, Cells, Offsets, edges, narrowed, squeezed
 from xunmi.text.characters import RUN, kind_of
-from xunmi.text.stems import stem_of_bytes
 
 # The bytes of two numbers. The few words that do not fit are stemmed one by one.
 _WINDOW = 16
@@ -22,6 +22,10 @@ _SLOT_BITS = 16
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93], np.uint64)
 
 _Pairs = NDArray[np.uint64]
+
+_MAX_STEMMED_LENGTH = 40
+_stem_word = Stemmer.Stemmer("english", 0).stemWord
+_one_at_a_time = threading.Lock()
 
 
 class _Seen(threading.local):
@@ -90,3 +94,17 @@ def _changes(words: _Pairs) -> _Pairs:
 @lru_cache(maxsize=1 << _SLOT_BITS)
 def _padded_stem(word: bytes) -> bytes:
     return stem_of_bytes(word).ljust(len(word))
+
+
+def stem_of_bytes(word: bytes) -> bytes:
+    """Never longer than the word. One with anything but the letters of ASCII is its own stem."""
+    if len(word) > _MAX_STEMMED_LENGTH or not word.isalpha():
+        return word
+    with _one_at_a_time:
+        stemmed: bytes = _stem_word(word)
+    return stemmed
+
+
+@lru_cache(maxsize=20_000)
+def stem(word: str) -> str:
+    return stem_of_bytes(word.encode()).decode()

@@ -9,9 +9,9 @@ from starlette.responses import Response
 
 from xunmi.errors import QueryError, UsageError, XunmiError
 from xunmi.messages import encode_json, msg
-from xunmi.model.agent import MAX_BYTES, Changes
 from xunmi.model.results import Folder, Order, Results
-from xunmi.services import agents, browsing
+from xunmi.model.source import MAX_BYTES, Changes
+from xunmi.services import browsing, crawling
 from xunmi.services import search as searching
 from xunmi.services.search import Request as SearchRequest
 from xunmi.web import feeds
@@ -119,7 +119,8 @@ async def health(request: Request) -> Response:
 
 async def agent(request: Request) -> Response:
     context = context_of(request)
-    source = agents.source_of_token(context, request.headers.get("authorization", "").removeprefix("Bearer "))
+    token = request.headers.get("authorization", "").removeprefix("Bearer ")
+    source = crawling.source_of_token(context, token)
     if source is None:
         return _json({"error": "The token is unknown."}, 401)
     body = bytearray()
@@ -138,5 +139,5 @@ async def agent(request: Request) -> Response:
         return _json({"error": "The token is for another source."}, 403)
     if any(path[:1] not in (b"", b"/") for path in changes.folders):
         raise UsageError(msg("A folder's path is empty or starts with a slash."))
-    await run_in_threadpool(agents.report_changes, context, source, changes)
+    await run_in_threadpool(crawling.report_changes, context, source, changes)
     return Response(status_code=204)

@@ -7,9 +7,9 @@ from starlette.types import ASGIApp
 from xunmi.auth import Listener
 from xunmi.engine import Engine
 from xunmi.errors import XunmiError
-from xunmi.model.agent import ROUTE
-from xunmi.web import account, api, downloads, feeds, metrics, openapi, pages
-from xunmi.web.admin import privacy, site, source_form, sources, users
+from xunmi.model.source import AGENT_ROUTE
+from xunmi.web import account, api, downloads, feeds, openapi, pages
+from xunmi.web.admin import privacy, site, sources, users
 from xunmi.web.middleware import Access, AccessMiddleware, Rule
 
 _FORM = ("GET", "POST")
@@ -17,7 +17,7 @@ RULES = (
     Rule("/api/search", api.search, Access.ANYONE),
     Rule("/api/suggest", api.suggest, Access.ANYONE),
     Rule("/api/browse", api.browse, Access.ANYONE),
-    Rule(ROUTE, api.agent, Access.AGENT, ("POST",)),
+    Rule(AGENT_ROUTE, api.agent, Access.AGENT, ("POST",)),
     Rule("/healthz", api.health, Access.ANYONE),
     Rule("/", pages.search, Access.ANYONE),
     Rule("/browse", pages.browse, Access.ANYONE),
@@ -34,11 +34,11 @@ RULES = (
     Rule("/signout", account.sign_out, Access.USER, ("POST",)),
     Rule("/account", account.account, Access.USER, _FORM),
     Rule("/setup", account.set_up, Access.INSIDER, _FORM),
-    Rule("/metrics", metrics.metrics, Access.INSIDER),
+    Rule("/metrics", feeds.metrics, Access.INSIDER),
     Rule("/admin", sources.entrance, Access.ADMINISTRATOR),
     Rule("/admin/", sources.overview, Access.ADMINISTRATOR),
-    Rule("/admin/add", source_form.add, Access.ADMINISTRATOR, _FORM),
-    Rule("/admin/edit", source_form.edit, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/add", sources.add, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/edit", sources.edit, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/source", sources.source, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/remove", sources.remove, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/reason", sources.reason, Access.ADMINISTRATOR),

@@ -8,8 +8,8 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.model.agent import ROUTE, Changes
 from xunmi.model.results import Folder, Mode, Order, Results, Sort
+from xunmi.model.source import AGENT_ROUTE, Changes
 from xunmi.services import search
 from xunmi.services.search import MAX_HITS, MAX_RESULT_WINDOW
 from xunmi.web.api import MAX_CHILDREN, Health, Refusal, Suggestions
@@ -118,7 +118,7 @@ def _paths(formats: dict[str, str]) -> Json:
         "/api/browse": _get("browse", "List a folder", browse, _answers(json(Folder), "400", "404")),
         "/get/{id}": _get("download", "Download the file of a hit", [entry], downloads),
         "/healthz": _get("health", "Whether searches are answered", [], _answers(json(Health))),
-        ROUTE: {"post": report},
+        AGENT_ROUTE: {"post": report},
     }
 
 

@@ -7,8 +7,7 @@ import pytest
 from tests.servers.ftp import ftp_server
 from tests.sources.ftp.walking import WAYS, connect, files_in, walk, write
 from xunmi.errors import SourceError
-from xunmi.sources.throttle import BURST_SECONDS, Throttle
-from xunmi.sources.tree import FileRequest
+from xunmi.sources.tree import BURST_SECONDS, FileRequest, Throttle
 
 DATA = bytes(range(256)) * 4000
 
@@ -79,7 +78,7 @@ def test_a_broken_stream_is_not_spliced_to_a_changed_file(root):
 
 
 def test_the_throttle_charges_all_readers_to_one_account(monkeypatch):
-    monkeypatch.setattr("xunmi.sources.throttle.time", SimpleNamespace(monotonic=lambda: 100.0))
+    monkeypatch.setattr("xunmi.sources.tree.time", SimpleNamespace(monotonic=lambda: 100.0))
     throttle = Throttle(1000)
     assert [throttle.delay(500) + BURST_SECONDS for _ in range(3)] == pytest.approx([0.5, 1.0, 1.5])
 

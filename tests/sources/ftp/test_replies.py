@@ -14,7 +14,7 @@ from tests.sources.ftp.walking import WAYS, answering_list, connect, download_al
 from xunmi.errors import LoginRefused, SourceError
 from xunmi.model.source import Login
 from xunmi.sources.ftp.connection import Connection
-from xunmi.sources.throttle import Throttle
+from xunmi.sources.tree import Throttle
 
 
 def answering(wanted, reply):

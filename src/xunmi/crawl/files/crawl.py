@@ -15,7 +15,7 @@ from xunmi.crawl.files.hidden_moves import follow_renamed_folders, settle_suspec
 from xunmi.crawl.files.listings import UrlMapper
 from xunmi.crawl.files.reconciler import Reconciler
 from xunmi.crawl.files.removals import settle_removals
-from xunmi.crawl.files.selection import MAX_FOLDER_DEPTH
+from xunmi.crawl.rules import MAX_FOLDER_DEPTH
 from xunmi.errors import SourceError
 from xunmi.extract.formats import BYTE_LIMIT
 from xunmi.messages import msg, plural

@@ -12,7 +12,7 @@ from xunmi.catalog.edits import Edit
 from xunmi.catalog.hidden import HiddenFile, name_of
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.removals import MIN_RENAMED_SIZE, find_moves
-from xunmi.crawl.files.selection import FileFilter
+from xunmi.crawl.rules import FileFilter
 from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, State
 from xunmi.model.urls import place_of

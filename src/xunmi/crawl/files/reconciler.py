@@ -13,8 +13,8 @@ from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.contents import put_off
 from xunmi.crawl.files.hidden_moves import set_aside_suspects
 from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, is_same, time_of
-from xunmi.crawl.files.selection import FileFilter
 from xunmi.crawl.reading import clear_content
+from xunmi.crawl.rules import FileFilter
 from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, Role, State
 from xunmi.model.filetypes import type_of

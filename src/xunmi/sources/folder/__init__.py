@@ -17,8 +17,17 @@ from xunmi.model.permissions import OPEN_TO_ALL, Acl, PermissionSet
 from xunmi.model.reasons import Reason
 from xunmi.model.source import Root
 from xunmi.sources.folder.permissions import mounts, read_acl, restriction
-from xunmi.sources.throttle import CHUNK_BYTES, Throttle
-from xunmi.sources.tree import Fetched, FileRequest, FolderRequest, Idle, Item, Listing, do_nothing
+from xunmi.sources.tree import (
+    CHUNK_BYTES,
+    Fetched,
+    FileRequest,
+    FolderRequest,
+    Idle,
+    Item,
+    Listing,
+    Throttle,
+    do_nothing,
+)
 
 # Without this, opening a named pipe that has taken a file's place would wait for ever.
 _NO_WAITING = getattr(os, "O_NONBLOCK", 0)

@@ -10,9 +10,8 @@ from collections.abc import Generator, Sequence
 from xunmi.errors import SourceError
 from xunmi.messages import msg
 from xunmi.model.source import Login, Options
-from xunmi.sources.ftp.address import parse_address
 from xunmi.sources.ftp.batch import Batch
-from xunmi.sources.ftp.connection import Connection
+from xunmi.sources.ftp.connection import Connection, parse_address
 from xunmi.sources.ftp.dialer import PLAIN_PORT, Dialer
 from xunmi.sources.ftp.download import Fetcher, Freshness, ask_number, stream_file
 from xunmi.sources.ftp.lister import Lister

@@ -14,14 +14,16 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from urllib.parse import unquote_to_bytes, urlsplit
 
-from xunmi.errors import SourceError
+from msgspec import Struct
+
+from xunmi.errors import SourceError, UsageError
 from xunmi.messages import Advice, msg
 from xunmi.model import reasons
 from xunmi.model.tls import client_context, explain_handshake, may_be_old
-from xunmi.sources.ftp.address import Address
 from xunmi.sources.ftp.replies import TooLong, Unsendable
-from xunmi.sources.throttle import Throttle
+from xunmi.sources.tree import Throttle
 
 #: Seconds of silence after which a server is given up on.
 PATIENCE = 60.0
@@ -37,6 +39,35 @@ IAC = "\xff"
 _ENDS_COMMAND = re.compile("[\r\n\0]")
 _LINE_END = re.compile(b"\n")
 _MAX_MARKER_LENGTH = len(b"\r\n213 ")
+
+
+class Address(Struct, frozen=True):
+    host: str
+    port: int | None
+    secure: bool
+    folders: tuple[bytes, ...]
+    """The way from the login's own folder to the start folder."""
+    server: str
+    """How messages name the server: `ftp://files.example`."""
+
+
+def parse_address(address: str) -> Address:
+    try:
+        parts = urlsplit(address)
+        port = parts.port
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        raise UsageError(msg("The FTP address has a malformed host or port.")) from None
+    if parts.scheme not in ("ftp", "ftps") or not parts.hostname:
+        raise UsageError(msg("An FTP address looks like ftp://host/folder/ or ftps://host/folder/."))
+    folders: list[bytes] = []
+    for name in unquote_to_bytes(parts.path).split(b"/"):
+        if name == b"..":
+            del folders[-1:]
+        elif name not in (b"", b"."):
+            folders.append(name)
+    server = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    return Address(parts.hostname, port, parts.scheme == "ftps", tuple(folders), server)
 
 
 class Pace:

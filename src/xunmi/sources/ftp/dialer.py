@@ -11,11 +11,10 @@ from enum import Enum, auto
 from xunmi.errors import LoginRefused, SourceBusy, SourceError
 from xunmi.messages import Advice, msg
 from xunmi.model.source import Login, Options
-from xunmi.sources.ftp.address import Address
-from xunmi.sources.ftp.connection import Connection, Trust, is_sendable
+from xunmi.sources.ftp.connection import Address, Connection, Trust, is_sendable
 from xunmi.sources.ftp.paths import current_folder
 from xunmi.sources.ftp.replies import explain, is_crowded, wants_protection, wants_tls
-from xunmi.sources.throttle import Throttle
+from xunmi.sources.tree import Throttle
 
 _FACTS = ("TYPE", "SIZE", "MODIFY")
 

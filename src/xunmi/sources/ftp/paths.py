@@ -9,8 +9,7 @@ from msgspec import Struct
 from xunmi.errors import SourceError
 from xunmi.messages import msg
 from xunmi.model import reasons
-from xunmi.sources.ftp.address import Address
-from xunmi.sources.ftp.connection import Connection
+from xunmi.sources.ftp.connection import Address, Connection
 from xunmi.sources.ftp.replies import REFUSED, explain, quote
 
 #: A folder that looks exactly like this many folders of the same name above it is a loop.

@@ -15,11 +15,10 @@ from xunmi.model.source import Options
 from xunmi.model.urls import host_of, origin_of
 from xunmi.sources.web import politeness
 from xunmi.sources.web.address_guard import Guard
-from xunmi.sources.web.basic_auth import PasswordProbe
 from xunmi.sources.web.exchange import NO_ANSWER, exchange, explain
 from xunmi.sources.web.headers import AGENT
 from xunmi.sources.web.messages import MOVED_FOR_GOOD, Request, Response
-from xunmi.sources.web.politeness import PUBLIC_SECONDS_BETWEEN, Pace
+from xunmi.sources.web.politeness import PUBLIC_SECONDS_BETWEEN, Pace, PasswordProbe
 
 # A server that asks for a longer wait than this is left until the next crawl.
 MAX_WAIT = 120.0

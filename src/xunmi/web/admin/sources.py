@@ -1,18 +1,40 @@
-"""Admin pages that show the state of sources, and start, pause or remove them."""
+"""Admin pages that add, change, start, pause and remove sources, and show their state."""
 
 from starlette.requests import Request
 from starlette.responses import Response
 
+from xunmi.errors import UsageError
+from xunmi.messages import msg
 from xunmi.model.reasons import load
-from xunmi.services import agents, reviews, search, sources, tasks, tracing
+from xunmi.model.source import Kind, Source
+from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
+from xunmi.services import crawling, reviews, search, sources, tasks, tracing
+from xunmi.services.registration import ParsedAddress
+from xunmi.services.source_options import SourceChanges
 from xunmi.web.admin import ROWS_A_PAGE, page_and_offset, source_of
-from xunmi.web.forms import Attempt, form_of, go_to
+from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, version_of
 from xunmi.web.middleware import context_of
-from xunmi.web.parameters import base_of, parameters_of
+from xunmi.web.parameters import base_of, number, parameters_of
 from xunmi.web.rendering import render
 from xunmi.web.repeats import only_once
 
 _MAX_VANISHED = 10
+
+_FLAGS = ("watch", "names_only", "hidden_files", "old_tls")
+_TEXTS = (
+    "every",
+    "quiet_hours",
+    "encoding",
+    "bandwidth",
+    "pin",
+    "authority",
+    "query",
+    "depth",
+    "connections",
+    "max_pages",
+)
+_SECRETS = ("password", "cookie", "proxy")
+_LISTS = ("include", "exclude", "scope")
 
 
 def entrance(request: Request) -> Response:
@@ -43,7 +65,7 @@ def source(request: Request) -> Response:
         elif order == "audience":
             sources.confirm_audience(context, chosen)
         elif order == "token":
-            token = agents.issue_token(context, chosen)
+            token = crawling.issue_token(context, chosen)
         if order and not token:
             return go_to("source", name=chosen.name)
     # Counting reasons reads the whole source, which is too much to do every few seconds.
@@ -92,3 +114,114 @@ def why(request: Request) -> Response:
     with Attempt() as attempt:
         trace = tracing.trace(context_of(request), address) if address else None
     return render(request, "admin/why.html", mistake=attempt.mistake, trace=trace)
+
+
+def _audience(form: Form) -> str | None:
+    if form["audience"] == "groups" and not form["groups"].strip():
+        raise UsageError(msg("Name the groups that may see it."))
+    return form["groups"] if form["audience"] == "groups" else form["audience"] or None
+
+
+def _choices(form: Form, secrets: dict[str, str], *, is_new: bool) -> SourceChanges:
+    unless_given = "" if form["forget"] else None
+    numbers = {
+        name: form[name].strip() for name in ("depth", "connections", "max_pages") if form[name].strip()
+    }
+    return SourceChanges(
+        name=form["name"].strip() or None,
+        audience=_audience(form),
+        depth=number(numbers, "depth", 0) if "depth" in numbers else "",
+        include=form.lines("include"),
+        exclude=form.lines("exclude"),
+        scope=form.lines("scope"),
+        every=form["every"].strip() or None,
+        watch=bool(form["watch"]),
+        names_only=bool(form["names_only"]),
+        hidden_files=bool(form["hidden_files"]),
+        encoding=form["encoding"].strip(),
+        connections=number(numbers, "connections", 0),
+        max_pages=number(numbers, "max_pages", 0),
+        bandwidth=form["bandwidth"].strip(),
+        quiet_hours=form["quiet_hours"].strip(),
+        pin=form["pin"],
+        old_tls=bool(form["old_tls"]),
+        query=form["query"].strip(),
+        authority=form["authority"].strip(),
+        password=secrets.get("password", "" if is_new else None),
+        cookie=secrets.get("cookie", unless_given),
+        proxy=secrets.get("proxy", unless_given),
+    )
+
+
+def _edited(source: Source) -> tuple[object, ...]:
+    return source.id, source.address, source.user, source.audience, source.options
+
+
+def _filled(source: Source) -> Form:
+    form, options = Form(), source.options
+    form.update({name: str(value) for name in _TEXTS if (value := getattr(options, name)) is not None})
+    form.update({name: "on" for name in _FLAGS if getattr(options, name)})
+    form.update({name: "\n".join(getattr(options, name)) for name in _LISTS})
+    form["version"] = version_of(*_edited(source))
+    standard = source.audience in (EVERYONE, INTRANET, USERS, ADMINS)
+    form.update(
+        {"audience": source.audience} if standard else {"audience": "groups", "groups": source.audience}
+    )
+    return form
+
+
+def _submit(request: Request, old: Source | None) -> Response:
+    context, form = context_of(request), form_of(request)
+    # No page shows a password, so the address is given back only once it has been read and rid of it.
+    address = form.pop("address", "")
+    form["address"] = "" if "@" in address or "=" in address else address
+    dry_run = None
+    with Attempt() as attempt:
+        if old and old.kind == Kind.IMPORT:
+            sources.set_audience(context, old, _audience(form) or old.audience)
+            return go_to("source", name=old.name)
+        if old:
+            typed, form["name"] = ParsedAddress(old.kind, old.address, old.user, name=old.name), old.name
+        else:
+            typed = sources.read_address(context, address.strip(), form["user"].strip())
+        form["password"] = form["password"] or typed.password or ""
+        secrets = sources.unseal(context, typed, form["sealed"]) | {
+            name: form[name] for name in _SECRETS if form[name]
+        }
+        form.update(
+            address=str(typed.seeds or typed.address),
+            user=typed.user or "",
+            sealed=sources.seal(context, typed, secrets),
+        )
+        choices = _choices(form, secrets, is_new=not old)
+        if old and choices["audience"] == old.audience:  # Saving other changes does not choose it anew.
+            choices["audience"] = None
+        if form["do"] == "save":
+            return go_to("source", name=sources.save_form(context, typed, choices).name)
+        dry_run = sources.try_out(context, typed, choices)
+    return render(
+        request, "admin/source_form.html", mistake=attempt.mistake, source=old, values=form, dry_run=dry_run
+    )
+
+
+@only_once
+def add(request: Request) -> Response:
+    if form_of(request):
+        return _submit(request, None)
+    return render(request, "admin/source_form.html", source=None, values=Form(), dry_run=None)
+
+
+@only_once
+def edit(request: Request) -> Response:
+    source = source_of(request)
+    if (form := form_of(request)) and not is_stale(form, *_edited(source)):
+        return _submit(request, source)
+    mistake = UsageError(CHANGED_MEANWHILE) if form else None
+    return render(
+        request,
+        "admin/source_form.html",
+        mistake=mistake,
+        source=source,
+        values=_filled(source),
+        dry_run=None,
+    )
