@@ -27,6 +27,8 @@ class Details(Struct, frozen=True, gc=False, omit_defaults=True):
     """How long a recording plays."""
     page_starts: tuple[int, ...] = ()
     """For a document with pages, the offset in the text at which each begins."""
+    page_names: tuple[str, ...] = ()
+    """The name of each page, where pages have names, as the sheets of a workbook do."""
     published: float | None = None
     canonical: str | None = None
     own_length: int | None = None
