@@ -125,9 +125,9 @@ class Edit:
         """Nothing more is due for these, and nothing else about them has changed."""
         change_among(self._database, "UPDATE entries SET due = 0 WHERE id IN {}", ids)
 
-    def finish_calmly(self, ids: Sequence[int], now: float) -> None:
+    def finish_unchanged(self, ids: Sequence[int], now: float) -> None:
         """These pages were asked for, and are unchanged."""
-        sql = "UPDATE entries SET due = 0, calm = calm + 1, fetched = ? WHERE id IN {}"
+        sql = "UPDATE entries SET due = 0, streak = streak + 1, fetched = ? WHERE id IN {}"
         change_among(self._database, sql, ids, now)
 
     def replace_text(self, entry_id: int, text: bytes) -> None:
@@ -189,7 +189,7 @@ class Edit:
         A `scheduled` crawl leaves a file that keeps failing its worker for a day, since each try may be slow.
         """
         sql = f"""UPDATE entries SET due = {Due.FETCH:d} WHERE recheck IS NOT NULL AND NOT gone
-                  AND (calm < {MAX_QUICK_TRIES} OR abs(fetched - ?) >= ?) AND"""
+                  AND (streak < {MAX_QUICK_TRIES} OR abs(fetched - ?) >= ?) AND"""
         rest = time.time(), _SECONDS_BETWEEN_LATER_TRIES if scheduled else 0.0
         if folder_ids is None:
             self._database.change(f"{sql} source_id = ?", (*rest, self._source_id))

@@ -125,9 +125,9 @@ class Entries:
         return dict(self._database.rows(sql, (source_id,)))
 
     def settled_addresses(self, source_id: int, also_skipped_for: StoredReason) -> list[tuple[int, int]]:
-        """The id and the calm of each web address that may be requested and is not due."""
-        sql = f"""SELECT id, CASE WHEN depth = 0 OR role = {Role.SITEMAP:d} THEN 0 ELSE calm END FROM entries
-                  WHERE source_id = ? AND due = 0 AND (state != 'skipped' OR reason = ?)"""
+        """The id and the streak of each web address that may be requested and is not due."""
+        sql = f"""SELECT id, CASE WHEN depth = 0 OR role = {Role.SITEMAP:d} THEN 0 ELSE streak END
+                  FROM entries WHERE source_id = ? AND due = 0 AND (state != 'skipped' OR reason = ?)"""
         return self._database.rows(sql, (source_id, also_skipped_for))
 
     def count_addresses(self, source_id: int) -> int:

@@ -116,6 +116,7 @@ class Step(NamedTuple):
 _FORMAT_3 = (
     "CREATE TABLE permission_sets (id {key}, acls TEXT NOT NULL)",
     "ALTER TABLE entries RENAME COLUMN owner_only TO permission_set",
+    "ALTER TABLE entries RENAME COLUMN calm TO streak",
     "ALTER TABLE entries ADD COLUMN nested_in TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE sources ADD COLUMN root TEXT NOT NULL DEFAULT '{{}}'",
     "ALTER TABLE sources ADD COLUMN nested TEXT NOT NULL DEFAULT ''",

@@ -77,11 +77,11 @@ class CrawlRun:
     @property
     def owes_everything(self) -> bool:
         """A request that is taken up again, after its worker has died, only finishes what is due."""
-        return self.request.everything and self.state.order != self.request.id
+        return self.request.everything and self.state.full_request_id != self.request.id
 
     def note_everything_due(self, edit: Edit) -> None:
         if self.request.everything:
-            self.remember(edit, order=self.request.id)
+            self.remember(edit, full_request_id=self.request.id)
 
     def begin_pass(self, edit: Edit) -> None:
         """Everything has been judged by the rules as they are now, or is due to be."""

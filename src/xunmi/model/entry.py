@@ -101,8 +101,8 @@ class Entry(Struct, gc=False, array_like=True):
     """The server of a web address. Each has a queue of its own."""
     turn: float = 0.0
     """Of what is due, the lowest goes first."""
-    calm: int = 0
-    """How many visits in a row have found a page unchanged, or how many readings of a file have failed."""
+    streak: int = 0
+    """How many fetches in a row brought nothing new: an unchanged page, or a file that failed its worker."""
     withheld: bool = False
     """It holds an identity number, and nobody has released it to outsiders. The catalog sets this."""
     nested_in: str = ""

@@ -123,7 +123,7 @@ class CrawlState(Struct, frozen=True, omit_defaults=True):
     """Blocks of text that most pages of a web site repeat."""
     plugins: str = ""
     """`Plugins.fingerprint` as of `revision`."""
-    order: str = ""
+    full_request_id: str = field(default="", name="order")
     """The id of the last request to visit everything for which everything has been made due."""
     root_acl: Acl = OPEN_TO_ALL
     """Who could read a folder source's root when it was last listed whole."""

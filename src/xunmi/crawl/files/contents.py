@@ -144,13 +144,13 @@ class ContentFetch:
             if isinstance(outcome, Needs) and raw:
                 self._wanting.append((entry, raw, outcome))
                 continue
-            entry.calm = entry.calm + 1 if isinstance(outcome, Failure) else 0
+            entry.streak = entry.streak + 1 if isinstance(outcome, Failure) else 0
             if isinstance(outcome, Failure):  # The machine may be at fault, and not the file.
                 entry.recheck = TRY_AGAIN
             if isinstance(outcome, Content):
                 differs = set_content(entry, outcome)
                 contents += [(entry.id, outcome)] * differs
-            elif isinstance(outcome, Failure) and entry.calm < MAX_QUICK_TRIES:
+            elif isinstance(outcome, Failure) and entry.streak < MAX_QUICK_TRIES:
                 differs, entry.reason = False, reasons.UNREADABLE(cause=outcome.reason).stored
                 self._run.fail(entry.path, outcome.reason)
             else:

@@ -197,4 +197,4 @@ class Reconciler:
             entry.state, entry.reason, entry.due = now.state, now.reason, now.due
         elif edited or before.gone or self._parsers_changed:
             # The old text stays until the new one is in.
-            entry.due, entry.recheck, entry.calm = Due.FETCH, None, 0
+            entry.due, entry.recheck, entry.streak = Due.FETCH, None, 0

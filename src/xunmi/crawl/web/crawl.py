@@ -29,7 +29,7 @@ from xunmi.sources.web.session import WebSession
 
 _SECONDS_A_TURN = 0.05
 # Scheduled passes visit a page half as often for each three visits that found it unchanged, down to 1 in 8.
-_CALM_VISITS_A_STEP, _MAX_STEPS = 3, 3
+_VISITS_A_STEP, _MAX_STEPS = 3, 3
 
 _Sent = tuple[Entry, Response, Raw]
 
@@ -100,8 +100,8 @@ class WebCrawl:
             passes = run.state.passes
             rest = [
                 id
-                for id, calm in settled
-                if not is_lazy or not (id + passes) % 2 ** min(calm // _CALM_VISITS_A_STEP, _MAX_STEPS)
+                for id, streak in settled
+                if not is_lazy or not (id + passes) % 2 ** min(streak // _VISITS_A_STEP, _MAX_STEPS)
             ]
             if changed or not run.state.unfinished:
                 edit.visit(rest)

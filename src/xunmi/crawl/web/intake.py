@@ -32,7 +32,7 @@ class ResponseWriter:
         run, now = self._run, time.time()
         effects = self._answers.effects = Effects()
         with run.edit() as edit:
-            edit.finish_calmly([id for id, response, _ in answers if response.status == 304], now)
+            edit.finish_unchanged([id for id, response, _ in answers if response.status == 304], now)
             news = {answer[0]: answer for answer in answers if answer[1].status != 304}
             self.outages.answers += len(answers) - len(news)
             changed: list[Entry] = []
@@ -44,7 +44,7 @@ class ResponseWriter:
             for entry in entries:
                 signature = signatures.get(entry.id)
                 if self.outages.puts_off(entry, signature, news[entry.id]) and signature:
-                    entry.due, entry.calm, entry.version, entry.recheck = (
+                    entry.due, entry.streak, entry.version, entry.recheck = (
                         Due.NOTHING,
                         0,
                         None,
@@ -76,7 +76,7 @@ class ResponseWriter:
             is_unchanged = version == _UNCONDITIONAL and not differs
             if is_replaced or is_unchanged or (state == State.WAITING and self._may_stand_in(entry, outcome)):
                 entry.version = _UNCONDITIONAL
-        entry.calm = 0 if differs or state != entry.state or entry.gone else entry.calm + 1
+        entry.streak = 0 if differs or state != entry.state or entry.gone else entry.streak + 1
         entry.fetched = now if response.status == 200 else entry.fetched
         report.added += entry.searchable and not before
         report.removed += before and not entry.searchable

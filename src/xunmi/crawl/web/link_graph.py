@@ -183,7 +183,7 @@ def _is_idle(entry: Entry) -> bool:
     gone = (
         entry.state == State.FAILED and (why := entry.why) is not None and why.root_cause.stored in _SAYS_GONE
     )
-    return entry.state in (State.COPY, State.SKIPPED) or (entry.calm > 0 and (gone or is_redirect(entry)))
+    return entry.state in (State.COPY, State.SKIPPED) or (entry.streak > 0 and (gone or is_redirect(entry)))
 
 
 def _is_unread_file(entry: Entry) -> bool:
