@@ -8,6 +8,8 @@ from xunmi.model.reasons import Reason
 
 # Python names this option only from 3.12 on.
 _OP_LEGACY_SERVER_CONNECT = 0x4
+# Python's own choice. Some builds, such as Debian's, leave it to OpenSSL, which also takes weaker ciphers.
+_CIPHERS = "@SECLEVEL=2:ECDH+AESGCM:ECDH+CHACHA20:ECDH+AES:!aNULL:!eNULL:!aDSS:!SHA1:!AESCCM"
 # A cipher without authentication would skip the check of the certificate.
 _OLD_CIPHERS = "ALL:!aNULL:!eNULL:@SECLEVEL=0"
 # OpenSSL's codes for a certificate with a small key, an authority with one, and a weak digest.
@@ -35,6 +37,9 @@ def client_context(
         context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
         context.set_ciphers(_OLD_CIPHERS)
         context.options |= _OP_LEGACY_SERVER_CONNECT
+    else:
+        context.minimum_version = max(context.minimum_version, ssl.TLSVersion.TLSv1_2)
+        context.set_ciphers(_CIPHERS)
     return context
 
 
