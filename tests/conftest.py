@@ -1,4 +1,7 @@
+import compileall
 import os
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -6,6 +9,9 @@ from hypothesis import HealthCheck, settings
 
 import xunmi
 from tests import homes
+
+if sys.platform == "linux":
+    from tests import forking
 
 pytest_plugins = ["tests.servers.opensearch", "tests.warm_workers"]
 
@@ -27,6 +33,9 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     homes.ON.update(config.getoption("on"))
+    # Where Python is told to write no bytecode, each process would otherwise compile all that it imports.
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(Path(xunmi.__file__).parent, quiet=2)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -46,6 +55,19 @@ def no_settings_from_outside():
                 patch.delenv(name)
         patch.setenv("XUNMI_WORKERS", "2")
         patch.setenv("LANGUAGE", "en")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_starts(no_settings_from_outside):
+    with forking.copies() if sys.platform == "linux" else nullcontext():
+        yield
+
+
+@pytest.fixture
+def real_starts():
+    """For tests of how a process starts or ends, of what it imports, or of which children it has."""
+    with forking.no_copies() if sys.platform == "linux" else nullcontext():
         yield
 
 

@@ -76,7 +76,7 @@ def _close_spare_pools():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def warm_workers():
+def warm_workers(quick_starts):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_ENGINES_POOL, BorrowedWorkers)
         yield
@@ -84,7 +84,7 @@ def warm_workers():
 
 
 @pytest.fixture
-def cold_workers(monkeypatch):
+def cold_workers(monkeypatch, real_starts):
     """For tests that depend on when a worker starts or stops, or on what it has loaded."""
     _close_spare_pools()
     monkeypatch.setattr(_ENGINES_POOL, LocalWorkers)

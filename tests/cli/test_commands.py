@@ -10,7 +10,7 @@ from tests.servers.ftp import ftp_server
 from tests.servers.web import page, web_server
 
 
-def test_a_source_from_adding_to_removing(home, docs):
+def test_a_source_from_adding_to_removing(home, docs, real_starts):
     write(docs, {"课件/a.txt": "北京大学 \x1b[31m notes", "b.iso": ""})
     assert 'Added "files"' in run(home, "add", docs, "--name", "files", "--exclude", "*.log").stdout
     assert [(each["name"], each["state"]) for each in run_json(home, "sources")] == [("files", "new")]

@@ -9,7 +9,7 @@ from tests.servers.ftp import ftp_server
 from tests.servers.web import page, web_server
 
 
-def test_the_main_job(home, tmp_path):
+def test_the_main_job(home, tmp_path, real_starts):
     write(tmp_path, {"docs/a.txt": "北京 folder", "ftp/b.txt": "北京 ftp"})
     hold = threading.Event()
     pages = {
@@ -30,7 +30,7 @@ def test_the_main_job(home, tmp_path):
         assert run_json(home, "search", "folder")["hits"] == xunmi.search("folder")["hits"]
 
 
-def test_every_command_works_while_it_serves(home, docs, tmp_path):
+def test_every_command_works_while_it_serves(home, docs, tmp_path, real_starts):
     write(tmp_path, {"docs/a.txt": "one", "more.jsonl": '{"url": "http://127.0.0.1:9/i", "text": "three"}'})
     with serving(home) as xunmi:
         assert 'href="./admin/add"' in xunmi.get("/").text
@@ -63,7 +63,7 @@ def test_sources_are_crawled_on_schedule_and_not_in_quiet_hours(engine, home, tm
         eventually(lambda: "/q.txt" in xunmi.paths())
 
 
-def test_a_dead_serving_process_is_replaced_and_none_outlives_the_parent(home, docs):
+def test_a_dead_serving_process_is_replaced_and_none_outlives_the_parent(home, docs, real_starts):
     write(docs, {"a.txt": "word"})
     with serving(home, docs) as xunmi:
         eventually(lambda: xunmi.paths("word"))

@@ -47,7 +47,7 @@ def half_is_in(engine):
     return (sources := engine.sources()) and sources[0].entries == 51
 
 
-def test_another_worker_goes_on_where_a_killed_one_was(engine, home, site):
+def test_another_worker_goes_on_where_a_killed_one_was(engine, home, site, real_starts):
     with own_cluster() as cluster:
         cluster.start_scheduler()
         workers = [cluster.start_worker(), cluster.start_worker()]

@@ -10,6 +10,8 @@ from tests.workers.jobs import act_all, note_and_hang
 from xunmi.workers import Failure, child
 from xunmi.workers.local import LocalWorkers
 
+pytestmark = pytest.mark.usefixtures("real_starts")
+
 
 @pytest.mark.parametrize(
     ("order", "reason"), [("crash", "it crashed the worker"), ("raise", "ValueError: as ordered")]

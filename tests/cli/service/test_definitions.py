@@ -67,7 +67,7 @@ def test_systemd_accepts_the_unit_and_reads_the_same_command(machine, tmp_path, 
 
 
 @everywhere
-def test_the_installed_command_serves(machine, tmp_path):
+def test_the_installed_command_serves(machine, tmp_path, real_starts):
     xunmi_service("install", "--home", ODD, "--listen", "127.0.0.1:0")
     places = machine.system.places("xunmi")
     command = command_of(machine.kind, places.definition.read_bytes())
