@@ -1,4 +1,7 @@
-"""The catalog is the truth: sources, entries and their text. All SQL is in this package."""
+"""The catalog is the truth: sources, entries and their text. All SQL is in this package.
+
+`open_database` opens a home's SQLite file or PostgreSQL database, and `Catalog` has a store for each subject.
+"""
 
 from collections.abc import Callable
 from contextlib import closing

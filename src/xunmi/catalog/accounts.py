@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from xunmi.catalog.database import CLOCK_SKEW, Database, change_among, change_rows
+from xunmi.catalog.database import CLOCK_SKEW, Store, change_among, change_rows
 from xunmi.catalog.secrets import digest, new_token
 from xunmi.model.users import ADMINS, Token, User
 
@@ -20,10 +20,7 @@ def _valid(kind: KeyKind, key: str) -> tuple[str, str, float, float]:
     return digest(key), kind, now, now + CLOCK_SKEW
 
 
-class Accounts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Accounts(Store):
     def _users(self, condition: str, *values: object) -> list[User]:
         groups: dict[tuple[int, str], list[str]] = defaultdict(list)
         for id, name, group in self._database.rows(f"{_USERS} {condition} ORDER BY 2, 3", values):
@@ -43,8 +40,7 @@ class Accounts:
         return bool(self._database.rows("SELECT 1 FROM members WHERE group_name = ? LIMIT 1", (ADMINS,)))
 
     def password_hash(self, name: str) -> str | None:
-        rows = self._database.rows("SELECT password FROM users WHERE name = ?", (name,))
-        return rows[0][0] if rows else None
+        return self._database.value("SELECT password FROM users WHERE name = ?", (name,))
 
     def save(self, name: str, password_hash: str | None, groups: Sequence[str] | None) -> None:
         """None leaves a value as it is. A new password ends the user's sessions and tokens."""
@@ -54,7 +50,7 @@ class Accounts:
                 sql = """INSERT INTO users (name, password) VALUES (?, ?)
                          ON CONFLICT (name) DO UPDATE SET password = excluded.password"""
                 database.change(sql, (name, password_hash))
-            for (id,) in database.rows("SELECT id FROM users WHERE name = ?", (name,)):
+            if id := database.value("SELECT id FROM users WHERE name = ?", (name,)):
                 if password_hash:
                     database.change("DELETE FROM user_keys WHERE user_id = ?", (id,))
                     database.change("DELETE FROM attempts WHERE name = ?", (name,))
@@ -112,7 +108,7 @@ class Accounts:
             self._database.change("DELETE FROM attempts WHERE abs(moment - ?) > ?", (now, seconds))
             for columns, most in limits.items():
                 sql = "SELECT count(*) FROM attempts WHERE " + " AND ".join(f"{c} = ?" for c in columns)
-                if self._database.rows(sql, [given[column] for column in columns])[0][0] >= most:
+                if self._database.number(sql, [given[column] for column in columns]) >= most:
                     return False
             self._database.change("INSERT INTO attempts VALUES (?, ?, ?)", (name, client, now))
         return True
@@ -121,10 +117,7 @@ class Accounts:
         self._database.change("DELETE FROM attempts WHERE name = ? AND client = ?", (name, client))
 
 
-class Submissions:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Submissions(Store):
     def claim(self, digest: str, seconds: float) -> bool:
         """Whether nobody has within the last `seconds`."""
         now = time.time()
@@ -141,5 +134,4 @@ class Submissions:
 
     def answer(self, digest: str) -> str | None:
         """None while the first is still being worked on."""
-        rows = self._database.rows("SELECT answer FROM submissions WHERE digest = ?", (digest,))
-        return rows[0][0] if rows else None
+        return self._database.value("SELECT answer FROM submissions WHERE digest = ?", (digest,))

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from itertools import starmap
 
-from xunmi.catalog.database import KEY, KEY_LENGTH, Database, marks
+from xunmi.catalog.database import KEY, KEY_LENGTH, Store, marks
 from xunmi.catalog.entries import SELECT
 from xunmi.catalog.visibility import visible_sql
 from xunmi.model.entry import Entry
@@ -29,16 +29,13 @@ def _inside(folder_ids: Sequence[int], visibility: Visibility) -> str:
     return f"WHERE folder_id IN {marks(len(folder_ids))} AND {_shown(visibility)}"
 
 
-class Browsing:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Browsing(Store):
     def children(
         self, folder_ids: Sequence[int], order: Order, offset: int, limit: int, visibility: Visibility
     ) -> tuple[int, list[Entry]]:
         """How many entries the folders hold, and one page of them, folders first."""
         where = _inside(folder_ids, visibility)
-        total = self._database.rows(f"SELECT count(*) FROM entries {where}", folder_ids)[0][0]
+        total = self._database.number(f"SELECT count(*) FROM entries {where}", folder_ids)
         ordering = f"ORDER BY type != 'folder', {_ORDERS[order]}, id"
         # Sorting ids rather than whole rows makes a deep page several times quicker.
         page = f"SELECT id FROM entries {where} {ordering} LIMIT ? OFFSET ?"

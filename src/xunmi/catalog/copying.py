@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import apsw
 
@@ -30,7 +30,7 @@ def copy_to(database: Database, file: Path) -> None:
         with _opened(database.path) as original:
             original.execute("VACUUM INTO ?", (str(file),))
     else:
-        _copy_rows(database, file)
+        _copy_rows(cast("Postgresql", database), file)
     with _opened(file) as copy:
         [(verdict,)] = copy.execute("PRAGMA quick_check(1)")
     if verdict != "ok":
@@ -45,10 +45,7 @@ def set_apart(file: Path) -> None:
         copy.execute("PRAGMA journal_mode = WAL").fetchall()
 
 
-def _copy_rows(database: Database, file: Path) -> None:
-    from xunmi.catalog.postgresql import Postgresql
-
-    assert isinstance(database, Postgresql)
+def _copy_rows(database: "Postgresql", file: Path) -> None:
     with database.snapshot(), _opened(file) as copy:
         copy.execute("BEGIN")
         for statement in making("sqlite", Facts(database)["format"]):
@@ -98,12 +95,8 @@ def copy_catalog(
         for table in table_names(embedded):
             [(count,)] = embedded.execute(f"SELECT count(*) FROM {table}")
             rows = embedded.execute(f"SELECT * FROM {table}")
-            columns = column_names(embedded, table)
-            target.load(
-                table,
-                columns,
-                _counted(rows, Report("catalog", msg("copying {table}", table=table), 0, count), progress),
-            )
+            report = Report("catalog", msg("copying {table}", table=table), 0, count)
+            target.load(table, column_names(embedded, table), _counted(rows, report, progress))
         for table, last_id in embedded.execute("SELECT name, max(seq, 1) FROM sqlite_sequence"):
             target.number_after(table, last_id)
         before_commit()

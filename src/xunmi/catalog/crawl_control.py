@@ -5,19 +5,18 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from xunmi.catalog.database import KEY, Database, change_among, change_rows, rows_among
+from xunmi.catalog.database import KEY, Database, Store, change_among, change_rows, rows_among
 from xunmi.catalog.secrets import digest, new_token
 from xunmi.catalog.sources import Sources, pack_message, unpack_message
 from xunmi.messages import encode_json
 from xunmi.model.status import ControlState, Report
 
-_ABOUT = "turns"
+# What the transactions on each are about.
+_HOST_LOCKS, CHANGE_EVENTS = "turns", "hints"
 _HAND_OVER = "UPDATE turns SET holder = waiter, waiter = NULL WHERE holder = ? AND waiter IS NOT NULL"
-
-# With more than this waiting for one source, listing all of it is simpler and no slower.
+_AT_ORIGINS = f"origin{KEY} IN {{}}"
+# With more change events than this waiting for one source, listing all of it is simpler and no slower.
 _MAX_WAITING = 50_000
-CHANGE_EVENTS = "hints"
-"""What transactions on them are about."""
 
 
 def _pack_report(report: Report) -> str:
@@ -29,9 +28,8 @@ def _unpack_report(packed: str) -> Report:
     return replace(report, stage=unpack_message(report.stage))
 
 
-class CrawlControl:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+class CrawlControl(Store):
+    """How the admin pages steer the scheduler, and see its progress."""
 
     def all(self) -> dict[int, ControlState]:
         """By source. One that is missing has the defaults."""
@@ -52,9 +50,9 @@ class CrawlControl:
         """Begin the crawl that was wanted: whether it may carry out held removals; None if another has."""
         with self._database.transaction():
             sql = "SELECT accept_removals FROM steering WHERE source_id = ? AND wanted"
-            rows = self._database.rows(sql, (source_id,))
+            accepted = self._database.value(sql, (source_id,))
             self._set(source_id, wanted=False, accept_removals=False)
-        return bool(rows[0][0]) if rows else None
+        return None if accepted is None else bool(accepted)
 
     def show(self, source_id: int, report: Report | None) -> None:
         """Only by the holder of the source's lease. It outlasts a crawl that is killed."""
@@ -69,64 +67,59 @@ class CrawlControl:
         )
 
 
-class HostLocks:
+class HostLocks(Store):
     """A lock counts only while its source is being crawled, so a killed crawl holds nobody up."""
 
     def __init__(self, database: Database, sources: Sources) -> None:
-        self._database = database
+        super().__init__(database)
         self._sources = sources
 
     def claim(self, source_id: int, origins: Sequence[str]) -> set[str]:
         """Those that the source has now. For the others it gets in line."""
-        database, among = self._database, f"origin{KEY} IN {{}}"
-        with database.transaction(_ABOUT):
+        database = self._database
+        with database.transaction(_HOST_LOCKS):
             rows = [(origin, source_id) for origin in origins]
             change_rows(database, "INSERT INTO turns (origin, holder) VALUES {} ON CONFLICT DO NOTHING", rows)
-            sql = f"SELECT origin, holder FROM turns WHERE {among}"
+            sql = f"SELECT origin, holder FROM turns WHERE {_AT_ORIGINS}"
             holders: dict[str, int] = dict(rows_among(database, sql, origins))
             busy = {id for id in set(holders.values()) - {source_id} if self._sources.is_being_crawled(id)}
             left = [origin for origin, id in holders.items() if id != source_id and id not in busy]
-            change_among(
-                database, f"UPDATE turns SET holder = ?, waiter = NULL WHERE {among}", left, source_id
-            )
+            sql = f"UPDATE turns SET holder = ?, waiter = NULL WHERE {_AT_ORIGINS}"
+            change_among(database, sql, left, source_id)
             taken = [origin for origin, id in holders.items() if id in busy]
-            change_among(
-                database, f"UPDATE turns SET waiter = ? WHERE waiter IS NULL AND {among}", taken, source_id
-            )
+            sql = f"UPDATE turns SET waiter = ? WHERE waiter IS NULL AND {_AT_ORIGINS}"
+            change_among(database, sql, taken, source_id)
         return set(origins).difference(taken)
 
     def wanted(self, source_id: int) -> list[str]:
         """The servers of this source for which another waits."""
         sql = "SELECT origin FROM turns WHERE holder = ? AND waiter IS NOT NULL"
-        return [origin for (origin,) in self._database.rows(sql, (source_id,))]
+        return self._database.column(sql, (source_id,))
 
     def hand_over(self, source_id: int, origins: Sequence[str]) -> None:
-        with self._database.transaction(_ABOUT):
-            change_among(self._database, f"{_HAND_OVER} AND origin{KEY} IN {{}}", origins, source_id)
+        with self._database.transaction(_HOST_LOCKS):
+            change_among(self._database, f"{_HAND_OVER} AND {_AT_ORIGINS}", origins, source_id)
 
     def leave(self, source_id: int) -> None:
-        with self._database.transaction(_ABOUT):
+        with self._database.transaction(_HOST_LOCKS):
             self._database.change("UPDATE turns SET waiter = NULL WHERE waiter = ?", (source_id,))
             self._database.change(_HAND_OVER, (source_id,))
             self._database.change("DELETE FROM turns WHERE holder = ?", (source_id,))
 
 
-class ChangeEvents:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class ChangeEvents(Store):
     def put(self, source_id: int, folders: Iterable[bytes | None]) -> None:
         """Paths are relative to the source's start folder, which is `b""`. None means every folder."""
         rows = [(source_id, folder) for folder in folders]
         with self._database.transaction(CHANGE_EVENTS):
-            [(waiting,)] = self._database.rows("SELECT count(*) FROM hints WHERE source_id = ?", (source_id,))
+            waiting = self._database.number("SELECT count(*) FROM hints WHERE source_id = ?", (source_id,))
             if waiting + len(rows) > _MAX_WAITING:
                 self._database.change("DELETE FROM hints WHERE source_id = ?", (source_id,))
                 rows = [(source_id, None)]
             change_rows(self._database, "INSERT INTO hints (source_id, path) VALUES {}", rows)
 
     def sources(self) -> set[int]:
-        return {id for (id,) in self._database.rows("SELECT DISTINCT source_id FROM hints")}
+        return set(self._database.column("SELECT DISTINCT source_id FROM hints"))
 
     def read(self, source_id: int) -> dict[int, bytes | None]:
         return dict(self._database.rows("SELECT id, path FROM hints WHERE source_id = ?", (source_id,)))
@@ -135,10 +128,7 @@ class ChangeEvents:
         change_among(self._database, "DELETE FROM hints WHERE id IN {}", ids)
 
 
-class Agents:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Agents(Store):
     def issue_token(self, source_id: int) -> str:
         """The source's earlier token stops working. Only a hash is kept."""
         token = new_token()
@@ -148,8 +138,7 @@ class Agents:
         return token
 
     def source_of(self, token: str) -> int | None:
-        rows = self._database.rows("SELECT source_id FROM agents WHERE token = ?", (digest(token),))
-        return rows[0][0] if rows else None
+        return self._database.value("SELECT source_id FROM agents WHERE token = ?", (digest(token),))
 
     def note(self, source_id: int, heard: float | None, problem: str | None) -> None:
         self._database.change(

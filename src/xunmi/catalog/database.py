@@ -58,6 +58,18 @@ class Database(Protocol):
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Row]: ...
 
+    def column(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        return [value for (value,) in self.rows(sql, values)]
+
+    def value(self, sql: str, values: Sequence[object] = ()) -> Any | None:
+        """The first value of the first row, or None if there is no row."""
+        rows = self.rows(sql, values)
+        return rows[0][0] if rows else None
+
+    def number(self, sql: str, values: Sequence[object] = ()) -> int:
+        """As `value`, with 0 in place of None."""
+        return int(self.value(sql, values) or 0)
+
     def change(self, sql: str, values: Sequence[object] = ()) -> int:
         """Run a statement that writes, and return how many rows it touched."""
 
@@ -79,6 +91,13 @@ class Database(Protocol):
         """Read all of it, and raise `CatalogDamaged` at the first flaw."""
 
     def close(self) -> None: ...
+
+
+class Store:
+    """Holds the statements about one subject, such as the users or the queue."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
 
 def damaged(label: str, cause: object) -> CatalogDamaged:
@@ -163,15 +182,11 @@ def _with_rows(sql: str, count: int, varies: tuple[bool, ...], dialect: Dialect)
     return sql.format(marks(len(varies)) + f",({further})" * (count - 1))
 
 
-class Facts:
+class Facts(Store):
     """One that was never set is 0."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
     def __getitem__(self, name: Fact) -> int:
-        rows = self._database.rows("SELECT value FROM facts WHERE name = ?", (name,))
-        return int(rows[0][0]) if rows else 0
+        return self._database.number("SELECT value FROM facts WHERE name = ?", (name,))
 
     def __setitem__(self, name: Fact, value: int) -> None:
         sql = "INSERT INTO facts VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from msgspec.structs import astuple
 
 from xunmi.catalog import Catalog
-from xunmi.catalog.database import Database, Row, change_among, change_rows, rows_among
+from xunmi.catalog.database import Database, change_among, change_rows, rows_among
 from xunmi.catalog.entries import BENEATH, COLUMNS, IS_SEARCHABLE, beneath
 from xunmi.catalog.hidden import blank
 from xunmi.catalog.queue import Job
@@ -56,14 +56,9 @@ def edit(catalog: Catalog, source: Source) -> Iterator["Edit"]:
     """One transaction on a source, provided that it is still as it was read."""
     with catalog.database.transaction(f"source {source.id}"):
         if catalog.sources.revision(source.id) != source.revision:
-            raise SourceChanged(
-                msg('The source "{name}" was changed or removed meanwhile.', name=source.name)
-            )
+            problem = msg('The source "{name}" was changed or removed meanwhile.', name=source.name)
+            raise SourceChanged(problem)
         yield Edit(catalog, source.id)
-
-
-def _rows(entries: Sequence[Entry], first: int) -> list[Row]:
-    return [astuple(entry)[first:] for entry in entries]
 
 
 class Edit:
@@ -77,7 +72,7 @@ class Edit:
         if entries:
             self._screen(entries)
             before = self._catalog.entries.last_id()
-            change_rows(self._database, _INSERT, _rows(entries, 1))
+            change_rows(self._database, _INSERT, [astuple(entry)[1:] for entry in entries])
             self._database.change(f"{_ENQUEUE} id > ? AND {IS_SEARCHABLE}", (before,))
 
     def update(self, entries: Sequence[Entry]) -> None:
@@ -95,9 +90,13 @@ class Edit:
 
     def _write(self, entries: Sequence[Entry]) -> None:
         if hidden := [entry.id for entry in self._screen(entries)]:
-            change_among(self._database, f"{_ENQUEUE} {IS_SEARCHABLE} AND id IN {{}}", hidden)
-            self.forget_contents(hidden)
-        change_rows(self._database, _UPDATE, _rows(entries, 0))
+            self._withdraw(hidden)
+        change_rows(self._database, _UPDATE, list(map(astuple, entries)))
+
+    def _withdraw(self, ids: Sequence[int]) -> None:
+        """Take entries out of the index, and drop their texts."""
+        change_among(self._database, f"{_ENQUEUE} {IS_SEARCHABLE} AND id IN {{}}", ids)
+        self.forget_contents(ids)
 
     def _screen(self, entries: Sequence[Entry]) -> list[Entry]:
         """Blank those that are hidden, and return them."""
@@ -106,11 +105,8 @@ class Edit:
         hidden = []
         if (addresses := self._catalog.hidden.addresses()).places:
             # By its address from now on, a copy need not be fetched again to be known.
-            if copies := [
-                entry.url
-                for entry in entries
-                if addresses.covers_content(entry) and not addresses.covers(entry.url)
-            ]:
+            alike = (entry.url for entry in entries if addresses.covers_content(entry))
+            if copies := [url for url in alike if not addresses.covers(url)]:
                 self._catalog.hidden.add(copies)
                 addresses = self._catalog.hidden.addresses()
             hidden = [entry for entry in entries if addresses.covers(entry.url)]
@@ -138,11 +134,8 @@ class Edit:
             sql, ids = "SELECT id, url FROM entries WHERE id IN {}", [id for id, _ in contents]
             hidden = {id for id, url in rows_among(self._database, sql, ids) if addresses.covers(url)}
             contents = [pair for pair in contents if pair[0] not in hidden]
-        change_rows(
-            self._database,
-            _STORE,
-            [(id, content.links, content.text) for id, content in dict(contents).items()],
-        )
+        rows = [(id, content.links, content.text) for id, content in dict(contents).items()]
+        change_rows(self._database, _STORE, rows)
 
     def forget_contents(self, ids: Sequence[int]) -> None:
         change_among(self._database, "DELETE FROM contents WHERE entry_id IN {}", ids)
@@ -152,8 +145,7 @@ class Edit:
         self._database.change("UPDATE contents SET entry_id = ? WHERE entry_id = ?", (new_id, old_id))
 
     def delete(self, ids: Sequence[int]) -> None:
-        change_among(self._database, f"{_ENQUEUE} {IS_SEARCHABLE} AND id IN {{}}", ids)
-        self.forget_contents(ids)
+        self._withdraw(ids)
         change_among(self._database, "DELETE FROM entries WHERE id IN {}", ids)
 
     def delete_under(self, folder: Entry) -> int:
@@ -203,7 +195,7 @@ class Edit:
 def remove_orphans(database: Database) -> int:
     """Entries without a source, and texts without an entry. Returns how many there were."""
     # Looking takes long, and must not hold up the writers.
-    found = sum(int(database.rows(f"SELECT count(*) {orphans}")[0][0]) for orphans in (_ENTRIES, _CONTENTS))
+    found = sum(database.number(f"SELECT count(*) {orphans}") for orphans in (_ENTRIES, _CONTENTS))
     if found:
         with database.transaction():
             database.change(f"INSERT INTO queue (job, subject) SELECT {Job.ENTRY:d}, id {_ENTRIES}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import starmap
 
-from xunmi.catalog.database import KEY, KEY_LENGTH, Database, marks, rows_among
+from xunmi.catalog.database import KEY, KEY_LENGTH, Store, marks, rows_among
 from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, TELLING_SIZE, Due, Entry, Role, identity_of, seal_entry
 from xunmi.model.reasons import StoredReason
@@ -14,6 +14,8 @@ IS_SEARCHABLE = "state IN ('read', 'named')"
 _WITH_TEXT = f"""SELECT {", ".join(COLUMNS)}, text FROM entries LEFT JOIN contents ON entry_id = id
                  WHERE {IS_SEARCHABLE} AND id IN {{}}"""
 _AT_URLS = f"source_id = ? AND url{KEY} IN {{}}"
+_FOLDERS_AT_PATHS = f"source_id = ? AND type = 'folder' AND path{KEY} IN {{}}"
+BENEATH = f"source_id = ? AND url{KEY} >= ? AND url{KEY} < ? AND url > ? AND url < ?"
 _PAGE = 2000
 _SAME_REASON = f"reason{KEY} = ?{KEY} ORDER BY state, id"
 _COUNTED_AS = f"""CASE WHEN reason LIKE '{reasons.REDIRECT.prefix}%' THEN '{reasons.ANY_REDIRECT.stored}'
@@ -31,13 +33,7 @@ def beneath(folder: Entry) -> tuple[int, str, str, str, str]:
     return folder.source_id, start, start[:-1] + chr(ord(start[-1]) + 1), folder.url, folder.url[:-1] + "0"
 
 
-BENEATH = f"source_id = ? AND url{KEY} >= ? AND url{KEY} < ? AND url > ? AND url < ?"
-
-
-class Entries:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Entries(Store):
     def _where(self, condition: str, *values: object) -> list[Entry]:
         return list(starmap(Entry, self._database.rows(f"{SELECT} WHERE {condition}", values)))
 
@@ -59,11 +55,7 @@ class Entries:
 
     def folders_at(self, source_id: int, paths: Sequence[str]) -> list[Entry]:
         """Two folders have one readable path where their names differ only in encoding."""
-        return self._among(
-            f"source_id = ? AND type = 'folder' AND state != 'skipped' AND path{KEY} IN {{}}",
-            paths,
-            source_id,
-        )
+        return self._among(f"state != 'skipped' AND {_FOLDERS_AT_PATHS}", paths, source_id)
 
     def under(self, folder: Entry) -> list[Entry]:
         """Everything inside a folder, at any depth."""
@@ -79,7 +71,7 @@ class Entries:
         return {entry.id: entry for entry in marked + inside}
 
     def last_id(self) -> int:
-        return self._database.rows("SELECT max(id) FROM entries")[0][0] or 0
+        return self._database.number("SELECT max(id) FROM entries")
 
     def added_since(self, source_id: int, last_id: int) -> list[Entry]:
         return [entry for entry in self._where("id > ?", last_id) if entry.source_id == source_id]
@@ -104,7 +96,7 @@ class Entries:
         # The sum keeps the database from sorting the whole source for each batch.
         sql = f"""SELECT id FROM entries WHERE id > ? AND {IS_SEARCHABLE}
                   AND source_id + 0 = coalesce(?, source_id) ORDER BY id LIMIT ?"""
-        return [id for (id,) in self._database.rows(sql, (after, source_id, limit))]
+        return self._database.column(sql, (after, source_id, limit))
 
     def links(self, ids: Sequence[int]) -> list[tuple[int, bytes]]:
         sql = "SELECT entry_id, links FROM contents WHERE links IS NOT NULL AND entry_id IN {}"
@@ -116,8 +108,8 @@ class Entries:
         """The next entries to work on, in their turn, leaving out those that are `busy`."""
         sql = f"""SELECT id FROM entries WHERE source_id = ? AND due > 0 AND due = ? AND origin{KEY} = ?{KEY}
                   ORDER BY turn LIMIT ?"""
-        rows = self._database.rows(sql, (source_id, due.value, origin, limit + len(busy)))
-        entries = self.by_id([id for (id,) in rows if id not in busy][:limit])
+        ids = self._database.column(sql, (source_id, due.value, origin, limit + len(busy)))
+        entries = self.by_id([id for id in ids if id not in busy][:limit])
         return sorted(entries, key=lambda entry: entry.turn)
 
     def due_by_origin(self, source_id: int) -> dict[str, int]:
@@ -132,22 +124,21 @@ class Entries:
 
     def count_addresses(self, source_id: int) -> int:
         sql = "SELECT count(*) FROM entries WHERE source_id = ? AND state != 'skipped'"
-        return int(self._database.rows(sql, (source_id,))[0][0])
+        return self._database.number(sql, (source_id,))
 
     def texts(self, ids: Sequence[int]) -> dict[int, bytes]:
-        return dict(
-            rows_among(self._database, "SELECT entry_id, text FROM contents WHERE entry_id IN {}", ids)
-        )
+        sql = "SELECT entry_id, text FROM contents WHERE entry_id IN {}"
+        return dict(rows_among(self._database, sql, ids))
 
     def at_paths(self, source_id: int, paths: Sequence[str]) -> list[Entry]:
         """Of a tree. A file is found only if its folder is among the `paths`."""
-        folders = self._among(f"source_id = ? AND type = 'folder' AND path{KEY} IN {{}}", paths, source_id)
+        folders = self._among(_FOLDERS_AT_PATHS, paths, source_id)
         inside = f"type != 'folder' AND folder_id IN {marks(len(folders) + 1)} AND path IN {{}}"
         return folders + self._among(inside, paths, 0, *(folder.id for folder in folders))
 
     def count_due(self, source_id: int, due: Due) -> int:
         sql = "SELECT count(*) FROM entries WHERE source_id = ? AND due > 0 AND due = ?"
-        return int(self._database.rows(sql, (source_id, due.value))[0][0])
+        return self._database.number(sql, (source_id, due.value))
 
     def to_fetch(self, source_id: int, limit: int) -> tuple[int, int]:
         """How many files wait to be read, and how many bytes that is at `limit` a file."""
@@ -159,20 +150,20 @@ class Entries:
     def count_searchable(self, source_id: int | None = None) -> int:
         sql = f"SELECT count(*) FROM entries WHERE {IS_SEARCHABLE}"
         if source_id is None:
-            return int(self._database.rows(sql)[0][0])
-        return int(self._database.rows(f"{sql} AND source_id = ?", (source_id,))[0][0])
+            return self._database.number(sql)
+        return self._database.number(f"{sql} AND source_id = ?", (source_id,))
 
     def count_searchable_between(self, source_id: int, after: int, up_to: int, limit: int) -> int:
         """Of those with such ids. It stops counting at `limit`, so it is quick on any source."""
         sql = f"""SELECT count(*) FROM (SELECT 1 FROM entries WHERE source_id = ?
                   AND id + 0 > ? AND id + 0 <= ? AND {IS_SEARCHABLE} LIMIT ?) AS some_of_them"""
-        return int(self._database.rows(sql, (source_id, after, up_to, limit))[0][0])
+        return self._database.number(sql, (source_id, after, up_to, limit))
 
     def count_pages(self, source_id: int, origin: str) -> int:
         """The pages of one web server that can be found, without those whose last answer was an error."""
         sql = f"""SELECT count(*) FROM entries WHERE source_id = ? AND origin = ? AND role = {Role.PAGE:d}
                   AND {IS_SEARCHABLE} AND (reason IS NULL OR recheck IS NOT NULL)"""
-        return int(self._database.rows(sql, (source_id, origin))[0][0])
+        return self._database.number(sql, (source_id, origin))
 
     def sound_pages(self, source_id: int, limit: int) -> list[Entry]:
         """Web pages that can be found, and whose last answer left no doubt; those nearest the start first."""
@@ -196,10 +187,8 @@ class Entries:
 
     def census(self, source_id: int) -> list[tuple[str, StoredReason | None, int]]:
         """How many entries have each state and reason."""
-        each = (
-            "SELECT reason, state, count(*) AS many FROM entries WHERE source_id = ? GROUP BY reason, state"
-        )
-        sql = f"SELECT state, {_COUNTED_AS} AS why, sum(many) FROM ({each}) AS counted GROUP BY state, why"
+        each = "SELECT reason, state, count(*) AS n FROM entries WHERE source_id = ? GROUP BY reason, state"
+        sql = f"SELECT state, {_COUNTED_AS} AS why, sum(n) FROM ({each}) AS counted GROUP BY state, why"
         return [(state, why, int(count)) for state, why, count in self._database.rows(sql, (source_id,))]
 
     def with_reason(self, source_id: int, reason: StoredReason, offset: int, limit: int) -> list[Entry]:
@@ -211,7 +200,7 @@ class Entries:
     def respell_reasons(self, source_id: int, respell: Callable[[str], StoredReason]) -> None:
         """For an upgrade. `respell` is called once for each distinct reason."""
         sql = "SELECT DISTINCT reason FROM entries WHERE source_id = ? AND reason IS NOT NULL"
-        sentences = [reason for (reason,) in self._database.rows(sql, (source_id,))]
+        sentences = self._database.column(sql, (source_id,))
         sql = f"UPDATE entries SET reason = ? WHERE source_id = ? AND reason{KEY} = ?{KEY}"
         for sentence in sentences:
             self._database.change(sql, (respell(sentence), source_id, sentence))

@@ -10,7 +10,7 @@ from itertools import starmap
 
 from msgspec import Struct
 
-from xunmi.catalog.database import KEY, Database, Facts, change_among, change_rows, rows_among
+from xunmi.catalog.database import KEY, Database, Facts, Store, change_among, change_rows, rows_among
 from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, Role, State
 from xunmi.model.status import HiddenAddress
@@ -30,10 +30,7 @@ class HiddenFile(Struct, frozen=True):
         return (self.size, self.modified) == (entry.size, entry.modified)
 
 
-class HiddenFiles:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class HiddenFiles(Store):
     def note(self, entries: Sequence[Entry]) -> None:
         """Of an edited file the version before is kept too, since an editor may have renamed that aside."""
         dated = [entry for entry in entries if entry.folder_id and entry.modified is not None]
@@ -116,9 +113,9 @@ def blank(entry: Entry) -> None:
     entry.cut = entry.withheld = False
 
 
-class Hidden:
+class Hidden(Store):
     def __init__(self, database: Database) -> None:
-        self._database = database
+        super().__init__(database)
         self._facts = Facts(database)
         self._addresses = 0, HiddenAddresses()
         self.files = HiddenFiles(database)
@@ -141,22 +138,19 @@ class Hidden:
     def add(self, urls: Sequence[str], *, subtree: bool = False, moved_from: str | None = None) -> None:
         """`moved_from` is the place that these were hidden by before they moved."""
         places = {place_of(url): url for url in urls}
-        change_rows(
-            self._database,
-            f"""INSERT INTO hidden (place, address, subtree, moment, moved_from) VALUES {{}}
-                ON CONFLICT (place{KEY}) DO UPDATE SET subtree = hidden.subtree OR excluded.subtree""",
-            [(place, url, subtree, time.time(), moved_from) for place, url in places.items()],
-        )
+        sql = f"""INSERT INTO hidden (place, address, subtree, moment, moved_from) VALUES {{}}
+                  ON CONFLICT (place{KEY}) DO UPDATE SET subtree = hidden.subtree OR excluded.subtree"""
+        rows = [(place, url, subtree, time.time(), moved_from) for place, url in places.items()]
+        change_rows(self._database, sql, rows)
         self._stamp()
 
     def add_contents(self, url: str, identities: Sequence[int], *, with_copies: bool) -> None:
         """Kept also without `with_copies`, which may be asked for later, when the text is long erased."""
-        rows = [(place_of(url), identity, False) for identity in identities]
+        place = place_of(url)
+        rows = [(place, identity, False) for identity in identities]
         change_rows(self._database, "INSERT INTO hidden_contents VALUES {} ON CONFLICT DO NOTHING", rows)
         if with_copies:
-            self._database.change(
-                "UPDATE hidden_contents SET with_copies = TRUE WHERE place = ?", (place_of(url),)
-            )
+            self._database.change("UPDATE hidden_contents SET with_copies = TRUE WHERE place = ?", (place,))
         self._stamp()
 
     def lists(self, url: str) -> bool:
@@ -186,7 +180,7 @@ class Hidden:
 
     def erasure_owed(self) -> int:
         """0 if none is; otherwise a mark to give to `erased`."""
-        return self._database.rows("SELECT max(queued) FROM unerased")[0][0] or 0
+        return self._database.number("SELECT max(queued) FROM unerased")
 
     def erased(self, mark: int) -> None:
         self._database.change("DELETE FROM unerased WHERE queued <= ?", (mark,))

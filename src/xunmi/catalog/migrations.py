@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from xunmi.catalog.database import KEY, Database, Dialect, Facts, change_rows, wait_for
 from xunmi.errors import HomeError, NewerHome
-from xunmi.messages import msg
+from xunmi.messages import msg, translatable
 from xunmi.model.urls import place_of
 from xunmi.model.users import normal_name
 
@@ -145,15 +145,9 @@ _FORMAT_3 = (
     "CREATE INDEX task_entries_stale ON task_entries (kind, version, source_id) WHERE stale",
 )
 
-STEPS = [
-    Step(
-        _FORMAT_3,
-        (
-            *_FORMAT_3,
-            "ALTER TABLE entries ALTER permission_set TYPE BIGINT USING CAST(permission_set AS INTEGER)",
-        ),
-    ),
-]
+_WIDEN = "ALTER TABLE entries ALTER permission_set TYPE BIGINT USING CAST(permission_set AS INTEGER)"
+
+STEPS = [Step(sqlite=_FORMAT_3, postgresql=(*_FORMAT_3, _WIDEN))]
 
 
 def current_format() -> int:
@@ -163,27 +157,35 @@ def current_format() -> int:
 def making(dialect: Dialect, format: int) -> list[str]:
     """The statements that make an empty catalog."""
     identity = f"INSERT INTO facts VALUES ('identity', {secrets.randbits(63)})"
-    return [*(spelled(sql, dialect) for sql in TABLES), identity, *_steps(dialect, FIRST_FORMAT, format)]
+    return [*(_spelled(sql, dialect) for sql in TABLES), identity, *_steps(dialect, FIRST_FORMAT, format)]
+
+
+def _steps(dialect: Dialect, old: int, new: int) -> list[str]:
+    steps = STEPS[old - FIRST_FORMAT : new - FIRST_FORMAT]
+    statements = [_spelled(sql, dialect) for step in steps for sql in getattr(step, dialect)]
+    return [*statements, f"UPDATE facts SET value = {new} WHERE name = 'format'"]
+
+
+def _spelled(statement: str, dialect: Dialect) -> str:
+    """With a database's own names for `{id}`, `{key}` and `{bytes}`."""
+    typed = statement.format(**_TYPES[dialect])
+    # Addresses are compared by their bytes, whatever the database's language.
+    return re.sub(r"\bTEXT\b", 'TEXT COLLATE "C"', typed) if dialect == "postgresql" else typed
 
 
 def refuse_newer(what: str, found: int, known: int) -> None:
     if found > known:
-        raise NewerHome(
-            msg(
-                "{what} has format {found}, from a newer release, and this Xunmi reads {known}. "
-                "Upgrade Xunmi, or start it again if it was upgraded while it ran.",
-                what=what,
-                found=found,
-                known=known,
-            )
+        problem = translatable(
+            "{what} has format {found}, from a newer release, and this Xunmi reads {known}. "
+            "Upgrade Xunmi, or start it again if it was upgraded while it ran."
         )
+        raise NewerHome(msg(problem, what=what, found=found, known=known))
 
 
 def check_format(database: Database) -> int:
     """Also in each transaction: a newer release may have upgraded the catalog since it was opened."""
-    refuse_newer(
-        msg("The catalog {label}", label=database.label), found := Facts(database)["format"], current_format()
-    )
+    found = Facts(database)["format"]
+    refuse_newer(msg("The catalog {label}", label=database.label), found, current_format())
     return found
 
 
@@ -196,13 +198,8 @@ def upgrade(database: Database, back_up: Callable[[int], None], convert: Callabl
     if (found := check_format(database)) == current_format():
         return
     if found < FIRST_FORMAT:
-        raise HomeError(
-            msg(
-                "The catalog {label} has format {found}, which no release has made.",
-                label=database.label,
-                found=found,
-            )
-        )
+        problem = translatable("The catalog {label} has format {found}, which no release has made.")
+        raise HomeError(msg(problem, label=database.label, found=found))
     wait_for(lease := database.lease("upgrade"), lambda: None)
     try:
         if (found := check_format(database)) < current_format():
@@ -219,22 +216,16 @@ def upgrade(database: Database, back_up: Callable[[int], None], convert: Callabl
         lease.release()
 
 
-def _steps(dialect: Dialect, old: int, new: int) -> list[str]:
-    steps = STEPS[old - FIRST_FORMAT : new - FIRST_FORMAT]
-    statements = [spelled(sql, dialect) for step in steps for sql in getattr(step, dialect)]
-    return [*statements, f"UPDATE facts SET value = {new} WHERE name = 'format'"]
-
-
 def respell_groups(database: Database) -> None:
-    """Groups whose names differ only in case or width become one."""
-    rows = {
-        (id, normal_name(group)) for id, group in database.rows("SELECT user_id, group_name FROM members")
-    }
+    """For format 3. Groups whose names differ only in case or width become one."""
+    members = database.rows("SELECT user_id, group_name FROM members")
     database.change("DELETE FROM members")
-    change_rows(database, "INSERT INTO members VALUES {}", sorted(rows))
+    rows = sorted({(id, normal_name(group)) for id, group in members})
+    change_rows(database, "INSERT INTO members VALUES {}", rows)
 
 
 def respell_hidden_places(database: Database) -> None:
+    """For format 3, in which more spellings of an address are one place."""
     for id, place, address, subtree in database.rows("SELECT id, place, address, subtree FROM hidden"):
         if (new := place_of(address)) != place:
             sql = f"UPDATE hidden SET subtree = subtree OR ? WHERE place{KEY} = ?{KEY}"
@@ -246,10 +237,3 @@ def respell_hidden_places(database: Database) -> None:
                      WHERE place = ? ON CONFLICT DO NOTHING"""
             database.change(sql, (new, place))
             database.change("DELETE FROM hidden_contents WHERE place = ?", (place,))
-
-
-def spelled(statement: str, dialect: Dialect) -> str:
-    """With a database's own names for `{id}`, `{key}` and `{bytes}`."""
-    typed = statement.format(**_TYPES[dialect])
-    # Addresses are compared by their bytes, whatever the database's language.
-    return re.sub(r"\bTEXT\b", 'TEXT COLLATE "C"', typed) if dialect == "postgresql" else typed

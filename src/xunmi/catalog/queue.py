@@ -11,7 +11,7 @@ from enum import IntEnum
 from itertools import repeat
 from typing import NamedTuple
 
-from xunmi.catalog.database import Database, Row, change_among, change_rows, rows_among
+from xunmi.catalog.database import Database, Row, Store, change_among, change_rows, rows_among
 
 
 class Job(IntEnum):
@@ -46,10 +46,7 @@ def lag_of(rows: Sequence[Row]) -> Lag:
     return Lag(sources, entries, bool(refills))
 
 
-class Queue:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Queue(Store):
     def put(self, job: Job, subjects: Sequence[int] = (0,)) -> None:
         rows = list(zip(repeat(job.value), subjects))
         change_rows(self._database, "INSERT INTO queue (job, subject) VALUES {}", rows)
@@ -65,11 +62,11 @@ class Queue:
 
     def last(self) -> int:
         """The id of the newest row, or 0."""
-        return self._database.rows("SELECT max(id) FROM queue")[0][0] or 0
+        return self._database.number("SELECT max(id) FROM queue")
 
     def waiting(self, up_to: int) -> int:
         """About how many rows up to this id are left; exactly 0 when none is."""
-        first = self._database.rows("SELECT min(id) FROM queue")[0][0]
+        first = self._database.number("SELECT min(id) FROM queue")
         return max(0, up_to + 1 - first) if first else 0
 
     def size(self) -> tuple[int, int]:
@@ -89,12 +86,11 @@ class Queue:
     def entries_between(self, low: int, high: int) -> set[int]:
         """Those with such ids that wait to be indexed."""
         sql = f"SELECT subject FROM queue WHERE job = {Job.ENTRY:d} AND subject BETWEEN ? AND ?"
-        return {id for (id,) in self._database.rows(sql, (low, high))}
+        return set(self._database.column(sql, (low, high)))
 
     def holds(self, entry_id: int) -> bool:
-        sql = (
-            f"SELECT 1 FROM queue WHERE job = {Job.REBUILD:d} OR job = {Job.ENTRY:d} AND subject = ? LIMIT 1"
-        )
+        sql = f"""SELECT 1 FROM queue
+                  WHERE job = {Job.REBUILD:d} OR job = {Job.ENTRY:d} AND subject = ? LIMIT 1"""
         return bool(self._database.rows(sql, (entry_id,)))
 
 

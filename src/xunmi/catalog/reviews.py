@@ -7,7 +7,7 @@ from itertools import starmap
 
 import xxhash
 
-from xunmi.catalog.database import KEY, Database, marks, rows_among
+from xunmi.catalog.database import KEY, Store, marks, rows_among
 from xunmi.catalog.entries import IS_SEARCHABLE, SELECT
 from xunmi.model.entry import Entry
 from xunmi.model.identity_numbers import holds_identity_number, identity_numbers
@@ -43,10 +43,7 @@ def unchecked_key(entry: Entry) -> str:
     return xxhash.xxh3_128_hexdigest(f"unchecked {entry.url} {entry.size} {entry.modified}".encode())
 
 
-class Reviews:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Reviews(Store):
     def judge(self, entries: Sequence[Entry]) -> None:
         """Set `withheld` on each."""
         labelled = holds_identity_number("\0".join(map(labels_of, entries)))  # One look settles most batches.
@@ -92,6 +89,6 @@ class Reviews:
         """How many entries of these sources are withheld, and one page of them."""
         where = f"WHERE withheld AND {IS_SEARCHABLE} AND source_id IN {marks(len(source_ids) + 1)}"
         ids = (0, *source_ids)
-        total = self._database.rows(f"SELECT count(*) FROM entries {where}", ids)[0][0]
+        total = self._database.number(f"SELECT count(*) FROM entries {where}", ids)
         rows = self._database.rows(f"{SELECT} {where} ORDER BY id LIMIT ? OFFSET ?", (*ids, limit, offset))
         return total, list(starmap(Entry, rows))

@@ -8,7 +8,7 @@ import secrets
 from pathlib import Path
 
 from xunmi.errors import HomeError
-from xunmi.messages import msg
+from xunmi.messages import msg, translatable
 from xunmi.settings import write_privately
 
 KEY_FILE = "secret.key"
@@ -45,12 +45,10 @@ class SecretStore:
         try:
             fernet = Fernet(self._file.read_bytes())
         except (OSError, ValueError):
-            raise HomeError(
-                msg(
-                    "{file} holds no key. Bring it back from a backup, or delete it to get a new one.",
-                    file=self._file,
-                )
-            ) from None
+            problem = translatable(
+                "{file} holds no key. Bring it back from a backup, or delete it to get a new one."
+            )
+            raise HomeError(msg(problem, file=self._file)) from None
         return fernet.encrypt(secret.encode()).decode()
 
     def unseal(self, sealed: str) -> str | None:

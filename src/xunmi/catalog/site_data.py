@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-from xunmi.catalog.database import Database, Facts, change_among, change_rows
+from xunmi.catalog.database import Facts, Store, change_among, change_rows
 from xunmi.model.status import LATENCY_BOUNDS, Appearance, SearchDay
 from xunmi.model.users import Action, Actor, Event
 
@@ -18,10 +18,7 @@ _ADD_QUERIES = """INSERT INTO queries VALUES {} ON CONFLICT (day, query) DO UPDA
     SET asked = queries.asked + excluded.asked, in_vain = queries.in_vain + excluded.in_vain"""
 
 
-class AppearanceStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class AppearanceStore(Store):
     def get(self) -> Appearance:
         return Appearance(*self._database.rows("SELECT name, footer, logo_type FROM appearance")[0])
 
@@ -36,13 +33,10 @@ class AppearanceStore:
         self._database.change("UPDATE appearance SET logo_type = ?, logo = ?", (media_type, logo))
 
 
-class Words:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Words(Store):
     def lines(self, kind: WordList) -> tuple[str, ...]:
-        rows = self._database.rows("SELECT line FROM vocabulary WHERE kind = ? ORDER BY line", (kind,))
-        return tuple(line for (line,) in rows)
+        sql = "SELECT line FROM vocabulary WHERE kind = ? ORDER BY line"
+        return tuple(self._database.column(sql, (kind,)))
 
     def change(self, kind: WordList, add: Sequence[str], remove: Sequence[str]) -> None:
         with self._database.transaction():
@@ -52,10 +46,7 @@ class Words:
             Facts(self._database)["vocabulary"] += 1
 
 
-class Audit:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Audit(Store):
     def note(self, actor: Actor, action: Action, subject: str = "") -> None:
         subject = subject[:_MAX_SUBJECT_LENGTH].encode(errors="replace").decode().replace("\0", "")
         self._database.change(
@@ -73,10 +64,7 @@ class Audit:
         self._database.change("DELETE FROM audit WHERE moment < ?", (before,))
 
 
-class Statistics:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Statistics(Store):
     def add(
         self, day: int, times: Sequence[tuple[int, int, float]], queries: Sequence[tuple[str, int, int]]
     ) -> None:
@@ -110,7 +98,7 @@ class Statistics:
     def days_ago(self, today: int, days: int) -> int:
         """Only days on which the size was noted count, so a clock that leaps ahead ages nothing."""
         sql = "SELECT day FROM sizes WHERE day <= ? ORDER BY day DESC LIMIT 1 OFFSET ?"
-        return next((day for (day,) in self._database.rows(sql, (today, days))), 0)
+        return self._database.number(sql, (today, days))
 
     def prune(self, before: int) -> None:
         self._database.change("DELETE FROM queries WHERE day < ?", (before,))

@@ -1,15 +1,15 @@
-"""The table of sources."""
+"""The table of sources, and the form in which a message, such as a source's problem, is stored."""
 
 import json
 
 import msgspec
 from msgspec.structs import replace
 
-from xunmi.catalog.database import Database, Lease, Row, is_held, marks
+from xunmi.catalog.database import Database, Lease, Row, Store, is_held, marks
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.secrets import KEY_FILE, SecretStore
 from xunmi.errors import NotFound, SourceError
-from xunmi.messages import Advice, Message, msg
+from xunmi.messages import Advice, Message, msg, translatable
 from xunmi.model.source import CrawlState, Kind, Login, Options, Root, Secrets, Source, Status
 
 _COLUMNS = "name, kind, address, login, audience, options, revision, status, memory, root"
@@ -46,9 +46,9 @@ def _source(row: Row) -> Source:
     )
 
 
-class Sources:
+class Sources(Store):
     def __init__(self, database: Database, secret_store: SecretStore) -> None:
-        self._database = database
+        super().__init__(database)
         self._secret_store = secret_store
 
     def all(self) -> list[Source]:
@@ -69,8 +69,7 @@ class Sources:
         return self._database.rows("SELECT id, name, kind, audience FROM sources")
 
     def revision(self, source_id: int) -> int | None:
-        rows = self._database.rows("SELECT revision FROM sources WHERE id = ?", (source_id,))
-        return rows[0][0] if rows else None
+        return self._database.value("SELECT revision FROM sources WHERE id = ?", (source_id,))
 
     def save(self, source: Source, secrets: Secrets | None = None) -> Source:
         """Add a source (id 0) or change one. Without `secrets`, it keeps those that it has."""
@@ -91,18 +90,11 @@ class Sources:
             return self.named(source.name)
 
     def secrets(self, source: Source) -> Secrets:
-        rows = self._database.rows("SELECT secrets FROM sources WHERE id = ?", (source.id,))
-        if not rows or not rows[0][0]:
+        if not (sealed := self._database.value("SELECT secrets FROM sources WHERE id = ?", (source.id,))):
             return Secrets()
-        if (plain := self._secret_store.unseal(rows[0][0])) is None:
-            raise SourceError(
-                msg(
-                    'The password of "{name}" cannot be read without its {file}.',
-                    name=source.name,
-                    file=KEY_FILE,
-                ),
-                Advice("restore_key"),
-            )
+        if (plain := self._secret_store.unseal(sealed)) is None:
+            problem = translatable('The password of "{name}" cannot be read without its {file}.')
+            raise SourceError(msg(problem, name=source.name, file=KEY_FILE), Advice("restore_key"))
         return msgspec.json.decode(plain, type=Secrets)
 
     def login(self, source: Source) -> Login | None:
@@ -143,6 +135,7 @@ class Sources:
 
 
 def pack_message(text: str) -> str:
+    """With its template and arguments, so that it can still be translated."""
     return json.dumps(_taken_apart(text))
 
 

@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 import apsw
 
-from xunmi.catalog.database import Dialect, Lease, Row, damaged
+from xunmi.catalog.database import Database, Dialect, Lease, Row, damaged
 from xunmi.catalog.migrations import check_format, current_format, making
 from xunmi.errors import HomeError, disk_full
 from xunmi.messages import msg
@@ -25,11 +25,9 @@ LOCKS = "locks"
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 _SECONDS_TO_WAIT_FOR_A_WRITER = 300
 _SECONDS_TO_HOLD_UP_WRITERS = 0.1
-_PRAGMAS = (
-    *("synchronous = FULL", "cache_size = -16000", "wal_autocheckpoint = 8000"),
-    # The log grows for as long as a backup reads, and would otherwise keep that size.
-    f"journal_size_limit = {64 << 20}",
-)
+# The log grows for as long as a backup reads, and would keep that size without its limit.
+_PRAGMAS = f"""PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;
+               PRAGMA journal_size_limit = {64 << 20}"""
 
 
 def connect(
@@ -80,7 +78,7 @@ class FileLease:
         self._lock.release()
 
 
-class Sqlite:
+class Sqlite(Database):
     dialect: Dialect = "sqlite"
 
     def __init__(self, home: Path) -> None:
@@ -146,7 +144,7 @@ class Sqlite:
             raise self._explained(error) from None
 
     def verify(self) -> None:
-        if (verdict := self.rows("PRAGMA integrity_check(1)")[0][0]) != "ok":
+        if (verdict := self.value("PRAGMA integrity_check(1)")) != "ok":
             raise damaged(self.label, verdict)
 
     def close(self) -> None:
@@ -159,8 +157,7 @@ class Sqlite:
             return connection
         connection = connect(self.path)
         try:
-            for pragma in _PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}").fetchall()
+            connection.execute(_PRAGMAS).fetchall()
         except apsw.Error:
             connection.close()
             raise

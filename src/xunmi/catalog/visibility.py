@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from xunmi.catalog.database import Database, change_rows
+from xunmi.catalog.database import Database, Store, change_rows
 from xunmi.catalog.entries import Entries
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.sources import Sources
@@ -40,23 +40,20 @@ def visible_sql(visibility: Visibility) -> str:
     return " AND ".join(conditions) or "TRUE"
 
 
-class PermissionSets:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class PermissionSets(Store):
     def add(self, sets: Iterable[PermissionSet]) -> None:
         # Two crawls that add the same sets in the same order cannot each wait for the other.
         rows = sorted((permission_set_id(each), each.packed()) for each in set(sets))
         change_rows(self._database, "INSERT INTO permission_sets VALUES {} ON CONFLICT DO NOTHING", rows)
 
     def get(self, id: int) -> PermissionSet | None:
-        rows = self._database.rows("SELECT acls FROM permission_sets WHERE id = ?", (id,))
-        return msgspec.json.decode(rows[0][0], type=PermissionSet) if rows else None
+        packed = self._database.value("SELECT acls FROM permission_sets WHERE id = ?", (id,))
+        return msgspec.json.decode(packed, type=PermissionSet) if packed else None
 
 
-class Nesting:
+class Nesting(Store):
     def __init__(self, database: Database, sources: Sources) -> None:
-        self._database = database
+        super().__init__(database)
         self._sources = sources
 
     def mark(self, source_id: int, entries: Sequence[Entry]) -> None:
@@ -71,8 +68,7 @@ class Nesting:
         return [url for url in urls if _place(url) in inner]
 
     def _inner(self, source_id: int) -> InnerSources:
-        rows = self._database.rows("SELECT nested FROM sources WHERE id = ?", (source_id,))
-        return _unpack(rows[0][0] if rows else "")
+        return _unpack(self._database.value("SELECT nested FROM sources WHERE id = ?", (source_id,)))
 
     def refresh(self) -> None:
         """Call this in each transaction that adds or removes a source, or changes where one starts."""
@@ -80,9 +76,8 @@ class Nesting:
         found = _inner_sources(sources)
         stored: dict[int, str] = dict(self._database.rows("SELECT id, nested FROM sources"))
         for source in sources:
-            packed = (
-                msgspec.json.encode(inner, order="sorted").decode() if (inner := found[source.id]) else ""
-            )
+            inner = found[source.id]
+            packed = msgspec.json.encode(inner, order="sorted").decode() if inner else ""
             if packed != stored[source.id]:
                 self._database.change("UPDATE sources SET nested = ? WHERE id = ?", (packed, source.id))
                 self._mark_again(source.id, inner)
@@ -96,7 +91,7 @@ class Nesting:
 
 
 @lru_cache(maxsize=64)
-def _unpack(packed: str) -> InnerSources:
+def _unpack(packed: str | None) -> InnerSources:
     return msgspec.json.decode(packed, type=InnerSources) if packed else {}
 
 

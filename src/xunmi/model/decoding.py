@@ -1,4 +1,4 @@
-"""Bytes to text, in whatever encoding they were saved.
+"""Bytes to text, in whatever encoding they were saved; and the lists and tables that people hand in as files.
 
 turbohtml's detector names the encoding. Where it names none, the source's own setting may.
 """
@@ -98,10 +98,9 @@ def find_codec(
     if 4 * data[:_PRESCAN_BYTES].rstrip(b"\0").count(0) > len(data[:_PRESCAN_BYTES]):
         return assumed if assumed and b"\0" in "a".encode(assumed) else None  # It is UTF-16, or no text.
     if match.encoding == "UTF-8" or data.isascii():
-        is_a_gbk_word = (
-            is_short and not is_plausible_utf8(data.decode(errors="ignore")) and _fits(data, "gb2312")
-        )
-        return "whatwg-gbk" if is_a_gbk_word else match.codec or "utf-8"
+        if is_short and not is_plausible_utf8(data.decode(errors="ignore")) and _fits(data, "gb2312"):
+            return "whatwg-gbk"  # A word or two of GBK can be valid UTF-8 by chance.
+        return match.codec or "utf-8"
     # The detector gives UTF-8 up at one broken byte, and takes lone quotes and dashes for no evidence.
     detected = match.codec or (None if _NON_ASCII_RUN.search(data) else _WESTERN)
     given = assumed and (_codec_of_label(assumed) or assumed)
@@ -131,9 +130,8 @@ def read_text(file: Path) -> str:
         with file.open("rb") as opened:
             data = opened.read(MAX_LIST_BYTES + 1)
     except OSError as error:
-        raise UsageError(
-            msg("Cannot read {file}: {cause}.", file=file, cause=known(error.strerror))
-        ) from None
+        cause = known(error.strerror)
+        raise UsageError(msg("Cannot read {file}: {cause}.", file=file, cause=cause)) from None
     if len(data) > MAX_LIST_BYTES:
         raise UsageError(msg("{file} is larger than {most} MB.", file=file, most=MAX_LIST_BYTES >> 20))
     return list_text(data, str(file))
@@ -160,9 +158,8 @@ class Header(NamedTuple):
     names: list[str]
 
     def rows(self, lines: Iterable[str]) -> "Reader":
-        return csv.reader(
-            lines, delimiter=self.separator, skipinitialspace=self.separator != "\t", strict=True
-        )
+        skips_blanks = self.separator != "\t"
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=skips_blanks, strict=True)
 
 
 def find_header(file: TextIO, merit: Callable[[list[str]], int]) -> Header | None:
@@ -173,6 +170,7 @@ def find_header(file: TextIO, merit: Callable[[list[str]], int]) -> Header | Non
             Header(number, each, next(csv.reader([line], delimiter=each, skipinitialspace=True), []))
             for each in _SEPARATORS
         ]
-        if merit((best := max(readings, key=lambda each: (merit(each.names), len(each.names)))).names):
+        best = max(readings, key=lambda each: (merit(each.names), len(each.names)))
+        if merit(best.names):
             return best
     return None

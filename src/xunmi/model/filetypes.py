@@ -30,10 +30,10 @@ def type_of_media(media_type: str | None) -> str:
     """The usual extension of a media type that says something."""
     import mimetypes
 
-    extension = _OFFICE.get(
-        (media_type or "").rpartition(".")[0].rpartition(".")[2]
-    ) or mimetypes.guess_extension(media_type or "")
-    return (extension or "").lstrip(".") if media_type != "application/octet-stream" else ""
+    if not media_type or media_type == "application/octet-stream":
+        return ""
+    program = media_type.rpartition(".")[0].rpartition(".")[2]
+    return _OFFICE.get(program) or (mimetypes.guess_extension(media_type) or "").lstrip(".")
 
 
 def family_of(file_type: str) -> str | None:

@@ -1,4 +1,4 @@
-"""A source: where to look, how, and for whom."""
+"""A source: where to look, how and for whom; what crawls remember of it; and what its agent reports."""
 
 import os
 from enum import StrEnum
@@ -9,11 +9,6 @@ from msgspec import Meta, Struct, field
 
 from xunmi.messages import Advice
 from xunmi.model.permissions import OPEN_TO_ALL, Acl
-
-AGENT_ROUTE = "/api/agent"
-MAX_FOLDERS = 2000
-MAX_BYTES = 8 << 20
-MAX_PATH_LENGTH, MAX_PROBLEM_LENGTH = 2048, 500
 
 
 class Kind(StrEnum):
@@ -202,11 +197,15 @@ class SourceSummary(Struct, frozen=True):
     watch_problem: str | None
 
 
+AGENT_ROUTE = "/api/agent"
+# The limits of one message from an agent.
+MAX_BYTES, MAX_FOLDERS, MAX_PATH_LENGTH, MAX_PROBLEM_LENGTH = 8 << 20, 2000, 2048, 500
+_RawPath = Annotated[bytes, Meta(max_length=MAX_PATH_LENGTH)]
+
+
 class Changes(Struct, frozen=True, forbid_unknown_fields=True):
     source: str
-    folders: Annotated[
-        list[Annotated[bytes, Meta(max_length=MAX_PATH_LENGTH)]], Meta(max_length=MAX_FOLDERS)
-    ] = []
+    folders: Annotated[list[_RawPath], Meta(max_length=MAX_FOLDERS)] = []
     """The raw paths, below the agent's folder, of folders whose listing has changed. Base64 in JSON."""
     everything: bool = False
     """Events may have been missed."""

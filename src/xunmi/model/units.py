@@ -5,7 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from xunmi.errors import UsageError
-from xunmi.messages import listed, msg, plural
+from xunmi.messages import listed, msg, plural, translatable
 from xunmi.model.timezones import EPOCH, LAST_SECOND, current_time_zone, from_wall_clock, local_time
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])i?)?b?", re.IGNORECASE)
@@ -26,6 +26,10 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _SPAN = re.compile(r"(\d{1,2})(?:[:：](\d\d))?\s*[-~–]\s*(\d{1,2})(?:[:：](\d\d))?")
 _MINUTES_A_DAY = 24 * 60
 MIN_INTERVAL, MAX_INTERVAL = 1, 3650 * 86_400
+_NO_SCHEDULE = translatable(
+    '--every takes a duration such as 6h, or a cron line such as "0 2 * * *", not "{every}".'
+)
+_NO_HOURS = translatable('--quiet-hours takes hours such as 8-18 or 08:00-12:00,13:30-18:00, not "{hours}".')
 
 
 def parse_size(text: str) -> int | None:
@@ -94,7 +98,7 @@ def show_moment(seconds: float | None) -> str | None:
     """The timestamp that programs get, in UTC. None for a time that is no valid date."""
     if seconds is None or not -LAST_SECOND / 5 < seconds <= LAST_SECOND:
         return None
-    if seconds >= 0 and seconds < 1 << 32:
+    if 0 <= seconds < 1 << 32:
         return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
     return (EPOCH + timedelta(seconds=seconds // 1)).isoformat().replace("+00:00", "Z")
 
@@ -131,12 +135,7 @@ def next_crawl(every: str, last: float) -> float:
     try:
         return next(CronSim(every, datetime.fromtimestamp(last, current_time_zone()))).timestamp()
     except (CronSimError, StopIteration, ValueError):
-        raise UsageError(
-            msg(
-                '--every takes a duration such as 6h, or a cron line such as "0 2 * * *", not "{every}".',
-                every=every,
-            )
-        ) from None
+        raise UsageError(msg(_NO_SCHEDULE, every=every)) from None
 
 
 def is_quiet(hours: str, now: float) -> bool:
@@ -149,11 +148,6 @@ def is_quiet(hours: str, now: float) -> bool:
         numbers = [int(part or 0) for part in match.groups()] if match else [0] * 4
         start, end = numbers[0] * 60 + numbers[1], numbers[2] * 60 + numbers[3]
         if start == end or max(start, end) > _MINUTES_A_DAY or max(numbers[1::2]) > 59:
-            raise UsageError(
-                msg(
-                    '--quiet-hours takes hours such as 8-18 or 08:00-12:00,13:30-18:00, not "{hours}".',
-                    hours=hours,
-                )
-            )
+            raise UsageError(msg(_NO_HOURS, hours=hours))
         quiet |= start <= minute < end if start < end else not end <= minute < start
     return quiet
