@@ -71,6 +71,9 @@ class Effects:
     ways: list[tuple[str, str | None, bool]] = field(default_factory=list)
     """An address, where it leads, and whether for good."""
 
+    def store(self, entry: Entry, links: bytes | None, text: bytes = b"") -> None:
+        self.contents.append((entry.id, Content("", text, None, links=links)))
+
 
 class ResponseHandler:
     """Changes entries in memory, and gathers all else in `effects`. `intake` stores both."""
@@ -110,7 +113,7 @@ class ResponseHandler:
 
     def _take_sitemap(self, entry: Entry, sitemap: Sitemap, chain: tuple[str, ...]) -> None:
         if sitemap.links or entry.state != State.WAITING:
-            self.effects.contents.append((entry.id, Content("", b"", None, links=sitemap.links)))
+            self.effects.store(entry, sitemap.links)
         entry.role = Role.SITEMAP
         clear_content(entry, State.PASSED, (reasons.SITEMAP if sitemap.links else reasons.BAD_SITEMAP).stored)
         links = unpack_links(sitemap.links)
@@ -150,7 +153,7 @@ class ResponseHandler:
             _mark_as_gone(entry, entry.reason)
         elif not entry.searchable:
             clear_content(entry, State.PASSED, entry.reason)
-            self.effects.contents.append((entry.id, Content("", b"", None, links=pack_links(links))))
+            self.effects.store(entry, pack_links(links))
         # A file that has moved on its server still belongs to the page that linked it.
         moved_file = entry.linked_from and origin_of(entry.linked_from) == entry.origin
         self.effects.found.append(Found(entry.linked_from if moved_file else entry.url, entry.depth, links))
@@ -184,12 +187,8 @@ class ResponseHandler:
         else:
             sniffed = sniff_type(response.body or b"")
             entry.role, entry.name = Role.ATTACHMENT, file_name(entry, response, sniffed)
-            by_name = type_of(entry.name)
-            entry.type = (
-                by_name
-                if names_a_file(entry.name)
-                else sniffed or type_of_media(response.media_type) or by_name
-            )
+            by_content = "" if names_a_file(entry.name) else sniffed or type_of_media(response.media_type)
+            entry.type = by_content or type_of(entry.name)
             passing = scope.passing_file(entry.path, entry.name)
         if noindex and entry.searchable and not passing:
             _mark_as_gone(entry, reasons.NOINDEX.stored)
@@ -221,18 +220,12 @@ class ResponseHandler:
         page = outcome if isinstance(outcome, Page) else None
         if passing or self._run.source.options.names_only:
             title = page.content.title if page and not passing else ""
-            differs = title != entry.title
-            differs |= clear_content(
-                entry,
-                State.PASSED if passing else State.NAMED,
-                (passing or reasons.NAMES_ONLY).stored,
-                title=title,
-            )
-            self.effects.contents.append((entry.id, Content("", b"", None, links=links)))
-            return differs
+            state, differs = State.PASSED if passing else State.NAMED, title != entry.title
+            self.effects.store(entry, links)
+            return clear_content(entry, state, (passing or reasons.NAMES_ONLY).stored, title=title) or differs
         if page and page.unreadable:
             self._run.fail(entry.url, page.unreadable.reason)
-            self.effects.contents.append((entry.id, Content("", b"", None, links=links)))
+            self.effects.store(entry, links)
             return clear_content(entry, State.NAMED, reasons.UNREADABLE(cause=page.unreadable.reason).stored)
         if page:
             copy_of = entry.reason if entry.state == State.COPY else None
@@ -240,7 +233,7 @@ class ResponseHandler:
             differs = set_content(entry, page.content)
             if copy_of and not differs:
                 entry.state, entry.reason = State.COPY, copy_of
-            self.effects.contents.append((entry.id, Content("", page.content.text, None, links=links)))
+            self.effects.store(entry, links, page.content.text)
             return differs
         if isinstance(outcome, Failure):  # The machine may be at fault, so the next pass asks again.
             entry.version = None

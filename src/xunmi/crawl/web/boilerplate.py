@@ -63,9 +63,8 @@ class BoilerplateLearner:
         run = self._run
         boilerplate = [*run.state.boilerplate, *sorted(fresh)]
         while sum(map(len, boilerplate)) > _MAX_CHARACTERS:
-            del boilerplate[
-                : len(boilerplate) // 10 + 1
-            ]  # The oldest, which a redesign has most likely replaced.
+            # The oldest, which a redesign has most likely replaced.
+            del boilerplate[: len(boilerplate) // 10 + 1]
         for part in chunks(ids, 100):
             with run.edit() as edit:
                 changed = []

@@ -51,10 +51,8 @@ class WebCrawl:
         newest = run.entries.last_id()
         is_lazy = run.request.scheduled and not run.rules_changed
         rest = self._begin(is_lazy=is_lazy)
-        secrets, inside = (
-            run.crawl_context.catalog.sources.secrets(source),
-            networks(run.crawl_context.settings.inside_networks),
-        )
+        secrets = run.crawl_context.catalog.sources.secrets(source)
+        inside = networks(run.crawl_context.settings.inside_networks)
         run.report.begin(msg("fetching"))
         with (
             closing(WebSession(source, secrets, inside)) as session,
@@ -115,12 +113,8 @@ class WebCrawl:
         for page in self._run.entries.pages(self._run.source.id):
             read = [entry for entry in page if entry.state in (State.READ, State.COPY)]
             for entry in read:
-                clear_content(
-                    entry,
-                    State.NAMED,
-                    reasons.NAMES_ONLY.stored,
-                    title=entry.title if entry.role == Role.PAGE else "",
-                )
+                title = entry.title if entry.role == Role.PAGE else ""
+                clear_content(entry, State.NAMED, reasons.NAMES_ONLY.stored, title=title)
                 edit.replace_text(entry.id, b"")
             edit.update(read)
 

@@ -14,7 +14,7 @@ from xunmi.crawl.web.frontier import Frontier
 from xunmi.extract import sitemaps
 from xunmi.extract.document import Needs
 from xunmi.model.entry import Due, Entry, Role
-from xunmi.sources.web.messages import Request, Wanted
+from xunmi.sources.web.messages import HTML, Request, Wanted
 from xunmi.sources.web.session import WebSession
 
 SECONDS_A_TURN = 10.0
@@ -57,9 +57,8 @@ class HostSharing:
             for origin in self._turns.wanted(self._id)
             if not has_work(origin) or now - self._since.get(origin, now) >= SECONDS_A_TURN
         }
-        self._denied = set(
-            filter(is_idle, self._ending)
-        )  # Until the next look, so that a third gets in line.
+        # Until the next look, so that a third gets in line.
+        self._denied = set(filter(is_idle, self._ending))
         if self._denied:
             self._turns.hand_over(self._id, list(self._denied))
             self._ending -= self._denied
@@ -139,26 +138,14 @@ class Dispatch:
 
         self._asked[entry.url] = entry
         self._asking[entry.origin] += 1
-        self._session.start(
-            Request(
-                entry.url,
-                wanted,
-                validators,
-                entry.referrer,
-                offset,
-                may_follow if entry.role == Role.ATTACHMENT else None,
-            )
-        )
+        follows = may_follow if entry.role == Role.ATTACHMENT else None
+        self._session.start(Request(entry.url, wanted, validators, entry.referrer, offset, follows))
 
     def _wanted(self, entry: Entry) -> Wanted:
         def first_bytes(name: str, media_type: str | None, size: int | None) -> int:
             if entry.role == Role.SITEMAP or media_type in XML:
                 return sitemaps.MAX_BYTES
-            if self._run.source.options.names_only and media_type not in (
-                None,
-                "text/html",
-                "application/xhtml+xml",
-            ):
+            if self._run.source.options.names_only and media_type not in (None, *HTML):
                 return 0
             return self._formats.first_bytes(name, presumed_media_type(name, media_type), size)
 

@@ -44,12 +44,8 @@ class ResponseWriter:
             for entry in entries:
                 signature = signatures.get(entry.id)
                 if self.outages.puts_off(entry, signature, news[entry.id]) and signature:
-                    entry.due, entry.streak, entry.version, entry.recheck = (
-                        Due.NOTHING,
-                        0,
-                        None,
-                        signature.packed(),
-                    )
+                    entry.due, entry.streak, entry.version = Due.NOTHING, 0, None
+                    entry.recheck = signature.packed()
                     noted.append(entry)
                 else:
                     differs = self._take(entry, *news[entry.id][1:], now, is_replaced=bool(signature))

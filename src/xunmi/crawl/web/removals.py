@@ -41,23 +41,25 @@ class Removals:
         run = self._run
         self._look_again(sampled_one_in)
         self._settle_doubts()
-        if (notices := self._intake.outages.start_notices()) and not self._judge()[-1]:
+        notices = self._intake.outages.start_notices()
+        if notices and not self._judge(run.entries.gone(run.source.id))[-1]:
             self._intake.outages.believe(notices)
             self._intake.apply(list(notices.values()))
             self._visit([])
             self._settle_doubts()
         with run.edit() as edit:
-            self._remove(edit, [e for e in run.entries.gone(run.source.id) if e.id in run.accepted])
-            gone, lost, brake, holds = self._judge()
+            gone = run.entries.gone(run.source.id)
+            self._remove(edit, [entry for entry in gone if entry.id in run.accepted])
+            gone, lost, brake, holds = self._judge(gone)
             held = set(lost) if holds else set()
             self._remove(edit, [entry for entry in gone if entry.id not in held])
             brake.record(edit, [id for id in lost if id not in held])
             run.report.held = len(held) + len(self._intake.outages.start_notices())
 
-    def _judge(self) -> tuple[list[Entry], list[int], Brake, bool]:
+    def _judge(self, marked: Sequence[Entry]) -> tuple[list[Entry], list[int], Brake, bool]:
         """What has gone, the ids of what is lost by that, the brake, and whether they are to be held."""
         run = self._run
-        gone = [entry for entry in run.entries.gone(run.source.id) if entry.id not in run.accepted]
+        gone = [entry for entry in marked if entry.id not in run.accepted]
         moved = self._moved(gone)
         lost = [entry.id for entry in gone if entry.searchable and entry.id not in moved]
         starts = run.entries.by_url(run.source.id, list({run.source.address, *run.state.roots})).values()
@@ -126,18 +128,14 @@ class Removals:
         for entry in entries:
             if target := _target_of(entry):
                 state = State.PASSED
-                edit.store(
-                    [(entry.id, Content("", b"", None, links=pack_links(redirect_links(entry, target))))]
-                )
+                links = pack_links(redirect_links(entry, target))
+                edit.store([(entry.id, Content("", b"", None, links=links))])
             elif entry.reason == reasons.NOINDEX.stored:
                 state = State.PASSED
                 edit.replace_text(entry.id, b"")
             else:
-                state = (
-                    State.SKIPPED
-                    if entry.reason in (reasons.ROBOTS.stored, reasons.PRIVATE.stored)
-                    else State.FAILED
-                )
+                is_forbidden = entry.reason in (reasons.ROBOTS.stored, reasons.PRIVATE.stored)
+                state = State.SKIPPED if is_forbidden else State.FAILED
                 edit.forget_contents([entry.id])
             clear_content(entry, state, entry.reason)
             entry.gone = False

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 MOVED_FOR_GOOD = (301, 308)
+HTML = ("text/html", "application/xhtml+xml")
 
 Wanted = Callable[[str, str | None, int | None], int]
 """From a file's name, media type and size to how many of its bytes are wanted."""
@@ -54,4 +55,4 @@ class Response(Struct, frozen=True, gc=False):
 
     @property
     def says_html(self) -> bool:
-        return self.media_type in ("text/html", "application/xhtml+xml")
+        return self.media_type in HTML
