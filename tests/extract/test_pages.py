@@ -12,7 +12,9 @@ def pages_of(read):
 
 
 def test_each_page_is_known_by_its_start():
-    read = fetch("a.pdf", pdf("", "first\npage", "", "消防演\n练", "last", title="安全手册", author="王小明"))
+    read = fetch(
+        "安全手册.pdf", pdf("", "first\npage", "", "消防演\n练", "last", title="安全手册", author="王小明")
+    )
     assert pages_of(read) == ["", "first\npage", "", "消防演\n练", "last"]
     assert (read.title, read.details.author) == ("安全手册", "王小明")
 
@@ -44,15 +46,26 @@ def test_comments_belong_to_their_page():
         "幻灯片 1",
         "a.dvi",
         "0012",
+        "/Users/li/Desktop/notice",
+        "D:/work/notice",
     ],
 )
 def test_junk_titles(title):
-    assert fetch("a.pdf", pdf("text", title=title)).title == ""
+    assert fetch("a.pdf", pdf(title, title=title)).title == ""
 
 
 @pytest.mark.parametrize("title", ["新建教学楼招标公告", "Document Retrieval", "Node.js", "2024年报"])
 def test_real_titles(title):
-    assert fetch("a.pdf", pdf("text", title=title)).title == title
+    assert fetch("a.pdf", pdf(title, title=title)).title == title
+
+
+def test_a_title_that_came_with_another_file_is_dropped():
+    def title(stated, name="a.pdf"):
+        return fetch(name, pdf("关于2026年消防演练的通知", title=stated)).title
+
+    assert title("消防演练通知") == "消防演练通知"
+    assert title("招生简章", "招生简章（定稿）.pdf") == "招生简章"
+    assert title("招生简章") == title("关于做好研究生招生工作的通知") == title("2019年消防演练") == ""
 
 
 def test_what_cannot_be_read_says_why():
@@ -70,13 +83,13 @@ def test_pages_past_the_limit_are_left_out(monkeypatch):
 
 def test_ofd_runs_are_joined_by_position():
     first = [(0, 10, "消"), (5, 10, "防"), (10, 10, "演练"), (40, 10, "通知"), (0, 20, "第二行。")]
-    read = fetch("a.ofd", ofd(first, [(0, 10, "末页")], title="安全手册", author="王小明"))
+    read = fetch("安全手册.ofd", ofd(first, [(0, 10, "末页")], title="安全手册", author="王小明"))
     assert pages_of(read) == ["消防演练 通知\n第二行。", "末页"]
     assert (read.title, read.details.author) == ("安全手册", "王小明")
 
 
 def test_ofd_forms_have_their_labels():
     assert fetch("a.ofd", ofd([(30, 0, "某某大学")], template=[(0, 0, "购买方")])).blocks == [
-        "购买方",
         "某某大学",
+        "购买方",
     ]

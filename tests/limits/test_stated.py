@@ -44,7 +44,7 @@ CONSTANTS = {
         "extract.members.NESTING_LIMIT extract.members.MEMBER_LIMIT extract.members.EXPANSION_LIMIT "
         "extract.members.SECONDS_FOR_MEMBERS"
     ),
-    "Pages of a PDF or OFD": "extract.properties.SECONDS_FOR_PAGES",
+    "Pages of a PDF or OFD": "extract.pages.SECONDS_FOR_PAGES",
     "One file in a worker": "workers.local.SECONDS_FOR_AN_ITEM workers.local.MEMORY_LIMIT",
     "Name of a source": "80",
     "`--every`": "model.units.MIN_INTERVAL model.units.MAX_INTERVAL",

@@ -12,11 +12,15 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from xunmi.extract.document import DAMAGED, PROTECTED, Document, Raw, Unreadable
 from xunmi.extract.markup import is_too_packed, part, properties, xml_text
 from xunmi.extract.members import TOO_PACKED
-from xunmi.extract.properties import SECONDS_FOR_PAGES, paged_document
+from xunmi.extract.pages import SECONDS_FOR_PAGES, Page, TextLayer, paged_document
+from xunmi.extract.pages.garbage import garbage_in, is_most
+from xunmi.extract.pages.spacing import Blank, without_spacing
+from xunmi.extract.pages.vertical import Glyph, vertical_text
 from xunmi.model.content import TEXT_LIMIT
 
 # Room between two runs on a line, as a share of the font size, above which they are separate words.
 _WORD_GAP = 0.45
+_SPACE_WIDTH = 0.5
 _MAX_RUN_LENGTH = 10_000
 # Composite objects can hold one another, so a small file could otherwise stand for endless text.
 _MAX_COMPOSITE_DEPTH = 8
@@ -79,21 +83,21 @@ def read_ofd(raw: Raw) -> Document | Unreadable:
         if "/encryptions.xml" in package.names:
             return PROTECTED
         deadline = time.monotonic() + SECONDS_FOR_PAGES
-        pages: list[str] = []
+        pages: list[Page] = []
         characters = 0
         for page in _pages(package):
             if characters > TEXT_LIMIT or time.monotonic() > deadline:
                 package.cut = True
                 break
             pages.append(page)
-            characters += len(page)
+            characters += len(page.text) + sum(map(len, page.notes))
         stated = properties(package.read("/ofd.xml"))
-    if package.cut and not any(pages):
+    if package.cut and not characters:
         return DAMAGED
-    return paged_document(pages, stated.get("title", ""), stated.get("author", ""), cut=package.cut)
+    return paged_document(pages, raw.name, stated.get("title", ""), stated.get("author", ""), cut=package.cut)
 
 
-def _pages(package: _Package) -> Iterator[str]:
+def _pages(package: _Package) -> Iterator[Page]:
     for root in package.load("", "OFD.xml")[1].iterfind(".//{*}DocRoot"):
         folder, document = package.load("", root.text)
         shared = _composites(package, folder, document.findall("{*}CommonData/*"))
@@ -106,11 +110,17 @@ def _pages(package: _Package) -> Iterator[str]:
         for entry in document.iterfind("{*}Pages/{*}Page"):
             page_folder, page = package.load(folder, entry.get("BaseLoc"))
             blocks = [templates.get(used.get("TemplateID"), "") for used in page.iterfind("{*}Template")]
-            blocks.append(_page_text(package, page_folder, page, shared))
+            text = _page_text(package, page_folder, page, shared)
             for location in annotations.get(entry.get("ID"), ()):
                 for note in package.load(*location)[1].iterfind("{*}Annot"):
                     blocks += [_text(package, note, shared), note.findtext("{*}Remark", "").strip()]
-            yield "\n\n".join(dict.fromkeys(filter(None, blocks)))
+            notes = [block for block in dict.fromkeys(blocks) if block != text]
+            if is_most(lost := sum(len(match[0]) for match in garbage_in(text)), text[lost:]):
+                yield Page("", TextLayer.GARBAGE, notes)
+            elif not text and page.find(".//{*}ImageObject") is not None:
+                yield Page("", TextLayer.ABSENT, notes)
+            else:
+                yield Page(text, notes=notes)
 
 
 _Composites = Mapping[str | None, Element]
@@ -167,13 +177,40 @@ def _text_objects(
     return walk(root, _Placement(), 0)
 
 
+class _Lines:
+    """Text that is put together from runs. It is a `spacing.Layout`."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.length = 0
+        self._blanks: dict[int, Blank] = {}
+        self._hidden: set[int] = set()
+
+    def add(self, text: str, *, hidden: bool = False) -> None:
+        if hidden:
+            self._hidden.update(range(self.length, self.length + len(text)))
+        self.pieces.append(text)
+        self.length += len(text)
+
+    def add_blank(self, width: float) -> None:
+        self._blanks[self.length] = Blank(width)
+        self.add(" ")
+
+    def blank(self, start: int, end: int) -> Blank:
+        return self._blanks.get(end - 1) or Blank((end - start) * _SPACE_WIDTH, _SPACE_WIDTH)
+
+    def is_hidden(self, offset: int) -> bool:
+        return offset in self._hidden
+
+
 def _text(package: _Package, root: Element, composites: _Composites) -> str:
     """A run may be a line or a single character, so only positions tell what belongs together."""
-    pieces: list[str] = []
+    lines = _Lines()
+    glyphs: list[Glyph] = []
     last_start = last_end = last_y = 0.0
-    room = TEXT_LIMIT
     for item, (left, top, wide, high) in _text_objects(package, root, composites):
-        size = sum(_numbers(item.get("Size"))[:1]) * abs(wide)
+        size = sum(_numbers(item.get("Size"))[:1]) * abs(wide) or 1.0
+        hidden = item.get("Alpha") == "0" or item.get("Visible") == "false"
         x = y = 0.0
         for code in item.iterfind("{*}TextCode"):
             if not (text := _ESCAPE.sub(_unescaped, code.text or "")).strip(_PLACEHOLDER):
@@ -181,19 +218,23 @@ def _text(package: _Package, root: Element, composites: _Composites) -> str:
             x, y = float(code.get("X") or x), float(code.get("Y") or y)
             start, line = left + x * wide, top + y * high
             if abs(line - last_y) > size / 2:
-                pieces.append("\n")
+                lines.add("\n")
             elif start < last_start or start - last_end > size * _WORD_GAP:
-                pieces.append(" ")
-            pieces.append(text)
-            room -= len(text)
+                lines.add_blank(abs(start - last_end) / size)
+            lines.add(text, hidden=hidden)
+            if len(text) == 1:
+                glyphs.append(Glyph(text, start, line, size))
             widths = [size / 2 if character.isascii() else size for character in text]
             steps = _numbers(code.get("DeltaX"))[: len(text) - 1]
             last_start, last_y = start, line
             last_end = start + sum(steps) * wide + sum(widths[len(steps) :])
-        if room < 0:
+        if lines.length > TEXT_LIMIT:
             package.cut = True
             break
-    return "".join(pieces).strip()
+    runs = [piece for piece in lines.pieces if len(piece) > 1]
+    if sum(map(len, runs)) < len(glyphs) and (columns := vertical_text(glyphs)):
+        return "\n".join([columns.strip(), *runs])
+    return without_spacing("".join(lines.pieces), lines).strip()
 
 
 def _unescaped(match: re.Match[str]) -> str:

@@ -1,10 +1,10 @@
-"""Makes the `Document` of an office file or of pages, without the properties that a template left there."""
+"""The titles and authors that files state, without those that a program or a template left there."""
 
 import re
-from collections.abc import Iterable, Mapping
-from itertools import accumulate, pairwise
+import unicodedata
+from collections.abc import Mapping
 
-from xunmi.extract.document import NO_TEXT_LAYER, Document, Unreadable
+from xunmi.extract.document import Document
 from xunmi.model.content import Details
 
 _OPENING_CHARACTERS = 300
@@ -13,11 +13,13 @@ _JUNK_TITLE = re.compile(
     r"""microsoft\ (?:office\ )?(?:word|powerpoint|excel) .*
       | .* \. (?: docx?|xlsx?|pptx?|wps|et|dps|rtf|txt|pdf|odt|dvi|tex|ps|eps|indd|qxd|cdr|ai|psd|fm
                 | s[0-9]{1,2}|fbd|tmp|tiff?|jpe?g|png|html?|dwg )
-      | [a-z]:\\.* | <[0-9a-f]{8,}>? | .*\ufffd.* | powerpoint\ ?(?:presentation|演示文稿|簡報|模板)
+      | (?: [a-z]:[\\/] | \\\\ | file:/ | https?:// | ~?/[^/\s]+/ ) .*
+      | <[0-9a-f]{8,}>? | .*\ufffd.* | powerpoint\ ?(?:presentation|演示文稿|簡報|模板)
       | (?: untitled(?:\ document)? | no\ (?:slide\ )?title | unknown | title | document | presentation
           | slide | sheet | book | normal | print | layout | default | template | \(?anonymous\)?
           | (?:wps\ ?)?演示(?:文稿)? | 幻灯片 | 投影片 | 工作簿 | 文档 | 文字文稿 | 无标题 | 無標題
-          | 未命名 | 未标题 | 标题 | 正文 | 封面 | 目\ *录 | 前\ *言 | 附\ *[件表录]
+          | 未命名(?:文档|文件)? | 无标题文档 | 无幻灯片标题 | 扫描文[档件]
+          | 未标题 | 标题 | 正文 | 封面 | 目\ *录 | 前\ *言 | 附\ *[件表录]
           | 新建\ ?(?:microsoft|docx?|xlsx?|pptx?|wps).*
         )? [\W\d_一二三四五六七八九十]*""",
     re.VERBOSE | re.IGNORECASE,
@@ -32,18 +34,34 @@ _JUNK_AUTHOR = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 
-#: Pages that are not reached in this time are left out, which is better than a killed worker.
-SECONDS_FOR_PAGES = 15.0
-_HAN = "[\u3400-\u9fff]"
-_IS_HAN = re.compile(_HAN).match
-# Headings and justified lines are set with room between all characters.
-_SPACED_OUT = re.compile(f"(?<!{_HAN}){_HAN}(?: {_HAN}(?!{_HAN}))+")
-_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
+# Chinese is compared by pairs of characters, and other scripts by words.
+_TITLE_TERMS = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W_\u3400-\u9fff]{2,})")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+# A document names its subject early, while a long one holds most common words somewhere.
+_TITLE_SEARCH_CHARACTERS = 10_000
 
 
 def real_title(stated: str | None) -> str:
     title = " ".join((stated or "").replace("\0", " ").split())
     return "" if _JUNK_TITLE.fullmatch(title) else title
+
+
+def own_title(stated: str | None, text: str, name: str) -> str:
+    """Nothing for a title that came with the file from which this one was copied.
+
+    Such a title shares less than half of its terms with the text and the name, or has a year that they lack.
+    """
+    title = real_title(stated)
+    if not title:
+        return ""
+    known = "".join(_comparable(f"{name}/{text[:_TITLE_SEARCH_CHARACTERS]}").split())
+    terms = [pair or word for pair, word in _TITLE_TERMS.findall(_comparable(title))] or [_comparable(title)]
+    has_other_year = _YEAR.search(known) and not all(year in known for year in _YEAR.findall(title))
+    return title if 2 * sum(term in known for term in terms) >= len(terms) and not has_other_year else ""
+
+
+def _comparable(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def real_author(stated: str | None) -> str | None:
@@ -72,25 +90,3 @@ def office_document(text: str, stated: Mapping[str, str], *, cut: bool = False) 
     return Document(
         "\n\n".join([text, *labels]), title if shown else "", details=Details(author=author), cut=cut
     )
-
-
-def paged_document(pages: Iterable[str], title: str, author: str, *, cut: bool) -> Document | Unreadable:
-    texts = [_tidy(page) for page in pages]
-    if not any(texts):
-        return NO_TEXT_LAYER
-    # A Chinese sentence may run on to the next page in the middle of a word.
-    texts = [
-        page + ("\n" if _IS_HAN(page[-1:]) and _IS_HAN(following) else "\n\n" if page else "")
-        for page, following in pairwise([*texts, ""])
-    ]
-    starts = tuple(accumulate(map(len, texts[:-1]), initial=0))
-    details = Details(author=real_author(author), page_starts=starts)
-    return Document("".join(texts), real_title(title), details=details, cut=cut)
-
-
-def _tidy(page: str) -> str:
-    page = "\n".join(
-        line.strip()
-        for line in _UNPRINTABLE.sub("", page.replace("\r\n", "\n").replace("\r", "\n")).split("\n")
-    ).strip()
-    return page if page.isascii() else _SPACED_OUT.sub(lambda match: match[0].replace(" ", ""), page)
