@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING, Self, TypeVar, Unpack
 
 from msgspec.structs import replace
@@ -48,9 +47,7 @@ class Engine:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     def close(self) -> None:
@@ -93,10 +90,8 @@ class Engine:
         A new address is added. A source that cannot be read raises nothing: its report has the `problem`.
         Raises `HomeError` before the disk is full. `wait=False` leaves the background tasks to `serve`.
         """
-        from xunmi.services.crawling import crawl
-
         chosen = [each if isinstance(each, Source) else os.fspath(each) for each in sources]
-        return crawl(self._admin, chosen, progress, accept_removals=accept_removals, wait=wait)
+        return crawling.crawl(self._admin, chosen, progress, accept_removals=accept_removals, wait=wait)
 
     def search(
         self,

@@ -130,6 +130,10 @@ def disk_full(home: object, cause: object) -> DiskFull:
     )
 
 
+def unreadable_file(file: object, error: OSError) -> UsageError:
+    return UsageError(msg("Cannot read {file}: {cause}.", file=file, cause=known(error.strerror)))
+
+
 def require(package: str, extra: str, kind: type[XunmiError] = UsageError) -> None:
     """Before importing a package that the default install lacks."""
     if find_spec(package) is None:

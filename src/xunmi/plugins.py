@@ -37,6 +37,8 @@ def plugins_of(home: Path) -> "Plugins":
 
 class Plugins:
     def __init__(self, home: Path) -> None:
+        from importlib.metadata import entry_points
+
         self.home = home
         self._failures = home / "plugin-failures"
         self._origins: dict[str, str] = {}
@@ -46,11 +48,10 @@ class Plugins:
         self._manager.add_hookspecs(hooks)
         for name in _BUILT_IN:
             self._load(name.removesuffix(".plugin"), msg("built in"), partial(import_module, name))
-        for point in _entry_points():
+        for point in entry_points(group=GROUP):
             self._versions[point.name] = point.dist and point.dist.version
-            self._load(
-                point.name, msg("package {value}", value=point.dist.name if point.dist else ""), point.load
-            )
+            origin = msg("package {value}", value=point.dist.name if point.dist else "")
+            self._load(point.name, origin, point.load)
         for file in sorted((home / "plugins").glob("[!._]*.py")):
             with contextlib.suppress(OSError):  # Loading it says what is wrong.
                 self._versions[file.stem] = zlib.crc32(file.read_bytes())
@@ -139,16 +140,12 @@ class Plugins:
     def summaries(self) -> list[PluginSummary]:
         problems = self.problems()
         return [
-            PluginSummary(
-                name,
-                origin,
-                sorted(
-                    hook for hook, calls in self._calls.items() if any(c.plugin_name == name for c in calls)
-                ),
-                problems.get(name),
-            )
+            PluginSummary(name, origin, self._hooks_of(name), problems.get(name))
             for name, origin in self._origins.items()
         ]
+
+    def _hooks_of(self, plugin: str) -> list[str]:
+        return sorted({hook for hook, calls in self._calls.items() for c in calls if c.plugin_name == plugin})
 
     def _load(self, name: str, origin: str, load: Any) -> None:
         self._origins[name] = origin
@@ -171,12 +168,6 @@ def _checked(value: object, kind: Any) -> object:
     if not isinstance(value, kind):
         raise TypeError(f"it returned {type(value).__name__}, not {getattr(kind, '__name__', kind)}")
     return value
-
-
-def _entry_points() -> list[Any]:
-    from importlib.metadata import entry_points
-
-    return list(entry_points(group=GROUP))
 
 
 def _import_file(file: Path) -> ModuleType:

@@ -124,12 +124,6 @@ def described() -> list[Described]:
     return [Described(field.name, field.default, field.type.__metadata__[0]) for field in fields]
 
 
-def tls_files(home: Path, settings: Settings) -> tuple[Path | None, Path | None]:
-    """The certificate and its key."""
-    certificate, key = settings.tls_certificate, settings.tls_key
-    return home / certificate if certificate else None, home / key if key else None
-
-
 def networks(ranges: tuple[str, ...]) -> list[Network]:
     return [ipaddress.ip_network(text, strict=False) for text in ranges]
 
@@ -147,14 +141,29 @@ def is_loopback(address: str) -> bool:
     return within(address, networks(("127.0.0.0/8", "::1")))
 
 
+def host_and_port(option: str, address: str) -> tuple[str, int]:
+    """Of a listener, which is on loopback unless it names a host."""
+    host, _, port = address.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise UsageError(
+            msg(
+                '{option} takes a host and a port, such as 127.0.0.1:8420, not "{address}".',
+                option=option,
+                address=address,
+            )
+        )
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def default_home() -> str:
+    import platformdirs
+
+    return platformdirs.user_data_dir("xunmi", appauthor=False)
+
+
 def find_home(given: str | os.PathLike[str] | None) -> Path:
     """The home folder, made if it is missing. Only its owner may enter: it holds every source's text."""
-    chosen = given or os.environ.get("XUNMI_HOME")
-    if not chosen:
-        import platformdirs
-
-        chosen = platformdirs.user_data_dir("xunmi", appauthor=False)
-    home = Path(chosen).expanduser().resolve()
+    home = Path(given or os.environ.get("XUNMI_HOME") or default_home()).expanduser().resolve()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         (home / "locks").mkdir(exist_ok=True)
@@ -205,12 +214,13 @@ def _refuse_unknown(file: Path, values: Mapping[str, object]) -> None:
     names = Settings.__struct_fields__
     for key in values:
         if key not in names:
+            nearest = _nearest(key, names)
             raise UsageError(
                 msg(
                     '{file} has no setting "{key}". The nearest is "{nearest}".',
                     file=file,
                     key=key,
-                    nearest=_nearest(key, names),
+                    nearest=nearest,
                 )
             )
     for key in os.environ:

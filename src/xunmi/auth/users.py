@@ -1,4 +1,7 @@
-"""Adding, changing and removing users, and their passwords, which are stored as Argon2id hashes."""
+"""The rules for users, groups and passwords, and saving users by them. Passwords are hashed with Argon2id.
+
+`services/users.py` applies them for an administrator, and `services/accounts.py` for the users themselves.
+"""
 
 import os
 import re
@@ -41,20 +44,64 @@ _STANDARD = {EVERYONE, INTRANET, USERS, ADMINS}
 _MAX_NAMED = 20
 
 
-def _bytes(password: str) -> bytes:
-    """A Chinese input method may type the same password in full width."""
-    return unicodedata.normalize("NFKC", password).encode(errors="replace")
+def user_named(catalog: Catalog, name: str) -> User:
+    if not (user := catalog.accounts.named(normal_name(name).encode(errors="replace").decode())):
+        raise NotFound(msg('There is no user "{name}".', name=name))
+    return user
 
 
-def check_password(password: str) -> None:
-    if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
+def save_users(catalog: Catalog, wanted: Sequence[UserChanges], actor: Actor) -> list[SavedUser]:
+    """All or none."""
+    accounts, people = catalog.accounts, [checked(each) for each in wanted]
+    known = {user.name: user.groups for user in accounts.all()}
+    made_up = {p.name: random_password() for p in people if p.password is None and p.name not in known}
+    # Hashing is slow, so it is done before the catalog is locked.
+    hashes = [(password := p.password or made_up.get(p.name)) and hash_password(password) for p in people]
+    with catalog.database.transaction():
+        had_one = accounts.has_administrator()
+        for person, password_hash in zip(people, hashes, strict=True):
+            accounts.save(person.name, password_hash, person.groups)
+            if person.name not in known or person.groups is not None:
+                catalog.audit.note(actor, "user", f"{person.name} ({', '.join(person.groups or ())})")
+            if person.name in known and password_hash:
+                catalog.audit.note(actor, "password", person.name)
+        keep_an_administrator(catalog, had_one)
+    groups = known | {person.name: person.groups for person in people if person.groups is not None}
+    return [
+        SavedUser(p.name, p.name not in known, made_up.get(p.name), groups.get(p.name, ())) for p in people
+    ]
+
+
+def keep_an_administrator(catalog: Catalog, had_one: bool) -> None:
+    """Call this at the end of each transaction that changes users."""
+    if catalog.accounts.has_administrator():
+        catalog.accounts.withdraw_setup_links()
+    elif had_one:
+        raise UsageError(msg("That would leave no administrator. Make another one first."))
+
+
+def checked(wanted: UserChanges) -> UserChanges:
+    """In the form that is stored."""
+    if not _NAME.fullmatch(name := normal_name(wanted.name)):
         raise UsageError(
             msg(
-                "A password has {least} to {most} characters.",
-                least=MIN_PASSWORD_LENGTH,
-                most=MAX_PASSWORD_LENGTH,
+                '"{name}" cannot be a user name. Use up to {most} letters, digits and . _ - @',
+                name=wanted.name[:80],
+                most=MAX_NAME_LENGTH,
             )
         )
+    least, most = MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH
+    if wanted.password is not None and not least <= len(wanted.password) <= most:
+        raise UsageError(msg("A password has {least} to {most} characters.", least=least, most=most))
+    return UserChanges(name, wanted.password, None if wanted.groups is None else _groups(wanted.groups))
+
+
+def _groups(given: Iterable[str]) -> tuple[str, ...]:
+    names = [normal_name(name) for each in given for name in re.split("[,，;；、|\n]", each) if name.strip()]
+    for name in names:
+        if not _GROUP.fullmatch(name) or name in (EVERYONE, INTRANET, USERS):
+            raise UsageError(msg('"{name}" cannot be the name of a group.', name=name[:80]))
+    return tuple(sorted(set(names)))
 
 
 def hash_password(password: str) -> str:
@@ -78,77 +125,9 @@ def random_password() -> str:
     return "-".join("".join(secrets.choice(_LETTERS) for _ in range(4)) for _ in range(3))
 
 
-def _groups(given: Iterable[str]) -> tuple[str, ...]:
-    names = [normal_name(name) for each in given for name in re.split("[,，;；、|\n]", each) if name.strip()]
-    for name in names:
-        if not _GROUP.fullmatch(name) or name in (EVERYONE, INTRANET, USERS):
-            raise UsageError(msg('"{name}" cannot be the name of a group.', name=name[:80]))
-    return tuple(sorted(set(names)))
-
-
-def checked(wanted: UserChanges) -> UserChanges:
-    """In the form that is stored."""
-    if not _NAME.fullmatch(name := normal_name(wanted.name)):
-        raise UsageError(
-            msg(
-                '"{name}" cannot be a user name. Use up to {most} letters, digits and . _ - @',
-                name=wanted.name[:80],
-                most=MAX_NAME_LENGTH,
-            )
-        )
-    if wanted.password is not None:
-        check_password(wanted.password)
-    return UserChanges(name, wanted.password, None if wanted.groups is None else _groups(wanted.groups))
-
-
-def user_named(catalog: Catalog, name: str) -> User:
-    if not (user := catalog.accounts.named(normal_name(name).encode(errors="replace").decode())):
-        raise NotFound(msg('There is no user "{name}".', name=name))
-    return user
-
-
-def save_users(catalog: Catalog, wanted: Sequence[UserChanges], actor: Actor) -> list[SavedUser]:
-    """All or none."""
-    accounts, people = catalog.accounts, [checked(each) for each in wanted]
-    known = {user.name: user.groups for user in accounts.all()}
-    made_up = {p.name: random_password() for p in people if p.password is None and p.name not in known}
-    # Hashing is slow, so it is done before the catalog is locked.
-    hashes = [(password := p.password or made_up.get(p.name)) and hash_password(password) for p in people]
-    with catalog.database.transaction():
-        had_one = accounts.has_administrator()
-        for person, password_hash in zip(people, hashes, strict=True):
-            accounts.save(person.name, password_hash, person.groups)
-            if person.name not in known or person.groups is not None:
-                catalog.audit.note(actor, "user", f"{person.name} ({', '.join(person.groups or ())})")
-            if person.name in known and password_hash:
-                catalog.audit.note(actor, "password", person.name)
-        _keep_an_administrator(catalog, had_one)
-    groups = known | {person.name: person.groups for person in people if person.groups is not None}
-    return [
-        SavedUser(p.name, p.name not in known, made_up.get(p.name), groups.get(p.name, ())) for p in people
-    ]
-
-
-def reset_password(catalog: Catalog, name: str, password: str | None, actor: Actor) -> SavedUser:
-    """Without a `password`, one is made up."""
-    user, made_up = user_named(catalog, name), random_password() if password is None else None
-    save_users(catalog, [UserChanges(user.name, made_up or password)], actor)
-    return SavedUser(user.name, False, made_up, user.groups)
-
-
-def remove_user(catalog: Catalog, name: str, actor: Actor) -> None:
-    with catalog.database.transaction():
-        user = user_named(catalog, name)
-        catalog.accounts.remove(user.id)
-        _keep_an_administrator(catalog, user.is_admin)
-        catalog.audit.note(actor, "remove-user", user.name)
-
-
-def _keep_an_administrator(catalog: Catalog, had_one: bool) -> None:
-    if catalog.accounts.has_administrator():
-        catalog.accounts.withdraw_setup_links()
-    elif had_one:
-        raise UsageError(msg("That would leave no administrator. Make another one first."))
+def _bytes(password: str) -> bytes:
+    """A Chinese input method may type the same password in full width."""
+    return unicodedata.normalize("NFKC", password).encode(errors="replace")
 
 
 class UnknownGroup(Struct, frozen=True):

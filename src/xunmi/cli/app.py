@@ -10,25 +10,12 @@ from xunmi.cli import indexing, maintenance, searching, service, serving, source
 from xunmi.cli.options import Home
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    *(serving.serve, sources.add, sources.sources, sources.remove, indexing.crawl),
-    *(
-        searching.search,
-        searching.ls,
-        searching.why,
-        searching.analyze,
-        indexing.dictionary,
-        indexing.synonyms,
-    ),
-    *(indexing.import_, maintenance.export, maintenance.plugins, indexing.reindex, indexing.hide),
-    *(
-        maintenance.doctor,
-        maintenance.backup,
-        maintenance.restore,
-        maintenance.move,
-        serving.token,
-        serving.agent,
-    ),
-)
+    serving.serve, sources.add, sources.sources, sources.remove, indexing.crawl,
+    searching.search, searching.ls, searching.why, searching.analyze, indexing.dictionary, indexing.synonyms,
+    indexing.import_, maintenance.export, maintenance.plugins, indexing.reindex, indexing.hide,
+    maintenance.doctor, maintenance.backup, maintenance.restore, maintenance.move,
+    serving.token, serving.agent,
+)  # fmt: skip
 
 
 def _version(asked: bool) -> None:

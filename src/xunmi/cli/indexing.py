@@ -1,5 +1,6 @@
 """Commands that change what is indexed."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -14,12 +15,13 @@ from xunmi.cli.options import (
     tell_closed_sources,
     tell_groups_without_members,
 )
-from xunmi.cli.output import count_entries, labelled, say, say_json, warn
-from xunmi.messages import msg, plural
+from xunmi.cli.output import count_entries, indented, labelled, say_result, warn
+from xunmi.cli.progress import Display, say_done, summarize
+from xunmi.messages import msg, plural, translatable
 from xunmi.model.decoding import read_text
 
 if TYPE_CHECKING:
-    from xunmi.model.status import Report
+    from xunmi.model.status import HideResult, Report
 
 Words = list[str] | None
 NoWait = Annotated[bool, Option("--no-wait", help="Leave background tasks to xunmi serve.")]
@@ -33,7 +35,6 @@ def crawl(
     json: Json = False,
 ) -> None:
     """Visit everything in the sources now. All of it can be found when this ends."""
-    from xunmi.cli.progress import Display
     from xunmi.services.sources import all_sources
 
     with open_engine(home) as engine, Display() as display:
@@ -46,7 +47,7 @@ def crawl(
         warn(msg("There is nothing to crawl. Give an address or a folder: xunmi crawl ./docs"))
     if all(report.ok for report in reports):
         tell_closed_sources(each for each in crawled if each.id not in before or each.audience != "admins")
-    _end(reports, reports if json else None)
+    _end(json, reports, reports)
 
 
 def import_(
@@ -58,21 +59,16 @@ def import_(
     json: Json = False,
 ) -> None:
     """Load entries from a file. Their addresses are never fetched."""
-    from xunmi.cli.progress import Display
-
     with open_engine(home) as engine, Display() as display:
         report = engine.import_file(file, name=name, audience=audience, wait=not no_wait, progress=display)
         tell_groups_without_members(engine, audience)
-    _end([report], report if json else None)
+    _end(json, report, [report])
 
 
-def _end(reports: "list[Report]", as_json: object) -> None:
-    from xunmi.cli.progress import summarize
-
-    if as_json is not None:
-        say_json(as_json)
+def _end(json: bool, value: object, reports: "list[Report]") -> None:
+    say_result(json, value)
     for report in reports:
-        if as_json is None:
+        if not json:
             summarize(report)
         elif report.problem:
             warn(labelled(report.source, report.problem))
@@ -82,20 +78,9 @@ def _end(reports: "list[Report]", as_json: object) -> None:
 
 def reindex(home: Home = None, json: Json = False) -> None:
     """Rebuild the index from the catalog. Searches go on meanwhile."""
-    from xunmi.cli.progress import Display
-
     with open_engine(home) as engine, Display() as display:
         report = engine.reindex(progress=display)
-    if json:
-        say_json(report)
-    else:
-        say(
-            msg(
-                "Indexed {entries} anew in {seconds:.1f} s.",
-                entries=count_entries(report.entries),
-                seconds=report.seconds,
-            )
-        )
+    say_done(json, report, translatable("Indexed {entries} anew in {seconds:.1f} s."))
 
 
 def hide(
@@ -106,43 +91,34 @@ def hide(
     json: Json = False,
 ) -> None:
     """Take an entry or a folder out of every route at once, erase its stored text, and keep it out."""
-    from xunmi.model.urls import readable
-
     with open_engine(home) as engine:
         if undo:
             engine.unhide(address)
-            say_json({"hidden": False}) if json else say(msg("The next crawl or import brings it back."))
-            return
-        hiding = engine.hide(address, copies=copies)
-    if json:
-        say_json(hiding)
-    elif not hiding.matched:
-        say(
-            msg(
-                "No source has anything at {address}, so nothing was hidden. Check its spelling with xunmi "
-                "why. It is kept out if it appears later.",
-                address=readable(hiding.address),
-            )
+            say_result(json, {"hidden": False}, msg("The next crawl or import brings it back."))
+        else:
+            result = engine.hide(address, copies=copies)
+            say_result(json, result, *_describe_hiding(result, copies))
+
+
+def _describe_hiding(result: "HideResult", with_copies: bool) -> Iterator[str]:
+    from xunmi.model.urls import readable
+
+    if result.matched:
+        copies = plural(result.copies, ", {count:,} copy among them", ", {count:,} copies among them")
+        entries, among = count_entries(result.entries), copies if with_copies else ""
+        yield msg(
+            "Hid {address} for good: {entries}{among}.", address=result.address, entries=entries, among=among
         )
     else:
-        among = (
-            plural(hiding.copies, ", {count:,} copy among them", ", {count:,} copies among them")
-            if copies
-            else ""
+        yield msg(
+            "No source has anything at {address}, so nothing was hidden. Check its spelling with xunmi "
+            "why. It is kept out if it appears later.",
+            address=readable(result.address),
         )
-        say(
-            msg(
-                "Hid {address} for good: {entries}{among}.",
-                address=hiding.address,
-                entries=count_entries(hiding.entries),
-                among=among,
-            )
-        )
-    if hiding.copies_left and not json:
-        left = plural(hiding.copies_left_count, "{count:,} identical copy", "{count:,} identical copies")
-        say(msg("{left} can still be found. To hide those too, run this again with --copies.", left=left))
-        for each in hiding.copies_left:
-            say(f"  {readable(each)}")
+    if result.copies_left:
+        left = plural(result.copies_left_count, "{count:,} identical copy", "{count:,} identical copies")
+        yield msg("{left} can still be found. To hide those too, run this again with --copies.", left=left)
+        yield from (indented(readable(each)) for each in result.copies_left)
 
 
 def dictionary(
@@ -176,18 +152,12 @@ def _change(
 ) -> None:
     with open_engine(home) as engine:
         lines = engine.words(kind, remove=given) if remove else engine.words(kind, add=given)
-    if json:
-        say_json(lines)
-    elif given or not lines:
-        where = msg("the dictionary") if kind == "dictionary" else msg("the synonyms")
-        say(
-            plural(
-                len(lines),
-                "There is {count:,} line in {where}.",
-                "There are {count:,} lines in {where}.",
-                where=where,
-            )
-        )
-    else:
-        for line in lines:
-            say(line)
+    where = msg("the dictionary") if kind == "dictionary" else msg("the synonyms")
+    total = plural(
+        len(lines),
+        "There is {count:,} line in {where}.",
+        "There are {count:,} lines in {where}.",
+        where=where,
+    )
+    shown = [total] if given or not lines else lines
+    say_result(json, lines, *shown)

@@ -8,20 +8,13 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from xunmi.cli import on_stopping
 from xunmi.cli.options import Home, Json, open_engine
-from xunmi.cli.output import say, say_json, say_table, warn
-from xunmi.cli.signals import on_stopping
+from xunmi.cli.output import say, say_json, say_result, say_table, warn
+from xunmi.cli.progress import Display, say_done
 from xunmi.errors import CatalogDamaged
-from xunmi.messages import encode_json, msg, translatable
-
-_CHECKS = {
-    "catalog": msg("catalog"),
-    "passwords": msg("passwords"),
-    "disk": msg("disk"),
-    "index": msg("index"),
-    "entries": msg("entries"),
-}
-_VERDICTS = {"ok": msg("ok"), "mended": msg("mended"), "failed": msg("failed")}
+from xunmi.messages import encode_json, known, msg, translatable
+from xunmi.model.units import show_size
 
 
 def backup(
@@ -30,26 +23,16 @@ def backup(
     json: Json = False,
 ) -> None:
     """Copy the home into one file, also while it serves. The index is left out, since it can be rebuilt."""
-    from xunmi.model.units import show_size
     from xunmi.services.backups import draft_of
 
     with open_engine(home) as engine:
         on_stopping.append(lambda: shutil.rmtree(draft_of(file), ignore_errors=True))
         made = engine.backup(file)
-    if json:
-        say_json(made)
-    else:
-        say(
-            msg(
-                "Wrote {file}, {size}, in {seconds:.1f} s.",
-                file=made.file,
-                size=show_size(made.size),
-                seconds=made.seconds,
-            )
-        )
-    (warn if json else say)(
-        msg("Keep it private: it holds all stored text, and the key to the stored passwords.")
-    )
+    size, seconds = show_size(made.size), made.seconds
+    written = msg("Wrote {file}, {size}, in {seconds:.1f} s.", file=made.file, size=size, seconds=seconds)
+    say_result(json, made, written)
+    tell = warn if json else say
+    tell(msg("Keep it private: it holds all stored text, and the key to the stored passwords."))
 
 
 def restore(
@@ -58,17 +41,15 @@ def restore(
     json: Json = False,
 ) -> None:
     """Bring a backup back into an empty home. All of it can be found when this ends."""
-    from xunmi.cli.progress import Display, say_done
     from xunmi.services import backups
 
     with Display() as display:
         report = backups.restore(home, file, display)
-    say_json(report) if json else say_done(translatable("Restored {entries} in {seconds:.1f} s."), report)
+    say_done(json, report, translatable("Restored {entries} in {seconds:.1f} s."))
 
 
 def doctor(home: Home = None, json: Json = False) -> None:
     """Check the catalog, the stored passwords, the disk and the index, and mend what can be mended."""
-    from xunmi.cli.progress import Display
     from xunmi.services.doctor import DoctorReport, Finding
 
     try:
@@ -79,7 +60,7 @@ def doctor(home: Home = None, json: Json = False) -> None:
     if json:
         say_json(checkup)
     else:
-        say_table([(_CHECKS[each.check], _VERDICTS[each.verdict], each.message) for each in checkup.findings])
+        say_table([(known(each.check), known(each.verdict), each.message) for each in checkup.findings])
     if not checkup.ok:
         raise typer.Exit(1)
 
@@ -93,15 +74,13 @@ def move(
     json: Json = False,
 ) -> None:
     """Move the home onto PostgreSQL and OpenSearch, with no recrawl. Default: to where the settings say."""
-    from xunmi.cli.progress import Display, say_done
     from xunmi.services import backups
 
     given = {"catalog": catalog, "index": index, "shards": shards, "replicas": replicas}
+    changes = {name: value for name, value in given.items() if value is not None}
     with Display() as display:
-        report = backups.move(
-            home, {name: value for name, value in given.items() if value is not None}, display
-        )
-    say_json(report) if json else say_done(translatable("Moved {entries} in {seconds:.1f} s."), report)
+        report = backups.move(home, changes, display)
+    say_done(json, report, translatable("Moved {entries} in {seconds:.1f} s."))
 
 
 def export(

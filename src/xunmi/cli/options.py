@@ -1,4 +1,4 @@
-"""Options that several commands share, and opening the engine that they name."""
+"""What several commands share: options, opening the engine, and warnings about who sees what."""
 
 import sys
 from collections.abc import Iterable
@@ -35,9 +35,8 @@ def ask_password(engine: "Engine", address: str, *, again: bool = False) -> str 
     typed = missing_login(engine.context(), address, retry_refused=again)
     if not typed or not sys.stdin.isatty():
         return None
-    return getpass.getpass(
-        localized(msg('Password of "{user}" at {address}: ', user=typed.user, address=typed.address))
-    )
+    prompt = msg('Password of "{user}" at {address}: ', user=typed.user, address=typed.address)
+    return getpass.getpass(localized(prompt))
 
 
 def tell_closed_sources(sources: Iterable["Source"]) -> None:
@@ -76,12 +75,9 @@ def tell_groups_without_members(engine: "Engine", audience: str | None) -> None:
 
 def tell_groups_of_one(engine: "Engine", groups: Iterable[str]) -> None:
     for group in engine.users.unknown_groups(groups):
-        _tell_unknown(
-            msg('Nobody else is in the group "{name}", and no source is for it.', name=group.name),
-            group.nearest,
-        )
+        alone = msg('Nobody else is in the group "{name}", and no source is for it.', name=group.name)
+        _tell_unknown(alone, group.nearest)
 
 
 def _tell_unknown(sentence: str, nearest: str | None) -> None:
-
     warn(sentences(sentence, msg('Did you mean "{nearest}"?', nearest=nearest) if nearest else ""))

@@ -65,6 +65,15 @@ def say_json(value: object) -> None:
     sys.stdout.buffer.write(encode_json(value) + b"\n")
 
 
+def say_result(json: bool, value: object, *lines: str) -> None:
+    """What a command has done: the value for programs, or else the lines for people."""
+    if json:
+        say_json(value)
+    else:
+        for line in lines:
+            say(line)
+
+
 def count_entries(count: int) -> str:
     return plural(count, "{count:,} entry", "{count:,} entries")
 

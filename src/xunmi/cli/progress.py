@@ -3,16 +3,16 @@
 import sys
 import threading
 import time
-from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from xunmi.cli.output import count_entries, harmless, indented, labelled, localized, say, warn
+from xunmi.cli.output import count_entries, harmless, indented, labelled, localized, say, say_result, warn
 from xunmi.messages import Message, known, listed, msg
-from xunmi.model.status import Report
 from xunmi.model.units import time_left
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
+
+    from xunmi.model.status import Report
 
 # Work that ends sooner than this shows nothing but its summary.
 _SECONDS_BEFORE_A_BAR = 0.3
@@ -33,38 +33,23 @@ class Display:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         if self._bars:
             self._bars.stop()
 
-    def __call__(self, report: Report) -> None:
+    def __call__(self, report: "Report") -> None:
         now, name = time.monotonic(), report.source
         with self._lock:
             fresh = self._stages.get(name, ("", 0))[0] != report.stage
             if fresh:
                 self._stages[name] = report.stage, now
             since = now - self._shown.setdefault(name, now)
-            rate = report.done / max(now - self._stages[name][1], 0.05)
-            total = report.done + report.waiting
-            counts = localized(
-                msg(
-                    "{done:,}/{total:,}  {rate:,.0f}/s  {failed:,} failed",
-                    done=report.done,
-                    total=total,
-                    rate=rate,
-                    failed=report.failed,
-                )
-            )
-            if report.seconds_left is not None:
-                counts += "  " + localized(time_left(report.seconds_left))
+            counts = _counts(report, seconds=now - self._stages[name][1])
+            starts_reading = fresh and report.stage.startswith("reading") and report.waiting > 1
             if self._terminal:
                 if since > _SECONDS_BEFORE_A_BAR:
                     self._draw(report, counts)
-            elif since > _SECONDS_BETWEEN_LINES or (
-                fresh and report.stage.startswith("reading") and report.waiting > 1
-            ):
+            elif since > _SECONDS_BETWEEN_LINES or starts_reading:
                 self._shown[name] = now
                 warn(f"{_heading(report)}  {counts}")
 
@@ -75,19 +60,14 @@ class Display:
             if self._bars and name in self._tasks:
                 self._bars.remove_task(self._tasks.pop(name))
 
-    def _draw(self, report: Report, counts: str) -> None:
+    def _draw(self, report: "Report", counts: str) -> None:
         if self._bars is None:
             from rich.console import Console
             from rich.progress import BarColumn, Progress, TextColumn
 
-            columns = (
-                TextColumn("{task.description}", markup=False),
-                BarColumn(24),
-                TextColumn("{task.fields[counts]}"),
-            )
-            self._bars = Progress(
-                *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
-            )
+            heading, console = TextColumn("{task.description}", markup=False), Console(stderr=True)
+            columns = heading, BarColumn(24), TextColumn("{task.fields[counts]}")
+            self._bars = Progress(*columns, console=console, transient=True, refresh_per_second=4)
             self._bars.start()
         if report.source not in self._tasks:
             self._tasks[report.source] = self._bars.add_task("", counts=counts)
@@ -100,18 +80,29 @@ class Display:
         )
 
 
-def _heading(report: Report) -> str:
+def _heading(report: "Report") -> str:
     return localized(labelled(report.source, known(report.stage)))
 
 
-def say_done(template: str, report: Report) -> None:
-    """The closing lines of work on a whole home."""
-    say(Message(template, {"entries": count_entries(report.entries), "seconds": report.seconds}))
-    for note in report.notes:
-        say(note)
+def _counts(report: "Report", seconds: float) -> str:
+    counts = msg(
+        "{done:,}/{total:,}  {rate:,.0f}/s  {failed:,} failed",
+        done=report.done,
+        total=report.done + report.waiting,
+        rate=report.done / max(seconds, 0.05),
+        failed=report.failed,
+    )
+    left = "" if report.seconds_left is None else "  " + localized(time_left(report.seconds_left))
+    return localized(counts) + left
 
 
-def summarize(report: Report) -> None:
+def say_done(json: bool, report: "Report", template: str) -> None:
+    """The result of work on a whole home."""
+    done = Message(template, {"entries": count_entries(report.entries), "seconds": report.seconds})
+    say_result(json, report, done, *report.notes)
+
+
+def summarize(report: "Report") -> None:
     """The closing lines of one crawl or import."""
     import shlex
 
@@ -125,12 +116,11 @@ def summarize(report: Report) -> None:
     )
     changes = listed(each for each in counts if each.arguments["count"]) or msg("nothing changed")
     if not report.problem or report.added or report.updated or report.removed:
-        entries = count_entries(report.entries)
         say(
             msg(
                 "{source}: {entries}; {changes}; {seconds:.1f} s",
                 source=report.source,
-                entries=entries,
+                entries=count_entries(report.entries),
                 changes=changes,
                 seconds=report.seconds,
             )
@@ -146,14 +136,13 @@ def summarize(report: Report) -> None:
     if report.problem:
         warn(labelled(report.source, report.problem))
     if report.held:
-        quoted = shlex.quote(report.source)
         warn(
             msg(
                 "{source}: {held:,} entries have vanished at once. They are kept in case this is an outage. "
                 "If they are really gone: xunmi crawl {quoted} --accept-removals",
                 source=report.source,
                 held=report.held,
-                quoted=quoted,
+                quoted=shlex.quote(report.source),
             )
         )
     sys.stdout.flush()

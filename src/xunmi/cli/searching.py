@@ -1,6 +1,7 @@
 """Commands that look things up."""
 
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
@@ -13,7 +14,7 @@ from xunmi.model.units import show_length, show_size, show_time
 
 if TYPE_CHECKING:
     from xunmi.engine import Engine
-    from xunmi.model.results import Facets, Hit, Mode, Results, Sort
+    from xunmi.model.results import Child, Facets, Hit, Mode, Results, Sort
 
 _DEFAULT_LIMIT = 10
 _VIA = {
@@ -39,25 +40,19 @@ def search(
     json: Json = False,
 ) -> None:
     """Search everything, whatever its audience."""
-    if "--" not in sys.argv and (
-        unknown := [word for word in query if word.startswith("--") and word[2:3].isalpha()]
-    ):
+    unknown = [word for word in query if word.startswith("--") and word[2:3].isalpha()]
+    if unknown and "--" not in sys.argv:
         raise UsageError(
             msg("search has no option {unknown}. To search for that, put -- before it.", unknown=unknown[0])
         )
+    text = " ".join(query)
     with open_engine(home) as engine:
         if format == "csv":
-            results = _export(engine, " ".join(query), mode, sort, offset, limit)
+            results = _export(engine, text, mode, sort, offset, limit)
         else:
             limit = _DEFAULT_LIMIT if limit is None else limit
             results = engine.search(
-                " ".join(query),
-                mode=mode,
-                sort=sort,
-                offset=offset,
-                limit=limit,
-                facets=facets,
-                explain=explain,
+                text, mode=mode, sort=sort, offset=offset, limit=limit, facets=facets, explain=explain
             )
         if json or format:
             from xunmi.services.search import result_format
@@ -67,11 +62,9 @@ def search(
             return
     for number, hit in enumerate(results.hits, offset + 1):
         _show(number, hit)
+    count, took = results.total, results.took_ms
     total = plural(
-        results.total,
-        "{count:,} result in {took:.1f} ms",
-        "{count:,} results in {took:.1f} ms",
-        took=results.took_ms,
+        count, "{count:,} result in {took:.1f} ms", "{count:,} results in {took:.1f} ms", took=took
     )
     say(sentences(total, msg("(incomplete)") if results.incomplete else ""))
     if results.suggestion:
@@ -88,12 +81,13 @@ def _export(
     request = Request(query, mode, sort, offset, limit or 0).as_export(everything=limit is None)
     engine.search(query, mode=mode, limit=0)  # This brings the index up to date, and mends it.
     results = search(engine.context(), request)
-    if limit is None and offset + len(results.hits) < results.total:
+    count, total = len(results.hits), results.total
+    if limit is None and offset + count < total:
         warn(
             msg(
                 "These are {count:,} of {total:,} results. Narrow the query for the rest.",
-                count=len(results.hits),
-                total=results.total,
+                count=count,
+                total=total,
             )
         )
     return results
@@ -104,36 +98,29 @@ def _show(number: int, hit: "Hit") -> None:
     say(f"   {hit.url}" if hit.url.startswith("http") else f"   {hit.source}: {hit.path}")
     if hit.snippet_html:
         sys.stdout.write(f"   {_from_html(hit.snippet_html)}\n")
-    facts = [
-        hit.page and msg("page {page}", page=hit.page),
-        hit.author,
-        hit.artist,
-        hit.album,
-        hit.seconds and show_length(hit.seconds),
-    ]
-    if any(facts):
-        say("   " + " · ".join(localized(fact) for fact in facts if isinstance(fact, str)))
+    for line in _details(hit):
+        say(indented(line, 3))
+    say()
+
+
+def _details(hit: "Hit") -> Iterator[str]:
+    page, length = hit.page and msg("page {page}", page=hit.page), hit.seconds and show_length(hit.seconds)
+    if any(facts := (page, hit.author, hit.artist, hit.album, length)):
+        yield " · ".join(localized(fact) for fact in facts if isinstance(fact, str))
     if hit.linked_from:
-        say(indented(msg("Linked from {page}", page=hit.linked_from), 3))
+        yield msg("Linked from {page}", page=hit.linked_from)
     if hit.missing:
-        say(indented(msg("Lacks: {words}", words=", ".join(hit.missing)), 3))
+        yield msg("Lacks: {words}", words=", ".join(hit.missing))
     if hit.via:
         ways = localized(msg(" and ")).join(localized(_VIA[way]) for way in hit.via)
-        say(indented(msg("Matched through {ways}", ways=ways), 3))
+        yield msg("Matched through {ways}", ways=ways)
     if why := hit.explanation:
-        say(
-            indented(
-                msg(
-                    "Score {score:.2f} = {standing:.2f} (date and link rank) × the sum of:",
-                    score=why.score,
-                    standing=why.standing,
-                ),
-                3,
-            )
+        yield msg(
+            "Score {score:.2f} = {standing:.2f} (date and link rank) × the sum of:",
+            score=why.score,
+            standing=why.standing,
         )
-        for reason in why.parts:
-            say(f"   {reason.score:8.2f}  {localized(reason.part)}")
-    say()
+        yield from (f"{reason.score:8.2f}  {localized(reason.part)}" for reason in why.parts)
 
 
 def _from_html(marked: str) -> str:
@@ -144,11 +131,8 @@ def _from_html(marked: str) -> str:
 
 
 def _show_facets(facets: "Facets") -> None:
-    for name, values in (
-        (msg("source"), facets.source),
-        (msg("type"), facets.type),
-        (msg("year"), facets.date),
-    ):
+    by_name = {msg("source"): facets.source, msg("type"): facets.type, msg("year"): facets.date}
+    for name, values in by_name.items():
         say(labelled(name, ", ".join(f"{each.value} ({each.count:,})" for each in values)))
 
 
@@ -162,22 +146,19 @@ def ls(
 ) -> None:
     """List a folder from the catalog, also while its server is down."""
     name, _, path = place.encode(errors="replace").decode().partition("/")
+    limit = 1 << 40 if limit is None else limit
     with open_engine(home) as engine:
-        folder = engine.browse(
-            name, path, order=sort, offset=offset, limit=1 << 40 if limit is None else limit
-        )
+        folder = engine.browse(name, path, order=sort, offset=offset, limit=limit)
         if json:
             say_json(folder)
-            return
-        rows = [
-            (
-                show_time(child.modified) if child.modified else "",
-                "" if child.size is None else show_size(child.size),
-                child.name + "/" * (child.type == "folder"),
-            )
-            for child in folder.entries
-        ]
-    say_table(rows, right=[1])
+        else:
+            say_table([_row(child) for child in folder.entries], right=[1])
+
+
+def _row(child: "Child") -> tuple[str, str, str]:
+    modified = show_time(child.modified) if child.modified else ""
+    size = "" if child.size is None else show_size(child.size)
+    return modified, size, child.name + "/" * (child.type == "folder")
 
 
 def why(
@@ -198,20 +179,18 @@ def why(
         say(msg("{address} is indexed by its name.", address=trace.address))
     else:
         say(msg("{address} is indexed.", address=trace.address))
+    source = msg("{source}, for {audience}", source=trace.source, audience=trace.audience)
+    found_on = msg("{found_on}, at depth {depth}", found_on=trace.found_on, depth=trace.depth)
+    stopped = msg("at {step}: {reason}", step=known(trace.stopped_at), reason=trace.reason)
+    withheld = msg("from outsiders, until its identity numbers are reviewed")
     rows = {
-        msg("source"): msg("{source}, for {audience}", source=trace.source, audience=trace.audience)
-        if trace.source and trace.audience
-        else trace.source,
-        msg("found on"): trace.found_on
-        and msg("{found_on}, at depth {depth}", found_on=trace.found_on, depth=trace.depth),
+        msg("source"): source if trace.audience else trace.source,
+        msg("found on"): trace.found_on and found_on,
         msg("fetched"): fetched,
         msg("passed"): listed(map(known, trace.passed)),
-        msg("stopped"): trace.stopped_at
-        and msg("at {step}: {reason}", step=known(trace.stopped_at), reason=trace.reason),
+        msg("stopped"): trace.stopped_at and stopped,
         msg("to do"): trace.advice,
-        msg("withheld"): msg("from outsiders, until its identity numbers are reviewed")
-        if trace.withheld
-        else None,
+        msg("withheld"): withheld if trace.withheld else None,
     }
     say_table([(indented(label), text) for label, text in rows.items() if text])
 

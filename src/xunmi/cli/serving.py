@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from xunmi.cli import count_stopping_as_success
 from xunmi.cli.options import Home, Json, ask_password, open_engine, tell_closed_sources
-from xunmi.cli.output import say, say_json, warn
-from xunmi.cli.signals import count_stopping_as_success
+from xunmi.cli.output import say, say_result, warn
+from xunmi.cli.progress import Display, summarize
 from xunmi.errors import UsageError
 from xunmi.messages import msg
 from xunmi.model.decoding import read_text
@@ -31,38 +32,19 @@ def serve(
     home: Home = None,
 ) -> None:
     """Serve the search page, and keep every source fresh in the background."""
-    from xunmi.cli.progress import Display, summarize
     from xunmi.services.accounts import new_setup_key
     from xunmi.services.sources import add_all, all_sources
     from xunmi.web.server import Server
 
     _run_as_service()
-    with (
-        open_engine(home) as engine,
-        Server(engine, listen, public_listen) as server,
-        Display() as display,
-    ):
+    with open_engine(home) as engine, Server(engine, listen, public_listen) as server, Display() as display:
         passwords = {source: ask_password(engine, source) for source in sources or ()}
         added = add_all(engine.context(), passwords)
         server.start()
-        internal, *public = server.urls
-        if public:
-            say(
-                msg(
-                    "Xunmi is serving at {internal} and, to the public, at {public}",
-                    internal=internal,
-                    public=public[0],
-                )
-            )
-        else:
-            say(msg("Xunmi is serving at {internal}", internal=internal))
+        say(_serving_at(*server.urls))
         if key := new_setup_key(engine.context()):
-            say(
-                msg(
-                    "Open this link, once, to become its administrator: {setup_url}",
-                    setup_url=server.setup_url(key),
-                )
-            )
+            link = server.setup_url(key)
+            say(msg("Open this link, once, to become its administrator: {setup_url}", setup_url=link))
         existing = all_sources(engine.context())
         if not existing:
             say(msg("There are no sources yet. Add one, also while this runs, with: xunmi add ./docs"))
@@ -77,16 +59,21 @@ def serve(
         engine.run_scheduler(added, display, finished, server.keep_alive)
 
 
+def _serving_at(internal: str, public: str = "") -> str:
+    if not public:
+        return msg("Xunmi is serving at {internal}", internal=internal)
+    return msg(
+        "Xunmi is serving at {internal} and, to the public, at {public}", internal=internal, public=public
+    )
+
+
 def token(
     name: Annotated[str, Argument(help="An FTP source's name.")], home: Home = None, json: Json = False
 ) -> None:
     """Print a new token for a source's agent. The one before it stops working."""
     with open_engine(home) as engine:
         issued = engine.token(name)
-    if json:
-        say_json({"source": name, "token": issued})
-    else:
-        say(issued)
+    say_result(json, {"source": name, "token": issued}, issued)
 
 
 def agent(

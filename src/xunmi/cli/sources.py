@@ -1,5 +1,6 @@
 """Commands that manage sources."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -12,7 +13,16 @@ from xunmi.cli.options import (
     tell_closed_sources,
     tell_groups_without_members,
 )
-from xunmi.cli.output import count_entries, indented, labelled, localized, say, say_json, say_table
+from xunmi.cli.output import (
+    count_entries,
+    indented,
+    labelled,
+    localized,
+    say,
+    say_json,
+    say_result,
+    say_table,
+)
 from xunmi.errors import UsageError
 from xunmi.messages import Message, known, listed, msg, plural, translatable
 from xunmi.model.units import show_backlog, show_size, show_time
@@ -70,8 +80,8 @@ def add(
     max_pages: Annotated[
         int | None, Option(help="At most this many web addresses. Default: 5,000,000.")
     ] = None,
-    header: Annotated[
-        Texts, Option(metavar='"NAME: VALUE"', help="Sent to the source's hosts. Repeatable.")
+    headers: Annotated[
+        Texts, Option("--header", metavar='"NAME: VALUE"', help="Sent to the source's hosts. Repeatable.")
     ] = None,
     cookie: Annotated[Text, Option(help="Sent to the source's hosts.")] = None,
     proxy: Annotated[Text, Option(metavar="URL", help="An HTTP proxy for this web site.")] = None,
@@ -84,6 +94,8 @@ def add(
     json: Json = False,
 ) -> None:
     """Add a source, or change one. What is not given stays as it is."""
+    # The other parameters are named as in `SourceChanges`, and `Engine.add` refuses one that is not.
+    choices = {key: value for key, value in locals().items() if key not in ("given", "home", "json")}
     from xunmi.services.sources import all_sources, summarize
 
     source, *others = given
@@ -92,55 +104,14 @@ def add(
 
     with open_engine(home) as engine:
         before = {each.id for each in all_sources(engine.context())}
-        added = engine.add(
-            source,
-            password=ask_password(engine, source, again=True),
-            name=name,
-            depth=depth,
-            include=include,
-            exclude=exclude,
-            every=every,
-            watch=watch,
-            names_only=names_only,
-            audience=audience,
-            hidden_files=hidden_files,
-            encoding=encoding,
-            connections=connections,
-            bandwidth=bandwidth,
-            quiet_hours=quiet_hours,
-            pin=pin,
-            old_tls=old_tls,
-            scope=scope,
-            seeds=seeds,
-            url_filter=url_filter,
-            max_pages=max_pages,
-            headers=header,
-            cookie=cookie,
-            proxy=proxy,
-            authority=authority,
-            query=query,
-            retry_login=retry_login,
-        )
+        added = engine.add(source, password=ask_password(engine, source, again=True), **choices)
+        facts = {"name": added.name, "address": added.address, "audience": added.audience}
         if json:
             say_json(summarize(engine.context(), added))
         elif added.id in before:
-            say(
-                msg(
-                    'Updated "{name}" ({address}), for {audience}.',
-                    name=added.name,
-                    address=added.address,
-                    audience=added.audience,
-                )
-            )
+            say(msg('Updated "{name}" ({address}), for {audience}.', **facts))
         else:
-            say(
-                msg(
-                    'Added "{name}" ({address}), for {audience}. Next: xunmi serve',
-                    name=added.name,
-                    address=added.address,
-                    audience=added.audience,
-                )
-            )
+            say(msg('Added "{name}" ({address}), for {audience}. Next: xunmi serve', **facts))
         tell_closed_sources([] if audience else [added])
         tell_groups_without_members(engine, audience)
 
@@ -165,53 +136,38 @@ def sources(home: Home = None, json: Json = False) -> None:
 def _say_sources(summaries: list["SourceSummary"], tasks: dict[str, str]) -> None:
     if not summaries:
         say(msg("There are no sources yet. Add one with: xunmi add ./docs"))
-    else:
-        rows = [
-            (
-                s.name,
-                known(s.kind),
-                known(s.state),
-                f"{s.entries:,}",
-                s.audience,
-                show_time(s.crawled) if s.crawled else "-",
-                s.address,
-            )
-            for s in summaries
-        ]
-        say_table([_HEADINGS, *rows], right=[3])
-        for summary in summaries:
-            if remarks := _remarks(summary, tasks.get(summary.name)):
-                say()
-                for line in (localized(labelled(summary.name, "")).rstrip(), *map(indented, remarks)):
-                    say(line)
+        return
+    say_table([_HEADINGS, *map(_row, summaries)], right=[3])
+    for summary in summaries:
+        if remarks := list(_remarks(summary, tasks.get(summary.name))):
+            for line in ("", localized(labelled(summary.name, "")).rstrip(), *map(indented, remarks)):
+                say(line)
 
 
-def _remarks(summary: "SourceSummary", tasks: str | None) -> list[str]:
-    remarks = [
-        summary.problem,
-        len(summary.states) > 1
-        and listed(
-            Message(_STATE_COUNTS[state], {"count": count}) for state, count in summary.states.items()
-        ),
-        summary.held
-        and msg(
-            "{held:,} removals are held. Confirm them with: xunmi crawl --accept-removals", held=summary.held
-        ),
-        summary.files_to_fetch
-        and plural(
-            summary.files_to_fetch,
-            "{count:,} file to fetch, {size}",
-            "{count:,} files to fetch, {size}",
-            size=show_size(summary.bytes_to_fetch),
-        ),
-        tasks,
-        summary.watch_problem
-        and msg("Not every change is noticed: {watch_problem}.", watch_problem=summary.watch_problem),
-        summary.agent_heard
-        and msg("Its agent was last heard at {time}.", time=show_time(summary.agent_heard)),
-        *(f"{count:>7,}  {localized(reason)}" for reason, count in summary.reasons.items()),
-    ]
-    return [remark for remark in remarks if isinstance(remark, str)]
+def _row(source: "SourceSummary") -> tuple[str, ...]:
+    kind, state, entries = known(source.kind), known(source.state), f"{source.entries:,}"
+    crawled = show_time(source.crawled) if source.crawled else "-"
+    return source.name, kind, state, entries, source.audience, crawled, source.address
+
+
+def _remarks(source: "SourceSummary", tasks: str | None) -> Iterator[str]:
+    if source.problem:
+        yield source.problem
+    if len(source.states) > 1:
+        yield listed(Message(_STATE_COUNTS[state], {"count": n}) for state, n in source.states.items())
+    if held := source.held:
+        yield msg("{held:,} removals are held. Confirm them with: xunmi crawl --accept-removals", held=held)
+    if files := source.files_to_fetch:
+        size = show_size(source.bytes_to_fetch)
+        yield plural(files, "{count:,} file to fetch, {size}", "{count:,} files to fetch, {size}", size=size)
+    if tasks:
+        yield tasks
+    if source.watch_problem:
+        yield msg("Not every change is noticed: {watch_problem}.", watch_problem=source.watch_problem)
+    if source.agent_heard:
+        yield msg("Its agent was last heard at {time}.", time=show_time(source.agent_heard))
+    for reason, count in source.reasons.items():
+        yield f"{count:>7,}  {localized(reason)}"
 
 
 def remove(
@@ -220,7 +176,5 @@ def remove(
     """Remove a source with its entries."""
     with open_engine(home) as engine:
         count = engine.remove(name)
-    if json:
-        say_json({"source": name, "removed": count})
-    else:
-        say(msg('Removed "{name}" with its {entries}.', name=name, entries=count_entries(count)))
+    removed = msg('Removed "{name}" with its {entries}.', name=name, entries=count_entries(count))
+    say_result(json, {"source": name, "removed": count}, removed)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from xunmi.cli.options import Home, Json, open_engine, tell_groups_of_one
-from xunmi.cli.output import localized, say, say_json, say_table
+from xunmi.cli.output import localized, say_json, say_result, say_table
 from xunmi.errors import UsageError
 from xunmi.messages import msg, sentences
 from xunmi.model.decoding import read_text
@@ -31,19 +31,10 @@ def _password(from_input: bool) -> str | None:
     return getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
 
 
-def _tell(people: "list[SavedUser]", json: bool) -> None:
-    if json:
-        say_json(people)
-        return
-    for person in people:
-        done = (
-            msg('Added "{name}".', name=person.name)
-            if person.new
-            else msg('Updated "{name}".', name=person.name)
-        )
-        say(sentences(done, msg("Password: {password}", password=person.password) if person.password else ""))
-    if not people:
-        say(msg("The file lists nobody."))
+def _describe(person: "SavedUser") -> str:
+    added, updated = msg('Added "{name}".', name=person.name), msg('Updated "{name}".', name=person.name)
+    password = msg("Password: {password}", password=person.password) if person.password else ""
+    return sentences(added if person.new else updated, password)
 
 
 @app.command()
@@ -65,7 +56,8 @@ def add(
         else:
             groups = (*(group or ()), *["admins"] * admin)
             people = [engine.users.add(name or "", _password(password_stdin), groups)]
-        _tell(people, json)
+        lines = [_describe(person) for person in people] or [msg("The file lists nobody.")]
+        say_result(json, people, *lines)
         tell_groups_of_one(engine, (each for person in people for each in person.groups))
 
 
@@ -84,7 +76,8 @@ def list_(home: Home = None, json: Json = False) -> None:
 def reset(name: Name, password_stdin: FromInput = False, home: Home = None, json: Json = False) -> None:
     """Give a user a new password, which ends their sessions and tokens."""
     with open_engine(home) as engine:
-        _tell([engine.users.reset_password(name, _password(password_stdin))], json)
+        person = engine.users.reset_password(name, _password(password_stdin))
+    say_result(json, [person], _describe(person))
 
 
 @app.command()
@@ -98,12 +91,10 @@ def groups(
     with open_engine(home) as engine:
         user = engine.users.set_groups(name, tuple(names or ()))
         tell_groups_of_one(engine, user.groups)
-    if json:
-        say_json(user)
-    elif user.groups:
-        say(msg('"{name}" is in {groups}.', name=user.name, groups=", ".join(user.groups)))
+    if user.groups:
+        say_result(json, user, msg('"{name}" is in {groups}.', name=user.name, groups=", ".join(user.groups)))
     else:
-        say(msg('"{name}" is in no group.', name=user.name))
+        say_result(json, user, msg('"{name}" is in no group.', name=user.name))
 
 
 @app.command()
@@ -111,7 +102,7 @@ def remove(name: Name, home: Home = None, json: Json = False) -> None:
     """Remove a user."""
     with open_engine(home) as engine:
         engine.users.remove(name)
-    say_json({"removed": name}) if json else say(msg('Removed "{name}".', name=name))
+    say_result(json, {"removed": name}, msg('Removed "{name}".', name=name))
 
 
 @app.command()
@@ -119,4 +110,4 @@ def token(name: Name, home: Home = None, json: Json = False) -> None:
     """Print a new API token, which sees what that user sees, for a year."""
     with open_engine(home) as engine:
         issued = engine.users.token(name)
-    say_json({"name": name, "token": issued}) if json else say(issued)
+    say_result(json, {"name": name, "token": issued}, issued)

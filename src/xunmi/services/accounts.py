@@ -5,7 +5,7 @@ A function that returns the key of a session leaves it to the caller to hand tha
 
 from msgspec.structs import replace
 
-from xunmi.auth.rate_limit import client_key
+from xunmi.auth import client_key
 from xunmi.auth.users import MAX_NAME_LENGTH, is_password, save_users, user_named
 from xunmi.catalog.accounts import Submissions
 from xunmi.errors import NotFound, Throttled, UsageError
@@ -40,11 +40,8 @@ def set_up(context: Context, key: str, name: str, password: str) -> str:
     """Make the first administrator, which uses the link up."""
     with context.catalog.database.transaction():
         check_setup_link(context, key)
-        save_users(
-            context.catalog,
-            [UserChanges(name, password, (ADMINS,))],
-            replace(context.actor, name=normal_name(name)),
-        )
+        actor = replace(context.actor, name=normal_name(name))
+        save_users(context.catalog, [UserChanges(name, password, (ADMINS,))], actor)
         return _begin(context, user_named(context.catalog, name))
 
 
@@ -70,27 +67,6 @@ def revoke_token(context: Context, user: User, token_id: int) -> None:
     context.audit("revoke-token", user.name)
 
 
-def _begin(context: Context, user: User) -> str:
-    context.catalog.audit.note(replace(context.actor, name=user.name), "sign-in")
-    return context.catalog.accounts.issue("session", user.id, SESSION_SECONDS)
-
-
-def _prove(context: Context, name: str, password: str) -> User:
-    name = normal_name(name)[: MAX_NAME_LENGTH + 1]
-    # Counted before the check, so that many attempts at once cannot all slip through.
-    if not context.catalog.accounts.try_attempt(
-        name, client_key(context.actor.address), _ATTEMPT_SECONDS, _MAX_ATTEMPTS
-    ):
-        raise Throttled(msg("Too many attempts have failed. Try again in 15 minutes."))
-    stored = context.catalog.accounts.password_hash(name)
-    if not is_password(password, stored):
-        # An unknown name may be a password that was typed into the wrong field.
-        context.catalog.audit.note(replace(context.actor, name=name if stored else ""), "failed-sign-in")
-        raise UsageError(msg("The name or the password is wrong."))
-    context.catalog.accounts.forget_attempts(name, client_key(context.actor.address))
-    return user_named(context.catalog, name)
-
-
 @admin_only
 def new_setup_key(context: Context) -> str | None:
     """For the one-time link that makes the first administrator; None once there is one."""
@@ -103,3 +79,22 @@ def new_setup_key(context: Context) -> str | None:
 def submissions(context: Context) -> Submissions:
     """The record of the forms that have been sent."""
     return context.catalog.submissions
+
+
+def _begin(context: Context, user: User) -> str:
+    context.catalog.audit.note(replace(context.actor, name=user.name), "sign-in")
+    return context.catalog.accounts.issue("session", user.id, SESSION_SECONDS)
+
+
+def _prove(context: Context, name: str, password: str) -> User:
+    name, client = normal_name(name)[: MAX_NAME_LENGTH + 1], client_key(context.actor.address)
+    # Counted before the check, so that many attempts at once cannot all slip through.
+    if not context.catalog.accounts.try_attempt(name, client, _ATTEMPT_SECONDS, _MAX_ATTEMPTS):
+        raise Throttled(msg("Too many attempts have failed. Try again in 15 minutes."))
+    stored = context.catalog.accounts.password_hash(name)
+    if not is_password(password, stored):
+        # An unknown name may be a password that was typed into the wrong field.
+        context.catalog.audit.note(replace(context.actor, name=name if stored else ""), "failed-sign-in")
+        raise UsageError(msg("The name or the password is wrong."))
+    context.catalog.accounts.forget_attempts(name, client)
+    return user_named(context.catalog, name)

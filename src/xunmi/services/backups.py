@@ -1,10 +1,8 @@
-"""Backing up and restoring a home. A backup is a ZIP file of the home's files, with a manifest.
+"""Backing up a home, restoring it, and moving it onto servers.
 
-It gets the built-in catalog and index, and a new identity, since the original may still be running on its
-servers. Killed at any point, it is finished by running it again.
-
-Killed at any point, it is finished by running it again. The settings are saved just before the database
-commits: from then on the home uses the new catalog or, if that never came to be, asks for another move.
+A backup is a ZIP file of the home's files, with a manifest. A restored home gets the built-in catalog and
+index, and a new identity, since the original may still be running on its servers. A restore or a move that
+is killed at any point is finished by running it again.
 """
 
 import errno
@@ -28,8 +26,7 @@ from xunmi.catalog.copying import LEFT_BEHIND, alone_with, copy_catalog, copy_to
 from xunmi.catalog.database import Database, Facts, is_held
 from xunmi.catalog.migrations import current_format, refuse_newer
 from xunmi.catalog.sqlite import FILE, LOCKS, FileLease, delete_catalog
-from xunmi.errors import DiskFull, HomeError, UsageError
-from xunmi.index import repair
+from xunmi.errors import DiskFull, HomeError, UsageError, unreadable_file
 from xunmi.index.repair import FOLDER, LEASE
 from xunmi.messages import Advice, Message, known, message_of, msg
 from xunmi.model.decoding import read_text
@@ -46,11 +43,11 @@ _MAX_MANIFEST_LENGTH = 64 << 20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 
 # The catalog's files must not even be opened: closing one would drop the locks that SQLite holds on it.
-_LEFT_OUT = (f"{FILE}*", repair.FOLDER, LOCKS, BACKUPS, "plugin-failures", "trial-*", "*.new")
+_LEFT_OUT = (f"{FILE}*", FOLDER, LOCKS, BACKUPS, "plugin-failures", "trial-*", "*.new")
 
 _SERVERS = {"catalog": EMBEDDED, "index": EMBEDDED, "cluster": ""}
 # What any command leaves in a new home, and what a disk has from the start.
-_NO_DATA = (FILE, f"{FILE}-wal", f"{FILE}-shm", LOCKS, repair.FOLDER, "lost+found")
+_NO_DATA = (FILE, f"{FILE}-wal", f"{FILE}-shm", LOCKS, FOLDER, "lost+found")
 
 
 class Manifest(Struct, frozen=True):
@@ -60,74 +57,6 @@ class Manifest(Struct, frozen=True):
     files: list[str]
 
 
-def write_archive(file: Path, manifest: Manifest, files: Mapping[str, Path]) -> None:
-    file.touch(mode=0o600)
-    with file.open("wb") as opened:
-        # Most of a catalog is text that is compressed already.
-        with zipfile.ZipFile(
-            opened, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-        ) as zip:
-            zip.writestr(zipfile.ZipInfo(_MANIFEST), msgspec.json.encode(manifest))
-            for name in manifest.files:
-                zip.write(files[name], name)
-        opened.flush()
-        os.fsync(opened.fileno())
-
-
-def is_archive(file: Path) -> bool:
-    try:
-        with _opened(file) as zip:
-            return _MANIFEST in zip.namelist()
-    except HomeError:
-        return False
-
-
-def read_manifest(file: Path) -> Manifest:
-    """Raises for a file that must not be unpacked."""
-    with _opened(file) as zip:
-        with zip.open(_MANIFEST) as packed:
-            manifest = msgspec.json.decode(packed.read(_MAX_MANIFEST_LENGTH), type=Manifest)
-        refuse_newer(msg("The backup {file}", file=file), manifest.format, current_format())
-        if FILE not in manifest.files:
-            raise ValueError(msg("it has no catalog"))
-        for path in map(PurePath, manifest.files):
-            if path.anchor or ".." in path.parts or not path.parts:
-                raise ValueError(msg("{path} would lie outside the home", path=path))
-    return manifest
-
-
-def unpack(file: Path, manifest: Manifest, folder: Path) -> None:
-    """As plain files for their owner alone, whatever the archive says of them. Each has its CRC checked."""
-    with _opened(file) as zip:
-        for name in manifest.files:
-            (target := folder / name).parent.mkdir(parents=True, exist_ok=True)
-            target.touch(mode=0o600)
-            with zip.open(name) as packed, target.open("wb") as plain:
-                shutil.copyfileobj(packed, plain)
-                plain.flush()
-                os.fsync(plain.fileno())
-
-
-@contextmanager
-def _opened(file: Path) -> Iterator[zipfile.ZipFile]:
-    try:
-        opened = file.open("rb")
-    except OSError as error:
-        raise UsageError(
-            msg("Cannot read {file}: {cause}.", file=file, cause=known(error.strerror))
-        ) from None
-    try:
-        with opened, zipfile.ZipFile(opened) as zip:
-            yield zip
-    except (*_DAMAGE, OSError) as error:
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # That is a wrong offset.
-            raise
-        cause = said if isinstance(said := message_of(error), Message) else said.strip('".')
-        raise HomeError(
-            msg("{file} is damaged, or is no backup of Xunmi's: {cause}.", file=file, cause=cause)
-        ) from None
-
-
 class Backup(Struct, frozen=True):
     file: str
     size: int
@@ -135,10 +64,15 @@ class Backup(Struct, frozen=True):
     seconds: float
 
 
-def draft_of(file: Path) -> Path:
-    """The folder in which it is written. One that a killed backup has left goes with the next."""
-    file = file.resolve()
-    return file.parent / f".{file.name}.xunmi-draft"
+@admin_only
+def create(context: Context, file: Path) -> Backup:
+    home = context.components.home
+    if is_empty(context.catalog.database):  # As when a scheduled job runs without its XUNMI_HOME.
+        raise UsageError(msg("The home {home} is empty, so no backup is written. Check --home.", home=home))
+    made = back_up(home, context.catalog.database, file)
+    with suppress(DiskFull):  # A disk that is full or failing is when a backup matters most.
+        context.audit("backup", made.file)
+    return made
 
 
 def back_up(home: Path, database: Database, file: Path) -> Backup:
@@ -155,17 +89,13 @@ def back_up(home: Path, database: Database, file: Path) -> Backup:
         copy_to(database, draft / FILE)
         # After the catalog, so the key of every password in it has been made.
         files = {FILE: draft / FILE} | {path.relative_to(home).as_posix(): path for path in _kept(home)}
-        write_archive(draft / "archive", Manifest(Facts(database)["format"], made, list(files)), files)
+        _write_archive(draft / "archive", Manifest(Facts(database)["format"], made, list(files)), files)
         os.replace(draft / "archive", file)
     except OSError as error:
+        cause = known(error.strerror)
         where = f" ({error.filename})" if error.filename and draft.name not in str(error.filename) else ""
         raise HomeError(
-            msg(
-                "Cannot write the backup {file}: {cause}{where}.",
-                file=file,
-                cause=known(error.strerror),
-                where=where,
-            )
+            msg("Cannot write the backup {file}: {cause}{where}.", file=file, cause=cause, where=where)
         ) from None
     except UnicodeEncodeError as error:
         raise HomeError(
@@ -179,6 +109,12 @@ def back_up(home: Path, database: Database, file: Path) -> Backup:
     return Backup(str(file), file.stat().st_size, list(files), round(time.monotonic() - started, 2))
 
 
+def draft_of(file: Path) -> Path:
+    """The folder in which it is written. One that a killed backup has left goes with the next."""
+    file = file.resolve()
+    return file.parent / f".{file.name}.xunmi-draft"
+
+
 def _check_target(home: Path, file: Path) -> None:
     if file.is_relative_to(home) and file.parent != home / BACKUPS:
         raise UsageError(
@@ -186,7 +122,7 @@ def _check_target(home: Path, file: Path) -> None:
         )
     if not file.exists() or (file.is_file() and not file.stat().st_size):
         return
-    if not (file.is_file() and is_archive(file)):
+    if not (file.is_file() and _is_archive(file)):
         raise UsageError(
             msg("{file} is there already, and is no backup of Xunmi's. Choose another name.", file=file)
         )
@@ -199,15 +135,26 @@ def _kept(home: Path) -> Iterator[Path]:
             yield from (file for file in inside if file.is_file() and file.parent.name != "__pycache__")
 
 
-@admin_only
-def create(context: Context, file: Path) -> Backup:
-    home = context.components.home
-    if is_empty(context.catalog.database):  # As when a scheduled job runs without its XUNMI_HOME.
-        raise UsageError(msg("The home {home} is empty, so no backup is written. Check --home.", home=home))
-    made = back_up(home, context.catalog.database, file)
-    with suppress(DiskFull):  # A disk that is full or failing is when a backup matters most.
-        context.audit("backup", made.file)
-    return made
+def _write_archive(file: Path, manifest: Manifest, files: Mapping[str, Path]) -> None:
+    file.touch(mode=0o600)
+    with file.open("wb") as opened:
+        # Most of a catalog is text that is compressed already.
+        with zipfile.ZipFile(
+            opened, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        ) as zip:
+            zip.writestr(zipfile.ZipInfo(_MANIFEST), msgspec.json.encode(manifest))
+            for name in manifest.files:
+                zip.write(files[name], name)
+        opened.flush()
+        os.fsync(opened.fileno())
+
+
+def _is_archive(file: Path) -> bool:
+    try:
+        with _opened(file) as zip:
+            return _MANIFEST in zip.namelist()
+    except HomeError:
+        return False
 
 
 def restore(given: str | os.PathLike[str] | None, file: Path, progress: Progress) -> Report:
@@ -224,24 +171,18 @@ def restore(given: str | os.PathLike[str] | None, file: Path, progress: Progress
         progress(Report("backup", msg("unpacking")))
         left_servers = _put_in_place(home, file, manifest)
     except OSError as error:
+        cause = known(error.strerror)
         raise HomeError(
-            msg(
-                "Cannot restore {file} into {home}: {cause}.",
-                file=file,
-                home=home,
-                cause=known(error.strerror),
-            )
+            msg("Cannot restore {file} into {home}: {cause}.", file=file, home=home, cause=cause)
         ) from None
     finally:
         lease.release()
     with closing(Components(home)) as components:
         components.settle(progress)
         entries = components.catalog.entries.count_searchable()
+    made = manifest.made
     notes: list[str] = [
-        msg(
-            "The backup is from {made}. What was hidden, removed or revoked since then is back.",
-            made=manifest.made,
-        )
+        msg("The backup is from {made}. What was hidden, removed or revoked since then is back.", made=made)
     ]
     if left_servers:
         notes.append(
@@ -305,8 +246,56 @@ def _delete(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def read_manifest(file: Path) -> Manifest:
+    """Raises for a file that must not be unpacked."""
+    with _opened(file) as zip:
+        with zip.open(_MANIFEST) as packed:
+            manifest = msgspec.json.decode(packed.read(_MAX_MANIFEST_LENGTH), type=Manifest)
+        refuse_newer(msg("The backup {file}", file=file), manifest.format, current_format())
+        if FILE not in manifest.files:
+            raise ValueError(msg("it has no catalog"))
+        for path in map(PurePath, manifest.files):
+            if path.anchor or ".." in path.parts or not path.parts:
+                raise ValueError(msg("{path} would lie outside the home", path=path))
+    return manifest
+
+
+def unpack(file: Path, manifest: Manifest, folder: Path) -> None:
+    """As plain files for their owner alone, whatever the archive says of them. Each has its CRC checked."""
+    with _opened(file) as zip:
+        for name in manifest.files:
+            (target := folder / name).parent.mkdir(parents=True, exist_ok=True)
+            target.touch(mode=0o600)
+            with zip.open(name) as packed, target.open("wb") as plain:
+                shutil.copyfileobj(packed, plain)
+                plain.flush()
+                os.fsync(plain.fileno())
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        opened = file.open("rb")
+    except OSError as error:
+        raise unreadable_file(file, error) from None
+    try:
+        with opened, zipfile.ZipFile(opened) as zip:
+            yield zip
+    except (*_DAMAGE, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # That is a wrong offset.
+            raise
+        cause = said if isinstance(said := message_of(error), Message) else said.strip('".')
+        raise HomeError(
+            msg("{file} is damaged, or is no backup of Xunmi's: {cause}.", file=file, cause=cause)
+        ) from None
+
+
 def move(given: str | os.PathLike[str] | None, changes: Mapping[str, object], progress: Progress) -> Report:
-    """To where the settings say, once `changes` have been made to them."""
+    """To where the settings say, once `changes` have been made to them.
+
+    The settings are saved just before the database commits: from then on the home uses the new catalog or, if
+    that never came to be, asks for another move.
+    """
     started, home = time.monotonic(), find_home(given)
     old, new = load_settings(home), load_settings(home, changes)
     if not changes and new.catalog == new.index == EMBEDDED:
@@ -320,9 +309,8 @@ def move(given: str | os.PathLike[str] | None, changes: Mapping[str, object], pr
         index.stamp()  # Whatever is wrong with it shows before anything changes.
     notes: list[str] = []
     if ("catalog" in changes or not changes) and new.catalog != EMBEDDED and embedded_here:
-        Components(
-            home, replace(old, catalog=EMBEDDED, cluster="")
-        ).close()  # This upgrades an older catalog.
+        # Opening it upgrades an older catalog.
+        Components(home, replace(old, catalog=EMBEDDED, cluster="")).close()
         with alone_with(home) as embedded:
             copied = copy_catalog(embedded, new.catalog, progress, lambda: save_settings(home, changes))
         # Only a move that was killed at its end has both made a copy and saved the settings.
@@ -330,10 +318,8 @@ def move(given: str | os.PathLike[str] | None, changes: Mapping[str, object], pr
             raise HomeError(
                 msg("That database holds an earlier copy of this catalog. Move into an empty one.")
             )
-        (home / FILE).replace(home / LEFT_BEHIND)
-        notes.append(
-            msg("The old catalog is kept as {file}. Delete it once all is well.", file=home / LEFT_BEHIND)
-        )
+        kept = (home / FILE).replace(home / LEFT_BEHIND)
+        notes.append(msg("The old catalog is kept as {file}. Delete it once all is well.", file=kept))
     with closing(Components(home, new)) as components:
         if not components.index_is_sound() and is_held(components.catalog.database.lease(LEASE)):
             raise HomeError(msg("The index is in use."), Advice("stop_commands_and_move"))

@@ -36,12 +36,8 @@ def browse(context: Context, name: str, path: str, order: Order, offset: int, li
         return Folder(name, "/", "/", 0, [])
     # A path may be given from the server's root, as hits show it, or from the start folder.
     for candidate in (path, (start.path.rstrip("/") + path).rstrip("/") or "/"):
-        if folders := [
-            entry
-            for entry in catalog.entries.folders_at(source.id, [candidate])
-            if scope.visibility.allows(entry)
-        ]:
-            ids = [folder.id for folder in folders]
+        folders = catalog.entries.folders_at(source.id, [candidate])
+        if ids := [folder.id for folder in folders if scope.visibility.allows(folder)]:
             total, entries = _children(catalog, scope, ids, order, offset, limit)
             return Folder(name, candidate, start.path, total, [_child(entry, scope) for entry in entries])
     raise NotFound(msg('"{name}" has no folder {path}.', name=name, path=path))
@@ -62,9 +58,8 @@ def _children(
         if len(names) <= MAX_SORTED_BY_SOUND:
             page = sorted((is_file, _sound(name), id) for is_file, name, id in names)[offset : offset + limit]
             entries = {entry.id: entry for entry in catalog.entries.by_id([id for _, _, id in page])}
-            return len(names), [
-                entries[id] for _, _, id in page if id in entries and scope.visibility.allows(entries[id])
-            ]
+            found = (entries[id] for _, _, id in page if id in entries)
+            return len(names), list(filter(scope.visibility.allows, found))
     return catalog.browsing.children(folder_ids, order, offset, limit, scope.visibility)
 
 
@@ -81,13 +76,9 @@ def _by_paths(
     prefix = path.rstrip("/") + "/"
     folders, found = catalog.browsing.paths_in(source.id, prefix, scope.visibility)
     key: Callable[[str], str] = _sound if len(folders) + len(found) <= MAX_SORTED_BY_SOUND else str.lower
+    by_size, by_date = order == "size", order == "date"
     files = (
-        (
-            -((size if order == "size" else modified if order == "date" else 0) or 0),
-            key(name),
-            name or ".",
-            id,
-        )
+        (-((size if by_size else modified if by_date else 0) or 0), key(name), name or ".", id)
         for id, name, size, modified in found
     )
     if not folders and not found and path != "/":

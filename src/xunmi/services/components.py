@@ -127,10 +127,9 @@ def open_index(plugins: Plugins, settings: Settings, catalog: int) -> Index:
     engines = {engine.scheme: engine for _, engine in plugins.collect("xunmi_engines", IndexEngine)[::-1]}
     scheme = settings.index.partition(":")[0]
     if scheme not in engines:
+        known = ", ".join(engines)
         raise UsageError(
-            msg(
-                'There is no index engine "{name}". There is: {known}.', name=scheme, known=", ".join(engines)
-            )
+            msg('There is no index engine "{name}". There is: {known}.', name=scheme, known=known)
         )
     index: Index = engines[scheme].open(settings, plugins.home, catalog)
     return index

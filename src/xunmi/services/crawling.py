@@ -1,4 +1,4 @@
-"""Where a crawl runs, and how many run at once.
+"""Starting crawls, and taking the changes that agents report. `Crawls` says where and when each crawl runs.
 
 A few crawls are enough to keep the machine busy, and more would only take memory. But a crawl that waits for
 its source takes next to nothing, so it does not count, and the next one starts beside it.
@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import partial
 
 from xunmi.catalog.crawl_control import CHANGE_EVENTS
 from xunmi.crawl.context import CrawlRequest
@@ -40,121 +39,6 @@ _SECONDS_BETWEEN_COUNTS, _SECONDS_BETWEEN_STOP_CHECKS = 0.05, 1.0
 _SAME_EVERYWHERE = (Kind.WEB, Kind.FTP)
 
 
-class _Activity:
-    """Stands between a crawl and its workers and progress, to tell whether it is getting anywhere."""
-
-    def __init__(self, workers: Workers, progress: Progress) -> None:
-        self._workers = workers
-        self._progress = progress
-        self._batches: set[object] = set()
-        self._position: tuple[str, int] | None = None
-        self._moved = time.monotonic()
-
-    def is_stalled(self, seconds: float) -> bool:
-        return not self._batches and time.monotonic() - self._moved > seconds
-
-    def progress(self, report: Report) -> None:
-        if (position := (report.stage, report.done)) != self._position:
-            self._position, self._moved = position, time.monotonic()
-        self._progress(report)
-
-    @property
-    def size(self) -> int:
-        return self._workers.size
-
-    def submit(
-        self, function: Callable[[Sequence[In]], Sequence[Out]], items: Sequence[In]
-    ) -> Future[list[Out | Failure]]:
-        self._batches.add(batch := self._workers.submit(function, items))
-        batch.add_done_callback(self._finish)
-        return batch
-
-    def close(self) -> None:
-        """The workers are not this crawl's own."""
-
-    def _finish(self, batch: object) -> None:
-        self._moved = time.monotonic()
-        self._batches.discard(batch)
-
-
-class _Slots:
-    def __init__(
-        self, size: Callable[[], int], seconds_until_stalled: float = _SECONDS_UNTIL_STALLED
-    ) -> None:
-        self._size = size
-        self._seconds_until_stalled = seconds_until_stalled
-        self._running: set[_Activity] = set()
-        self._changed = threading.Condition()
-        # Of hundreds that wait, only the one that holds this keeps counting.
-        self._next_in_line = threading.Lock()
-
-    @contextmanager
-    def slot(self, workers: Workers, crawler: Crawler) -> Iterator[_Activity]:
-        while not self._next_in_line.acquire(timeout=_SECONDS_BETWEEN_STOP_CHECKS):
-            _give_way(crawler)
-        try:
-            while not self._has_room():
-                with self._changed:
-                    self._changed.wait(_SECONDS_BETWEEN_COUNTS)
-                _give_way(crawler)
-            self._running.add(activity := _Activity(workers, crawler.progress))
-        finally:
-            self._next_in_line.release()
-        try:
-            yield activity
-        finally:
-            self._running.remove(activity)
-            with self._changed:
-                self._changed.notify()
-
-    def _has_room(self) -> bool:
-        size, running = self._size(), self._running.copy()
-        working = sum(not each.is_stalled(self._seconds_until_stalled) for each in running)
-        return working < size and len(running) < max(size, MAX_WITH_STALLED)
-
-
-def _give_way(crawler: Crawler) -> None:
-    if crawler.stopped():
-        raise InterruptedError
-
-
-class Crawls:
-    """Servers, other sources and changes each have their own slots, so that none waits behind another."""
-
-    def __init__(self, components: Components) -> None:
-        self._components = components
-        self._servers = _Slots(
-            lambda: max(_CRAWLS_ON_ONE_MACHINE, components.cluster.size if components.cluster else 0),
-            _SECONDS_UNTIL_STALLED_ON_A_CLUSTER if components.settings.cluster else _SECONDS_UNTIL_STALLED,
-        )
-        self._others = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
-        self._changes = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
-
-    def run(self, crawler: Crawler, source: Source, request: CrawlRequest) -> Report | None:
-        """Once there is room: by the like of `crawler`, here or on the cluster."""
-        crawl_context, is_server = self._components.crawl_context, source.kind in _SAME_EVERYWHERE
-        crawler.close()
-        with (self._servers if is_server else self._others).slot(crawl_context.workers, crawler) as activity:
-            if is_server and (cluster := self._components.cluster):
-                from xunmi.services.remote_crawling import crawl_remotely
-
-                return crawl_remotely(
-                    self._components, cluster, source, request, activity.progress, crawler.stopped
-                )
-            with closing(
-                Crawler(replace(crawl_context, workers=activity), activity.progress, crawler.stopped)
-            ) as own:
-                return own.crawl(source, request)
-
-    def run_changes(self, crawler: Crawler, source: Source, request: CrawlRequest) -> Report | None:
-        """By `crawler` itself, which may still have its connections.
-
-        It reports no activity, so changes that take long count as stalled, and hold up no others.
-        """
-        with self._changes.slot(self._components.crawl_context.workers, crawler):
-            return crawler.crawl(source, request)
-
-
 @admin_only
 def crawl(
     context: Context,
@@ -169,10 +53,8 @@ def crawl(
     With `wait`, their background tasks are done by then too.
     """
     components = context.components
-    chosen = {
-        source.id: source
-        for source in map(partial(_source, context), sources or context.catalog.sources.all())
-    }
+    named = [_source(context, each) for each in sources] or context.catalog.sources.all()
+    chosen = {source.id: source for source in named}
     components.disk_space.check()
     for source in chosen.values():
         if accept_removals and source.status.held:
@@ -234,3 +116,115 @@ def report_changes(context: Context, source: Source, changes: Changes) -> None:
     with context.catalog.database.transaction(CHANGE_EVENTS):
         context.catalog.change_events.put(source.id, [None] if changes.everything else changes.folders)
         context.catalog.agents.note(source.id, time.time(), changes.problem)
+
+
+class Crawls:
+    """Servers, other sources and changes each have their own slots, so that none waits behind another."""
+
+    def __init__(self, components: Components) -> None:
+        self._components = components
+        self._servers = _Slots(
+            lambda: max(_CRAWLS_ON_ONE_MACHINE, components.cluster.size if components.cluster else 0),
+            _SECONDS_UNTIL_STALLED_ON_A_CLUSTER if components.settings.cluster else _SECONDS_UNTIL_STALLED,
+        )
+        self._others = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
+        self._changes = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
+
+    def run(self, crawler: Crawler, source: Source, request: CrawlRequest) -> Report | None:
+        """Once there is room: by the like of `crawler`, here or on the cluster."""
+        crawl_context, is_server = self._components.crawl_context, source.kind in _SAME_EVERYWHERE
+        crawler.close()
+        with (self._servers if is_server else self._others).slot(crawl_context.workers, crawler) as activity:
+            progress, stopped = activity.progress, crawler.stopped
+            if is_server and (cluster := self._components.cluster):
+                from xunmi.services.remote_crawling import crawl_remotely
+
+                return crawl_remotely(self._components, cluster, source, request, progress, stopped)
+            with closing(Crawler(replace(crawl_context, workers=activity), progress, stopped)) as own:
+                return own.crawl(source, request)
+
+    def run_changes(self, crawler: Crawler, source: Source, request: CrawlRequest) -> Report | None:
+        """By `crawler` itself, which may still have its connections.
+
+        It reports no activity, so changes that take long count as stalled, and hold up no others.
+        """
+        with self._changes.slot(self._components.crawl_context.workers, crawler):
+            return crawler.crawl(source, request)
+
+
+class _Slots:
+    def __init__(
+        self, size: Callable[[], int], seconds_until_stalled: float = _SECONDS_UNTIL_STALLED
+    ) -> None:
+        self._size = size
+        self._seconds_until_stalled = seconds_until_stalled
+        self._running: set[_Activity] = set()
+        self._changed = threading.Condition()
+        # Of hundreds that wait, only the one that holds this keeps counting.
+        self._next_in_line = threading.Lock()
+
+    @contextmanager
+    def slot(self, workers: Workers, crawler: Crawler) -> Iterator["_Activity"]:
+        while not self._next_in_line.acquire(timeout=_SECONDS_BETWEEN_STOP_CHECKS):
+            _give_way(crawler)
+        try:
+            while not self._has_room():
+                with self._changed:
+                    self._changed.wait(_SECONDS_BETWEEN_COUNTS)
+                _give_way(crawler)
+            self._running.add(activity := _Activity(workers, crawler.progress))
+        finally:
+            self._next_in_line.release()
+        try:
+            yield activity
+        finally:
+            self._running.remove(activity)
+            with self._changed:
+                self._changed.notify()
+
+    def _has_room(self) -> bool:
+        size, running = self._size(), self._running.copy()
+        working = sum(not each.is_stalled(self._seconds_until_stalled) for each in running)
+        return working < size and len(running) < max(size, MAX_WITH_STALLED)
+
+
+def _give_way(crawler: Crawler) -> None:
+    if crawler.stopped():
+        raise InterruptedError
+
+
+class _Activity:
+    """Stands between a crawl and its workers and progress, to tell whether it is getting anywhere."""
+
+    def __init__(self, workers: Workers, progress: Progress) -> None:
+        self._workers = workers
+        self._progress = progress
+        self._batches: set[object] = set()
+        self._position: tuple[str, int] | None = None
+        self._moved = time.monotonic()
+
+    def is_stalled(self, seconds: float) -> bool:
+        return not self._batches and time.monotonic() - self._moved > seconds
+
+    def progress(self, report: Report) -> None:
+        if (position := (report.stage, report.done)) != self._position:
+            self._position, self._moved = position, time.monotonic()
+        self._progress(report)
+
+    @property
+    def size(self) -> int:
+        return self._workers.size
+
+    def submit(
+        self, function: Callable[[Sequence[In]], Sequence[Out]], items: Sequence[In]
+    ) -> Future[list[Out | Failure]]:
+        self._batches.add(batch := self._workers.submit(function, items))
+        batch.add_done_callback(self._finish)
+        return batch
+
+    def close(self) -> None:
+        """The workers are not this crawl's own."""
+
+    def _finish(self, batch: object) -> None:
+        self._moved = time.monotonic()
+        self._batches.discard(batch)

@@ -68,17 +68,11 @@ def examine(context: Context, progress: Progress) -> DoctorReport:
 def _catalog(components: Components) -> Finding:
     components.catalog.database.verify()
     if orphans := remove_orphans(components.catalog.database):
-        return Finding(
-            "catalog",
-            "mended",
-            msg("Rows that belonged to no source or entry: {orphans:,}.", orphans=orphans),
-        )
+        removed = msg("Rows that belonged to no source or entry: {orphans:,}.", orphans=orphans)
+        return Finding("catalog", "mended", removed)
     if is_empty(components.catalog.database):
-        return Finding(
-            "catalog",
-            "ok",
-            msg("It is sound, but empty. Is {home} the home that you mean?", home=components.home),
-        )
+        doubt = msg("It is sound, but empty. Is {home} the home that you mean?", home=components.home)
+        return Finding("catalog", "ok", doubt)
     return Finding("catalog", "ok", msg("It is sound."))
 
 
@@ -116,10 +110,8 @@ def _entries(components: Components, progress: Progress) -> Finding:
     """Indexes again what differs and, if that does not help, everything."""
     counts = _compare(components, progress)
     if not (faults := _faults(counts)):
-        total = counts["compared"]
-        return Finding(
-            "entries", "ok", msg("The index agrees with the catalog on all {total:,}.", total=total)
-        )
+        agreement = msg("The index agrees with the catalog on all {total:,}.", total=counts["compared"])
+        return Finding("entries", "ok", agreement)
     components.settle(progress)
     if not _faults(_compare(components, progress)):
         return Finding("entries", "mended", msg("Indexed again: {faults}.", faults=faults))

@@ -1,9 +1,8 @@
 """Trying a source before it is saved: the real crawl, for a moment, into a catalog that is thrown away."""
 
-import tempfile
 import time
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -41,20 +40,16 @@ class DryRun(Struct, frozen=True):
 
 
 def dry_run(components: Components, typed: ParsedAddress, choices: SourceChanges) -> DryRun:
-    hidden_addresses: dict[bool, list[str]] = {False: [], True: []}
     with ExitStack() as stack:
-        scratch = find_home(
-            Path(stack.enter_context(tempfile.TemporaryDirectory(None, "trial-", components.home)))
-        )
+        scratch = find_home(stack.enter_context(TemporaryDirectory(prefix="trial-", dir=components.home)))
         catalog = stack.enter_context(closing(Catalog(Sqlite(scratch), SecretStore(scratch))))
         workers = stack.enter_context(closing(LocalWorkers(1)))
         if old := find(components.catalog, typed, choices.get("name")):
             fresh = replace(old, id=0, status=Status(), state=CrawlState())
             catalog.sources.save(fresh, components.catalog.sources.secrets(old))
-        for hidden_address in components.catalog.hidden.all(0, _MAX_HIDDEN_ADDRESSES):
-            hidden_addresses[hidden_address.subtree].append(hidden_address.address)
-        for subtree, addresses in hidden_addresses.items():
-            catalog.hidden.add(addresses, subtree=subtree)
+        hidden = components.catalog.hidden.all(0, _MAX_HIDDEN_ADDRESSES)
+        for subtree in (False, True):
+            catalog.hidden.add([each.address for each in hidden if each.subtree == subtree], subtree=subtree)
         source = register(catalog, typed, {**choices, "names_only": True}, COMMAND_LINE)
         started = time.monotonic()
 
@@ -65,11 +60,9 @@ def dry_run(components: Components, typed: ParsedAddress, choices: SourceChanges
             seen = catalog.entries.last_id()
             return seconds > _SECONDS_WITH_AN_ANSWER or seen >= _ENOUGH_ENTRIES
 
-        crawl_context = CrawlContext(
-            components.home, components.settings, catalog, workers, components.plugins
-        )
+        context = CrawlContext(components.home, components.settings, catalog, workers, components.plugins)
         problem, whole = None, False
-        with suppress(InterruptedError), closing(Crawler(crawl_context, unwatched, enough)) as crawler:
+        with suppress(InterruptedError), closing(Crawler(context, unwatched, enough)) as crawler:
             crawler.crawl(source, CrawlRequest())
             problem, whole = catalog.sources.named(source.name).status.problem, True
         entries = [e for page in catalog.entries.pages(source.id) for e in page if e.role != Role.SITEMAP]

@@ -17,11 +17,12 @@ from xunmi.index.follower import Follower
 from xunmi.messages import msg
 from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Entry, State
-from xunmi.model.source import TREES, Kind, Source, Status
+from xunmi.model.source import TREES, Kind
 from xunmi.model.status import HiddenAddress, HideResult
 from xunmi.model.urls import place_of, resolve, without_credentials
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
+from xunmi.services.registration import made_due
 from xunmi.services.tasks import HomeTask
 
 _ALL = 1 << 62
@@ -105,7 +106,7 @@ def unhide(context: Context, address: str) -> None:
             if freed := [entry.id for entry in blanks if not addresses.covers(entry.url)]:
                 with edit(catalog, source) as changes:
                     changes.delete(freed)
-                catalog.sources.save(_due_anew(source))
+                catalog.sources.save(made_due(source))
         context.audit("unhide", url)
 
 
@@ -144,11 +145,6 @@ def _erase(components: Components, follower: Follower, give_way: Callable[[], No
 ERASURE = HomeTask("erase", _erase)
 
 
-def _due_anew(source: Source) -> Source:
-    status = source.status if source.status.login_refused else Status(held=source.status.held)
-    return replace(source, revision=source.revision + 1, status=status)
-
-
 def _entries_under(catalog: Catalog, place: str) -> list[Entry]:
     """At it too. Spellings of an address differ, so each is looked at; a plain word of it spares most."""
     words = re.findall(r"(?<=/)[A-Za-z0-9._-]+(?=/)", folder := f"{place}/")
@@ -166,11 +162,8 @@ def _same_pages(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
     same: list[Entry] = []
     for source_id in {entry.source_id for entry in entries if entry.origin}:
         same += catalog.entries.by_url(source_id, list(originals)).values()
-        same += [
-            e
-            for e in catalog.entries.with_reason(source_id, reasons.ANY_COPY.stored, 0, _ALL)
-            if original(e) in originals
-        ]
+        copies = catalog.entries.with_reason(source_id, reasons.ANY_COPY.stored, 0, _ALL)
+        same += [entry for entry in copies if original(entry) in originals]
     return list({entry.id: entry for entry in same if entry.id not in ids}.values())
 
 
@@ -183,9 +176,5 @@ def _links_to(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
 
 
 def _copies(catalog: Catalog, identities: Set[int], besides: list[Entry]) -> list[Entry]:
-    ids = {entry.id for entry in besides}
-    return [
-        e
-        for e in catalog.entries.with_identities(identities)
-        if e.id not in ids and e.reason != reasons.TAKEN_DOWN.stored
-    ]
+    ids, same = {entry.id for entry in besides}, catalog.entries.with_identities(identities)
+    return [entry for entry in same if entry.id not in ids and entry.reason != reasons.TAKEN_DOWN.stored]

@@ -127,14 +127,12 @@ def csv_records(file: TextIO) -> Iterator[Numbered]:
         except OverflowError:
             yield number, TOO_LONG
         except csv.Error as error:
-            yield (
-                number,
-                msg(
-                    "its quotes are wrong ({error}), which spoils it up to line {number}",
-                    error=error,
-                    number=lines.number,
-                ),
+            problem = msg(
+                "its quotes are wrong ({error}), which spoils it up to line {number}",
+                error=error,
+                number=lines.number,
             )
+            yield number, problem
         else:
             # Files that were joined repeat the header.
             if any(map(str.strip, row)) and _fields(row[url_at : url_at + 1]) != ["url"]:
@@ -148,10 +146,8 @@ def _fields(names: list[str]) -> list[str | None]:
     for name, field in _FIELDS.items():
         if name in plain:
             places.setdefault(field, plain.index(name))
-    fields: list[str | None] = [None] * len(names)
-    for field, at in places.items():
-        fields[at] = field
-    return fields
+    field_at = {at: field for field, at in places.items()}
+    return [field_at.get(at) for at in range(len(names))]
 
 
 def _row_record(fields: list[str | None], row: list[str]) -> Record | str:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 from urllib.parse import unquote, unquote_to_bytes
 
 from msgspec import Struct
@@ -48,6 +49,13 @@ class ParsedAddress(Struct, frozen=True):
     seeds: Path | None = None
     """The seed list that was named instead of an address."""
 
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        return cls(source.kind, source.address, source.user, name=source.name)
+
+    def leads_to(self, source: Source) -> bool:
+        return (source.address, source.user) == (self.address, self.user)
+
     def __repr__(self) -> str:
         return f"ParsedAddress({self.address!r})"
 
@@ -58,7 +66,7 @@ def parse_source(text: str, plugins: Plugins, known: Sequence[Source] = ()) -> P
         raise UsageError(msg("An address cannot hold a NUL."))
     for source in known:
         if text == source.name and source.kind != Kind.IMPORT and not os.path.isdir(text):
-            return ParsedAddress(source.kind, source.address, source.user, name=source.name)
+            return ParsedAddress.of(source)
     match = _URL.fullmatch(text.strip())
     if not match or match[1].lower() == "file":
         return _folder(_path_of(text) if match else text)
@@ -131,11 +139,8 @@ def _folder(text: str) -> ParsedAddress:
             msg('There is no folder "{text}". An address starts with http://, https:// or ftp://', text=text)
         )
     # A file URL can spell any bytes, which a plain path in the catalog could not.
-    return ParsedAddress(Kind.FOLDER, str(path) if _is_text(str(path)) else path.as_uri())
-
-
-def _is_text(text: str) -> bool:
-    return not re.search("[\ud800-\udfff]", text)
+    is_text = not re.search("[\ud800-\udfff]", str(path))
+    return ParsedAddress(Kind.FOLDER, str(path) if is_text else path.as_uri())
 
 
 def find(catalog: Catalog, typed: ParsedAddress, name: str | None) -> Source | None:
@@ -143,10 +148,7 @@ def find(catalog: Catalog, typed: ParsedAddress, name: str | None) -> Source | N
     sources = catalog.sources.all()
     fitting = [source for source in sources if source.name == name]
     if not (name and typed.kind == Kind.RECORDS):
-        fitting += sorted(
-            (source for source in sources if (source.address, source.user) == (typed.address, typed.user)),
-            key=lambda source: source.name != typed.name,
-        )
+        fitting += sorted(filter(typed.leads_to, sources), key=lambda source: source.name != typed.name)
     if typed.seeds:  # An edited seed list may start with another of its addresses.
         fitting += [source for source in sources if typed.address in source.options.seeds]
     return next(iter(fitting), None)
@@ -160,31 +162,16 @@ def register(catalog: Catalog, typed: ParsedAddress, choices: SourceChanges, act
         choices = {**choices, "seeds": typed.seeds}
     with catalog.database.transaction():
         old = find(catalog, typed, choices.get("name"))
-        if old and old.kind == Kind.IMPORT:
-            raise UsageError(
-                msg(
-                    '"{name}" holds imported entries. Choose another name, or remove it first.', name=old.name
-                )
-            )
+        if old:
+            _check_change(catalog, old, typed)
         # Secrets stay with the address and the login that they were given for.
-        same = old if old and (old.address, old.user) == (typed.address, typed.user) else None
-        if old and not same and typed.kind != Kind.RECORDS and (other := find(catalog, typed, None)):
-            raise UsageError(
-                msg(
-                    '{address} is the source "{name}" already, and "{old_name}" is another.',
-                    address=typed.address,
-                    name=other.name,
-                    old_name=old.name,
-                )
-            )
+        same = old if old and typed.leads_to(old) else None
         old_secrets = _stored_secrets(catalog, same)
-        secrets = replace(
-            chosen_secrets(old_secrets, choices), password=_password(typed, choices, old_secrets)
-        )
+        secrets = chosen_secrets(old_secrets, choices)
+        secrets = replace(secrets, password=_password(typed, choices, old_secrets))
         name = check_name(choices.get("name") or (old.name if old else _free_name(catalog, typed)))
-        options = chosen_options(
-            old.options if old and old.kind == typed.kind else Options(), choices, secrets, typed.kind
-        )
+        old_options = old.options if old and old.kind == typed.kind else Options()
+        options = chosen_options(old_options, choices, secrets, typed.kind)
         if not options.query and typed.address.partition(":")[0].partition("+")[0] in DATABASES:
             raise UsageError(
                 msg('A database needs a query, such as: --query "SELECT id, title, body FROM news"')
@@ -196,23 +183,42 @@ def register(catalog: Catalog, typed: ParsedAddress, choices: SourceChanges, act
         # Choosing the audience says who may see what the root's readers of today can read.
         is_chosen = not same or bool(choices.get("audience"))
         source = replace(source, root=root_of(source) if is_chosen else source.root)
-        newly_closed = (source.needs_login and not (same and same.needs_login)) or (
-            not same and why_closed(source)
-        )
-        # Another place is not opened to the Internet just because it takes an open source's name.
-        kept = old.audience if old and (same or old.audience != EVERYONE) else INTRANET
-        audience = ADMINS if newly_closed else kept
-        source = replace(source, audience=check_audience(choices.get("audience") or audience))
+        audience = choices.get("audience") or _default_audience(source, old, is_same_place=bool(same))
+        source = replace(source, audience=check_audience(audience))
         if old:
-            source = _revised(
-                catalog, old, source, new_login=secrets != old_secrets or bool(choices.get("retry_login"))
-            )
+            new_login = secrets != old_secrets or bool(choices.get("retry_login"))
+            source = _revised(catalog, old, source, new_login=new_login)
         if not old or secrets != old_secrets or replace(source, audience=old.audience) != old:
             catalog.audit.note(actor, "source", f"{source.name} ({source.address}): {source.audience}")
         note_audience(catalog, actor, old, source)
         saved = catalog.sources.save(source, secrets)
         catalog.nesting.refresh()
         return saved
+
+
+def _check_change(catalog: Catalog, old: Source, typed: ParsedAddress) -> None:
+    if old.kind == Kind.IMPORT:
+        raise UsageError(
+            msg('"{name}" holds imported entries. Choose another name, or remove it first.', name=old.name)
+        )
+    if not typed.leads_to(old) and typed.kind != Kind.RECORDS and (other := find(catalog, typed, None)):
+        raise UsageError(
+            msg(
+                '{address} is the source "{name}" already, and "{old_name}" is another.',
+                address=typed.address,
+                name=other.name,
+                old_name=old.name,
+            )
+        )
+
+
+def _default_audience(source: Source, old: Source | None, *, is_same_place: bool) -> str:
+    if old and is_same_place:
+        return ADMINS if source.needs_login and not old.needs_login else old.audience
+    if why_closed(source):
+        return ADMINS
+    # Another place is not opened to the Internet just because it takes an open source's name.
+    return old.audience if old and old.audience != EVERYONE else INTRANET
 
 
 def note_audience(catalog: Catalog, actor: Actor, old: Source | None, source: Source) -> None:
@@ -237,11 +243,9 @@ def why_closed(source: Source) -> str | None:
         return msg("needs a password")
     if source.root.real_path and has_windows_permissions(source.root.real_path):
         return msg("has Windows permissions, which are not read")
-    return (
-        None
-        if source.root.acl == OPEN_TO_ALL
-        else msg("is a folder that not everybody on this machine may read")
-    )
+    if source.root.acl != OPEN_TO_ALL:
+        return msg("is a folder that not everybody on this machine may read")
+    return None
 
 
 def has_been_closed(source: Source) -> bool:
@@ -267,9 +271,14 @@ def _revised(catalog: Catalog, old: Source, source: Source, *, new_login: bool) 
     timing = {"every": source.options.every, "quiet_hours": source.options.quiet_hours}
     if not new_login and replace(old.options, **timing) == source.options and old.root == source.root:
         return source
-    still_refused = old.status.login_refused and not new_login
-    status = old.status if still_refused else Status(held=old.status.held)
-    return replace(source, revision=old.revision + 1, status=status)
+    return made_due(source, new_login=new_login)
+
+
+def made_due(source: Source, *, new_login: bool = False) -> Source:
+    """In a new revision, which is crawled at once unless its login is still the one that was refused."""
+    still_refused = source.status.login_refused and not new_login
+    status = source.status if still_refused else Status(held=source.status.held)
+    return replace(source, revision=source.revision + 1, status=status)
 
 
 def _stored_secrets(catalog: Catalog, source: Source | None) -> Secrets:
@@ -296,9 +305,8 @@ def _password(typed: ParsedAddress, choices: SourceChanges, old: Secrets) -> str
 
 def _free_name(catalog: Catalog, typed: ParsedAddress) -> str:
     if typed.kind == Kind.FOLDER:
-        stem = os.path.basename(
-            readable(typed.address) if typed.address.startswith("file:") else typed.address
-        )
+        path = readable(typed.address) if typed.address.startswith("file:") else typed.address
+        stem = os.path.basename(path)
     elif typed.kind == Kind.RECORDS:
         stem = typed.address.partition("?")[0].rstrip("/").rpartition("/")[2]
     else:

@@ -87,7 +87,7 @@ def _crawl_here(
 ) -> tuple[Report | None, dict[str, str]]:
     distributed.secede()  # type: ignore[no-untyped-call]  # The thread that it frees parses what we fetch.
     try:
-        with _shared_parts(worker_context, access) as components:
+        with _shared_components(worker_context, access) as components:
             lease, looked = components.catalog.database.lease(_lease_name(request)), 0.0
 
             def stopped() -> bool:
@@ -107,14 +107,10 @@ def _crawl_here(
             msg("The crawl on the cluster stopped, since our connection to the catalog broke.")
         ) from None
     except HomeError as error:
-        raise type(error)(
-            msg(
-                "On the worker {address}: {cause}",
-                address=distributed.get_worker().address,
-                cause=error.message,
-            ),
-            error.advice,
-        ) from None
+        problem = msg(
+            "On the worker {address}: {cause}", address=distributed.get_worker().address, cause=error.message
+        )
+        raise type(error)(problem, error.advice) from None
 
 
 _open: dict[tuple[WorkerContext, _Access], Components] = {}
@@ -122,14 +118,13 @@ _users: Counter[tuple[WorkerContext, _Access]] = Counter()
 
 
 @contextmanager
-def _shared_parts(worker_context: WorkerContext, access: _Access) -> Iterator[Components]:
+def _shared_components(worker_context: WorkerContext, access: _Access) -> Iterator[Components]:
     """The crawls on one worker share their connections."""
     key = worker_context, access
     with _lock:
         if key not in _open:
-            _open[key] = Components(
-                plugins_from(worker_context).home, access.settings, access.key, access.zone
-            )
+            home = plugins_from(worker_context).home
+            _open[key] = Components(home, access.settings, access.key, access.zone)
         _users[key] += 1
     try:
         yield _open[key]

@@ -30,39 +30,33 @@ class Review(Struct, frozen=True):
 
 
 @admin_only
-def withheld_in(context: Context, source: Source) -> int:
-    return context.catalog.reviews.waiting([source.id], 0, 0)[0]
+def count_waiting(context: Context, source: Source | None) -> int:
+    """In one source, or in all that can be seen from outside."""
+    return context.catalog.reviews.waiting([each.id for each in _reviewed_sources(context, source)], 0, 0)[0]
 
 
 @admin_only
-def waiting(context: Context, source: Source | None, offset: int, limit: int) -> tuple[int, list[Review]]:
-    """How many wait, and a page of them: in one source, or in all that can be seen from outside."""
-    sources = context.catalog.sources.audiences()
-    ids = (
-        [source.id]
-        if source
-        else [id for id, _, _, audience in sources if audience not in (INTRANET, ADMINS)]
-    )
-    total, entries = context.catalog.reviews.waiting(ids, offset, limit)
+def waiting(context: Context, source: Source | None, offset: int, limit: int) -> list[Review]:
+    """A page of the documents that `count_waiting` counts."""
+    ids = [each.id for each in _reviewed_sources(context, source)]
+    _, entries = context.catalog.reviews.waiting(ids, offset, limit)
     texts = context.catalog.entries.texts([entry.id for entry in entries])
-    return total, [_review(entry, unpack_text(texts.get(entry.id))) for entry in entries]
+    return [_review(entry, unpack_text(texts.get(entry.id))) for entry in entries]
 
 
 @admin_only
-def unchecked(
-    context: Context, source: Source | None, offset: int, limit: int
-) -> tuple[int, list[tuple[Entry, str]]]:
-    """How many files were not read whole and wait for a release, and a page of them with their keys."""
+def unchecked(context: Context, source: Source | None, offset: int, limit: int) -> list[tuple[Entry, str]]:
+    """A page of the files that were not read whole and wait for a release, with their keys."""
     catalog, entries = context.catalog, []
-    for each in [source] if source else catalog.sources.all():
-        if each.kind in TREES and (source or each.audience not in (INTRANET, ADMINS)):
+    for each in _reviewed_sources(context, source):
+        if each.kind in TREES:
             found = {reason for _, reason, _ in catalog.entries.census(each.id) if reason}
             unread = [reason for reason in found - {reasons.TO_BE_READ.stored} if leaves_text_unread(reason)]
             entries += catalog.reviews.cut_or_with_reason(each.id, unread)
     keyed = [(entry, unchecked_key(entry)) for entry in entries if not entry.permission_set]
     released = catalog.reviews.released([key for _, key in keyed])
     waiting = [(entry, key) for entry, key in keyed if key not in released]
-    return len(waiting), waiting[offset : offset + limit]
+    return waiting[offset : offset + limit]
 
 
 @admin_only
@@ -76,9 +70,10 @@ def release(context: Context, keys: Mapping[int, str]) -> None:
     catalog = context.catalog
     with catalog.database.transaction():
         entries = catalog.entries.by_id(list(keys))
-        if len(entries) < len(keys) or any(
-            keys[e.id] not in (review_key(e), unchecked_key(e)) for e in entries
-        ):
+        unchanged = [
+            entry for entry in entries if keys[entry.id] in (review_key(entry), unchecked_key(entry))
+        ]
+        if len(unchanged) < len(keys):
             raise UsageError(msg("That document has changed meanwhile. Look at it again."))
         for entry in entries:
             if not catalog.reviews.released([keys[entry.id]]):
@@ -93,6 +88,12 @@ def revoke(context: Context, url: str) -> None:
         if context.catalog.reviews.revoke(url):
             _judge_again(context, url)
             context.audit("revoke-release", url)
+
+
+def _reviewed_sources(context: Context, chosen: Source | None) -> list[Source]:
+    if chosen:
+        return [chosen]
+    return [source for source in context.catalog.sources.all() if source.audience not in (INTRANET, ADMINS)]
 
 
 def _judge_again(context: Context, url: str) -> None:

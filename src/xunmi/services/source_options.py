@@ -24,6 +24,7 @@ _HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([^\x00-\x1f\x7f]*?)\s*", re.ASCII)
 _MAX_CONNECTIONS = 64
 _AS_GIVEN = ("depth", "every", "watch", "names_only", "hidden_files", "old_tls")
 _UNDONE_BY_NOTHING = ("encoding", "connections", "quiet_hours", "max_pages", "query")
+_FOR_WEB_SITES = ("scope", "seeds", "url_filter", "max_pages", "headers", "proxy", "authority")
 _ONLY_FOR = {
     "watch": ((Kind.FOLDER,), msg("folders")),
     "bandwidth": (TREES, msg("FTP servers and folders. Slow a web crawl with --connections")),
@@ -33,10 +34,7 @@ _ONLY_FOR = {
     **dict.fromkeys(
         ("include", "exclude"), ((*TREES, Kind.WEB), msg("paths. Narrow a database's --query instead"))
     ),
-    **dict.fromkeys(
-        ("scope", "seeds", "url_filter", "max_pages", "headers", "proxy", "authority"),
-        ((Kind.WEB,), msg("web sites")),
-    ),
+    **dict.fromkeys(_FOR_WEB_SITES, ((Kind.WEB,), msg("web sites"))),
 }
 
 File = str | os.PathLike[str]
@@ -83,13 +81,10 @@ def check_name(name: str) -> str:
 
 def check_audience(audience: str) -> str:
     names = [normal_name(name) for name in re.split("[,，;；、]", audience)]
-    standard = (EVERYONE, INTRANET, USERS, ADMINS)
     if not all(re.fullmatch(r"[\w.-][\w. -]{0,60}", name) for name in names):
+        standard = ", ".join((EVERYONE, INTRANET, USERS, ADMINS))
         raise UsageError(
-            msg(
-                "--audience is one of {standard}, or names of groups with commas between.",
-                standard=", ".join(standard),
-            )
+            msg("--audience is one of {standard}, or names of groups with commas between.", standard=standard)
         )
     return EVERYONE if EVERYONE in names else ",".join(dict.fromkeys(names))
 
@@ -106,15 +101,20 @@ def chosen_secrets(old: Secrets, choices: SourceChanges) -> Secrets:
         if not (match := _HEADER.fullmatch("Cookie: " + re.sub(r"(?i)^cookie:", "", cookie))):
             raise UsageError(msg('--cookie takes one line, such as "session=1234; lang=zh".'))
         headers["Cookie"] = match[2]
-    proxy = choices.get("proxy")
-    if proxy and not (
-        proxy := resolve(typed := proxy if "://" in proxy else f"http://{proxy}", "/") and typed
-    ):
-        raise UsageError(msg("--proxy takes an address, such as http://proxy.example:3128"))
-    if proxy and not proxy.lower().startswith(("http://", "https://")):
-        raise UsageError(msg("--proxy takes an HTTP proxy, such as http://proxy.example:3128"))
     kept = tuple(sorted((name, value) for name, value in headers.items() if value))
-    return Secrets(old.password, kept, old.proxy if proxy is None else proxy or None)
+    proxy = choices.get("proxy")
+    return Secrets(old.password, kept, old.proxy if proxy is None else _proxy(proxy))
+
+
+def _proxy(typed: str) -> str | None:
+    if not typed:
+        return None
+    address = typed if "://" in typed else f"http://{typed}"
+    if not resolve(address, "/"):
+        raise UsageError(msg("--proxy takes an address, such as http://proxy.example:3128"))
+    if not address.lower().startswith(("http://", "https://")):
+        raise UsageError(msg("--proxy takes an HTTP proxy, such as http://proxy.example:3128"))
+    return address
 
 
 def chosen_options(old: Options, choices: SourceChanges, secrets: Secrets, kind: Kind) -> Options:
@@ -190,10 +190,8 @@ def _check(options: Options, kind: Kind) -> None:
         is_quiet(options.quiet_hours, time.time())
     for key, (kinds, what) in _ONLY_FOR.items():
         if getattr(options, key) and kind not in kinds:
-            option, advice = (
-                known("--" + key.replace("_", "-")),
-                Advice("run_agent") if key == "watch" else None,
-            )
+            option = known("--" + key.replace("_", "-"))
+            advice = Advice("run_agent") if key == "watch" else None
             raise UsageError(msg("{option} is for {what}.", option=option, what=what), advice)
     if min(options.depth or 0, options.bandwidth or 0, options.max_pages or 0) < 0:
         raise UsageError(msg("--depth, --bandwidth and --max-pages cannot be negative."))

@@ -106,11 +106,8 @@ def named(context: Context, name: str) -> Source:
 @admin_only
 def reasons(context: Context, source: Source) -> list[tuple[str, Reason, int]]:
     """Each state and reason with its count: failures first, then the most frequent."""
-    rows = [
-        (state, load(reason), count)
-        for state, reason, count in context.catalog.entries.census(source.id)
-        if reason
-    ]
+    census = context.catalog.entries.census(source.id)
+    rows = [(state, load(reason), count) for state, reason, count in census if reason]
     return sorted(rows, key=lambda row: (row[0] != "failed", -row[2]))
 
 
@@ -137,10 +134,9 @@ def seal(context: Context, typed: ParsedAddress, secrets: dict[str, str]) -> str
     """In a form that a page may carry from the test to the saving."""
     if not secrets:
         return ""
+    plain = msgspec.json.encode([typed.address, typed.user, secrets]).decode()
     with context.catalog.database.transaction():
-        return context.catalog.secret_store.seal(
-            msgspec.json.encode([typed.address, typed.user, secrets]).decode()
-        )
+        return context.catalog.secret_store.seal(plain)
 
 
 @admin_only
@@ -186,8 +182,7 @@ def set_audience(context: Context, source: Source, audience: str, *, confirmed: 
 @admin_only
 def confirm_audience(context: Context, source: Source) -> None:
     """For a folder whose root has been closed since its audience was chosen."""
-    typed = ParsedAddress(source.kind, source.address, source.user, name=source.name)
-    register(context.catalog, typed, {"audience": source.audience}, context.actor)
+    register(context.catalog, ParsedAddress.of(source), {"audience": source.audience}, context.actor)
 
 
 @admin_only
@@ -272,9 +267,8 @@ def _state_of(components: Components, source: Source) -> str:
         return "imported"
     if catalog.sources.is_being_crawled(source.id):
         return "crawling"
-    if components.disk_space.shortage() or (
-        (control := catalog.crawl_control.all().get(source.id)) and control.paused
-    ):
+    control = catalog.crawl_control.all().get(source.id, ControlState())
+    if control.paused or components.disk_space.shortage():
         return "paused"
     if source.status.problem:
         return "failed"

@@ -13,21 +13,12 @@ from xunmi.crawl.web.attachments import role_of
 from xunmi.crawl.web.parsing import normal
 from xunmi.crawl.web.scope import SiteScope
 from xunmi.messages import Advice, msg
-from xunmi.model import reasons
+from xunmi.model import reasons, urls
 from xunmi.model.advice import with_advice
 from xunmi.model.entry import FOLDER, Entry, Role, State
 from xunmi.model.reasons import STAGES, Reason
 from xunmi.model.source import TREES, Kind, Source
 from xunmi.model.units import show_moment
-from xunmi.model.urls import (
-    comparable_path,
-    host_of,
-    origin_of,
-    path_and_name,
-    readable,
-    resolve,
-    without_credentials,
-)
 from xunmi.model.users import ADMINS, is_narrower_audience
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
@@ -63,19 +54,12 @@ class Trace(Struct, frozen=True):
 def trace(context: Context, typed: str) -> Trace:
     """Of several sources that know the address, the one that got furthest speaks."""
     components = context.components
-    typed = without_credentials(typed.strip()).encode(errors="replace").decode()
-    traces = [
-        found
-        for source in components.catalog.sources.all()
-        if (found := _in_source(components, source, typed))
-    ]
-    nowhere = _stopped(
-        Trace(typed, None, False, "unknown"),
-        reasons.NO_SOURCE,
-        STAGES[0],
-        Advice("add_source", {"address": typed}),
-    )
-    best = max(traces, key=lambda each: (each.indexed, len(each.passed)), default=nowhere)
+    typed = urls.without_credentials(typed.strip()).encode(errors="replace").decode()
+    traces = filter(None, (_in_source(components, source, typed) for source in context.catalog.sources.all()))
+    best = max(traces, key=lambda each: (each.indexed, len(each.passed)), default=None)
+    if best is None:
+        advice = Advice("add_source", {"address": typed})
+        return _stopped(Trace(typed, None, False, "unknown"), reasons.NO_SOURCE, STAGES[0], advice)
     if best.source and best.state == "unseen":
         url = best.address if "://" in best.address else Path(os.path.abspath(best.address)).as_uri()
         if components.catalog.hidden.addresses().covers(url):
@@ -85,7 +69,7 @@ def trace(context: Context, typed: str) -> Trace:
 
 def _in_source(components: Components, source: Source, typed: str) -> Trace | None:
     catalog = components.catalog
-    url = (resolve(typed, typed) if "://" in typed else None) or typed
+    url = (urls.resolve(typed, typed) if "://" in typed else None) or typed
     if source.kind in TREES:
         return _in_tree(components, source, typed, url)
     url = normal(components.plugins, url) if source.kind == Kind.WEB and url.startswith("http") else url
@@ -94,8 +78,8 @@ def _in_source(components: Components, source: Source, typed: str) -> Trace | No
     if source.kind != Kind.WEB or not url.startswith("http"):
         return None
     scope = SiteScope(source, source.state.roots, components.plugins)
-    reason = scope.refusal(url, 0, role_of(url, path_and_name(url)[1], ""))
-    if reason == reasons.OUTSIDE and host_of(url) not in map(host_of, scope.starts):
+    reason = scope.refusal(url, 0, role_of(url, urls.path_and_name(url)[1], ""))
+    if reason == reasons.OUTSIDE and urls.host_of(url) not in map(urls.host_of, scope.starts):
         return None
     return _unseen(source, url, reason or _why_unseen(source, reasons.NOT_LINKED))
 
@@ -109,41 +93,39 @@ def _in_tree(components: Components, source: Source, typed: str, url: str) -> Tr
     known = {entry.path: entry for entry in entries.at_paths(source.id, [path, *above])}
     if entry := next(iter(exact), None) or known.get(path) or _look_alike(components.catalog, source, path):
         return _of_entry(components.catalog, source, entry)
-    nearest = next(
-        (known[each] for each in reversed(above) if each in known and known[each].type == FOLDER), None
-    )
+    folders = (known[each] for each in reversed(above) if each in known and known[each].type == FOLDER)
+    nearest = next(folders, None)
     if nearest and (why := nearest.why) and nearest.state != State.PASSED:
         return _unseen(source, typed, why, msg("Its folder {path} was stopped.", path=nearest.path))
-    if source.kind != Kind.FOLDER and not (path + "/").startswith(path_and_name(source.address)[0]):
+    if source.kind != Kind.FOLDER and not (path + "/").startswith(urls.path_and_name(source.address)[0]):
         return _unseen(source, typed, reasons.OUTSIDE)
     own_url = UrlMapper(source).folder_url(os.fsencode(path)).rstrip("/")
-    state, reason = FileFilter(source.options, components.plugins).file(
-        own_url, path, path.rpartition("/")[2], None
-    )
-    return _unseen(
-        source, typed, reason if state == State.SKIPPED else _why_unseen(source, reasons.NOT_LISTED)
-    )
+    rules = FileFilter(source.options, components.plugins)
+    state, reason = rules.file(own_url, path, path.rpartition("/")[2], None)
+    if state != State.SKIPPED:
+        reason = _why_unseen(source, reasons.NOT_LISTED)
+    return _unseen(source, typed, reason)
 
 
 def _look_alike(catalog: Catalog, source: Source, path: str) -> Entry | None:
     """The entry whose path differs only in ways that cannot be seen, such as a blank at the end of a name."""
-    wanted, entry = comparable_path(path) + "/", catalog.browsing.start_folder(source.id)
-    while entry and comparable_path(entry.path) + "/" != wanted:
+    wanted, entry = urls.comparable_path(path) + "/", catalog.browsing.start_folder(source.id)
+    while entry and urls.comparable_path(entry.path) + "/" != wanted:
         children = catalog.entries.in_folders([entry.id])
-        entry = next((each for each in children if wanted.startswith(comparable_path(each.path) + "/")), None)
+        entry = next(
+            (each for each in children if wanted.startswith(urls.comparable_path(each.path) + "/")), None
+        )
     return entry
 
 
 def _path_in(source: Source, typed: str, url: str) -> str | None:
     """The readable path that is meant by an address, a path on this machine, or NAME/PATH."""
     if source.kind != Kind.FOLDER and "://" in typed:
-        return (
-            readable("/" + url.split("/", 3)[-1].strip("/"))
-            if origin_of(url) == origin_of(source.address)
-            else None
-        )
+        is_its_server = urls.origin_of(url) == urls.origin_of(source.address)
+        return urls.readable("/" + url.split("/", 3)[-1].strip("/")) if is_its_server else None
     if source.kind == Kind.FOLDER and ("://" not in typed or typed.startswith("file:")):
-        local = Path(os.path.abspath(readable(url.removeprefix("file://")) if "://" in typed else typed))
+        path = urls.readable(url.removeprefix("file://")) if "://" in typed else typed
+        local = Path(os.path.abspath(path))
         if local.is_relative_to(source.folder):
             return "/" + "/".join(local.relative_to(source.folder).parts)
     name, _, path = typed.partition("/")

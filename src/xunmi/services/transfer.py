@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from xunmi.catalog.records import records_of
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.records import RecordWriter
-from xunmi.errors import UsageError
-from xunmi.messages import known, msg
+from xunmi.errors import UsageError, unreadable_file
+from xunmi.messages import msg
 from xunmi.model.content import Details, Record
 from xunmi.model.decoding import SAMPLE_BYTES, text_lines
 from xunmi.model.source import Kind, Source
@@ -19,7 +19,7 @@ from xunmi.model.status import Progress, Report
 from xunmi.model.units import show_moment
 from xunmi.model.users import EVERYONE, INTRANET, is_narrower_audience
 from xunmi.services import Context, admin_only
-from xunmi.services.record_files import json_records
+from xunmi.services.record_files import csv_records, json_records
 from xunmi.services.registration import note_audience
 from xunmi.services.source_options import check_audience, check_name
 
@@ -36,30 +36,6 @@ _JSON = (".jsonl", ".ndjson", ".json")
 
 # Few, since each may have two million characters.
 _AT_ONCE = 100
-
-
-def checked(record: Record) -> Record:
-    """Raises ValueError, with a clause, for a record that could be stored but not indexed or shown."""
-    if record.anchors and sum(map(len, record.anchors)) + len(record.anchors) > MAX_DETAIL_LENGTH:
-        raise ValueError(msg('"anchors" has more than {most:,} characters', most=MAX_DETAIL_LENGTH))
-    if record.linked_from and not record.linked_from.isprintable():
-        raise ValueError(msg('"linked_from" is not an address'))
-    if record.details:
-        record.details = _details(record.details, len(record.text or ""))
-    return record
-
-
-def _details(details: Details, length: int) -> Details:
-    texts = (details.description, details.language, details.canonical, details.identity_digest)
-    if any(len(text) > MAX_DETAIL_LENGTH for text in texts if text):
-        raise ValueError(msg('a text in "details" has more than {most:,} characters', most=MAX_DETAIL_LENGTH))
-    if not 0 <= (details.seconds or 0) <= _MAX_RECORDING:
-        raise ValueError(msg('"seconds" is not the length of a recording'))
-    if (details.own_length or 0) < 0 or any(a > b for a, b in pairwise((0, *details.page_starts))):
-        raise ValueError(msg('"own_length" and "page_starts" are offsets in the text, in rising order'))
-    if show_moment(details.published or 0) is None:
-        raise ValueError(msg('"published" is not a number of seconds since 1970'))
-    return replace(details, own_length=details.own_length and min(details.own_length, length))
 
 
 @admin_only
@@ -85,12 +61,7 @@ class _Import:
     """Without a `name`, a record goes to the source that it names, or to one named after the file."""
 
     def __init__(
-        self,
-        context: Context,
-        file: Path,
-        name: str | None,
-        audience: str | None,
-        progress: Progress,
+        self, context: Context, file: Path, name: str | None, audience: str | None, progress: Progress
     ) -> None:
         self._context = context
         self._file = file
@@ -106,25 +77,16 @@ class _Import:
         try:
             file = open(self._file, "rb", SAMPLE_BYTES)  # noqa: SIM115
         except OSError as error:
-            raise UsageError(
-                msg("Cannot read {file}: {cause}.", file=self._file, cause=known(error.strerror))
-            ) from None
+            raise unreadable_file(self._file, error) from None
         with text_lines(file) as lines:  # type: ignore[arg-type]
             suffix, opening = self._file.suffix.lower(), file.peek(100)[:100]  # type: ignore[attr-defined]
-            records = json_records
-            if suffix in _TABLES or (suffix not in _JSON and b"{" not in opening):
-                from xunmi.services.record_files import csv_records as records
-            for number, record in records(lines):
+            is_table = suffix in _TABLES or (suffix not in _JSON and b"{" not in opening)
+            for number, record in csv_records(lines) if is_table else json_records(lines):
                 report.done += 1
                 try:
                     self._put(record)
                 except ValueError as error:
-                    report.failed += 1
-                    if len(report.notes) < MAX_NOTES:
-                        note = msg("line {number}: {error}", number=number, error=error)
-                        report.notes.append(
-                            note if len(note) <= _MAX_NOTE_LENGTH else note[:_MAX_NOTE_LENGTH]
-                        )
+                    self._refuse(number, error)
         for source, writer in self._writers.values():
             writer.flush()
             report.entries += (count := catalog.entries.count_searchable(source.id))
@@ -134,6 +96,12 @@ class _Import:
         if report.failed and report.failed == report.done:
             report.problem = msg("No line of {file} could be imported.", file=self._file)
         return report
+
+    def _refuse(self, number: int, error: ValueError) -> None:
+        self._report.failed += 1
+        if len(self._report.notes) < MAX_NOTES:
+            note = msg("line {number}: {error}", number=number, error=error)
+            self._report.notes.append(note if len(note) <= _MAX_NOTE_LENGTH else note[:_MAX_NOTE_LENGTH])
 
     def _put(self, record: Record | str) -> None:
         if isinstance(record, str):
@@ -151,25 +119,19 @@ class _Import:
                 if self._name or not record.audience:
                     raise
                 raise ValueError(error.at_terminal()) from None  # The line is at fault, and not the call.
-            self._writers[name] = (
-                source,
-                RecordWriter(
-                    CrawlRun(self._context.components.crawl_context, source, self._report, self._progress)
-                ),
-            )
+            run = CrawlRun(self._context.components.crawl_context, source, self._report, self._progress)
+            self._writers[name] = source, RecordWriter(run)
         source, writer = self._writers[name]
         if record.audience and not self._audience and is_narrower_audience(record.audience, source.audience):
             record.owner_only = True  # What was closed where it came from must not open by being moved.
-        writer.put(checked(record))
+        writer.put(_checked(record))
 
     def _source(self, name: str, exported_for: str | None) -> Source:
         sources = self._context.catalog.sources
         with self._context.catalog.database.transaction():
             # A file alone never opens anything to the Internet.
-            audience = INTRANET if exported_for in (None, EVERYONE) else exported_for
-            fresh = Source(
-                0, check_name(name), Kind.IMPORT, "", audience=check_audience(audience or INTRANET)
-            )
+            audience = exported_for if exported_for and exported_for != EVERYONE else INTRANET
+            fresh = Source(0, check_name(name), Kind.IMPORT, "", audience=check_audience(audience))
             old = next((each for each in sources.all() if each.name == name), None)
             source = old or fresh
             if source.kind != Kind.IMPORT:
@@ -178,9 +140,7 @@ class _Import:
                 )
             address = self._file.name.encode(errors="replace").decode()
             source = replace(source, address=address, audience=self._audience or source.audience)
-            self._context.catalog.audit.note(
-                self._context.actor, "import", f"{name} ({address}): {source.audience}"
-            )
+            self._context.audit("import", f"{name} ({address}): {source.audience}")
             note_audience(self._context.catalog, self._context.actor, old, source)
             return sources.save(source)
 
@@ -195,3 +155,27 @@ def export(context: Context, name: str | None) -> Iterator[Record]:
             record.id = None
             yield record
         after = ids[-1]
+
+
+def _checked(record: Record) -> Record:
+    """Raises ValueError, with a clause, for a record that could be stored but not indexed or shown."""
+    if record.anchors and sum(map(len, record.anchors)) + len(record.anchors) > MAX_DETAIL_LENGTH:
+        raise ValueError(msg('"anchors" has more than {most:,} characters', most=MAX_DETAIL_LENGTH))
+    if record.linked_from and not record.linked_from.isprintable():
+        raise ValueError(msg('"linked_from" is not an address'))
+    if record.details:
+        record.details = _details(record.details, len(record.text or ""))
+    return record
+
+
+def _details(details: Details, length: int) -> Details:
+    texts = (details.description, details.language, details.canonical, details.identity_digest)
+    if any(len(text) > MAX_DETAIL_LENGTH for text in texts if text):
+        raise ValueError(msg('a text in "details" has more than {most:,} characters', most=MAX_DETAIL_LENGTH))
+    if not 0 <= (details.seconds or 0) <= _MAX_RECORDING:
+        raise ValueError(msg('"seconds" is not the length of a recording'))
+    if (details.own_length or 0) < 0 or any(a > b for a, b in pairwise((0, *details.page_starts))):
+        raise ValueError(msg('"own_length" and "page_starts" are offsets in the text, in rising order'))
+    if show_moment(details.published or 0) is None:
+        raise ValueError(msg('"published" is not a number of seconds since 1970'))
+    return replace(details, own_length=details.own_length and min(details.own_length, length))

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from xunmi.auth import users
-from xunmi.auth.users import UnknownGroup, checked, groups_of_one, groups_without_members
 from xunmi.errors import UsageError
 from xunmi.messages import msg
 from xunmi.model.decoding import find_header
@@ -23,44 +22,6 @@ _COLUMNS = {
     "password": "password 密码 初始密码 口令",
     "groups": "groups group 用户组 组 分组 群组",
 }
-
-
-def read_users(text: str) -> list[UserChanges]:
-    """Raises UsageError, with the line, for the first row that is wrong. Unknown columns are left out."""
-    file = io.StringIO(text, newline=None)
-    if not (header := find_header(file, lambda names: len(found := _columns(names)) * ("name" in found))):
-        raise UsageError(
-            msg('The file has no column named "name". It may also have "password" and "groups".')
-        )
-    columns, rows = _columns(header.names), header.rows(file)
-    people: dict[str, UserChanges] = {}
-    try:
-        for row in rows:
-            if any(map(str.strip, row)) and _columns(row) != columns:
-                person = _person(row, columns, len(header.names))
-                if people.setdefault(person.name, person) != person:
-                    raise UsageError(msg('"{name}" is listed twice.', name=person.name))
-    except (UsageError, csv.Error) as error:
-        raise UsageError(msg("Line {line}: {error}", line=header.line + rows.line_num, error=error)) from None
-    return list(people.values())
-
-
-def _person(row: list[str], columns: dict[str, int], width: int) -> UserChanges:
-    if any(map(str.strip, row[width:])):
-        raise UsageError(msg("It has more cells than the header. Put a cell with several groups in quotes."))
-    cells = {field: row[at].strip() if at < len(row) else "" for field, at in columns.items()}
-    # A row that stops short of the column says nothing about the groups. An empty cell means none.
-    groups = (cells["groups"],) if columns.get("groups", len(row)) < len(row) else None
-    return checked(UserChanges(cells["name"], cells.get("password") or None, groups))
-
-
-def _columns(header: list[str]) -> dict[str, int]:
-    names = ["".join(filter(str.isalnum, unicodedata.normalize("NFKC", cell).lower())) for cell in header]
-    return {
-        field: names.index(found)
-        for field, known in _COLUMNS.items()
-        if (found := next((name for name in known.split() if name in names), None))
-    }
 
 
 class Users:
@@ -97,30 +58,73 @@ class Users:
         ]
         return users.save_users(self._catalog, people, self._context.actor)
 
-    def unknown_groups(self, groups: Iterable[str]) -> list[UnknownGroup]:
+    def unknown_groups(self, groups: Iterable[str]) -> list[users.UnknownGroup]:
         """Those of the groups that only one user is in and that no source is for."""
-        return groups_of_one(self._catalog, groups)
+        return users.groups_of_one(self._catalog, groups)
 
-    def groups_without_members(self, audience: str) -> list[UnknownGroup]:
-        return groups_without_members(self._catalog, check_audience(audience))
+    def groups_without_members(self, audience: str) -> list[users.UnknownGroup]:
+        return users.groups_without_members(self._catalog, check_audience(audience))
 
     def set_groups(self, name: str, groups: tuple[str, ...]) -> User:
-        name = users.user_named(self._catalog, name).name
+        name = self.named(name).name
         users.save_users(self._catalog, [UserChanges(name, None, groups)], self._context.actor)
-        return users.user_named(self._catalog, name)
+        return self.named(name)
 
     def reset_password(self, name: str, password: str | None = None) -> SavedUser:
-        """Also ends the user's sessions and tokens."""
-        return users.reset_password(self._catalog, name, password, self._context.actor)
+        """Without a `password`, one is made up. Also ends the user's sessions and tokens."""
+        user, made_up = self.named(name), users.random_password() if password is None else None
+        users.save_users(self._catalog, [UserChanges(user.name, made_up or password)], self._context.actor)
+        return SavedUser(user.name, False, made_up, user.groups)
 
     def remove(self, name: str) -> None:
-        users.remove_user(self._catalog, name, self._context.actor)
+        with self._catalog.database.transaction():
+            user = self.named(name)
+            self._catalog.accounts.remove(user.id)
+            users.keep_an_administrator(self._catalog, user.is_admin)
+            self._context.audit("remove-user", user.name)
 
     def token(self, name: str, label: str = "") -> str:
-        user = users.user_named(self._catalog, name)
-        return issue_token(self._context, user, label)
+        return issue_token(self._context, self.named(name), label)
 
 
 @admin_only
 def manage(context: Context) -> Users:
     return Users(context)
+
+
+def read_users(text: str) -> list[UserChanges]:
+    """Raises UsageError, with the line, for the first row that is wrong. Unknown columns are left out."""
+    file = io.StringIO(text, newline=None)
+    if not (header := find_header(file, lambda names: len(found := _columns(names)) * ("name" in found))):
+        raise UsageError(
+            msg('The file has no column named "name". It may also have "password" and "groups".')
+        )
+    columns, rows = _columns(header.names), header.rows(file)
+    people: dict[str, UserChanges] = {}
+    try:
+        for row in rows:
+            if any(map(str.strip, row)) and _columns(row) != columns:
+                person = _person(row, columns, len(header.names))
+                if people.setdefault(person.name, person) != person:
+                    raise UsageError(msg('"{name}" is listed twice.', name=person.name))
+    except (UsageError, csv.Error) as error:
+        raise UsageError(msg("Line {line}: {error}", line=header.line + rows.line_num, error=error)) from None
+    return list(people.values())
+
+
+def _person(row: list[str], columns: dict[str, int], width: int) -> UserChanges:
+    if any(map(str.strip, row[width:])):
+        raise UsageError(msg("It has more cells than the header. Put a cell with several groups in quotes."))
+    cells = {field: row[at].strip() if at < len(row) else "" for field, at in columns.items()}
+    # A row that stops short of the column says nothing about the groups. An empty cell means none.
+    groups = (cells["groups"],) if columns.get("groups", len(row)) < len(row) else None
+    return users.checked(UserChanges(cells["name"], cells.get("password") or None, groups))
+
+
+def _columns(header: list[str]) -> dict[str, int]:
+    names = ["".join(filter(str.isalnum, unicodedata.normalize("NFKC", cell).lower())) for cell in header]
+    return {
+        field: names.index(found)
+        for field, known in _COLUMNS.items()
+        if (found := next((name for name in known.split() if name in names), None))
+    }

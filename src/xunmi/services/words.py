@@ -30,26 +30,25 @@ def listed(context: Context, kind: WordList) -> tuple[str, ...]:
 
 @admin_only
 def change(context: Context, kind: WordList, add: Sequence[str], remove: Sequence[str]) -> None:
-    _apply(context.components, kind, add, remove)
+    """Queries use the change at once."""
+    if kind == "synonyms":
+        doomed = _groups_to_remove(listed(context, kind), remove)
+        context.catalog.words.change(kind, [", ".join(_group(line)) for line in _meaningful(add)], doomed)
+    else:
+        _change_dictionary(context.components, add, remove)
     context.audit("words", " ".join([*add, *(f"−{line}" for line in remove)]))
 
 
-def _apply(components: Components, kind: WordList, add: Iterable[str], remove: Iterable[str]) -> None:
-    """Queries use the change at once. Entries that hold a changed word are queued to be cut anew."""
+def _change_dictionary(components: Components, add: Iterable[str], remove: Iterable[str]) -> None:
+    """Entries that hold a changed word are queued to be cut anew."""
     catalog = components.catalog
-    lines = catalog.words.lines(kind)
-    if kind == "synonyms":
-        doomed = _groups_to_remove(lines, remove)
-        catalog.words.change(kind, [", ".join(_group(line)) for line in _meaningful(add)], doomed)
-        return
-    added, removed = (
-        {word for line in _meaningful(add) for word in _words(line)} - set(lines),
-        set(remove) & set(lines),
-    )
+    known = set(catalog.words.lines("dictionary"))
+    added = {word for line in _meaningful(add) for word in _words(line)} - known
+    removed = set(remove) & known
     changed = added | removed
     ids: list[int] | None = None
     with catalog.database.transaction():
-        catalog.words.change(kind, sorted(added), sorted(removed))
+        catalog.words.change("dictionary", sorted(added), sorted(removed))
         if len(changed) <= _MAX_WORDS and not catalog.queue.last():
             holders = any_of([plan for word in changed for plan in in_streams(fold(word))])
             matches = components.index.reader().search(holders, _MAX_ENTRIES, sort=None)
@@ -76,7 +75,8 @@ def _groups_to_remove(lines: Sequence[str], remove: Iterable[str]) -> list[str]:
             fitting = holding or [group for group in groups if _pieces(group) == _pieces(words)]
         if len(fitting) != 1:
             related = fitting or [group for group in groups if group & (words | _pieces(words))]
-            raise _no_single_group(typed, [groups[group][0] for group in related], ambiguous=bool(fitting))
+            named = [groups[group][0] for group in related]
+            raise UsageError(_why_not_removed(typed, named, ambiguous=bool(fitting)))
         doomed += groups[fitting[0]]
     return doomed
 
@@ -89,34 +89,23 @@ def _pieces(words: frozenset[str]) -> set[str]:
     return {piece for word in words for piece in word.split()}
 
 
-def _no_single_group(typed: str, related: list[str], *, ambiguous: bool) -> UsageError:
-    typed = typed.strip()[:100]
+def _why_not_removed(typed: str, related: list[str], *, ambiguous: bool) -> str:
     named = "; ".join(related[:_MAX_GROUPS_NAMED]) + "; …" * (len(related) > _MAX_GROUPS_NAMED)
+    facts = {"typed": typed.strip()[:100], "named": named}
     if ambiguous:
-        return UsageError(
-            msg(
-                '"{typed}" is in several groups, so nothing was removed. Name one in full: {named}',
-                typed=typed,
-                named=named,
-            )
+        return msg(
+            '"{typed}" is in several groups, so nothing was removed. Name one in full: {named}', **facts
         )
     if related:
-        return UsageError(
-            msg(
-                'There is no group "{typed}", so nothing was removed. These share a word: {named}',
-                typed=typed,
-                named=named,
-            )
+        return msg(
+            'There is no group "{typed}", so nothing was removed. These share a word: {named}', **facts
         )
-    return UsageError(msg('There is no group "{typed}", so nothing was removed.', typed=typed))
+    return msg('There is no group "{typed}", so nothing was removed.', **facts)
 
 
 def _meaningful(lines: Iterable[str]) -> list[str]:
-    return [
-        line.strip()
-        for line in lines
-        if line.strip(" \t\u3000,，、;；") and not line.lstrip().startswith("#")
-    ]
+    filled = (line.strip() for line in lines if line.strip(" \t\u3000,，、;；"))
+    return [line for line in filled if not line.startswith("#")]
 
 
 def _words(line: str) -> list[str]:

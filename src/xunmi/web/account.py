@@ -8,11 +8,9 @@ from starlette.responses import Response
 from xunmi.errors import UsageError
 from xunmi.messages import msg
 from xunmi.services import accounts
-from xunmi.web.forms import SESSION_COOKIE, Attempt, Form, form_of, go_to, set_cookie
-from xunmi.web.middleware import context_of, visitor_of
-from xunmi.web.parameters import number, parameters_of
+from xunmi.web.forms import SESSION_COOKIE, Attempt, Form, form_of, go_to, only_once, set_cookie
+from xunmi.web.parameters import context_of, number, parameters_of, visitor_of
 from xunmi.web.rendering import render
-from xunmi.web.repeats import only_once
 
 _A_PAGE_OF_OURS = re.compile(r"(?:[a-z]+(?:/[a-z0-9]*)?)?(?:\?.*)?")
 
@@ -68,10 +66,5 @@ def account(request: Request) -> Response:
         if form["revoke"]:
             accounts.revoke_token(context, visitor.user, number(form, "revoke", 0))
             return go_to("account")
-    return render(
-        request,
-        "account.html",
-        mistake=attempt.mistake,
-        tokens=accounts.tokens(context, visitor.user),
-        issued=issued,
-    )
+    tokens = accounts.tokens(context, visitor.user)
+    return render(request, "account.html", mistake=attempt.mistake, tokens=tokens, issued=issued)

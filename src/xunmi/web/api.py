@@ -15,9 +15,9 @@ from xunmi.services import browsing, crawling
 from xunmi.services import search as searching
 from xunmi.services.search import Request as SearchRequest
 from xunmi.web import feeds
-from xunmi.web.middleware import context_of
 from xunmi.web.parameters import (
     Parameters,
+    context_of,
     flag,
     headers_for,
     number,

@@ -15,8 +15,7 @@ from starlette.types import Receive, Scope, Send
 from xunmi.errors import SourceError
 from xunmi.openfiles import open_file_limit
 from xunmi.services.downloads import Download
-from xunmi.web.middleware import context_of
-from xunmi.web.parameters import entry_id
+from xunmi.web.parameters import context_of, entry_id
 
 _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})", re.ASCII | re.IGNORECASE)
 _UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f/\\"]')
@@ -43,7 +42,6 @@ class _Attachment(StreamingResponse):
 
 
 async def download(request: Request) -> Response:
-
     opened = await run_sync(Download, context_of(request), entry_id(request), limiter=_OPENING)
     try:
         response = await _respond(request, opened)

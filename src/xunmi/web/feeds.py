@@ -1,7 +1,7 @@
 """What other programs read: results as RSS, the OpenSearch description, robots.txt and the metrics."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from email.utils import format_datetime
 from itertools import accumulate
@@ -11,10 +11,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from xunmi.model.results import Hit, Results
+from xunmi.model.source import Source
 from xunmi.model.status import LATENCY_BOUNDS
 from xunmi.services import appearance, search, statistics
-from xunmi.web.middleware import context_of
-from xunmi.web.parameters import Parameters, base_of, link
+from xunmi.web.parameters import Parameters, base_of, context_of, link
 from xunmi.web.rendering import is_followable, site_name
 
 RSS = "application/rss+xml"
@@ -63,13 +63,8 @@ def description(request: Request) -> Response:
     base, name = base_of(request), site_name(request)
     root = Element("OpenSearchDescription", xmlns=_OPENSEARCH)
     _add(root, {"ShortName": name[:_MAX_SHORT_NAME_LENGTH], "Description": name, "InputEncoding": "UTF-8"})
-    _add(
-        root,
-        {
-            "Image": base
-            + ("logo" if appearance.current(context_of(request)).logo_type else "static/logo.svg")
-        },
-    )
+    logo = "logo" if appearance.current(context_of(request)).logo_type else "static/logo.svg"
+    _add(root, {"Image": base + logo})
     for media_type, template in (
         ("text/html", "?q={searchTerms}"),
         (RSS, "api/search?q={searchTerms}&format=rss"),
@@ -100,25 +95,18 @@ def metrics(request: Request) -> Response:
     ]
     # A source's name holds no quote, backslash or line break, so it needs no escaping.
     sources = {f'{{source="{source.name}"}}': source for source in search.visible_sources(context)}
+    backlog = [("", search.backlog(context))]
     lines = [
         *_family("search_seconds", "histogram", "How long searches took.", times),
-        *_family(
-            "index_backlog", "gauge", "Changes that wait to be indexed.", [("", search.backlog(context))]
-        ),
+        *_family("index_backlog", "gauge", "Changes that wait to be indexed.", backlog),
     ]
-    for name, meaning, values in (
-        ("entries", "Entries that can be found.", [entries.get(s.name, 0) for s in sources.values()]),
-        (
-            "failing",
-            "1 if the last crawl could not read it.",
-            [int(bool(s.status.problem)) for s in sources.values()],
-        ),
-        ("held_removals", "Removals that wait for consent.", [s.status.held for s in sources.values()]),
-        (
-            "crawled_timestamp_seconds",
-            "When the last crawl ended.",
-            [s.status.crawled or 0 for s in sources.values()],
-        ),
-    ):
-        lines += _family(f"source_{name}", "gauge", meaning, zip(sources, values, strict=True))
+
+    def gauge(name: str, meaning: str, value: Callable[[Source], float]) -> None:
+        samples = [(label, value(source)) for label, source in sources.items()]
+        lines.extend(_family(f"source_{name}", "gauge", meaning, samples))
+
+    gauge("entries", "Entries that can be found.", lambda s: entries.get(s.name, 0))
+    gauge("failing", "1 if the last crawl could not read it.", lambda s: int(bool(s.status.problem)))
+    gauge("held_removals", "Removals that wait for consent.", lambda s: s.status.held)
+    gauge("crawled_timestamp_seconds", "When the last crawl ended.", lambda s: s.status.crawled or 0)
     return Response("".join(lines), media_type="text/plain; version=0.0.4")

@@ -1,27 +1,41 @@
-"""Forms that change something. Each carries a proof that it came from a page of ours."""
+"""Forms that change something: reading them, and guarding against forged, stale and repeated ones.
 
+Each carries a proof that it came from a page of ours.
+"""
+
+import base64
 import hashlib
 import hmac
 import secrets
-from types import TracebackType
+import time
+from collections.abc import Callable
+from functools import wraps
 from typing import Self
 
 import msgspec
+from cryptography.fernet import Fernet, InvalidToken
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
 from xunmi.auth import Visitor
-from xunmi.errors import Forbidden, UsageError
+from xunmi.errors import Forbidden, Throttled, UsageError
 from xunmi.messages import msg
-from xunmi.web.parameters import is_secure, link
+from xunmi.services import accounts
+from xunmi.web.parameters import context_of, is_secure, link, visitor_of
 
 SESSION_COOKIE = "xunmi_session"
 # Stands in for the session on the forms that begin one.
 FORM_COOKIE = "xunmi_form"
 _MAX_BYTES, _MAX_BYTES_FROM_ADMINISTRATORS = 16 << 10, 4 << 20
 _NONCE_LENGTH = 16
+# No session lasts longer, and a form is good for one session.
+_SECONDS_TO_REMEMBER = 86_400
+_SECONDS_TO_REPEAT_THE_ANSWER = 60
+_SECONDS_TO_WAIT = 120
+_Kept = tuple[int, list[tuple[bytes, bytes]], bytes]
+Endpoint = Callable[[Request], Response]
 
 CHANGED_MEANWHILE = msg("Somebody has changed this meanwhile, so nothing was saved. Here is how it is now.")
 
@@ -48,9 +62,7 @@ class Attempt:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> bool:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         self.mistake = error if isinstance(error, UsageError) else None
         return self.mistake is not None
 
@@ -110,3 +122,54 @@ def set_cookie(request: Request, response: Response, name: str, value: str) -> N
 
 def go_to(route: str, **parameters: object) -> Response:
     return RedirectResponse(link(route, **parameters), 303)
+
+
+def only_once(endpoint: Endpoint) -> Endpoint:
+    """For a route of signed-in users: a form that is sent again, as by a reload, is not carried out again.
+
+    A browser shows only the answer to the last click, and that may have to hold a new password. So the first
+    answer is kept for a moment, encrypted with a key that only the same form in the same session gives.
+    A form that is refused, or only tried, may be sent again.
+    """
+
+    @wraps(endpoint)
+    def guarded(request: Request) -> Response:
+        if not (form := form_of(request)) or form["do"] == "test":
+            return endpoint(request)
+        path, query = request.scope["path"], request.scope["query_string"]
+        sent = visitor_of(request).session, path, query, {**form}, form.files
+        hashed = hashlib.sha512(msgspec.msgpack.encode(sent)).digest()
+        digest, cipher = hashed[:32].hex(), Fernet(base64.urlsafe_b64encode(hashed[32:]))
+        submissions, deadline = accounts.submissions(context_of(request)), time.monotonic() + _SECONDS_TO_WAIT
+        while not submissions.claim(digest, _SECONDS_TO_REMEMBER):
+            if answer := submissions.answer(digest):
+                return _repeated(request, cipher, answer)
+            if time.monotonic() > deadline:
+                raise Throttled(msg("This form has been sent already. Load its page again."))
+            time.sleep(0.1)
+        try:
+            response = endpoint(request)
+        except BaseException:
+            submissions.give_up(digest)
+            raise
+        if response.status_code >= 400:
+            submissions.give_up(digest)
+        else:
+            kept: _Kept = response.status_code, response.raw_headers, bytes(response.body)
+            submissions.finish(digest, cipher.encrypt(msgspec.msgpack.encode(kept)).decode())
+        return response
+
+    return guarded
+
+
+def _repeated(request: Request, cipher: Fernet, answer: str) -> Response:
+    try:
+        kept = cipher.decrypt(answer, _SECONDS_TO_REPEAT_THE_ANSWER)
+    except InvalidToken:  # It is too old to show a password again.
+        page = request.scope["path"].rpartition("/")[2]
+        query = request.scope["query_string"].decode("latin-1")
+        return RedirectResponse(f"./{page}?{query}", 303)
+    status, headers, body = msgspec.msgpack.decode(kept, type=_Kept)
+    response = Response(body, status)
+    response.raw_headers = headers
+    return response

@@ -1,28 +1,24 @@
-"""The access middleware: the one place where a request gets its actor and its route, and a response its
-protective headers.
-"""
+"""The one place where a request gets its actor and its route, and a response its protective headers."""
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from inspect import iscoroutinefunction
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlencode
 
 from msgspec import Struct
-from msgspec.structs import replace
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request, cookie_parser
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
-from xunmi.auth import Listener, Visitor
+from xunmi.auth import Listener
 from xunmi.engine import Engine
 from xunmi.errors import Forbidden, NotFound, Throttled, UnknownToken, XunmiError
 from xunmi.messages import msg
-from xunmi.model.users import Viewer
-from xunmi.services import Context
 from xunmi.settings import is_loopback
 from xunmi.web.forms import SESSION_COOKIE, read_form
+from xunmi.web.parameters import visitor_of
 
 _POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 _HEADERS = [
@@ -96,16 +92,13 @@ class AccessMiddleware:
         try:
             rule = self._identify(scope, headers)
             open_to_all = rule.access is Access.ANYONE and scope["method"] == "GET"
-            response = (not open_to_all and await self._admit(request, rule)) or await self._run(
-                request, rule
-            )
+            instead = None if open_to_all else await self._admit(request, rule)
+            response = instead or await self._run(request, rule)
         except XunmiError as error:
             response = self._refuse(request, error)
         # What a user saw must not outlast their session in a shared computer's cache.
-        added = [
-            *_HEADERS,
-            _UNSTORED if scope["visitor"].user and "/static/" not in scope["path"] else _FRESH,
-        ]
+        is_personal = scope["visitor"].user and "/static/" not in scope["path"]
+        added = [*_HEADERS, _UNSTORED if is_personal else _FRESH]
         if not stranger.inside:
             added += (_NO_ROBOTS, _NOTICE) if demoted else (_NO_ROBOTS,)
 
@@ -117,21 +110,15 @@ class AccessMiddleware:
         await response(scope, receive, send_protected)
 
     async def _run(self, request: Request, rule: Rule) -> Response:
-        response: Response = await (
-            rule.endpoint(request)
-            if rule.path in self._awaited
-            else run_in_threadpool(rule.endpoint, request)
-        )
-        return response
+        if rule.path in self._awaited:
+            return cast(Response, await rule.endpoint(request))
+        return cast(Response, await run_in_threadpool(rule.endpoint, request))
 
     def _identify(self, scope: Scope, headers: dict[str, str]) -> Rule:
         """Find the route's rule, and put a name to the visitor if they bring a session or a token."""
         path, stranger = scope["path"], scope["visitor"]
-        if not (
-            stranger.inside
-            or path.startswith(_UNCOUNTED)
-            or self._authenticator.rate.allows(stranger.address)
-        ):
+        is_counted = not stranger.inside and not path.startswith(_UNCOUNTED)
+        if is_counted and not self._authenticator.rate.allows(stranger.address):
             raise Throttled(msg("Too many requests have come from this address. Try again in a moment."))
         folder, _, last = path.rpartition("/")
         if not (rule := self._rules.get(path)) and last and (rule := self._folders.get(folder)):
@@ -165,15 +152,3 @@ class AccessMiddleware:
         if request.method == "POST" and rule.access is not Access.AGENT:
             request.scope["form"] = await read_form(request, visitor)
         return None
-
-
-def context_of(request: Request, viewer: Viewer | None = None) -> Context:
-    """For calling services as the visitor, or with the rights of another `viewer`."""
-    engine: Engine = request.scope["engine"]
-    actor = visitor_of(request).actor
-    return engine.context(replace(actor, viewer=viewer) if viewer else actor)
-
-
-def visitor_of(request: Request) -> Visitor:
-    visitor: Visitor = request.scope["visitor"]
-    return visitor

@@ -14,7 +14,7 @@ from xunmi.services import search
 from xunmi.services.search import MAX_HITS, MAX_RESULT_WINDOW
 from xunmi.web.api import MAX_CHILDREN, Health, Refusal, Suggestions
 from xunmi.web.feeds import RSS
-from xunmi.web.middleware import context_of
+from xunmi.web.parameters import context_of
 
 Json = dict[str, Any]
 _JSON = "application/json"

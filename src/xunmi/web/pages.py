@@ -18,10 +18,10 @@ from xunmi.services import appearance
 from xunmi.services import search as searching
 from xunmi.web.api import run_browse, run_search
 from xunmi.web.forms import go_to
-from xunmi.web.middleware import context_of
 from xunmi.web.parameters import (
     Parameters,
     base_of,
+    context_of,
     entry_id,
     headers_for,
     page_number,
@@ -56,9 +56,8 @@ async def search(request: Request) -> Response:
     results, mistake = None, None
     if parameters.get("q", "").strip():
         try:
-            wanted = search_request(
-                parameters, (page - 1) * HITS_A_PAGE, HITS_A_PAGE, facets=True, group=True
-            )
+            offset = (page - 1) * HITS_A_PAGE
+            wanted = search_request(parameters, offset, HITS_A_PAGE, facets=True, group=True)
             results = await run_search(request, wanted)
         except UsageError as error:
             mistake = error

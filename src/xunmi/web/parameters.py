@@ -1,43 +1,51 @@
-"""From HTTP to arguments and back: query strings, links, and the status of each error."""
+"""What a view reads from a request: who is asking, and the query string. And links, and errors' statuses."""
 
 import re
 from collections.abc import Mapping
+from typing import cast
 from urllib.parse import parse_qsl, urlencode
 
-from starlette.requests import Request as HttpRequest
+from msgspec.structs import replace
+from starlette.requests import Request
 
-from xunmi.errors import (
-    Forbidden,
-    NotFound,
-    SourceBusy,
-    SourceError,
-    Throttled,
-    UnknownToken,
-    UsageError,
-    XunmiError,
-)
+from xunmi import errors
+from xunmi.auth import Visitor
+from xunmi.engine import Engine
 from xunmi.messages import msg
-from xunmi.services.search import Request
+from xunmi.model.results import Mode, Sort
+from xunmi.model.users import Viewer
+from xunmi.services import Context
+from xunmi.services.search import Request as SearchRequest
 
 Parameters = Mapping[str, str]
-_FLAGS = {
-    "true": True,
-    "1": True,
-    "on": True,
-    "yes": True,
-    "false": False,
-    "0": False,
-    "off": False,
-    "no": False,
-}
+_TRUE, _FALSE = ("true", "1", "on", "yes"), ("false", "0", "off", "no")
 _MAX_FILTER_LENGTH = 4096
 _HOST, _PREFIX = re.compile(r"[\w.:\[\]-]+", re.ASCII), re.compile(r"(?:/[\w.~%-]+)*", re.ASCII)
 
-_STATUSES = (
-    *((UnknownToken, 401), (Forbidden, 403), (NotFound, 404), (Throttled, 429), (UsageError, 400)),
-    *((SourceBusy, 503), (SourceError, 502), (XunmiError, 503)),
-)
+# The first kind that fits decides.
+_STATUSES = {
+    errors.UnknownToken: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Throttled: 429,
+    errors.UsageError: 400,
+    errors.SourceBusy: 503,
+    errors.SourceError: 502,
+    errors.XunmiError: 503,
+}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "10"}}
+
+
+def context_of(request: Request, viewer: Viewer | None = None) -> Context:
+    """For calling services as the visitor, or with the rights of another `viewer`."""
+    engine: Engine = request.scope["engine"]
+    actor = visitor_of(request).actor
+    return engine.context(replace(actor, viewer=viewer) if viewer else actor)
+
+
+def visitor_of(request: Request) -> Visitor:
+    visitor: Visitor = request.scope["visitor"]
+    return visitor
 
 
 def link(route: str, /, **parameters: object) -> str:
@@ -46,11 +54,11 @@ def link(route: str, /, **parameters: object) -> str:
     return f"./{route}?{query}" if query else f"./{route}"
 
 
-def is_secure(request: HttpRequest) -> bool:
+def is_secure(request: Request) -> bool:
     return "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
 
 
-def base_of(request: HttpRequest) -> str:
+def base_of(request: Request) -> str:
     """The site's address as this visitor reached it, for where a relative link will not do.
 
     The headers need no trust: they shape only the answer to whoever sent them, which is never shared.
@@ -61,7 +69,7 @@ def base_of(request: HttpRequest) -> str:
     return f"http{'s' * is_secure(request)}://{host}{prefix}/"
 
 
-def parameters_of(request: HttpRequest) -> dict[str, str]:
+def parameters_of(request: Request) -> dict[str, str]:
     """Those that are empty count as absent. So does `format` on a page, since only the API has formats."""
     parameters = dict(parse_qsl(request.scope["query_string"].decode(errors="replace")))
     if not request.scope["path"].startswith("/api/"):
@@ -72,7 +80,7 @@ def parameters_of(request: HttpRequest) -> dict[str, str]:
 def number(parameters: Parameters, name: str, default: int) -> int:
     text = parameters.get(name)
     if text is not None and not (text.removeprefix("-").isdecimal() and len(text) < 12):
-        raise UsageError(msg('{name} is a whole number, not "{text}".', name=name, text=text[:40]))
+        raise errors.UsageError(msg('{name} is a whole number, not "{text}".', name=name, text=text[:40]))
     return default if text is None else int(text)
 
 
@@ -80,25 +88,25 @@ def page_number(parameters: Parameters) -> int:
     return max(1, number(parameters, "page", 1))
 
 
-def entry_id(request: HttpRequest) -> int:
+def entry_id(request: Request) -> int:
     id: str = request.path_params["id"]
     if not id.isdecimal() or len(id) > 18:
-        raise NotFound(msg("There is no such entry."))
+        raise errors.NotFound(msg("There is no such entry."))
     return int(id)
 
 
 def flag(parameters: Parameters, name: str) -> bool:
-    value = _FLAGS.get(parameters.get(name, "false").lower())
-    if value is None:
-        raise UsageError(
-            msg('{name} is true or false, not "{parameters}".', name=name, parameters=parameters[name][:40])
+    text = parameters.get(name, "false")
+    if text.lower() not in _TRUE + _FALSE:
+        raise errors.UsageError(
+            msg('{name} is true or false, not "{parameters}".', name=name, parameters=text[:40])
         )
-    return value
+    return text.lower() in _TRUE
 
 
 def search_request(
     parameters: Parameters, offset: int, limit: int, *, facets: bool, group: bool, explain: bool = False
-) -> Request:
+) -> SearchRequest:
     within = [
         (name, parameters[name][:_MAX_FILTER_LENGTH])
         for name in ("source", "type", "folder")
@@ -107,15 +115,16 @@ def search_request(
     if year := number(parameters, "year", 0):
         within += ("after", f"{year:04}"), ("before", f"{year + 1:04}")
     query, filters = parameters.get("q", ""), tuple(within)
-    mode, sort = parameters.get("mode", "smart"), parameters.get("sort", "relevance")
-    request = Request(query, mode, sort, offset, limit, facets, group, explain, filters)  # type: ignore[arg-type]  # Request checks them.
+    # The request checks these two.
+    mode, sort = cast(Mode, parameters.get("mode", "smart")), cast(Sort, parameters.get("sort", "relevance"))
+    request = SearchRequest(query, mode, sort, offset, limit, facets, group, explain, filters)
     if (format := parameters.get("format")) in ("csv", "rss"):
         return request.as_export(everything=format == "csv" and "limit" not in parameters)
     return request
 
 
-def status_of(error: XunmiError) -> int:
-    return next(status for kind, status in _STATUSES if isinstance(error, kind))
+def status_of(error: errors.XunmiError) -> int:
+    return next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
 
 
 def headers_for(status: int) -> dict[str, str]:

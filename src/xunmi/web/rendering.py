@@ -18,8 +18,7 @@ from xunmi.model.urls import readable
 from xunmi.services import appearance
 from xunmi.services.search import MAX_RESULT_WINDOW
 from xunmi.web.forms import FORM_COOKIE, form_of, proof_of, set_cookie
-from xunmi.web.middleware import context_of, visitor_of
-from xunmi.web.parameters import link, parameters_of, status_of
+from xunmi.web.parameters import context_of, link, parameters_of, status_of, visitor_of
 
 # It goes to the whole host, so a plain "lang" could be that of the site around a proxy's path prefix.
 LANGUAGE_COOKIE = "xunmi_language"
@@ -139,25 +138,21 @@ def render(
     parameters, language, visitor = parameters_of(request), language_of(request), visitor_of(request)
     chosen = parameters.pop("lang", None)
     secret = visitor.session or (with_form and (request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe()))
-    html = (
-        _environment(language)
-        .get_template(template)
-        .render(
-            context,
-            parameters=parameters,
-            form=form_of(request),
-            mistake=mistake,
-            visitor=visitor,
-            demoted=request.scope["demoted"],
-            site=appearance.current(context_of(request)),
-            proof=proof_of(secret) if secret else "",
-            here=request.scope["path"][1:],
-            top="../" * (request.scope["path"].count("/") - 1),
-        )
+    page = _environment(language).get_template(template)
+    html = page.render(
+        context,
+        parameters=parameters,
+        form=form_of(request),
+        mistake=mistake,
+        visitor=visitor,
+        demoted=request.scope["demoted"],
+        site=appearance.current(context_of(request)),
+        proof=proof_of(secret) if secret else "",
+        here=request.scope["path"][1:],
+        top="../" * (request.scope["path"].count("/") - 1),
     )
-    response = HTMLResponse(
-        html, status_of(mistake) if mistake else status, {"Vary": "Accept-Language, Cookie"}
-    )
+    status = status_of(mistake) if mistake else status
+    response = HTMLResponse(html, status, {"Vary": "Accept-Language, Cookie"})
     if chosen == language:
         response.set_cookie(LANGUAGE_COOKIE, language, max_age=_YEAR_SECONDS, httponly=True)
     if secret and not visitor.session:

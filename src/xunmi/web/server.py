@@ -10,13 +10,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 from xunmi.engine import Engine
 from xunmi.errors import UsageError, XunmiError
 from xunmi.messages import known, msg
-from xunmi.settings import Settings, tls_files
+from xunmi.settings import Settings, host_and_port
 
 _log = logging.getLogger(__name__)
 _BACKLOG = 2048
@@ -30,19 +29,10 @@ _NICENESS_OF_CRAWLING = 7
 
 
 def _open_listener(address: str, option: str) -> socket.socket:
-    host, _, port = address.rpartition(":")
-    host = host.strip("[]") or "127.0.0.1"
-    if not port.isdecimal() or int(port) > 65535:
-        raise UsageError(
-            msg(
-                '{option} takes a host and a port, such as 127.0.0.1:8420, not "{address}".',
-                option=option,
-                address=address,
-            )
-        )
+    host, port = host_and_port(option, address)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, int(port)), family=family, backlog=_BACKLOG)
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except (OSError, TypeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise XunmiError(
@@ -87,9 +77,7 @@ class Server:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         for process, _ in self._processes:
             process.kill()  # They only read, or write in transactions.
             process.join()
@@ -139,9 +127,9 @@ class Server:
 
 def server_context(home: Path, settings: Settings) -> ssl.SSLContext | None:
     """None where the settings name no certificate."""
-    certificate, key = tls_files(home, settings)
-    if not certificate:
+    if not settings.tls_certificate:
         return None
+    certificate, key = home / settings.tls_certificate, home / settings.tls_key if settings.tls_key else None
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     try:
         # With a password given, a locked key fails instead of waiting for somebody to type one.

@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from xunmi.auth import Listener
+from xunmi.auth import Listener, client_key
 from xunmi.engine import Engine
 from xunmi.errors import HomeError, Unreachable
 from xunmi.model.users import OUTSIDER, Actor
@@ -39,7 +39,7 @@ def serve(home: Path, listeners: list[socket.socket], request_counts: object) ->
     gc.set_threshold(20_000)
 
     async def serve_all() -> None:
-        connections = Connections(tls, engine.authenticator.client_key)
+        connections = Connections(tls, client_key)
         for listener, kind in zip(listeners, Listener, strict=False):
             connections.serve(listener, build_app(engine, kind, listener.getsockname()[0]))
         await asyncio.Event().wait()
@@ -57,9 +57,8 @@ def _once_reachable(home: Path) -> Engine:
             time.sleep(1)
     with suppress(HomeError):
         appearance.current(context := engine.context(Actor(OUTSIDER)))
-        search.search(
-            context, search.Request("寻觅 xunmi")
-        )  # Loads the segmenter before anyone waits for it.
+        # This loads the segmenter before anyone waits for it.
+        search.search(context, search.Request("寻觅 xunmi"))
     return engine
 
 

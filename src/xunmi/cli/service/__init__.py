@@ -1,7 +1,7 @@
-"""`xunmi service`: run the server or an agent from boot, under systemd, launchd or the Task Scheduler.
+"""The commands of `xunmi service`, which run the server or an agent from boot.
 
-This module turns a call into a `Service`, one module for each system turns that into a definition,
-and `installing` puts it in place. The others load when they are used.
+`planning` turns the options into a `Service`, the module of each init system turns that into a definition,
+and `installing` puts it in place. They load when they are used.
 """
 
 import os
@@ -17,16 +17,10 @@ from xunmi.errors import UsageError
 from xunmi.messages import msg
 
 if TYPE_CHECKING:
-    from xunmi.cli.service.model import Service
+    from xunmi.cli.service.installing import Service
 
 
-app = typer.Typer(
-    help="Run the server or an agent as a system service, from boot.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-)
-
+app = typer.Typer(help="Run the server or an agent as a system service, from boot.", no_args_is_help=True)
 Role = Annotated[Literal["serve", "agent"], Argument(help="The server, or a file server's agent.")]
 Source = Annotated[str | None, Option(metavar="NAME", help="agent: the FTP source's name on the server.")]
 
@@ -57,9 +51,8 @@ def install(
     from dataclasses import replace
 
     from xunmi.cli.service import installing, planning
-    from xunmi.cli.service.planning import find_target
 
-    target = find_target(system)
+    target = planning.find_target(system)
     if not target.is_here and not print_only:
         raise UsageError(
             msg("This machine does not use {system}. To see the definition, add --print.", system=system)
@@ -108,8 +101,8 @@ def _advise(service: "Service", listen: str | None) -> None:
         if not listen:
             say(
                 msg(
-                    "Only this machine reaches it, at http://127.0.0.1:8420/. For others: --listen "
-                    "0.0.0.0:8420"
+                    "Only this machine reaches it, at http://127.0.0.1:8420/. For others: "
+                    "--listen 0.0.0.0:8420"
                 )
             )
         for setting in Settings.__struct_fields__:
@@ -130,18 +123,16 @@ def _advise(service: "Service", listen: str | None) -> None:
 def uninstall(role: Role = "serve", source: Source = None) -> None:
     """Stop and remove the service. The home folder, with the sources and the index, stays."""
     from xunmi.cli.service import installing, planning
-    from xunmi.cli.service.planning import find_target
 
     if (role == "agent") != bool(source):
         raise UsageError(msg("To remove an agent: xunmi service uninstall agent --source NAME"))
     name = planning.agent_name(source) if source else planning.SERVER_NAME
-    system = find_target(None).system
+    system = planning.find_target(None).system
     installing.check_machine(system)
-    say(
-        msg("Removed {name}.", name=name)
-        if installing.uninstall(system, name)
-        else msg("{name} is not installed.", name=name)
-    )
+    if installing.uninstall(system, name):
+        say(msg("Removed {name}.", name=name))
+    else:
+        say(msg("{name} is not installed.", name=name))
 
 
 @app.command(hidden=True)

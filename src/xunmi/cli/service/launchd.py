@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from xunmi.cli.service.model import Account, Service, UrlMapper, ask, run
+from xunmi.cli.service.installing import Places, Service, System, ask, failure, run
 from xunmi.errors import XunmiError
 from xunmi.messages import msg
 
@@ -16,7 +16,7 @@ _SECONDS_TO_STOP = 20
 
 
 @dataclass(frozen=True)
-class Launchd:
+class Launchd(System):
     root: PurePath
 
     @property
@@ -27,9 +27,9 @@ class Launchd:
         if not os.path.isdir(self.guarded) or not shutil.which("launchctl"):
             raise XunmiError(msg("launchd was not found: launchctl must be on the PATH."))
 
-    def places(self, name: str) -> UrlMapper:
+    def places(self, name: str) -> Places:
         folder = self.root / "Library/Application Support/Xunmi" / name
-        return UrlMapper(self.guarded / f"{name}.plist", folder, folder / "log.txt")
+        return Places(self.guarded / f"{name}.plist", folder, folder / "log.txt")
 
     def define(self, service: Service) -> str:
         log = str(self.places(service.name).log)
@@ -49,15 +49,6 @@ class Launchd:
         }
         return plistlib.dumps(job, sort_keys=False).decode()
 
-    def encode(self, definition: str) -> bytes:
-        return definition.encode()
-
-    def close(self, folder: PurePath) -> None:
-        """Each file's mode is enough."""
-
-    def admit(self, account: Account, file: PurePath) -> None:
-        """It owns the file."""
-
     def start(self, name: str) -> None:
         run("launchctl", "enable", f"system/{name}")
         run("launchctl", "bootstrap", "system", str(self.places(name).definition))
@@ -74,20 +65,8 @@ class Launchd:
         deadline = time.monotonic() + _SECONDS_TO_STOP + 5
         while _is_loaded(name):
             if time.monotonic() > deadline:
-                raise XunmiError(
-                    msg(
-                        "{command} failed: {cause}.",
-                        command="launchctl bootout",
-                        cause=said or msg("the service is still loaded"),
-                    )
-                )
+                raise failure("launchctl bootout", said or msg("the service is still loaded"))
             time.sleep(0.2)
-
-    def forget(self, name: str) -> None:
-        """launchd reads a definition only at `start` and at boot."""
-
-    def log_hint(self, name: str) -> str:
-        return str(self.places(name).log)
 
 
 def _is_loaded(name: str) -> bool:

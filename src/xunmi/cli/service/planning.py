@@ -10,13 +10,14 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from urllib.parse import urlsplit
 
 from xunmi.cli.output import localized
+from xunmi.cli.service.installing import Account, Service, System
 from xunmi.cli.service.launchd import Launchd
-from xunmi.cli.service.model import Account, Service, System
 from xunmi.cli.service.systemd import Systemd
 from xunmi.cli.service.windows import Windows
 from xunmi.cli.serving import TOKEN_VARIABLE
 from xunmi.errors import UsageError
 from xunmi.messages import msg
+from xunmi.settings import default_home, host_and_port
 
 _USERS = {
     "systemd": PurePosixPath("/home"),
@@ -57,9 +58,7 @@ class Target:
         if chosen := given or os.environ.get("XUNMI_HOME"):
             return self.path(chosen)
         if self.is_here and account.name.lower() == _myself().lower():
-            import platformdirs
-
-            return self.path(platformdirs.user_data_dir("xunmi", appauthor=False))
+            return self.path(default_home())
         if not account.folder:
             raise UsageError(
                 msg('"{name}" has no known folder of its own. Name one with --home.', name=account.name)
@@ -133,7 +132,7 @@ def plan_server(
     given = {"--listen": listen, "--public-listen": public_listen}
     listeners = {option: address for option, address in given.items() if address is not None}
     arguments = ("serve", f"--home={folder}", *map("=".join, listeners.items()))
-    ports = tuple(_port(option, address) for option, address in listeners.items())
+    ports = tuple(host_and_port(option, address)[1] for option, address in listeners.items())
     return _writable(Service(SERVER_NAME, "Xunmi search server", account, arguments, folder, ports))
 
 
@@ -141,7 +140,7 @@ def plan_agent(target: Target, account: Account, folder: str, server: str, sourc
     """Without its token, which only installing needs."""
     watched = target.path(folder)
     if target.is_here and not os.path.isdir(watched):
-        raise UsageError(msg("There is no folder {watched}.", watched=watched))
+        raise UsageError(msg("There is no folder {folder}.", folder=watched))
     if not _is_plain_address(server):
         raise UsageError(
             msg("--server is Xunmi's address without a login, such as http://search.example:8420")
@@ -168,19 +167,6 @@ def read_token() -> str:
             )
         )
     return token
-
-
-def _port(option: str, address: str) -> int:
-    port = address.rpartition(":")[2]
-    if not port.isdecimal() or int(port) > 65535:
-        raise UsageError(
-            msg(
-                '{option} takes a host and a port, such as 127.0.0.1:8420, not "{address}".',
-                option=option,
-                address=address,
-            )
-        )
-    return int(port)
 
 
 def _is_plain_address(server: str) -> bool:

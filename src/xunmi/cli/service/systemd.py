@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from xunmi.cli.service.model import Account, Service, UrlMapper, ask, run
+from xunmi.cli.service.installing import Places, Service, System, ask, run
 from xunmi.errors import XunmiError
 from xunmi.messages import msg
 
@@ -55,7 +55,7 @@ def _command(service: Service) -> str:
 
 
 @dataclass(frozen=True)
-class Systemd:
+class Systemd(System):
     root: PurePath
 
     @property
@@ -71,8 +71,8 @@ class Systemd:
                 )
             )
 
-    def places(self, name: str) -> UrlMapper:
-        return UrlMapper(self.guarded / f"{name}.service", self.root / "etc/xunmi" / name)
+    def places(self, name: str) -> Places:
+        return Places(self.guarded / f"{name}.service", self.root / "etc/xunmi" / name)
 
     def define(self, service: Service) -> str:
         rights = ""
@@ -87,15 +87,6 @@ class Systemd:
             command=_command(service),
             rights=rights,
         )
-
-    def encode(self, definition: str) -> bytes:
-        return definition.encode()
-
-    def close(self, folder: PurePath) -> None:
-        """Each file's mode is enough."""
-
-    def admit(self, account: Account, file: PurePath) -> None:
-        """It owns the file."""
 
     def start(self, name: str) -> None:
         run("systemctl", "daemon-reload")

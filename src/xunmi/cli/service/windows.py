@@ -15,9 +15,10 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from xml.sax.saxutils import escape
 
-from xunmi.cli.service.model import Account, Service, UrlMapper, ask, run
+from xunmi.cli import main
+from xunmi.cli.service.installing import Account, Places, Service, System, ask, run, unwritable
 from xunmi.errors import UsageError, XunmiError
-from xunmi.messages import known, msg
+from xunmi.messages import msg
 
 # By number, because Windows translates their names.
 _ADMINISTRATORS = "S-1-5-32-544"
@@ -73,17 +74,21 @@ def _built_in(account: Account) -> str | None:
 
 
 @dataclass(frozen=True)
-class Windows:
-    guarded: PurePath
-    """Program Files. In ProgramData any user could make our folder first, and so own it."""
+class Windows(System):
+    program_files: PurePath
+
+    @property
+    def guarded(self) -> PurePath:
+        """In ProgramData any user could make our folder first, and so own it."""
+        return self.program_files
 
     def check(self) -> None:
         if not shutil.which("schtasks"):
             raise XunmiError(msg("The Task Scheduler was not found: schtasks must be on the PATH."))
 
-    def places(self, name: str) -> UrlMapper:
+    def places(self, name: str) -> Places:
         folder = self.guarded / "Xunmi" / name
-        return UrlMapper(folder / "task.xml", folder, folder / "log.txt")
+        return Places(folder / "task.xml", folder, folder / "log.txt")
 
     def define(self, service: Service) -> str:
         if sys.executable.count("%") > 1:
@@ -127,12 +132,6 @@ class Windows:
             ask("schtasks", "/End", "/TN", name)
             run("schtasks", "/Delete", "/TN", name, "/F")
 
-    def forget(self, name: str) -> None:
-        """The Task Scheduler keeps its own copy, which `stop` has deleted."""
-
-    def log_hint(self, name: str) -> str:
-        return str(self.places(name).log)
-
 
 def shield(word: str) -> str:
     return re.sub(r"[%$^]", lambda sign: f"^{ord(sign[0]):02x}", word)
@@ -144,16 +143,12 @@ def unshield(word: str) -> str:
 
 def launch(log: str, arguments: Sequence[str]) -> None:
     """Become `xunmi ARGUMENTS`, with all output appended to the log. Both come shielded."""
-    from xunmi.cli import main
-
     try:
         with open(unshield(log), "ab") as file:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
     except OSError as error:
-        raise XunmiError(
-            msg("Cannot write to {filename}: {cause}.", filename=error.filename, cause=known(error.strerror))
-        ) from None
+        raise unwritable(error.filename, error) from None
     # The old streams would go on writing as to a console.
     sys.stdout = sys.stderr = io.TextIOWrapper(io.FileIO(2, "w", closefd=False), "utf-8", line_buffering=True)
     sys.argv[1:] = map(unshield, arguments)

@@ -1,11 +1,13 @@
 """The admin pages: forms that work without JavaScript. Their functions run on threads, and may be slow."""
 
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
 from starlette.requests import Request
 
 from xunmi.model.source import Source
 from xunmi.services import sources as source_service
-from xunmi.web.middleware import context_of
-from xunmi.web.parameters import page_number, parameters_of
+from xunmi.web.parameters import context_of, page_number, parameters_of
 
 ROWS_A_PAGE = 50
 
@@ -15,7 +17,16 @@ def source_of(request: Request) -> Source:
     return source_service.named(context_of(request), parameters_of(request).get("name", ""))
 
 
-def page_and_offset(request: Request, rows: int = ROWS_A_PAGE) -> tuple[int, int]:
-    """The number of the page that was asked for, and of the rows before it."""
-    page = page_number(parameters_of(request))
-    return page, (page - 1) * rows
+class Page(Struct, frozen=True):
+    """One page of a long list. `pager` in `admin/parts.html` links to its neighbours."""
+
+    rows: Sequence[object]
+    number: int
+    more: bool
+
+
+def page_of(request: Request, fetch: Callable[[int, int], Sequence[object]], size: int = ROWS_A_PAGE) -> Page:
+    """The one that was asked for. `fetch` takes an offset and a limit."""
+    number = page_number(parameters_of(request))
+    rows = fetch((number - 1) * size, size + 1)
+    return Page(rows[:size], number, len(rows) > size)

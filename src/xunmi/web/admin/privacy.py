@@ -1,6 +1,7 @@
 """Opening a source to everyone, reviewing identity numbers, and hiding."""
 
 import re
+from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -11,10 +12,9 @@ from xunmi.model.users import EVERYONE, Viewer
 from xunmi.services import hiding, search, sources
 from xunmi.services import reviews as review_service
 from xunmi.services.search import Request as SearchRequest
-from xunmi.web.admin import ROWS_A_PAGE, page_and_offset, source_of
+from xunmi.web.admin import page_of, source_of
 from xunmi.web.forms import Attempt, form_of, go_to
-from xunmi.web.middleware import context_of
-from xunmi.web.parameters import number, parameters_of
+from xunmi.web.parameters import context_of, number, parameters_of
 from xunmi.web.rendering import render
 
 _HITS_IN_A_PREVIEW, _REVIEWS_A_PAGE = 10, 20
@@ -44,7 +44,7 @@ def open_source(request: Request) -> Response:
         source=source,
         results=results,
         shown=search.entry_counts(outsider).get(source.name, 0),
-        withheld=review_service.withheld_in(context, source),
+        withheld=review_service.count_waiting(context, source),
     )
 
 
@@ -55,34 +55,20 @@ def reviews(request: Request) -> Response:
         if form["revoke"]:
             review_service.revoke(context, form["revoke"])
         elif form["unchecked"]:
-            review_service.release(
-                context, {int(id): key for id, key in _ID_AND_KEY.findall(form["unchecked"])}
-            )
+            keys = {int(id): key for id, key in _ID_AND_KEY.findall(form["unchecked"])}
+            review_service.release(context, keys)
         elif form:
             review_service.release(context, {number(form, "id", 0): form["key"]})
         if form:
             return go_to("reviews", name=name, show=shown)
-    source, rows = source_of(request) if name else None, ROWS_A_PAGE if shown else _REVIEWS_A_PAGE
-    page, offset = page_and_offset(request, rows)
-    lists: dict[str, object] = {}
+    source = source_of(request) if name else None
     if shown == "released":
-        releases = review_service.releases(context, offset, rows + 1)
-        total, lists["releases"] = offset + len(releases), releases[:rows]
+        page = page_of(request, partial(review_service.releases, context))
     elif shown == "unchecked":
-        total, lists["unchecked"] = review_service.unchecked(context, source, offset, rows)
+        page = page_of(request, partial(review_service.unchecked, context, source))
     else:
-        total, lists["reviews"] = review_service.waiting(context, source, offset, rows)
-    return render(
-        request,
-        "admin/reviews.html",
-        200,
-        mistake=attempt.mistake,
-        with_form=False,
-        shown=shown,
-        page=page,
-        more=offset + rows < total,
-        **lists,
-    )
+        page = page_of(request, partial(review_service.waiting, context, source), _REVIEWS_A_PAGE)
+    return render(request, "admin/reviews.html", mistake=attempt.mistake, shown=shown, page=page)
 
 
 def hide(request: Request) -> Response:
@@ -92,18 +78,9 @@ def hide(request: Request) -> Response:
             hiding.unhide(context, form["undo"])
             return go_to("hide")
         if form:
-            result = hiding.hide(
-                context, form["address"], copies=bool(form["copies"]), page_alone=not form["beneath"]
-            )
-    page, offset = page_and_offset(request)
-    hidden_addresses = hiding.hidden_addresses(context, offset, ROWS_A_PAGE + 1)
+            copies, page_alone = bool(form["copies"]), not form["beneath"]
+            result = hiding.hide(context, form["address"], copies=copies, page_alone=page_alone)
+    page, erasing = page_of(request, partial(hiding.hidden_addresses, context)), hiding.is_erasing(context)
     return render(
-        request,
-        "admin/hide.html",
-        mistake=attempt.mistake,
-        hiding=result,
-        erasing=hiding.is_erasing(context),
-        hidden_addresses=hidden_addresses[:ROWS_A_PAGE],
-        page=page,
-        more=len(hidden_addresses) > ROWS_A_PAGE,
+        request, "admin/hide.html", mistake=attempt.mistake, hiding=result, erasing=erasing, page=page
     )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct
@@ -12,14 +13,12 @@ from xunmi.model.timezones import today
 from xunmi.services import appearance as site_appearance
 from xunmi.services import statistics
 from xunmi.services import words as word_lists
-from xunmi.web.admin import ROWS_A_PAGE, page_and_offset
+from xunmi.web.admin import page_of
 from xunmi.web.forms import Attempt, form_of, go_to
-from xunmi.web.middleware import context_of
-from xunmi.web.parameters import base_of, parameters_of
+from xunmi.web.parameters import base_of, context_of, parameters_of
 from xunmi.web.rendering import render
 
 _MAX_LINES_SHOWN = 300
-
 DAYS = 30
 
 
@@ -39,21 +38,16 @@ def appearance(request: Request) -> Response:
     with Attempt() as attempt:
         if form := form_of(request):
             logo = form.files.get("logo", b"" if form["no_logo"] else None)
-            site_appearance.change(
-                context_of(request), form["name"].strip(), "\n".join(form.lines("footer")), logo
-            )
+            name, footer = form["name"].strip(), "\n".join(form.lines("footer"))
+            site_appearance.change(context_of(request), name, footer, logo)
             return go_to("appearance", saved=1)
     return render(request, "admin/appearance.html", mistake=attempt.mistake, base=base_of(request))
 
 
 def audit(request: Request) -> Response:
-    page, offset = page_and_offset(request)
-    events = statistics.audit_events(
-        context_of(request), offset, ROWS_A_PAGE + 1, parameters_of(request).get("action", "")
-    )
-    return render(
-        request, "admin/audit.html", events=events[:ROWS_A_PAGE], page=page, more=len(events) > ROWS_A_PAGE
-    )
+    action = parameters_of(request).get("action", "")
+    events = partial(statistics.audit_events, context_of(request), action=action)
+    return render(request, "admin/audit.html", page=page_of(request, events))
 
 
 class Plot(Struct, frozen=True):
@@ -72,7 +66,6 @@ def plot(values: Mapping[int, int], days: range, at_least: int = 0) -> Plot:
 
 
 def statistics_page(request: Request) -> Response:
-
     context, days = context_of(request), range(today() - DAYS + 1, today() + 1)
     searches, sizes = statistics.search_days(context, days[0]), statistics.sizes(context)
     # The index keeps its size over days on which the server did not run.

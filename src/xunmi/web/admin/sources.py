@@ -1,4 +1,7 @@
-"""Admin pages that add, change, start, pause and remove sources, and show their state."""
+"""Admin pages for sources: their state and the buttons that steer them, then the form that edits one."""
+
+from functools import partial
+from typing import cast
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -11,28 +14,17 @@ from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
 from xunmi.services import crawling, reviews, search, sources, tasks, tracing
 from xunmi.services.registration import ParsedAddress
 from xunmi.services.source_options import SourceChanges
-from xunmi.web.admin import ROWS_A_PAGE, page_and_offset, source_of
-from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, version_of
-from xunmi.web.middleware import context_of
-from xunmi.web.parameters import base_of, number, parameters_of
+from xunmi.web.admin import ROWS_A_PAGE, page_of, source_of
+from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, only_once, version_of
+from xunmi.web.parameters import base_of, context_of, number, parameters_of
 from xunmi.web.rendering import render
-from xunmi.web.repeats import only_once
 
 _MAX_VANISHED = 10
 
+# The fields of the form. All but the secrets are named as the options are.
 _FLAGS = ("watch", "names_only", "hidden_files", "old_tls")
-_TEXTS = (
-    "every",
-    "quiet_hours",
-    "encoding",
-    "bandwidth",
-    "pin",
-    "authority",
-    "query",
-    "depth",
-    "connections",
-    "max_pages",
-)
+_TEXTS = ("every", "quiet_hours", "encoding", "bandwidth", "pin", "authority", "query")
+_NUMBERS = ("depth", "connections", "max_pages")
 _SECRETS = ("password", "cookie", "proxy")
 _LISTS = ("include", "exclude", "scope")
 
@@ -49,7 +41,7 @@ def overview(request: Request) -> Response:
         statuses=sources.statuses(context),
         counts=search.entry_counts(context),
         backlog=tasks.backlog(context),
-        to_review=reviews.waiting(context, None, 0, 0)[0],
+        to_review=reviews.count_waiting(context, None),
     )
 
 
@@ -92,21 +84,9 @@ def remove(request: Request) -> Response:
 
 
 def reason(request: Request) -> Response:
-    chosen, wanted, (page, offset) = (
-        source_of(request),
-        load(parameters_of(request).get("reason", "")),
-        page_and_offset(request),
-    )
-    entries = sources.with_reason(context_of(request), chosen, wanted, offset, ROWS_A_PAGE + 1)
-    return render(
-        request,
-        "admin/reason.html",
-        source=chosen,
-        reason=wanted,
-        entries=entries[:ROWS_A_PAGE],
-        page=page,
-        more=len(entries) > ROWS_A_PAGE,
-    )
+    chosen, wanted = source_of(request), load(parameters_of(request).get("reason", ""))
+    page = page_of(request, partial(sources.with_reason, context_of(request), chosen, wanted))
+    return render(request, "admin/reason.html", source=chosen, reason=wanted, page=page)
 
 
 def why(request: Request) -> Response:
@@ -114,94 +94,6 @@ def why(request: Request) -> Response:
     with Attempt() as attempt:
         trace = tracing.trace(context_of(request), address) if address else None
     return render(request, "admin/why.html", mistake=attempt.mistake, trace=trace)
-
-
-def _audience(form: Form) -> str | None:
-    if form["audience"] == "groups" and not form["groups"].strip():
-        raise UsageError(msg("Name the groups that may see it."))
-    return form["groups"] if form["audience"] == "groups" else form["audience"] or None
-
-
-def _choices(form: Form, secrets: dict[str, str], *, is_new: bool) -> SourceChanges:
-    unless_given = "" if form["forget"] else None
-    numbers = {
-        name: form[name].strip() for name in ("depth", "connections", "max_pages") if form[name].strip()
-    }
-    return SourceChanges(
-        name=form["name"].strip() or None,
-        audience=_audience(form),
-        depth=number(numbers, "depth", 0) if "depth" in numbers else "",
-        include=form.lines("include"),
-        exclude=form.lines("exclude"),
-        scope=form.lines("scope"),
-        every=form["every"].strip() or None,
-        watch=bool(form["watch"]),
-        names_only=bool(form["names_only"]),
-        hidden_files=bool(form["hidden_files"]),
-        encoding=form["encoding"].strip(),
-        connections=number(numbers, "connections", 0),
-        max_pages=number(numbers, "max_pages", 0),
-        bandwidth=form["bandwidth"].strip(),
-        quiet_hours=form["quiet_hours"].strip(),
-        pin=form["pin"],
-        old_tls=bool(form["old_tls"]),
-        query=form["query"].strip(),
-        authority=form["authority"].strip(),
-        password=secrets.get("password", "" if is_new else None),
-        cookie=secrets.get("cookie", unless_given),
-        proxy=secrets.get("proxy", unless_given),
-    )
-
-
-def _edited(source: Source) -> tuple[object, ...]:
-    return source.id, source.address, source.user, source.audience, source.options
-
-
-def _filled(source: Source) -> Form:
-    form, options = Form(), source.options
-    form.update({name: str(value) for name in _TEXTS if (value := getattr(options, name)) is not None})
-    form.update({name: "on" for name in _FLAGS if getattr(options, name)})
-    form.update({name: "\n".join(getattr(options, name)) for name in _LISTS})
-    form["version"] = version_of(*_edited(source))
-    standard = source.audience in (EVERYONE, INTRANET, USERS, ADMINS)
-    form.update(
-        {"audience": source.audience} if standard else {"audience": "groups", "groups": source.audience}
-    )
-    return form
-
-
-def _submit(request: Request, old: Source | None) -> Response:
-    context, form = context_of(request), form_of(request)
-    # No page shows a password, so the address is given back only once it has been read and rid of it.
-    address = form.pop("address", "")
-    form["address"] = "" if "@" in address or "=" in address else address
-    dry_run = None
-    with Attempt() as attempt:
-        if old and old.kind == Kind.IMPORT:
-            sources.set_audience(context, old, _audience(form) or old.audience)
-            return go_to("source", name=old.name)
-        if old:
-            typed, form["name"] = ParsedAddress(old.kind, old.address, old.user, name=old.name), old.name
-        else:
-            typed = sources.read_address(context, address.strip(), form["user"].strip())
-        form["password"] = form["password"] or typed.password or ""
-        secrets = sources.unseal(context, typed, form["sealed"]) | {
-            name: form[name] for name in _SECRETS if form[name]
-        }
-        form.update(
-            address=str(typed.seeds or typed.address),
-            user=typed.user or "",
-            sealed=sources.seal(context, typed, secrets),
-        )
-        choices = _choices(form, secrets, is_new=not old)
-        if old and choices["audience"] == old.audience:  # Saving other changes does not choose it anew.
-            choices["audience"] = None
-        if form["do"] == "save":
-            return go_to("source", name=sources.save_form(context, typed, choices).name)
-        dry_run = sources.try_out(context, typed, choices)
-    return render(
-        request, "admin/source_form.html", mistake=attempt.mistake, source=old, values=form, dry_run=dry_run
-    )
 
 
 @only_once
@@ -225,3 +117,75 @@ def edit(request: Request) -> Response:
         values=_filled(source),
         dry_run=None,
     )
+
+
+def _submit(request: Request, old: Source | None) -> Response:
+    context, form = context_of(request), form_of(request)
+    # No page shows a password, so the address is given back only once it has been read and rid of it.
+    address = form.pop("address", "")
+    form["address"] = "" if "@" in address or "=" in address else address
+    dry_run = None
+    with Attempt() as attempt:
+        if old and old.kind == Kind.IMPORT:
+            sources.set_audience(context, old, _audience(form) or old.audience)
+            return go_to("source", name=old.name)
+        if old:
+            typed, form["name"] = ParsedAddress.of(old), old.name
+        else:
+            typed = sources.read_address(context, address.strip(), form["user"].strip())
+        form["password"] = form["password"] or typed.password or ""
+        entered = {name: form[name] for name in _SECRETS if form[name]}
+        secrets = sources.unseal(context, typed, form["sealed"]) | entered
+        form.update(address=str(typed.seeds or typed.address), user=typed.user or "")
+        form["sealed"] = sources.seal(context, typed, secrets)
+        choices = _choices(form, secrets, is_new=not old)
+        if old and choices["audience"] == old.audience:  # Saving other changes does not choose it anew.
+            choices["audience"] = None
+        if form["do"] == "save":
+            return go_to("source", name=sources.save_form(context, typed, choices).name)
+        dry_run = sources.try_out(context, typed, choices)
+    return render(
+        request, "admin/source_form.html", mistake=attempt.mistake, source=old, values=form, dry_run=dry_run
+    )
+
+
+def _choices(form: Form, secrets: dict[str, str], *, is_new: bool) -> SourceChanges:
+    unless_given = "" if form["forget"] else None
+    numbers = {name: text for name in _NUMBERS if (text := form[name].strip())}
+    choices = {
+        **{name: bool(form[name]) for name in _FLAGS},
+        **{name: form[name].strip() for name in _TEXTS},
+        **{name: number(numbers, name, 0) for name in _NUMBERS},
+        **{name: form.lines(name) for name in _LISTS},
+        "name": form["name"].strip() or None,
+        "audience": _audience(form),
+        "every": form["every"].strip() or None,
+        "depth": number(numbers, "depth", 0) if "depth" in numbers else "",  # 0 is a depth of its own.
+        "password": secrets.get("password", "" if is_new else None),
+        "cookie": secrets.get("cookie", unless_given),
+        "proxy": secrets.get("proxy", unless_given),
+    }
+    return cast(SourceChanges, choices)
+
+
+def _audience(form: Form) -> str | None:
+    if form["audience"] == "groups" and not form["groups"].strip():
+        raise UsageError(msg("Name the groups that may see it."))
+    return form["groups"] if form["audience"] == "groups" else form["audience"] or None
+
+
+def _filled(source: Source) -> Form:
+    form, options = Form(), source.options
+    values = {name: getattr(options, name) for name in _TEXTS + _NUMBERS}
+    form.update({name: str(value) for name, value in values.items() if value is not None})
+    form.update({name: "on" for name in _FLAGS if getattr(options, name)})
+    form.update({name: "\n".join(getattr(options, name)) for name in _LISTS})
+    form["version"] = version_of(*_edited(source))
+    form["audience"] = source.audience
+    if source.audience not in (EVERYONE, INTRANET, USERS, ADMINS):
+        form.update(audience="groups", groups=source.audience)
+    return form
+
+
+def _edited(source: Source) -> tuple[object, ...]:
+    return source.id, source.address, source.user, source.audience, source.options

@@ -10,12 +10,10 @@ from xunmi.messages import msg
 from xunmi.model.decoding import list_text
 from xunmi.model.users import ADMINS, SavedUser
 from xunmi.services import users as user_service
-from xunmi.web.admin import ROWS_A_PAGE, page_and_offset
-from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, version_of
-from xunmi.web.middleware import context_of
-from xunmi.web.parameters import parameters_of
+from xunmi.web.admin import page_of
+from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, only_once, version_of
+from xunmi.web.parameters import context_of, parameters_of
 from xunmi.web.rendering import render
-from xunmi.web.repeats import only_once
 
 
 def _groups(form: Form) -> tuple[str, str]:
@@ -24,11 +22,8 @@ def _groups(form: Form) -> tuple[str, str]:
 
 @only_once
 def users(request: Request) -> Response:
-    people, form, parameters = (
-        user_service.manage(context_of(request)),
-        form_of(request),
-        parameters_of(request),
-    )
+    people = user_service.manage(context_of(request))
+    form, parameters = form_of(request), parameters_of(request)
     enrolled: list[SavedUser] = []
     with Attempt() as attempt:
         if form["do"] == "add":
@@ -37,12 +32,11 @@ def users(request: Request) -> Response:
             if "table" not in form.files:
                 raise UsageError(msg("Choose a file first."))
             enrolled = people.add_table(list_text(form.files["table"], "CSV"))
-    everybody, (page, offset) = people.all(), page_and_offset(request)
+    everybody = people.all()
     sought, group = parameters.get("find", "").lower(), parameters.get("group")
     chosen = [user for user in everybody if sought in user.name and (not group or group in user.groups)]
-    saved = [each.groups for each in enrolled] + [
-        u.groups for u in everybody if u.name == parameters.get("saved")
-    ]
+    saved = [each.groups for each in enrolled]
+    saved += [user.groups for user in everybody if user.name == parameters.get("saved")]
     return render(
         request,
         "admin/users.html",
@@ -50,9 +44,7 @@ def users(request: Request) -> Response:
         mistake=attempt.mistake,
         enrolled=enrolled,
         groups=sorted(Counter(group for user in everybody for group in user.groups).items()),
-        users=chosen[offset : offset + ROWS_A_PAGE],
-        page=page,
-        more=offset + ROWS_A_PAGE < len(chosen),
+        page=page_of(request, lambda offset, limit: chosen[offset : offset + limit]),
     )
 
 
@@ -72,11 +64,7 @@ def user(request: Request) -> Response:
             return go_to("users", saved=1)
         if form["do"] == "reset":
             enrolled = [people.reset_password(chosen.name)]
+    version = version_of(chosen.groups)
     return render(
-        request,
-        "admin/user.html",
-        mistake=attempt.mistake,
-        user=chosen,
-        enrolled=enrolled,
-        version=version_of(chosen.groups),
+        request, "admin/user.html", mistake=attempt.mistake, user=chosen, enrolled=enrolled, version=version
     )
