@@ -12,7 +12,7 @@ from tests.driving import IDENTITY_NUMBER, write
 from xunmi import services
 from xunmi.errors import Forbidden, NotFound
 from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER, Actor, Viewer
-from xunmi.services import search
+from xunmi.services import search, sources
 from xunmi.services.downloads import Download
 
 AUDIENCES = ["everyone", "everyone", "intranet", "users", "hr", "hr,it", "admins"]
@@ -119,3 +119,27 @@ def test_searches_listings_stored_text_and_downloads_agree(engine, docs, seed):
                 name = file.rpartition("/")[2].removesuffix(".txt")
                 is_offered = any(name + "." in each + "." for each in search.suggest(context, name[:-1]))
                 assert is_offered <= any(key[1] == file for key in theirs), (viewer, file)
+
+
+def test_a_removal_is_warned_of_exactly_if_somebody_then_sees_more(engine, docs):
+    random = Random(0)
+    write(docs, {"a/deep/file.txt": "word"})
+    for name in ("all", "a", "deep"):
+        engine.add(docs / FOLDERS[name], name=name)
+    engine.crawl()
+    for _ in range(30):
+        audiences = {name: random.choice(AUDIENCES) for name in ("all", "a", "deep")}
+        *_, deep = (engine.add(name, audience=audience) for name, audience in audiences.items())
+        before, after = ({"b": "admins", **audiences, "deep": each} for each in (deep.audience, "everyone"))
+        viewers = [*VIEWERS, Viewer(INSIDER.audiences | {"users", "hr", "it"})]
+        exposing = [
+            outer
+            for outer in ("all", "a")
+            if any(
+                may_see(viewer, "a/deep/file.txt", outer, after)
+                > may_see(viewer, "a/deep/file.txt", outer, before)
+                for viewer in viewers
+            )
+        ]
+        warnings = sources.exposed_by_removing(engine.context(), deep)
+        assert sorted(warning.arguments["outer"] for warning in warnings) == sorted(exposing), audiences

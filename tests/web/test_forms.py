@@ -49,6 +49,27 @@ def test_a_stale_form_does_not_widen_a_source_again(admin):
     assert events(admin, "audience")[:2] == ["docs: staff → intranet", "docs: intranet → staff"]
 
 
+def test_a_source_that_has_changed_since_its_preview_is_not_opened(admin):
+    write(admin.root / "notices", {"a.txt": "word"})
+    admin.engine.add(admin.root / "notices", exclude=["private"])
+    route = "admin/open?name=notices"
+    form = hidden_fields(admin, route) | {"sure": "on"}
+    admin.engine.add(admin.root / "notices", exclude=[])
+    answer = admin.post(route, data=form)
+    assert answer.status_code == 400 and "changed this meanwhile" in answer.text and "preview" in answer.text
+    assert not any(subject.startswith("notices") for subject in events(admin, "audience"))
+    assert admin.post(route, data=form | hidden_fields(admin, route)).is_redirect
+    assert events(admin, "audience")[0] == "notices: intranet → everyone"
+
+
+def test_removing_an_inner_source_warns_of_what_it_exposes(admin):
+    write(admin.root / "all", {"a.txt": "word", "pay/b.txt": "word"})
+    admin.engine.crawl(admin.root / "all", admin.engine.add(admin.root / "all/pay", audience="staff"))
+    warning = "2 of its entries can be found in"
+    assert warning in admin.get("admin/remove?name=pay").text
+    assert f'{warning} "all", which is for intranet' in run(admin.root / "home", "remove", "pay").stderr
+
+
 def test_a_stale_form_does_not_give_a_user_a_group_back(admin):
     admin.engine.users.add("wang", PASSWORD, ("staff", "admins"))
     form = hidden_fields(admin, "admin/user?name=wang") | {"do": "groups", "groups": "staff", "admin": "on"}

@@ -8,7 +8,8 @@ import xunmi
 from tests.driving import IDENTITY_NUMBER, LONG_AGO, PASSWORD, eventually, load, serving, write
 from tests.servers.ftp import ftp_server
 from tests.web.conftest import new_root
-from xunmi.errors import Forbidden, SourceBusy
+from xunmi.errors import Forbidden, LoginRefused, SourceBusy
+from xunmi.messages import translate
 from xunmi.model.users import INSIDER, OUTSIDER, Actor
 from xunmi.services.downloads import Download
 
@@ -91,7 +92,7 @@ def test_a_file_that_was_not_read_whole_is_given_out_only_once_released(public):
     assert [status(public, name) for name in names] == [200] * 3
 
 
-@pytest.mark.parametrize("without", [None, (), ("STAT",), ("STAT", "MLSD", "MLST")])
+@pytest.mark.parametrize("without", [None, (), ("STAT",), ("STAT", "MLSD", "MLST"), ("MDTM",)])
 @pytest.mark.parametrize("edit", ["same", "longer"])
 def test_a_file_that_has_changed_is_read_again_before_it_gets_out(engine, docs, without, edit):
     write(docs, {"sub/a.txt": "x" * 18})
@@ -132,3 +133,16 @@ def test_a_text_file_that_looks_binary_is_not_given_out_unchecked(engine, docs):
     id = int(engine.search("name:list").hits[0].download.removeprefix("/get/"))
     with pytest.raises(Forbidden):
         Download(engine.context(Actor(OUTSIDER)), id).close()
+
+
+def test_a_password_that_a_download_finds_refused_is_told_in_chinese_too(engine, docs):
+    write(docs, {"a.txt": "word"})
+    with ftp_server(docs, user="li", password="right") as ftp:
+        address = ftp.url.replace("//", "//li@")
+        engine.crawl(engine.add(address, password="right"))
+        id = int(engine.search("a.txt").hits[0].download.removeprefix("/get/"))
+        engine.add(address, password="wrong")
+        with pytest.raises(LoginRefused) as refusal:
+            Download(engine.context(), id)
+    [source] = engine.sources()
+    assert source.problem == str(refusal.value) and "密码" in translate(source.problem, "zh")

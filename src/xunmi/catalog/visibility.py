@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from xunmi.catalog.database import Database, Store, change_rows
-from xunmi.catalog.entries import Entries
+from xunmi.catalog.entries import IS_SEARCHABLE, Entries
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.sources import Sources
 from xunmi.model.entry import Entry
@@ -66,6 +66,17 @@ class Nesting(Store):
         """Those addresses of one source at which another starts."""
         inner = self._inner(source_id)
         return [url for url in urls if _place(url) in inner]
+
+    def count_inside(self, inner_id: int) -> list[tuple[list[int], int]]:
+        """Counts of the unrestricted entries that other sources have inside this one.
+
+        Each comes with the ids of their own source and then of all that they lie inside.
+        """
+        sql = f"""SELECT source_id, nested_in, count(*) FROM entries
+                  WHERE source_id IN (SELECT id FROM sources WHERE nested <> '') AND nested_in LIKE ?
+                  AND permission_set = {UNRESTRICTED} AND {IS_SEARCHABLE} GROUP BY source_id, nested_in"""
+        rows = self._database.rows(sql, (f"%,{inner_id},%",))
+        return [([id, *map(int, marks.strip(",").split(","))], int(count)) for id, marks, count in rows]
 
     def _inner(self, source_id: int) -> InnerSources:
         return _unpack(self._database.value("SELECT nested FROM sources WHERE id = ?", (source_id,)))

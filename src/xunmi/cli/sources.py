@@ -22,6 +22,7 @@ from xunmi.cli.output import (
     say_json,
     say_result,
     say_table,
+    warn,
 )
 from xunmi.errors import UsageError
 from xunmi.messages import Message, known, listed, msg, plural, translatable
@@ -174,7 +175,12 @@ def remove(
     name: Annotated[str, Argument(help="A source's name.")], home: Home = None, json: Json = False
 ) -> None:
     """Remove a source with its entries."""
+    from xunmi.services.sources import exposed_by_removing, named
+
     with open_engine(home) as engine:
+        warnings = exposed_by_removing(engine.context(), named(engine.context(), name))
         count = engine.remove(name)
     removed = msg('Removed "{name}" with its {entries}.', name=name, entries=count_entries(count))
     say_result(json, {"source": name, "removed": count}, removed)
+    for warning in warnings:
+        warn(warning)

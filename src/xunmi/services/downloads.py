@@ -1,7 +1,7 @@
 """Opening a catalogued file at its source, for a browser that cannot go there itself."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 
 import xxhash
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import Lease
 from xunmi.catalog.reviews import unchecked_key
-from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, fits_time, is_same, time_of
+from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, is_same, time_of
 from xunmi.crawl.reading import leaves_text_unread
 from xunmi.errors import Forbidden, LoginRefused, NotFound, SourceBusy, SourceError
 from xunmi.messages import msg
@@ -20,83 +20,64 @@ from xunmi.model.source import Kind, Source
 from xunmi.model.urls import origin_of
 from xunmi.search.scope import Scope
 from xunmi.services import Context
-from xunmi.sources.folder import FolderTree
-from xunmi.sources.ftp.parse import read_stamp
 from xunmi.sources.plugin import open_source
-from xunmi.sources.tree import FileRequest, FolderRequest, Tree
+from xunmi.sources.tree import ChecksPermissions, FileRequest, FolderRequest, Item, LooksUpFiles, Tree
 
 # Downloads from one FTP server at a time, over all our processes. `--connections` can lower it.
 MAX_CONNECTIONS = 4
 SECONDS_TO_WAIT_FOR_A_CONNECTION = 5.0
 _SECONDS_TO_WAIT_FOR_A_READING = 2.0
-_ROUNDING_SECONDS = 1e-6
 
 
 class Download:
     """Holds a connection to the source until it is closed."""
 
     def __init__(self, context: Context, entry_id: int) -> None:
-        components, scope, self._context = context.components, context.scope(), context
+        catalog, scope, self._context = context.catalog, context.scope(), context
         entry = _once_read(scope, entry_id)
-        source = entry and scope.download(entry) and components.catalog.sources.get(entry.source_id)
+        source = entry and scope.download(entry) and catalog.sources.get(entry.source_id)
         if not entry or not source:
             raise NotFound(msg("There is no such file."))
-        is_checked = not scope.visibility.unreviewed and _rests_on_a_check(components.catalog, entry)
-        if source.status.login_refused:
-            raise SourceError(msg("The server refuses the stored password."))
+        is_checked = not scope.visibility.unreviewed and _rests_on_a_check(catalog, entry)
         self.name, self.url = entry.name, entry.url
         self._path = UrlMapper(source).raw_path(entry)
         with ExitStack() as stack:
-            if source.kind != Kind.FOLDER:
-                stack.callback(_connection_slot(components.catalog, source).release)
-            # The limit on bandwidth is for the crawl: nobody waits for that.
-            unlimited = replace(source, options=replace(source.options, bandwidth=None))
-            self._tree: Tree = open_source(
-                components.plugins, unlimited, components.catalog.sources.login(source), components.home
-            )
-            stack.callback(self._tree.close)
-            try:
-                start = self._tree.open()
-            except LoginRefused as error:
-                if source.user:
-                    status = replace(source.status, problem=str(error), login_refused=True)
-                    components.catalog.sources.set_status(source, status)
-                raise
-            if (
-                isinstance(self._tree, FolderTree)
-                and not scope.visibility.restricted
-                and self._tree.is_restricted(self._path)
-            ):
+            self._tree, start = _connect(context, source, stack)
+            if not scope.visibility.restricted and self._is_restricted():
                 raise NotFound(msg("There is no such file."))
             self.size = self._tree.size(self._path)
             """As the file is now; None where the server cannot say."""
-            stamp = self._tree.stamp(self._path)
-            if is_checked and self._has_changed(source, entry, stamp):
-                components.catalog.change_events.put(
-                    source.id, [self._path.removeprefix(start).rpartition(b"/")[0]]
-                )
+            edited = self._tree.stamp(self._path) or entry.modified
+            if is_checked and self._has_changed(entry):
+                catalog.change_events.put(source.id, [self._path.removeprefix(start).rpartition(b"/")[0]])
                 raise SourceBusy(msg("The file has changed, and has not been read again yet."))
-            edited = stamp or entry.modified
             self.version = xxhash.xxh3_64_hexdigest(f"{entry.id} {self.size} {edited}".encode())
             self._closing = stack.pop_all()
 
-    def _has_changed(self, source: Source, entry: Entry, stamp: str) -> bool:
-        """Since it was listed and read."""
+    def _is_restricted(self) -> bool:
+        return isinstance(self._tree, ChecksPermissions) and self._tree.is_restricted(self._path)
+
+    def _has_changed(self, entry: Entry) -> bool:
+        """Since it was listed and read, by the rule that a crawl goes by."""
         if self.size is not None and entry.size is not None and self.size != entry.size:
             return True
         if entry.recheck:  # It was so fresh that its time proves nothing.
             listed = as_listed(entry.modified, entry.version)[0]
             [fetched] = self._tree.fetch([FileRequest(self._path, 1, listed, entry.recheck)])
             return not fetched.unchanged
-        if source.kind == Kind.FOLDER:
-            return abs(int(stamp) / 1e9 - (entry.modified or 0)) > _ROUNDING_SECONDS
-        if source.kind == Kind.TREE:  # Its stamps may be in any spelling, so only a listing can be compared.
-            folder, _, name = self._path.rpartition(b"/")
-            [listing] = self._tree.list([FolderRequest(folder)])
-            items = (item for item in listing.items if item.name == name)
-            return not any(is_same(entry, item.size, time_of(item), clock_of(item)) for item in items)
-        modified = read_stamp(stamp.encode()) if entry.modified else None
-        return modified is not None and not fits_time(entry, modified)
+        return not any(
+            is_same(entry, entry.size if item.size is None else item.size, time_of(item), clock_of(item))
+            for item in self._items(entry)
+        )
+
+    def _items(self, entry: Entry) -> Sequence[Item]:
+        """What the source says of the file now. Only a listing can agree with an entry that has no time."""
+        tree, has_time = self._tree, entry.modified is not None
+        if has_time and isinstance(tree, LooksUpFiles) and (items := tree.look_up(self._path)):
+            return items
+        folder, _, name = self._path.rpartition(b"/")
+        [listing] = tree.list([FolderRequest(folder)])
+        return [item for item in listing.items if item.name == name]
 
     def stream(self, offset: int) -> Generator[bytes, None, None]:
         chunks = self._tree.stream(self._path, offset)
@@ -108,6 +89,28 @@ class Download:
 
     def close(self) -> None:
         self._closing.close()
+
+
+def _connect(context: Context, source: Source, stack: ExitStack) -> tuple[Tree, bytes]:
+    """The open tree, which `stack` closes, and the path at which the source starts."""
+    catalog = context.catalog
+    if source.status.login_refused:
+        raise SourceError(msg("The server refuses the stored password."))
+    if source.kind != Kind.FOLDER:
+        stack.callback(_connection_slot(catalog, source).release)
+    # The limit on bandwidth is for the crawl: nobody waits for that.
+    unlimited = replace(source, options=replace(source.options, bandwidth=None))
+    tree: Tree = open_source(
+        context.plugins, unlimited, catalog.sources.login(source), context.components.home
+    )
+    stack.callback(tree.close)
+    try:
+        return tree, tree.open()
+    except LoginRefused as error:
+        if source.user:
+            status = replace(source.status, problem=error.message, advice=error.advice, login_refused=True)
+            catalog.sources.set_status(source, status)
+        raise
 
 
 def _once_read(scope: Scope, entry_id: int) -> Entry | None:

@@ -19,7 +19,7 @@ from xunmi.model.reasons import ANY_COPY, ANY_REDIRECT, COPY, REDIRECT, Reason, 
 from xunmi.model.source import Kind, Source, SourceSummary
 from xunmi.model.status import ControlState
 from xunmi.model.units import show_moment
-from xunmi.model.users import EVERYONE
+from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
 from xunmi.services.registration import (
@@ -213,6 +213,33 @@ def remove(context: Context, name: str) -> int:
         catalog.nesting.refresh()
         context.audit("remove-source", source.name)
     return count
+
+
+@admin_only
+def exposed_by_removing(context: Context, source: Source) -> list[str]:
+    """A warning for each enclosing source through which more people would then see this one's entries."""
+    if source.audience == EVERYONE:
+        return []
+    others = {each.id: each for each in context.catalog.sources.all() if each.id != source.id}
+    # All that somebody can belong to without seeing the source. Everybody in a group is also a user.
+    barred = {ADMINS, *source.audience.split(",")}
+    groups = {name for each in others.values() for name in each.audience.split(",")}
+    allowed = ({EVERYONE, INTRANET} if USERS in barred else groups) - barred
+    counts: Counter[int] = Counter()
+    for ids, count in context.catalog.nesting.count_inside(source.id):
+        if all(allowed.intersection(others[id].audience.split(",")) for id in ids if id in others):
+            counts[ids[0]] += count
+    return [
+        msg(
+            'Without "{name}", {count:,} of its entries can be found in "{outer}", which is for {audience}. '
+            "To keep them private, exclude them there.",
+            count=count,
+            name=source.name,
+            outer=others[id].name,
+            audience=others[id].audience,
+        )
+        for id, count in counts.items()
+    ]
 
 
 def _refuse_opening(old: Source | None, audience: str | None) -> None:

@@ -7,7 +7,7 @@ slash: `b"/pub/a.txt"`. The top is `b""`.
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -110,6 +110,22 @@ class Tree(Protocol):
         """Yield a file from `offset` on, in chunks. Closing the generator ends the transfer."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class LooksUpFiles(Protocol):
+    """Optional for a tree. It spares a download the listing of the file's whole folder."""
+
+    def look_up(self, path: bytes) -> Sequence[Item]:
+        """A file's time as it is now: an item for each way to read it, or none if the source cannot say."""
+
+
+@runtime_checkable
+class ChecksPermissions(Protocol):
+    """For a tree whose items may have `permissions`, which a download then checks once more."""
+
+    def is_restricted(self, path: bytes) -> bool:
+        """Whether fewer may open the file now than may open the source's root."""
 
 
 class Throttle:

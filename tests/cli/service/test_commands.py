@@ -67,4 +67,4 @@ def test_a_wrong_call_changes_nothing(machine, monkeypatch, call, advice):
 
 def test_importing_loads_only_the_commands():
     code = "import sys, xunmi.cli.service; print(*(m for m in sys.modules if 'xunmi.cli.service.' in m))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "xunmi.cli.service\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

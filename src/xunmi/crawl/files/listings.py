@@ -66,8 +66,3 @@ def is_same(entry: Entry, size: int | None, modified: float | None, clock: str) 
     if old_clock.endswith(_LOCAL) != new_clock.endswith(_LOCAL) and apart <= _MAX_ZONE_OFFSET + precision:
         apart = min(apart % _ZONE_STEP, -apart % _ZONE_STEP)
     return apart < precision
-
-
-def fits_time(entry: Entry, modified: float) -> bool:
-    """Whether a time to the second is the entry's. A server may give it in UTC or by its own clock."""
-    return any(is_same(entry, entry.size, modified, clock) for clock in ("1", f"1{_LOCAL}"))

@@ -96,6 +96,10 @@ class FolderTree:
     def stamp(self, path: bytes) -> str:
         return str(self._status(path).st_mtime_ns)
 
+    def look_up(self, path: bytes) -> Sequence[Item]:
+        status = self._status(path)
+        return [Item(path.rpartition(b"/")[2], False, status.st_size, status.st_mtime, 0)]
+
     def stream(self, path: bytes, offset: int = 0) -> Generator[bytes, None, None]:
         try:
             with self._open(path) as file:

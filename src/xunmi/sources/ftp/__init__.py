@@ -15,12 +15,12 @@ from xunmi.sources.ftp.connection import Connection, parse_address
 from xunmi.sources.ftp.dialer import PLAIN_PORT, Dialer
 from xunmi.sources.ftp.download import Fetcher, Freshness, ask_number, stream_file
 from xunmi.sources.ftp.lister import Lister
-from xunmi.sources.ftp.parse import MINUTE
+from xunmi.sources.ftp.parse import MINUTE, read_stamp
 from xunmi.sources.ftp.paths import Paths, find_start
 from xunmi.sources.ftp.pool import Pool, server_at
 from xunmi.sources.ftp.replies import REFUSED, explain, quote
 from xunmi.sources.ftp.survey import Survey
-from xunmi.sources.tree import Fetched, FileRequest, FolderRequest, Idle, Listing, do_nothing
+from xunmi.sources.tree import Fetched, FileRequest, FolderRequest, Idle, Item, Listing, do_nothing
 
 DEFAULT_CONNECTIONS = 8
 
@@ -87,6 +87,13 @@ class FtpTree:
     def stamp(self, path: bytes) -> str:
         file = self._open().file(path)
         return self._pool.call(lambda connection: ask_number(connection, "MDTM", file))
+
+    def look_up(self, path: bytes) -> Sequence[Item]:
+        """A server may answer `MDTM` in UTC or by its own clock."""
+        if (modified := read_stamp(self.stamp(path).encode())) is None:
+            return []
+        name = path.rpartition(b"/")[2]
+        return [Item(name, False, None, modified, local_time=local) for local in (False, True)]
 
     def stream(self, path: bytes, offset: int = 0) -> Generator[bytes, None, None]:
         yield from stream_file(self._pool, self._open().file(path), offset, self._label(path))

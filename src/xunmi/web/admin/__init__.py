@@ -17,6 +17,11 @@ def source_of(request: Request) -> Source:
     return source_service.named(context_of(request), parameters_of(request).get("name", ""))
 
 
+def configuration_of(source: Source) -> tuple[object, ...]:
+    """What a form about the source goes stale with."""
+    return source.id, source.address, source.user, source.audience, source.options
+
+
 class Page(Struct, frozen=True):
     """One page of a long list. `pager` in `admin/parts.html` links to its neighbours."""
 

@@ -12,8 +12,8 @@ from xunmi.model.users import EVERYONE, Viewer
 from xunmi.services import hiding, search, sources
 from xunmi.services import reviews as review_service
 from xunmi.services.search import Request as SearchRequest
-from xunmi.web.admin import page_of, source_of
-from xunmi.web.forms import Attempt, form_of, go_to
+from xunmi.web.admin import configuration_of, page_of, source_of
+from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, form_of, go_to, is_stale, version_of
 from xunmi.web.parameters import context_of, number, parameters_of
 from xunmi.web.rendering import render
 
@@ -26,12 +26,16 @@ def open_source(request: Request) -> Response:
     context, source, form = context_of(request), source_of(request), form_of(request)
     query, results = parameters_of(request).get("try", "").strip(), None
     outsider = context_of(request, Viewer(previewing=source.id))
+    shown = *configuration_of(source), source.revision  # Another password or cookie makes a new revision.
     with Attempt() as attempt:
+        if is_stale(form, *shown):
+            raise UsageError(CHANGED_MEANWHILE)
         if form and not form["sure"]:
             raise UsageError(msg("Tick the box to confirm."))
         if form:
             sources.set_audience(context, source, EVERYONE, confirmed=True)
             return go_to("source", name=source.name)
+    with Attempt() as preview:
         within = (("source", source.name),)
         wanted = SearchRequest(
             query or "*", "smart", "relevance" if query else "date", 0, _HITS_IN_A_PREVIEW, within=within
@@ -40,8 +44,9 @@ def open_source(request: Request) -> Response:
     return render(
         request,
         "admin/open.html",
-        mistake=attempt.mistake,
+        mistake=attempt.mistake or preview.mistake,
         source=source,
+        version=version_of(*shown),
         results=results,
         shown=search.entry_counts(outsider).get(source.name, 0),
         withheld=review_service.count_waiting(context, source),

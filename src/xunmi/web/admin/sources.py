@@ -14,7 +14,7 @@ from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
 from xunmi.services import crawling, reviews, search, sources, tasks, tracing
 from xunmi.services.registration import ParsedAddress
 from xunmi.services.source_options import SourceChanges
-from xunmi.web.admin import ROWS_A_PAGE, page_of, source_of
+from xunmi.web.admin import ROWS_A_PAGE, configuration_of, page_of, source_of
 from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, only_once, version_of
 from xunmi.web.parameters import base_of, context_of, number, parameters_of
 from xunmi.web.rendering import render
@@ -80,7 +80,8 @@ def remove(request: Request) -> Response:
     if form_of(request):
         sources.remove(context_of(request), chosen.name)
         return go_to("")
-    return render(request, "admin/remove.html", source=chosen)
+    exposed = sources.exposed_by_removing(context_of(request), chosen)
+    return render(request, "admin/remove.html", source=chosen, exposed=exposed)
 
 
 def reason(request: Request) -> Response:
@@ -106,7 +107,7 @@ def add(request: Request) -> Response:
 @only_once
 def edit(request: Request) -> Response:
     source = source_of(request)
-    if (form := form_of(request)) and not is_stale(form, *_edited(source)):
+    if (form := form_of(request)) and not is_stale(form, *configuration_of(source)):
         return _submit(request, source)
     mistake = UsageError(CHANGED_MEANWHILE) if form else None
     return render(
@@ -180,12 +181,8 @@ def _filled(source: Source) -> Form:
     form.update({name: str(value) for name, value in values.items() if value is not None})
     form.update({name: "on" for name in _FLAGS if getattr(options, name)})
     form.update({name: "\n".join(getattr(options, name)) for name in _LISTS})
-    form["version"] = version_of(*_edited(source))
+    form["version"] = version_of(*configuration_of(source))
     form["audience"] = source.audience
     if source.audience not in (EVERYONE, INTRANET, USERS, ADMINS):
         form.update(audience="groups", groups=source.audience)
     return form
-
-
-def _edited(source: Source) -> tuple[object, ...]:
-    return source.id, source.address, source.user, source.audience, source.options
