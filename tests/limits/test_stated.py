@@ -68,6 +68,10 @@ CONSTANTS = {
     "Addresses of a source": "crawl.web.frontier.DEFAULT_MAX_PAGES",
     "The address in a link": "extract.links._ADDRESS_LIMIT",
     "Texts of links to one entry": "crawl.web.link_graph.MAX_ANCHORS extract.links._ANCHOR_LIMIT",
+    "Addresses guessed on one page": (
+        "extract.guesses.MAX_GUESSES extract.guesses.MAX_PAGER_PAGES extract.guesses.MAX_LOOSE_STRINGS"
+    ),
+    "Scripts of one page that are searched for links": "extract.scripts.MAX_CHARACTERS",
     "Redirects in a row": "crawl.web.frontier.MAX_CHAIN sources.web.host._MAX_REDIRECTS",
     "A sitemap": "extract.sitemaps.MAX_BYTES crawl.web.answers._MAX_SITEMAP_DEPTH",
     "robots.txt": "sources.web.politeness.MAX_BYTES",

@@ -7,9 +7,10 @@ import turbohtml
 
 from xunmi.extract.boilerplate import BREAK
 from xunmi.extract.document import Document, Raw
-from xunmi.extract.links import UNSEEN, Landmarks, base_of, landmarks_of, links_of
+from xunmi.extract.guesses import destination_of, guesses_of
+from xunmi.extract.links import UNSEEN, Landmarks, base_of, landmarks_of, links_of, resolved
 from xunmi.extract.soft_errors import soft_error
-from xunmi.model.content import Details, Links
+from xunmi.model.content import ONWARD, Details, Links, anchor_text
 from xunmi.model.decoding import UnknownEncodingError, find_codec
 from xunmi.model.units import parse_moment
 from xunmi.model.urls import resolve
@@ -28,6 +29,8 @@ _SOURCE_BREAK = re.compile(rf"(?<={_HAN})[ \t]*\n[ \t\n]*(?={_HAN})")
 # With its value, so that `max-image-preview: none` is not `none`.
 _DIRECTIVE = re.compile(r"[^\s,:]+(?::\s*[^\s,]*)?")
 _MAX_FACT_LENGTH = 500
+# A page that says more than this is not there only to send its reader on.
+_MAX_REDIRECT_TEXT = 200
 _LIST_SHARE = 0.75
 # Dates and separators between the links do not make a list less of one.
 _NOT_WORDS = bytes(range(ord("A"))) + b"[]|"
@@ -79,8 +82,12 @@ def read_html(raw: Raw) -> Document:
     said = _meta(landmarks := landmarks_of(page))
     robots = set(_DIRECTIVE.findall(f"{said.get('robots', '')} {said.get('xunmi', '')}".lower()))
     links: Links | None = None
+    guesses: Links = {}
+    follows = not robots & {"nofollow", "none"}
     if raw.url is not None:
-        links = {} if robots & {"nofollow", "none"} else links_of(page, landmarks, raw.url, encoding)
+        links = links_of(page, landmarks, raw.url, encoding) if follows else {}
+    if raw.url and follows:
+        guesses = resolved(guesses_of(page, landmarks, raw.data, raw.url), landmarks, raw.url, encoding)
     head = page.find("head") or page
     heading = next(head.iter_elements("title"), None)
     title = heading.text if heading else ""
@@ -97,6 +104,11 @@ def read_html(raw: Raw) -> Document:
     standing_in = soft_error(page, title.strip(), own) if raw.url else None
     if links and date is None and _is_list(own, links):
         own, own_length = "", 0
+    if raw.url and links is not None and follows:
+        links |= {url: label for url, label in guesses.items() if url not in links}
+        if len(text) <= _MAX_REDIRECT_TEXT and (onward := destination_of(page, landmarks)):
+            for url in resolved({onward: ""}, landmarks, raw.url, encoding):
+                links[url] = ONWARD + anchor_text(links.get(url, ""))
     description = said.get("description") or said.get("og:description")
     if description and description not in text:
         text, own_length = (text + BREAK + description, len(own)) if text else (description, None)

@@ -41,6 +41,17 @@ def base_of(landmarks: Landmarks, url: str) -> str:
 
 
 def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str, encoding: str | None) -> Links:
+    references = references_of(page)
+    may_refresh = any(
+        (tag.attr("http-equiv") or "").strip().lower() == "refresh" for tag in landmarks["meta"]
+    )
+    if may_refresh and (refresh := page.meta_refresh()) and refresh[1]:
+        references[refresh[1]] = ONWARD * (refresh[0] <= _SECONDS_AT_ONCE) + references.get(refresh[1], "")
+    return resolved(references, landmarks, url, encoding)
+
+
+def references_of(page: turbohtml.Document) -> dict[str, str]:
+    """The addresses as they are written, with their labels."""
     references: dict[str, str] = {}
     for element in page.iter_elements(_ATTRIBUTES):
         if not (written := element.attr(_ATTRIBUTES[tag := element.tag])) or written[0] == "#":
@@ -58,15 +69,13 @@ def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str, encoding:
                 references[reference] = ""
         elif "nofollow" not in relation:
             # The text of a link to a part of a page says little about the page.
-            text = "" if fragment else _anchor_text(element, tag)
+            text = "" if fragment else label_of(element, has_text=tag == "a")
             embedded = tag in _EMBEDDING or element.attr("download") is not None
             references[reference] = EMBEDDED + text if embedded else text
-    may_refresh = any(
-        (tag.attr("http-equiv") or "").strip().lower() == "refresh" for tag in landmarks["meta"]
-    )
-    if may_refresh and (refresh := page.meta_refresh()) and refresh[1]:
-        references[refresh[1]] = ONWARD * (refresh[0] <= _SECONDS_AT_ONCE) + references.get(refresh[1], "")
+    return references
 
+
+def resolved(references: dict[str, str], landmarks: Landmarks, url: str, encoding: str | None) -> Links:
     base = base_of(landmarks, url)
     folder = base[: base.partition("?")[0].rfind("/") + 1]
     codec = _CHINESE_CODECS.get((encoding or "").lower())
@@ -79,8 +88,8 @@ def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str, encoding:
     return links
 
 
-def _anchor_text(element: turbohtml.Element, tag: str) -> str:
-    text = " ".join(element.text.split()) if tag == "a" else ""
+def label_of(element: turbohtml.Element, *, has_text: bool = True) -> str:
+    text = " ".join(element.text.split()) if has_text else ""
     if not text or text.endswith(("...", "…")):  # Lists of news cut long titles, and keep them whole here.
         image = element.find("img")
         said = element.attr("title") or (image or element).attr("alt")

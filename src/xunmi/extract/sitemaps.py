@@ -19,8 +19,8 @@ _FEED_LINK = re.compile(rf"<link>{_VALUE}|<(link|enclosure)\s[^<>]*?\b(?:href|ur
 _FIRST_ITEM = re.compile(r"<(?:item|entry)[\s>]")
 
 
-def read_sitemap(raw: Raw) -> Links | None:
-    """None for a file that is neither."""
+def read_sitemap(raw: Raw, *, is_list: bool = False) -> Links | None:
+    """None for a file that is neither. What `is_list` by its link may also be XML with markup in it."""
     data = raw.data
     if data.startswith(b"\x1f\x8b"):
         try:
@@ -29,7 +29,11 @@ def read_sitemap(raw: Raw) -> Links | None:
             return None
     text = decode(data, raw.charset, assumed=raw.encoding, cut=raw.cut)
     root = _ROOT.search(text, 0, 2000)
-    if root is None:
+    if root is None and is_list and "<![CDATA[" in text:
+        from xunmi.extract.guesses import guesses_in_records  # It loads the parser of HTML.
+
+        found = list(guesses_in_records(text).items())
+    elif root is None:
         lines = text.split()
         found = [(line, "") for line in lines] if all(line.startswith("http") for line in lines) else []
     elif root[1] in ("urlset", "sitemapindex"):

@@ -11,8 +11,9 @@ TEXT_LIMIT = 2_000_000
 
 Links = dict[str, str]
 """Each address that a page links to, and the text of the link, which may open with a mark: for an
-embedded file, for a sitemap or a feed, or for where the page sends its reader on at once."""
-EMBEDDED, SITEMAP, ONWARD = "\x01", "\x02", "\x03"
+embedded file, for a sitemap or a feed, or for where the page sends its reader on at once. Before any of
+these may stand the mark for an address that was only guessed from a script or an attribute."""
+EMBEDDED, SITEMAP, ONWARD, GUESSED = "\x01", "\x02", "\x03", "\x04"
 
 
 class Details(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -64,7 +65,7 @@ _decode_links = msgspec.msgpack.Decoder(Links).decode
 
 
 def anchor_text(label: str) -> str:
-    return label.lstrip(EMBEDDED + SITEMAP + ONWARD)
+    return label.lstrip(EMBEDDED + SITEMAP + ONWARD + GUESSED)
 
 
 def pack_details(details: Details | None) -> str | None:

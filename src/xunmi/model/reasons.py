@@ -199,6 +199,11 @@ NOT_FOUND_PAGE = _fixed("not-found-page", "a page that says it is not found")
 REFUSAL_PAGE = _fixed("refusal-page", "a page that refuses or puts off the visit")
 EMPTY_PAGE = _fixed("empty-page", "next to nothing")
 PAGE_FOR_FILE = _fixed("page-for-file", "a page instead of the file")
+GUESSED = _fixed("guessed", "a script or an attribute seems to name it", "fetch", "crawl_now")
+WRONG_GUESS = Code(
+    "wrong-guess", "its address was guessed from a script, but {cause}", "fetch", "only_guessed"
+)
+NO_DOCUMENT = _fixed("no-document", "the server sent neither a page nor a document")
 
 # FTP servers.
 FTP_REPLY = Code("ftp-reply", "the server answered {reply}")
@@ -372,6 +377,7 @@ ADVICE = {
         "add_parser": translatable("It is found by its name. A plugin can add a parser for its format."),
         "read_when_changed": translatable("It is found by its name, and is read again when it changes."),
         "split_file": translatable("Split the file to make all of it searchable."),
+        "only_guessed": translatable("This is no failure. Later crawls try the address again."),
         "links_only": translatable("It is read for its links only."),
     }.items()
 }

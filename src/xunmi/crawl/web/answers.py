@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.reading import clear_content, formats_of, set_content
 from xunmi.crawl.web.attachments import file_name, label_of, names_a_file, sniff_type
-from xunmi.crawl.web.frontier import MAX_CHAIN, Chains, Found, Frontier, found_on
+from xunmi.crawl.web.frontier import MAX_CHAIN, Chains, Found, Frontier, found_on, is_guess
 from xunmi.crawl.web.parsing import Page, Sitemap, normal
 from xunmi.crawl.web.traps import TWIN, Traps
 from xunmi.extract.document import NOT_READ, Unreadable
 from xunmi.model import reasons
-from xunmi.model.content import EMBEDDED, ONWARD, SITEMAP, Content, Links, pack_links, unpack_links
+from xunmi.model.content import EMBEDDED, GUESSED, ONWARD, SITEMAP, Content, Links, pack_links, unpack_links
 from xunmi.model.entry import Due, Entry, Role, State
-from xunmi.model.filetypes import type_of, type_of_media
+from xunmi.model.filetypes import family_of, type_of, type_of_media
 from xunmi.model.reasons import Reason, StoredReason
 from xunmi.model.urls import origin_of
 from xunmi.sources.web.messages import MOVED_FOR_GOOD, Response
@@ -51,7 +51,19 @@ def soft_error_in(
 
 def redirect_links(entry: Entry, target: str) -> Links:
     mark = {Role.ATTACHMENT: EMBEDDED, Role.SITEMAP: SITEMAP}.get(entry.role, "")
+    mark = GUESSED + mark if is_guess(entry) else mark
     return {target: mark + label_of(entry)} if target.startswith(("http:", "https:")) else {}
+
+
+def _has_substance(page: Page | None) -> bool:
+    return not page or bool(
+        page.content.id or page.content.title or page.content.cut or unpack_links(page.content.links)
+    )
+
+
+def _is_for_people(file: Entry, response: Response) -> bool:
+    """Unlike the data and the pictures that scripts fetch."""
+    return bool(response.filename) or family_of(file.type) not in (None, "image", "page")
 
 
 def _mark_as_gone(entry: Entry, reason: StoredReason) -> None:
@@ -120,13 +132,18 @@ class ResponseHandler:
         nested = {url for url, label in links.items() if label == SITEMAP}
         for url in nested:
             self._chains.extend(chain, url)
-        too_deep = len(chain) >= _MAX_SITEMAP_DEPTH
-        self.effects.found.append(
-            found_on(entry, links, lambda url: _NESTED if too_deep and url in nested else None)
-        )
+        refused = nested if len(chain) >= _MAX_SITEMAP_DEPTH else set()
+        # A list that comes in parts may name a next one for ever, which is empty or repeats the last.
+        if following := {url for url, label in links.items() if label.startswith(GUESSED + SITEMAP)}:
+            refused = set() if self._traps.is_new_part(entry.url, links.keys() - following) else following
+        self.effects.found.append(found_on(entry, links, lambda url: _NESTED if url in refused else None))
 
     def _fail(self, entry: Entry, reason: str) -> None:
-        """What was indexed stays."""
+        """What was indexed stays. A guess that leads nowhere is no fault of the site."""
+        if is_guess(entry):
+            entry.state, entry.reason = State.PASSED, reasons.WRONG_GUESS(cause=reason).stored
+            entry.version = None
+            return
         entry.reason, entry.version = reasons.store(reason), None
         if not entry.gone and entry.role != Role.SITEMAP:
             self._run.fail(entry.url, reason)
@@ -190,6 +207,9 @@ class ResponseHandler:
             by_content = "" if names_a_file(entry.name) else sniffed or type_of_media(response.media_type)
             entry.type = by_content or type_of(entry.name)
             passing = scope.passing_file(entry.path, entry.name)
+        if is_guess(entry) and not (_has_substance(page) if is_page else _is_for_people(entry, response)):
+            self._fail(entry, reasons.NO_DOCUMENT)
+            return False
         if noindex and entry.searchable and not passing:
             _mark_as_gone(entry, reasons.NOINDEX.stored)
             differs = False

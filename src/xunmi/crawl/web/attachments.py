@@ -2,7 +2,7 @@
 
 import re
 
-from xunmi.model.content import EMBEDDED, SITEMAP
+from xunmi.model.content import EMBEDDED, GUESSED, SITEMAP
 from xunmi.model.entry import Entry, Role
 from xunmi.model.filetypes import family_of, type_of, type_of_media
 from xunmi.model.urls import path_and_name
@@ -22,6 +22,7 @@ def names_a_file(text: str) -> bool:
 
 def role_of(url: str, name: str, label: str) -> Role:
     """What a link is likely to lead to."""
+    label = label.removeprefix(GUESSED)
     if label.startswith(SITEMAP):
         return Role.SITEMAP
     if label.startswith(EMBEDDED) or names_a_file(name):

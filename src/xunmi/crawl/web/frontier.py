@@ -14,7 +14,7 @@ from xunmi.crawl.web.attachments import role_of
 from xunmi.crawl.web.scope import SiteScope
 from xunmi.crawl.web.traps import TWIN
 from xunmi.model import reasons
-from xunmi.model.content import SITEMAP, Links, anchor_text, unpack_links
+from xunmi.model.content import GUESSED, SITEMAP, Links, anchor_text, unpack_links
 from xunmi.model.entry import Due, Entry, Role, State
 from xunmi.model.filetypes import type_of
 from xunmi.model.reasons import Reason
@@ -47,6 +47,11 @@ def found_on(page: Entry, links: Links, suspect: Callable[[str], Reason | None] 
 def is_redirect(entry: Entry) -> bool:
     """And nothing more: a page that redirects only for now keeps its text."""
     return entry.state == State.PASSED and reasons.REDIRECT.matches(entry.reason)
+
+
+def is_guess(entry: Entry) -> bool:
+    """Nothing but a script or an attribute has named it, and it has not turned out to be real yet."""
+    return entry.reason == reasons.GUESSED.stored or reasons.WRONG_GUESS.matches(entry.reason)
 
 
 def _awaits_a_better_link(entry: Entry) -> bool:
@@ -167,6 +172,8 @@ class Frontier:
         entry.depth, entry.anchors, entry.origin = depth, anchor_text(label), origin_of(url)
         entry.referrer, entry.role = lot.page, role_of(url, name, label) if lot.page else Role.PAGE
         self._judge(entry, lot.suspect and lot.suspect(url))
+        if entry.state == State.WAITING and label.startswith(GUESSED):
+            entry.reason = reasons.GUESSED.stored
         self._run.report.skipped += entry.state == State.SKIPPED
         return entry
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from xunmi.catalog.database import chunks
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.web.answers import GONE
-from xunmi.crawl.web.frontier import Frontier, is_redirect
+from xunmi.crawl.web.frontier import Frontier, is_guess, is_redirect
 from xunmi.crawl.web.traps import alias
 from xunmi.model import reasons
 from xunmi.model.content import anchor_text, unpack_links, unpack_text
@@ -183,7 +183,8 @@ def _is_idle(entry: Entry) -> bool:
     gone = (
         entry.state == State.FAILED and (why := entry.why) is not None and why.root_cause.stored in _SAYS_GONE
     )
-    return entry.state in (State.COPY, State.SKIPPED) or (entry.streak > 0 and (gone or is_redirect(entry)))
+    is_void = gone or is_redirect(entry) or is_guess(entry)
+    return entry.state in (State.COPY, State.SKIPPED) or (entry.streak > 0 and is_void)
 
 
 def _is_unread_file(entry: Entry) -> bool:

@@ -48,7 +48,8 @@ def parse_all(
 
 def _parse(plugins: Plugins, boilerplate: frozenset[str], raw: Raw, sitemap: bool | None) -> Parsed:
     if sitemap is not False and (
-        (links := read_sitemap(raw)) is not None or (sitemap and not _PAGE.search(raw.name))
+        (links := read_sitemap(raw, is_list=bool(sitemap))) is not None
+        or (sitemap and not _PAGE.search(raw.name))
     ):
         return Sitemap(None if links is None else pack_links(normal_links(plugins, links)))
     document = read(formats_of(plugins), raw)

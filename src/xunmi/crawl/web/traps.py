@@ -99,6 +99,10 @@ class Traps:
                 return lambda link: _CALENDAR if _DATED.search(link) and not _is_file(link) else None
         return (lambda link: _CHAIN if _shape(link) == shape else None) if chain > _MAX_BARREN_CHAIN else None
 
+    def is_new_part(self, url: str, items: Collection[str]) -> bool:
+        """Whether a part of a list has items, and not just those of a part that came before."""
+        return bool(items) and _is_new(self._pages, hash((alias(url), frozenset(items))))
+
     def _is_twin(self, url: str, identity: int | None, outline: int, links: Collection[str]) -> bool:
         """The same page again: its text at a like address, or but for a counter under another token."""
         masked = _TOKEN.sub("*", url)
