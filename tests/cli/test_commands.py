@@ -84,6 +84,7 @@ def test_single_failures_exit_0_and_held_removals_1(home, docs):
         (["remove", "nothing"], 2, "no source named"),
         (["remove", "ftp://li:secret@127.0.0.1:9/"], 2, "ftp://li:…@127.0.0.1:9/"),
         (["add", "a", "ftp://li:secret@127.0.0.1:9/"], 2, "one source at a time"),
+        (["add", ".", "--header", "A: b"], 2, "--header is for web sites"),
         (["ls", "nothing"], 2, "no source named"),
         (["import", "nothing.jsonl"], 2, "Cannot read"),
         (["search", "a AND"], 2, "character 3"),

@@ -190,7 +190,7 @@ def _check(options: Options, kind: Kind) -> None:
         is_quiet(options.quiet_hours, time.time())
     for key, (kinds, what) in _ONLY_FOR.items():
         if getattr(options, key) and kind not in kinds:
-            option = known("--" + key.replace("_", "-"))
+            option = known("--header" if key == "headers" else "--" + key.replace("_", "-"))
             advice = Advice("run_agent") if key == "watch" else None
             raise UsageError(msg("{option} is for {what}.", option=option, what=what), advice)
     if min(options.depth or 0, options.bandwidth or 0, options.max_pages or 0) < 0:
