@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from xunmi.extract.formats import BUILT_IN, MAX_ROUNDS, Formats, Needs, Raw
 from xunmi.extract.reading import Document, Unreadable, pack, read
+from xunmi.model import reasons
 from xunmi.model.content import Details, unpack_text
 
 FORMATS = Formats(BUILT_IN)
@@ -20,6 +21,7 @@ class Outcome:
     cut: bool = False
     id: int | None = None
     details: Details | None = None
+    shortfall: str | None = None
 
     @property
     def blocks(self):
@@ -46,4 +48,5 @@ def fetch(name, data, media_type=None, *, ranges=True, sized=True, formats=FORMA
     assert isinstance(answer, Document)
     answer = pack(answer)
     text = unpack_text(answer.text)
-    return Outcome(fetched, None, text, answer.title, answer.cut, answer.id, answer.details or Details())
+    details, shortfall = answer.details or Details(), answer.reason and reasons.load(answer.reason)
+    return Outcome(fetched, None, text, answer.title, answer.cut, answer.id, details, shortfall)

@@ -33,9 +33,9 @@ CONSTANTS = {
         "extract.formats.DOCUMENT_LIMIT extract.members.EXPANSION_LIMIT"
     ),
     "E-mail": "extract.formats.DOCUMENT_LIMIT extract.mail.MAX_HEADER_LENGTH",
-    "HTML, text, tar, ZIP": "extract.formats.BYTE_LIMIT",
+    "HTML, text, tar": "extract.formats.BYTE_LIMIT",
     "Source code": "extract.formats._CODE_BYTES",
-    "RAR, 7z": "extract.formats._LISTING_BYTES",
+    "ZIP, RAR, 7z": "extract.formats.DOCUMENT_LIMIT",
     "Audio": "extract.formats._TAG_BYTES",
     "Further ranges of one file, such as a ZIP's directory": (
         "extract.formats.MAX_ROUNDS extract.ranges.RANGE_LIMIT"

@@ -24,7 +24,7 @@ _WITHOUT_TEXT = {
     each.stored
     for cause in (reasons.UNKNOWN_FORMAT, reasons.NO_TEXT_LAYER, reasons.PROTECTED)
     for each in (cause, reasons.UNREADABLE(cause=cause))
-}
+} | {reasons.VOLUME.stored}
 _SAVED_PAGES = ("html", "htm", "xhtml", "shtml")
 _BATCH_FILES, _BATCH_BYTES = 200, 2 << 20
 
@@ -115,7 +115,7 @@ def set_content(entry: Entry, content: Content) -> bool:
     reading = State.READ, content.title, content.id, pack_details(content.details)
     changed = content.cut or reading != (entry.state, entry.title, entry.content_id, entry.details)
     entry.state, entry.title, entry.content_id, entry.details = reading
-    entry.reason, entry.cut = None, content.cut
+    entry.reason, entry.cut = content.reason, content.cut
     return changed
 
 

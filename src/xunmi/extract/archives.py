@@ -13,16 +13,19 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, cast
 
-from xunmi.extract.document import DAMAGED, Answer, Document, Member, Raw, Unreadable
+from xunmi.extract.document import DAMAGED, PROTECTED, Answer, Document, Member, Raw, Unreadable
 from xunmi.extract.formats import DOCUMENT_LIMIT
 from xunmi.extract.members import EXPANSION_LIMIT
 from xunmi.extract.ranges import PartialFile, fingerprint
-from xunmi.extract.signatures import ZIP
+from xunmi.extract.signatures import ZIP, ZIP_END, ZIP_FIRST_VOLUME
+from xunmi.model import reasons
 
 _ENCRYPTED, _SIZES_FOLLOW, _UTF8 = 0x1, 0x8, 0x800
 _HEADER = struct.Struct("<6xHH8xIIHH")
 # The end record with the longest comment, and so most directories too.
 _TAIL_BYTES = 66 << 10
+# The number of the volume that holds the end record. The second stands for one that is stated elsewhere.
+_ONLY_VOLUME = (b"\0\0", b"\xff\xff")
 
 _PACKERS: dict[bytes, Callable[[IO[bytes]], object]] = {
     b"\x1f\x8b": gzip.open,
@@ -34,14 +37,24 @@ _CHUNK_BYTES = 64 << 10
 
 def read_zip(raw: Raw) -> Answer:
     file = PartialFile(raw)
-    file.read_at(max(0, file.size - _TAIL_BYTES), _TAIL_BYTES)
+    tail = file.read_at(max(0, file.size - _TAIL_BYTES), _TAIL_BYTES)
     archive = None
     # Without its size, the end of a cut file cannot be found.
     if not file.gap and (raw.size or not raw.cut):
         with contextlib.suppress(zipfile.BadZipFile, UnicodeDecodeError, NotImplementedError):
             archive = zipfile.ZipFile(file)
+    end = tail.rfind(ZIP_END)
+    if not file.gap and end >= 0 and tail[end + 4 : end + 6] not in _ONLY_VOLUME:
+        names = (Member(member.name) for member in _listed(archive)) if archive else None
+        return (
+            Document("", members=names, cut=True, reason=reasons.VOLUME)
+            if names
+            else Unreadable(reasons.VOLUME)
+        )
     if archive is None:
-        return file.needs() or Document("", members=_from_the_start(raw.data), cut=True)
+        data = raw.data.removeprefix(ZIP_FIRST_VOLUME)
+        reason = reasons.VOLUME if len(data) < len(raw.data) else None
+        return file.needs() or Document("", members=_from_the_start(data), cut=True, reason=reason)
     return Document("", members=_listed(archive), fingerprint=fingerprint(raw))
 
 
@@ -51,7 +64,8 @@ def _listed(archive: zipfile.ZipFile) -> Iterator[Member]:
             continue
         # The library took a name without the flag for code page 437, which keeps all bytes.
         name = entry.filename if entry.flag_bits & _UTF8 else entry.orig_filename.encode("cp437")
-        yield Member(name, entry.file_size, partial(archive.open, entry))
+        obstacle = PROTECTED if entry.flag_bits & _ENCRYPTED else None
+        yield Member(name, entry.file_size, partial(archive.open, entry), obstacle=obstacle)
 
 
 def _from_the_start(data: bytes) -> Iterator[Member]:
@@ -66,7 +80,8 @@ def _from_the_start(data: bytes) -> Iterator[Member]:
         at = len(data) if at < 0 else at
         readable = not flags & _ENCRYPTED and method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         opener = partial(_unpack, data[start:at], method) if readable else None
-        yield Member(name, size or None, opener, cut=not size and at >= len(data))
+        obstacle = PROTECTED if flags & _ENCRYPTED else None
+        yield Member(name, size or None, opener, cut=not size and at >= len(data), obstacle=obstacle)
     if not at:
         raise zipfile.BadZipFile("It has neither a directory nor a first member.")
 

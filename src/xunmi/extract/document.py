@@ -61,6 +61,8 @@ class Member(Struct, frozen=True):
     charset: str | None = None
     cut: bool = False
     """Whether it may go on past what `open` gives, where `size` does not show that."""
+    obstacle: Unreadable | None = None
+    """Why it cannot be opened, such as a password."""
 
 
 class Document(Struct, frozen=True, gc=False):
@@ -79,6 +81,8 @@ class Document(Struct, frozen=True, gc=False):
     """Tells apart files that differ in more than their text, such as two recordings of one song."""
     soft_error: str | None = None
     """What a web page is, if it only stands in for the one that was asked for."""
+    reason: str | None = None
+    """Why a part of it was not read, as a clause."""
 
     def __post_init__(self) -> None:
         # Raised inside a plugin's own call, this names the plugin instead of failing the file later.

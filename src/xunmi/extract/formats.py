@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 
 from msgspec import Struct
@@ -13,7 +14,7 @@ from xunmi.model import reasons
 from xunmi.model.filetypes import family_of, type_of
 from xunmi.model.reasons import Reason
 
-#: Of a page, a text file or an archive, this much is fetched.
+#: Of a page, a text file or a large archive, this much is fetched.
 BYTE_LIMIT = 16 << 20
 #: A document that can only be read whole is found by name if it is larger.
 DOCUMENT_LIMIT = 64 << 20
@@ -35,6 +36,7 @@ _PICTURES = ("image/", "video/", "font/")
 _FOR_PROGRAMS = re.compile(r"(?:json|script|[+/]xml|/css|/wasm|/event-stream)$|^audio/")
 # Office's lock files, and the resource forks of macOS, carry the extension of the file beside them.
 _COMPANIONS = ("~$", "._")
+_VOLUME = re.compile(r"\.(?:(?:7z|zip|rar)\.\d{3}|[rz]\d\d)$", re.IGNORECASE)
 _KEY = b"-----BEGIN "
 
 
@@ -53,6 +55,12 @@ class Parser(Struct, frozen=True, kw_only=True):
     """Whether a file longer than `first_bytes` is still readable. Its text is then marked as cut."""
     seeks: bool = False
     """With `reads_cut`: `read` asks for the parts that it needs, and says itself whether text is cut."""
+    whole_bytes: int = 0
+    """With `reads_cut`: a file that may be no longer than this is fetched whole."""
+
+    def wanted(self, size: int | None) -> int:
+        """How many bytes of a file of this size it wants to begin with."""
+        return max(self.first_bytes, self.whole_bytes if (size or 0) <= self.whole_bytes else 0)
 
 
 class _Lazy(Struct, frozen=True):
@@ -73,6 +81,7 @@ def _built_in(
     module: str = "",
     first_bytes: int = 0,
     seeks: bool = False,
+    whole_bytes: int = 0,
 ) -> Parser:
     return Parser(
         name=name,
@@ -83,7 +92,11 @@ def _built_in(
         first_bytes=first_bytes or DOCUMENT_LIMIT,
         reads_cut=bool(first_bytes),
         seeks=seeks,
+        whole_bytes=whole_bytes,
     )
+
+
+_archive = partial(_built_in, seeks=True, whole_bytes=DOCUMENT_LIMIT)
 
 
 # Formats that are ZIP files inside come before ZIP, and those without a signature come last.
@@ -109,14 +122,8 @@ BUILT_IN: tuple[Parser, ...] = (
     _built_in("rtf", "rtf", "rtf text/rtf", signatures.is_rtf),
     _built_in("epub", "epub", "epub+zip", signatures.is_epub),
     _built_in("ofd", "ofd", "ofd", signatures.is_ofd),
-    _built_in(
-        "zip",
-        "zip",
-        "zip x-zip-compressed",
-        signatures.is_zip,
-        module="archives",
-        first_bytes=BYTE_LIMIT,
-        seeks=True,
+    _archive(
+        "zip", "zip", "zip x-zip-compressed", signatures.is_zip, module="archives", first_bytes=BYTE_LIMIT
     ),
     _built_in(
         "tar",
@@ -126,10 +133,9 @@ BUILT_IN: tuple[Parser, ...] = (
         module="archives",
         first_bytes=BYTE_LIMIT,
     ),
-    _built_in(
-        "rar", "rar", "vnd.rar x-rar-compressed", signatures.is_rar, first_bytes=_LISTING_BYTES, seeks=True
-    ),
-    _built_in("sevenzip", "7z", "x-7z-compressed", signatures.is_7z, first_bytes=_LISTING_BYTES, seeks=True),
+    _archive("rar", "rar", "vnd.rar x-rar x-rar-compressed", signatures.is_rar, first_bytes=_LISTING_BYTES),
+    _archive("sevenzip", "7z", "x-7z-compressed", signatures.is_7z, first_bytes=_LISTING_BYTES),
+    _built_in("chm", "chm", "vnd.ms-htmlhelp x-chm", signatures.is_chm),
     _built_in(
         "audio",
         "mp3 flac m4a m4b ogg oga opus wav wma aif aiff",
@@ -186,7 +192,7 @@ class Formats:
         """How much to fetch at most, to begin with. 0 for a file that is found by name only."""
         kind = type_of(name)
         if parser := self._expected(name, kind, media_type):
-            return parser.first_bytes if parser.reads_cut or (size or 0) <= parser.first_bytes else 0
+            return parser.wanted(size) if parser.reads_cut or (size or 0) <= parser.first_bytes else 0
         if not _may_be_anything(name, kind, media_type):
             return 0
         # A script that sends a file seldom sends ranges of it, so there is no second chance.
@@ -195,6 +201,8 @@ class Formats:
     def refusal(self, name: str, media_type: str | None = None, size: int | None = None) -> Reason:
         """Why `first_bytes` is 0."""
         parser = self._expected(name, type_of(name), media_type)
+        if not parser and _VOLUME.search(name):
+            return reasons.VOLUME
         return too_large(parser) if parser and (size or 0) > parser.first_bytes else reasons.UNKNOWN_FORMAT
 
     def choose(self, raw: Raw) -> Parser | None:

@@ -11,6 +11,7 @@ from xunmi.extract.document import (
     NO_TEXT_LAYER,
     NOT_READ,
     NOT_TEXT,
+    PROTECTED,
     Answer,
     Document,
     Member,
@@ -32,7 +33,9 @@ EXPANSION_LIMIT = 256 << 20
 SECONDS_FOR_MEMBERS = 10.0
 
 TOO_PACKED = Unreadable(reasons.TOO_PACKED(megabytes=EXPANSION_LIMIT >> 20))
+OTHER_METHOD = Unreadable(reasons.OTHER_METHOD)
 _WITHOUT_TEXT = (NOT_READ, NOT_TEXT, NO_TEXT_LAYER)
+_SAID_OF_THE_WHOLE = {PROTECTED.reason: reasons.MEMBERS_PROTECTED, OTHER_METHOD.reason: reasons.OTHER_METHOD}
 
 
 class Allowance(Struct):
@@ -60,7 +63,7 @@ def with_members(
         return replace(document, members=None, cut=True)
     names: list[str | bytes] = []
     texts: list[str] = []
-    cut = document.cut
+    cut, reason = document.cut, document.reason
     allowance.levels -= 1
     try:
         for member in document.members or ():
@@ -74,6 +77,9 @@ def with_members(
             if isinstance(answer, Document):
                 texts += ["" if answer.title in answer.text else answer.title, answer.text.strip()]
                 allowance.characters = left - len(answer.text)
+                reason = reason or answer.reason
+            elif isinstance(answer, Unreadable):
+                reason = reason or _SAID_OF_THE_WHOLE.get(answer.reason)
             cut = cut or (answer.cut if isinstance(answer, Document) else answer not in _WITHOUT_TEXT)
     except Exception:
         if not names and not document.text:
@@ -82,15 +88,19 @@ def with_members(
     finally:
         allowance.levels += 1
     text = "\n\n".join(filter(None, [document.text, *_readable(names, encoding), *texts]))
-    return replace(document, text=text, members=None, cut=cut)
+    return replace(document, text=text, members=None, cut=cut, reason=reason)
 
 
 def _read_member(member: Member, formats: Formats, read: Read, allowance: Allowance) -> Answer:
     # Only the extension matters here, and that is ASCII in every encoding.
     path = member.name if isinstance(member.name, str) else member.name.decode("latin-1")
     name = path.rpartition("/")[2]
+    if member.obstacle == PROTECTED:
+        return PROTECTED
     if not member.open or member.size == 0 or not formats.first_bytes(name, member.media_type):
         return NOT_READ
+    if member.obstacle:
+        return member.obstacle
     wanted = formats.first_bytes(name, member.media_type, member.size)
     if not wanted or allowance.spent:
         return Unreadable(reasons.OVER_LIMIT)
@@ -107,7 +117,9 @@ def _read_member(member: Member, formats: Formats, read: Read, allowance: Allowa
                 raw = Raw(data, name, member.size, cut, member.media_type, member.charset, final=final)
                 if not isinstance(answer := read(raw, allowance), Needs):
                     break
-    except Exception:  # A password, a checksum or an unknown compression costs this member only.
+    except NotImplementedError:
+        return OTHER_METHOD
+    except Exception:  # A wrong checksum costs this member only.
         return DAMAGED
     return answer
 

@@ -61,7 +61,7 @@ def _read_member(formats: Formats, encoding: str | None, raw: Raw, allowance: Al
 
 def _before_reading(raw: Raw, parser: Parser) -> Unreadable | Needs | None:
     """A file that is not what its name said may have been cut shorter than its parser would have it."""
-    have, wanted = len(raw.data), parser.first_bytes
+    have, wanted = len(raw.data), parser.wanted(raw.size)
     if not parser.reads_cut and (have >= wanted or (raw.size or 0) > wanted):
         return Unreadable(too_large(parser))
     lacking = min(wanted, raw.size or wanted) - have
@@ -73,7 +73,7 @@ def _before_reading(raw: Raw, parser: Parser) -> Unreadable | Needs | None:
 def _joined(raw: Raw, parser: Parser) -> Raw:
     """With the piece that continues `data` made part of it."""
     data = raw.data + raw.pieces[0][1]
-    return replace(raw, data=data, cut=len(data) < raw.size if raw.size else len(data) >= parser.first_bytes)
+    return replace(raw, data=data, cut=len(data) < raw.size if raw.size else len(data) >= parser.wanted(None))
 
 
 def pack(document: Document, boilerplate: Set[str] = frozenset()) -> Content:
@@ -102,6 +102,7 @@ def pack(document: Document, boilerplate: Set[str] = frozenset()) -> Content:
         links=None if document.links is None else pack_links(document.links),
         noindex=document.noindex,
         details=details,
+        reason=reasons.PARTLY_READ(cause=document.reason).stored if document.reason else None,
     )
 
 

@@ -1,24 +1,35 @@
-"""The member names of 7z archives, from the header at the end. The usual library for them is LGPL."""
+"""7z archives. The libraries for them are LGPL, so the header is read here, and Python unpacks the data.
+
+The header is at the end. It describes folders: streams that each hold the data of some members in a row.
+"""
 
 import bz2
+import contextlib
 import io
 import lzma
 import struct
 import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
 
+import zstandard
 from msgspec import Struct
 
 from xunmi.extract.document import DAMAGED, PROTECTED, Answer, Document, Member, Raw, Unreadable
+from xunmi.extract.formats import DOCUMENT_LIMIT
+from xunmi.extract.members import EXPANSION_LIMIT, OTHER_METHOD
 from xunmi.extract.ranges import RANGE_LIMIT, PartialFile, fingerprint
+from xunmi.extract.signatures import is_7z
 from xunmi.model import reasons
 
 _START = struct.Struct("<12xQQI")
 # A packed header lies just before the record that describes it, so one range usually brings both.
 _BEFORE_BYTES = 64 << 10
 _END, _HEADER, _STREAMS, _FILES, _PACKS, _FOLDERS, _SUBSTREAMS = 0, 1, 4, 5, 6, 7, 8
-_SIZES, _CHECKSUMS, _COUNTS, _NAMES, _PACKED_HEADER = 9, 10, 13, 17, 23
+_SIZES, _CHECKSUMS, _COUNTS, _EMPTY, _NAMES, _PACKED_HEADER = 9, 10, 13, 14, 17, 23
 _COPY, _LZMA, _LZMA2, _AES = b"\0", b"\3\1\1", b"\x21", b"\6\xf1\7\1"
-_DEFLATE, _BZIP2, _DELTA = b"\4\1\x08", b"\4\2\2", b"\3"
+_DEFLATE, _BZIP2, _ZSTANDARD, _DELTA = b"\4\1\x08", b"\4\2\2", b"\4\xf7\x11\1", b"\3"
+_PACKERS = {_LZMA, _LZMA2, _DEFLATE, _BZIP2, _ZSTANDARD}
 _FILTERS = {
     _DELTA: lzma.FILTER_DELTA,
     b"\3\3\1\3": lzma.FILTER_X86,
@@ -29,20 +40,35 @@ _FILTERS = {
     b"\3\3\x08\5": lzma.FILTER_SPARC,
 }
 _HEADER_LIMIT = 4 * RANGE_LIMIT
+_SKIP_BYTES = 4 << 20
 _OUT_OF_REACH = Unreadable(reasons.MEMBERS_NOT_FETCHED)
-_OTHER_METHOD = Unreadable(reasons.MEMBERS_PACKED)
 
 
-class _Streams(Struct):
-    """Where packed data lies, and how to unpack it."""
-
+class _Folder(Struct):
+    coders: dict[bytes, bytes] = {}
+    """The settings of each method."""
+    packs: int = 1
+    """How many packed streams it takes."""
+    outputs: int = 1
+    final: int = 0
+    """Which of the coders' outputs is the unpacked data."""
     offset: int = 0
     packed: int = 0
     size: int = 0
-    coders: dict[bytes, bytes] = {}
+    member_sizes: list[int] = []
+
+    @property
+    def obstacle(self) -> Unreadable | None:
+        if _AES in self.coders:
+            return PROTECTED
+        filters = self.coders.keys() & _FILTERS.keys()
+        packers = self.coders.keys() - filters - {_COPY}
+        return OTHER_METHOD if len(filters) > 1 or len(packers) > 1 or packers - _PACKERS else None
 
 
 def read_sevenzip(raw: Raw) -> Answer:
+    if not is_7z(raw.data) or len(raw.data) < _START.size:
+        return DAMAGED
     file = PartialFile(raw)
     offset, length, check = _START.unpack_from(raw.data)
     at = _START.size + offset
@@ -53,109 +79,176 @@ def read_sevenzip(raw: Raw) -> Answer:
     if len(record) != length or zlib.crc32(record) != check:
         return DAMAGED
     if record.startswith(bytes([_PACKED_HEADER])):
-        streams = _streams(io.BytesIO(record[1:]))
-        if _AES in streams.coders:
-            return PROTECTED
-        filters = streams.coders.keys() & _FILTERS.keys()
-        packers = streams.coders.keys() - filters - {_COPY}
-        if len(filters) > 1 or len(packers) > 1 or packers - {_LZMA, _LZMA2, _DEFLATE, _BZIP2}:
-            return _OTHER_METHOD
-        packed = file.read_at(_START.size + streams.offset, streams.packed)
-        if file.gap or streams.size > _HEADER_LIMIT:
+        [folder] = _folders(io.BytesIO(record[1:]))
+        if obstacle := folder.obstacle:
+            return Unreadable(reasons.MEMBERS_PACKED) if obstacle == OTHER_METHOD else obstacle
+        packed = file.read_at(folder.offset, folder.packed)
+        if file.gap or folder.size > _HEADER_LIMIT:
             return file.needs() or _OUT_OF_REACH
-        record = _unpack(packed, streams) if packers else packed
-        for method in filters:
-            record = _unfilter(record, method, streams.coders[method])
-    members = [Member(name) for name in _names(io.BytesIO(record))] if record else []
-    return Document("", members=members, fingerprint=fingerprint(raw))
+        record = _unpacker(packed, folder, folder.size)(folder.size)
+    files, folders = _header(io.BytesIO(record)) if record else ([], [])
+    return Document("", members=_members(raw.data, files, folders), fingerprint=fingerprint(raw))
 
 
-def _unpack(packed: bytes, streams: _Streams) -> bytes:
-    if _DEFLATE in streams.coders:
-        return zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, max(streams.size, 1))
-    if _BZIP2 in streams.coders:
-        return bz2.BZ2Decompressor().decompress(packed, streams.size)
-    # No match reaches further back than the start, so the text's own length will do as a dictionary.
-    coder = {"id": lzma.FILTER_LZMA2, "dict_size": max(streams.size, 4096)}
-    if _LZMA2 not in streams.coders:
-        bits = streams.coders[_LZMA][0]
-        coder |= {"id": lzma.FILTER_LZMA1, "lc": bits % 9, "lp": bits // 9 % 5, "pb": bits // 45}
-    return lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[coder]).decompress(packed, streams.size)
+def _members(data: bytes, files: list[tuple[str, bool]], folders: list[_Folder]) -> Iterator[Member]:
+    unpacking = _Unpacking(data)
+    places = ((folder, *place) for folder in folders for place in _ranges(folder.member_sizes))
+    for name, is_empty in files:
+        if is_empty:
+            yield Member(name)
+        else:
+            folder, start, size = next(places)
+            yield Member(name, size, partial(unpacking.open, folder, start, size), obstacle=folder.obstacle)
 
 
-def _unfilter(data: bytes, method: bytes, settings: bytes) -> bytes:
-    """The library undoes a filter only on top of LZMA, so the data takes a turn through that."""
-    packer = {"id": lzma.FILTER_LZMA2, "preset": 0}
-    undone = {"id": _FILTERS[method]} | ({"dist": settings[0] + 1} if method == _DELTA else {})
-    packed = lzma.compress(data, lzma.FORMAT_RAW, filters=[packer])
-    return lzma.decompress(packed, lzma.FORMAT_RAW, filters=[undone, packer])
+def _ranges(sizes: list[int]) -> Iterator[tuple[int, int]]:
+    start = 0
+    for size in sizes:
+        yield start, size
+        start += size
 
 
-def _names(header: io.BytesIO) -> list[str]:
+class _Unpacking:
+    """Goes forward through the folders. Passing over a member means unpacking it."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self._left = data, EXPANSION_LIMIT
+        self._folder: _Folder | None = None
+
+    def open(self, folder: _Folder, start: int, size: int) -> io.BytesIO:
+        size = min(size, DOCUMENT_LIMIT)
+        if folder is not self._folder:
+            packed = self._data[folder.offset : folder.offset + folder.packed]
+            self._read = _unpacker(packed, folder, min(folder.size, self._left))
+            self._folder, self._at = folder, 0
+        if start + size - self._at > self._left:
+            raise ValueError("it unpacks to too much")
+        while self._at < start:
+            self._take(min(start - self._at, _SKIP_BYTES))
+        return io.BytesIO(self._take(size))
+
+    def _take(self, count: int) -> bytes:
+        if not (data := self._read(count)):
+            raise EOFError
+        self._at += len(data)
+        self._left -= len(data)
+        return data
+
+
+def _unpacker(packed: bytes, folder: _Folder, limit: int) -> Callable[[int], bytes]:
+    """A function that gives so many further bytes of the folder, of which `limit` are wanted at most."""
+    coders, limit = folder.coders, max(limit, 1)
+    filters = [
+        {"id": _FILTERS[method]} | ({"dist": coders[method][0] + 1} if method == _DELTA else {})
+        for method in coders.keys() & _FILTERS.keys()
+    ]
+    # No match reaches further back than the start, so the data's own length will do as a dictionary.
+    packer = {"id": lzma.FILTER_LZMA2, "dict_size": max(limit, 4096)}
+    if _LZMA in coders:
+        bits = coders[_LZMA][0]
+        packer |= {"id": lzma.FILTER_LZMA1, "lc": bits % 9, "lp": bits // 9 % 5, "pb": bits // 45}
+    if _LZMA in coders or _LZMA2 in coders:
+        decompressor = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[*filters, packer])
+        # A filter holds back the last bytes until the stream ends, which one of LZMA need not say.
+        if not (filters and _LZMA in coders):
+            unfed = [packed]
+            return lambda count: decompressor.decompress(unfed.pop() if unfed else b"", count)
+        data = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[packer]).decompress(packed, limit)
+    elif _DEFLATE in coders:
+        data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, limit)
+    elif _BZIP2 in coders:
+        found = bytearray()
+        with bz2.open(io.BytesIO(packed)) as stream, contextlib.suppress(EOFError):
+            while len(found) < limit and (chunk := stream.read1(_SKIP_BYTES)):
+                found += chunk
+        data = bytes(found)
+    elif _ZSTANDARD in coders:
+        data = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True).read(limit)
+    else:
+        data = packed
+    if filters:  # The library undoes a filter only on top of LZMA, so the data takes a turn through that.
+        packer = {"id": lzma.FILTER_LZMA2, "preset": 0}
+        data = lzma.compress(data, lzma.FORMAT_RAW, filters=[packer])
+        data = lzma.decompress(data, lzma.FORMAT_RAW, filters=[*filters, packer])
+    return io.BytesIO(data).read
+
+
+def _header(header: io.BytesIO) -> tuple[list[tuple[str, bool]], list[_Folder]]:
+    """The name of each member with whether it has no data, and the folders."""
     if _number(header) != _HEADER:
         raise ValueError("no header")
+    folders: list[_Folder] = []
     if (section := _number(header)) == _STREAMS:
-        _streams(header)
+        folders = _folders(header)
         section = _number(header)
-    if section == _FILES:
-        _number(header)  # How many.
-        while (kind := _number(header)) != _END:
-            value = header.read(_number(header))
-            if kind == _NAMES:
-                return value[1:].decode("utf-16-le", "replace").split("\0")[:-1]
-    return []
+    count, properties = _count(header) if section == _FILES else 0, {}
+    while count and (kind := _number(header)) != _END:
+        properties[kind] = header.read(_number(header))
+    # What was packed from a pipe has no name.
+    names = properties.get(_NAMES, b"")[1:].decode("utf-16-le", "replace").split("\0")[:-1] or [""][:count]
+    empty = properties.get(_EMPTY, b"")
+    return [(name, bool(empty) and _bit(empty, index)) for index, name in enumerate(names)], folders
 
 
-def _streams(header: io.BytesIO) -> _Streams:
-    """Nothing states the length of this section, so all of it must be walked to reach the names."""
-    streams = _Streams()
+def _folders(header: io.BytesIO) -> list[_Folder]:
+    offset, packs = _START.size, []
+    folders: list[_Folder] = []
     checked: list[bool] = []
     if (section := _number(header)) == _PACKS:
-        streams.offset, count = _number(header), _number(header)
+        offset, count = offset + _number(header), _count(header)
         while (kind := _number(header)) != _END:
             if kind == _SIZES:
-                streams.packed = sum(_number(header) for _ in range(count))
+                packs = [_number(header) for _ in range(count)]
             else:
                 _checksums(header, count)
         section = _number(header)
     if section == _FOLDERS:
-        _, count, _ = _number(header), _number(header), _number(header)
-        outputs = sum(_folder(header, streams.coders) for _ in range(count))
+        _, count, _ = _number(header), _count(header), _number(header)
+        folders, sizes = [_folder(header) for _ in range(count)], iter(packs)
         _number(header)
-        streams.size = max((_number(header) for _ in range(outputs)), default=0)
+        for folder in folders:
+            folder.size = [_number(header) for _ in range(folder.outputs)][folder.final]
+            folder.offset, folder.packed = offset, sum(next(sizes) for _ in range(folder.packs))
+            folder.member_sizes = [folder.size]
+            offset += folder.packed
         checked = [False] * count
         while _number(header) == _CHECKSUMS:
             checked = _checksums(header, count)
         section = _number(header)
     if section == _SUBSTREAMS:
-        counts = [1] * len(checked)
-        while (kind := _number(header)) != _END:
-            if kind == _COUNTS:
-                counts = [_number(header) for _ in checked]
-            elif kind == _SIZES:
-                for _ in range(sum(count - 1 for count in counts if count)):
-                    _number(header)
-            else:
-                _checksums(
-                    header, sum(n for n, has in zip(counts, checked, strict=True) if n != 1 or not has)
-                )
+        _divide(header, folders, checked)
         _number(header)
-    return streams
+    return folders
 
 
-def _folder(header: io.BytesIO, coders: dict[bytes, bytes]) -> int:
-    """Notes the folder's coders with their settings, and returns how many streams they put out."""
-    inputs = outputs = 0
-    for _ in range(_number(header)):
+def _divide(header: io.BytesIO, folders: list[_Folder], checked: list[bool]) -> None:
+    """Notes how each folder is divided among members."""
+    counts = [1] * len(folders)
+    while (kind := _number(header)) != _END:
+        if kind == _COUNTS:
+            counts = [_count(header) for _ in folders]
+        elif kind == _SIZES:
+            for folder, count in zip(folders, counts, strict=True):
+                sizes = [_number(header) for _ in range(count - 1)]
+                folder.member_sizes = [*sizes, max(0, folder.size - sum(sizes))][:count]
+        else:
+            _checksums(header, sum(n for n, has in zip(counts, checked, strict=True) if n != 1 or not has))
+
+
+def _folder(header: io.BytesIO) -> _Folder:
+    folder, inputs, outputs = _Folder(), 0, 0
+    for _ in range(_count(header)):
         flags = header.read(1)[0]
         method = header.read(flags & 0x0F)
-        inputs += _number(header) if flags & 0x10 else 1
-        outputs += _number(header) if flags & 0x10 else 1
-        coders[method] = header.read(_number(header)) if flags & 0x20 else b""
-    unbound = inputs - (outputs - 1)
-    for _ in range(2 * (outputs - 1) + (unbound if unbound > 1 else 0)):
+        inputs += _count(header) if flags & 0x10 else 1
+        outputs += _count(header) if flags & 0x10 else 1
+        folder.coders[method] = header.read(_number(header)) if flags & 0x20 else b""
+    fed_onward = {(_number(header), _number(header))[1] for _ in range(outputs - 1)}
+    folder.packs, folder.outputs = inputs - (outputs - 1), outputs
+    folder.final = min(set(range(outputs)) - fed_onward)
+    for _ in range(folder.packs if folder.packs > 1 else 0):
         _number(header)
-    return outputs
+    return folder
 
 
 def _checksums(header: io.BytesIO, count: int) -> list[bool]:
@@ -163,9 +256,19 @@ def _checksums(header: io.BytesIO, count: int) -> list[bool]:
     if count > _HEADER_LIMIT:
         raise ValueError("too many items")
     bits = b"" if header.read(1)[0] else header.read((count + 7) // 8)
-    has = [not bits or bool(bits[index // 8] & 0x80 >> index % 8) for index in range(count)]
+    has = [not bits or _bit(bits, index) for index in range(count)]
     header.read(4 * sum(has))
     return has
+
+
+def _bit(bits: bytes, index: int) -> bool:
+    return bool(bits[index // 8] & 0x80 >> index % 8)
+
+
+def _count(header: io.BytesIO) -> int:
+    if (count := _number(header)) > _HEADER_LIMIT:
+        raise ValueError("too many items")
+    return count
 
 
 def _number(header: io.BytesIO) -> int:

@@ -3,12 +3,12 @@
 import re
 
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-ZIP = b"PK\x03\x04"
+ZIP, ZIP_END, ZIP_FIRST_VOLUME = b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08"
 PAGE_OPENINGS = (b"<!DOCTYPE html", b"<!doctype html", b"<!DOCTYPE HTML", b"<html", b"<HTML")
 _HEAD_BYTES = 4096
 # Server scripts often send a byte order mark or empty lines before the file.
 _LEAD = b"\xef\xbb\xbf \t\r\n"
-_ZIP_END, _ZIP_END_BYTES = b"PK\x05\x06", 22 + 0xFFFF
+_ZIP_END_BYTES = 22 + 0xFFFF
 _ZIP_ENTRY, _ZIP_ENTRY_BYTES = b"PK\x01\x02", 46
 _ZIP_NAME_AT = 30
 _ZIP64 = 0xFFFFFFFF
@@ -31,7 +31,7 @@ def _start(data: bytes) -> bytes:
 
 def _zip_directory(data: bytes) -> bytes | None:
     """None for a cut file, even one that stops just after an archive that is stored inside it."""
-    end = data.rfind(_ZIP_END, -_ZIP_END_BYTES)
+    end = data.rfind(ZIP_END, -_ZIP_END_BYTES)
     offset = int.from_bytes(data[end + 16 : end + 20], "little")
     if end >= 0 and offset == _ZIP64:
         offset = int.from_bytes(data[end - 28 : end - 20], "little")
@@ -83,7 +83,7 @@ def is_ofd(data: bytes) -> bool:
 
 
 def is_zip(data: bytes) -> bool:
-    return data.startswith((ZIP, _ZIP_END))
+    return data.startswith((ZIP, ZIP_END, ZIP_FIRST_VOLUME + ZIP))
 
 
 def is_tar(data: bytes) -> bool:
@@ -100,6 +100,10 @@ def is_rar(data: bytes) -> bool:
 
 def is_7z(data: bytes) -> bool:
     return data.startswith(b"7z\xbc\xaf\x27\x1c")
+
+
+def is_chm(data: bytes) -> bool:
+    return data.startswith((b"ITSF\3\0\0\0", b"ITSF\2\0\0\0"))
 
 
 def is_audio(data: bytes) -> bool:

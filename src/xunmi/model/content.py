@@ -6,6 +6,8 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
+from xunmi.model.reasons import StoredReason
+
 # Text past this many characters is left out, and the entry is marked as cut.
 TEXT_LIMIT = 2_000_000
 
@@ -47,6 +49,8 @@ class Content(Struct, frozen=True, gc=False, array_like=True):
     links: bytes | None = None
     noindex: bool = False
     details: Details | None = None
+    reason: StoredReason | None = None
+    """Why a part of the file was not read."""
 
 
 class _Codecs(threading.local):

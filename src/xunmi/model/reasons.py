@@ -242,6 +242,10 @@ TOO_PACKED = Code("too-packed", "it unpacks to more than {megabytes} MB")
 OVER_LIMIT = _fixed("over-limit", "it is over a limit")
 MEMBERS_NOT_FETCHED = _fixed("members-not-fetched", "its list of members could not be fetched")
 MEMBERS_PACKED = _fixed("members-packed", "its list of members is packed by a method that is not read")
+PARTLY_READ = Code("partly-read", "only a part of it could be read: {cause}", "parsing", "found_by_part")
+MEMBERS_PROTECTED = _fixed("members-password", "files inside it are protected by a password")
+OTHER_METHOD = _fixed("other-method", "files inside it are packed by a method that is not read")
+VOLUME = _fixed("volume", "it is one part of a multi-volume archive", "parsing", "unpack_volumes")
 SITEMAP = _fixed("sitemap", "it is a sitemap or a feed", "parsing", "links_only")
 BAD_SITEMAP = _fixed("bad-sitemap", "it is no sitemap", "parsing", "links_only")
 NO_SITEMAP = _fixed("no-sitemap", "there is no sitemap or feed here", "parsing", "links_only")
@@ -376,6 +380,8 @@ ADVICE = {
         "found_by_name": translatable("It is found by its name."),
         "add_parser": translatable("It is found by its name. A plugin can add a parser for its format."),
         "read_when_changed": translatable("It is found by its name, and is read again when it changes."),
+        "found_by_part": translatable("It is found by its name, and by what could be read."),
+        "unpack_volumes": translatable("Unpack the volumes to make all that they hold searchable."),
         "split_file": translatable("Split the file to make all of it searchable."),
         "only_guessed": translatable("This is no failure. Later crawls try the address again."),
         "links_only": translatable("It is read for its links only."),
