@@ -15,6 +15,7 @@ from tests.driving import eventually, run, run_json, serving, started, write
 from tests.servers.ftp import ftp_server
 from xunmi.agent import run_agent
 from xunmi.errors import UsageError
+from xunmi.messages import translate
 from xunmi.sources.folder.watch import Watcher
 
 
@@ -122,6 +123,21 @@ def test_a_token_is_good_for_its_one_source(engine, home, docs):
         with agent(home, docs, xunmi.urls[0], others) as process:
             assert process.wait() == 1
             assert "refused the token" in process.output()
+
+
+def test_an_agents_problem_is_shown_in_the_readers_language(engine, home, docs):
+    engine.add("ftp://127.0.0.1:9/", name="files")
+    headers = {"Authorization": f"Bearer {engine.token('files')}"}
+    with serving(home) as xunmi, closing(Watcher(os.fspath(docs))) as watcher:
+
+        def shown(problem):
+            xunmi.post("/api/agent", json={"source": "files", "problem": problem}, headers=headers)
+            return translate(engine.sources()[0].watch_problem, "zh")
+
+        for code, words in ((errno.ENOSPC, "Full"), (errno.EMFILE, "Many"), (errno.EIO, "odd {words} (5)")):
+            watcher.cannot_watch(os.fspath(docs), OSError(code, words))
+            assert shown(watcher.problem) == translate(watcher.problem, "zh") != watcher.problem
+        assert shown("any other {words}") == "any other {words}"
 
 
 def test_at_the_watch_limit_it_says_so_and_rescans(docs, monkeypatch):

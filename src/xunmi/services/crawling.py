@@ -113,9 +113,11 @@ def source_of_token(context: Context, token: str) -> Source | None:
 
 def report_changes(context: Context, source: Source, changes: Changes) -> None:
     """`source` is the one that the agent's token is good for."""
+    from xunmi.sources.folder.watch import as_message  # watchdog is slow to load.
+
     with context.catalog.database.transaction(CHANGE_EVENTS):
         context.catalog.change_events.put(source.id, [None] if changes.everything else changes.folders)
-        context.catalog.agents.note(source.id, time.time(), changes.problem)
+        context.catalog.agents.note(source.id, time.time(), changes.problem and as_message(changes.problem))
 
 
 class Crawls:

@@ -25,6 +25,7 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 # Changes are handed over once they pause, so that the two halves of a move come together.
 _PAUSE_SECONDS, _MAX_WAIT = 0.05, 0.4
 _MAX_FOLDERS = 20_000
+_SLASH = os.sep.encode()
 _SECONDS_BETWEEN_CHECKS = 1.0
 # While watching does not work, everything is listed this often, and watching is tried again.
 RESCAN_SECONDS = 300.0
@@ -40,6 +41,21 @@ WATCH_LIMITS = {
 
 Changed = set[bytes | None]
 """Paths below the root, which is `b""`. None stands for every folder."""
+
+
+def _problem(code: int, words: str) -> str:
+    cause = WATCH_LIMITS.get(code) or msg("it cannot be watched ({cause})", cause=known(words))
+    minutes = f"{RESCAN_SECONDS / 60:g}"
+    return msg(
+        "{cause}, so the folder is listed every {minutes} minutes instead", cause=cause, minutes=minutes
+    )
+
+
+def as_message(problem: str) -> str:
+    """An agent sends its watcher's problem in English. This gives the message back, to be translated."""
+    words = problem.partition("(")[2].rpartition(")")[0]
+    possible = (_problem(code, words) for code in (*WATCH_LIMITS, 0))
+    return next((message for message in possible if message == problem), problem)
 
 
 @cache
@@ -102,14 +118,7 @@ class Watcher(events.FileSystemEventHandler):
     def cannot_watch(self, path: object, error: OSError) -> None:
         root = os.path.join(self._root, b"")
         if isinstance(path, bytes | str) and os.path.join(os.fsencode(path), b"").startswith(root):
-            cause = WATCH_LIMITS.get(
-                error.errno or 0, msg("it cannot be watched ({cause})", cause=known(error.strerror or ""))
-            )
-            self.problem = msg(
-                "{cause}, so the folder is listed every {minutes} minutes instead",
-                cause=cause,
-                minutes=f"{RESCAN_SECONDS / 60:g}",
-            )
+            self.problem = _problem(error.errno or 0, error.strerror or "")
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         if isinstance(event, events.EventsLostEvent):
@@ -117,14 +126,10 @@ class Watcher(events.FileSystemEventHandler):
             return
         changed: Changed = set()
         for path in (os.fsencode(path) for path in (event.src_path, event.dest_path) if path):
-            if path.startswith(self._root) and not (path + os.sep.encode()).startswith(self._excluded):
-                below = (
-                    path[len(self._root.rstrip(os.sep.encode())) :]
-                    .replace(os.sep.encode(), b"/")
-                    .rstrip(b"/")
-                )
+            if path.startswith(self._root) and not (path + _SLASH).startswith(self._excluded):
+                below = path.removeprefix(self._root.rstrip(_SLASH)).replace(_SLASH, b"/").rstrip(b"/")
                 changed.add(below.rpartition(b"/")[0])
-                if event.is_directory and isinstance(event, events.DirCreatedEvent | events.DirModifiedEvent):
+                if isinstance(event, events.DirCreatedEvent | events.DirModifiedEvent):
                     changed.add(below)
         if changed:
             self._note(changed)
