@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from xunmi import UsageError
@@ -25,3 +28,8 @@ def test_rules_that_would_mean_something_else(engine, tmp_path, rules, words):
 @pytest.mark.parametrize(("glob", "path"), [("*.key", "/a\nb/c.key"), ("[[]draft]*", "/[draft] a.doc")])
 def test_awkward_names_are_excluded(glob, path):
     assert Rules(Options(exclude=(glob,))).exclusion(path)
+
+
+def test_the_library_for_globs_loads_only_for_a_source_that_has_some():
+    program = "import sys, xunmi.crawl.crawler; print('pathspec' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -88,7 +88,8 @@ CONSTANTS = {
     "One reply": "sources.ftp.connection.REPLY_SECONDS sources.ftp.connection.REPLY_BYTES",
     "Silence in a transfer": "sources.ftp.connection.PATIENCE sources.ftp.connection.SLOWEST_RATE",
     "One listing": (
-        "sources.ftp.survey.LISTING_BYTES sources.ftp.survey.LISTING_LINES sources.ftp.survey.LISTING_SECONDS"
+        "sources.ftp.listing.LISTING_BYTES sources.ftp.listing.LISTING_LINES "
+        "sources.ftp.listing.LISTING_SECONDS"
     ),
     "Fetching one file": "sources.ftp.download.FETCH_SECONDS",
     "A line or row of an import": "services.record_files.MAX_LINE_LENGTH",

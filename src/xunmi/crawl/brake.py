@@ -70,10 +70,8 @@ class Brake:
             return False
         lost = window.removed + leaving
         # It is enough to know that more stay than are lost.
-        staying = (
-            max(0, count(source_id, 0, window.last_id, lost + leaving + self._starts) - leaving)
-            + window.moved
-        )
+        listed = count(source_id, 0, window.last_id, lost + leaving + self._starts)
+        staying = max(0, listed - leaving) + window.moved
         if lost > staying and lost + staying > BRAKE_FROM:
             return True
         if staying > self._starts or leaving < MIN_EMPTIED:

@@ -19,6 +19,7 @@ from xunmi.workers import Workers
 
 # Failures are all counted, and this many are named in the report.
 _MAX_NOTES = 5
+_JUDGING_HOOKS = ("xunmi_parsers", "xunmi_filter_url", "xunmi_normalize_url", "xunmi_document")
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,11 @@ class CrawlRun:
 
     def __post_init__(self) -> None:
         self.state = self.source.state
-        self._plugins = self.crawl_context.plugins.fingerprint(
-            "xunmi_parsers", "xunmi_filter_url", "xunmi_normalize_url", "xunmi_document"
-        )
+        self.catalog, self.plugins = self.crawl_context.catalog, self.crawl_context.plugins
+        self.entries = self.catalog.entries
+        self._fingerprint = self.plugins.fingerprint(*_JUDGING_HOOKS)
         if encoding := self.source.options.encoding:  # It decides what some files say, as a parser does.
-            self._plugins += f" encoding={encoding}"
-        self.entries = self.crawl_context.catalog.entries
+            self._fingerprint += f" encoding={encoding}"
         if self.request.accept_removals and self.source.status.held:
             doubted = (entry.id for entry in self.entries.to_recheck(self.source.id))
             self.accepted = frozenset((*self.entries.vanished(self.source.id), *doubted))
@@ -68,11 +68,11 @@ class CrawlRun:
     @property
     def rules_changed(self) -> bool:
         """Since the entries were last judged."""
-        return (self.state.revision, self.state.plugins) != (self.source.revision, self._plugins)
+        return (self.state.revision, self.state.plugins) != (self.source.revision, self._fingerprint)
 
     @property
     def plugins_changed(self) -> bool:
-        return self.state.plugins not in ("", self._plugins)
+        return self.state.plugins not in ("", self._fingerprint)
 
     @property
     def owes_everything(self) -> bool:
@@ -85,10 +85,10 @@ class CrawlRun:
 
     def begin_pass(self, edit: Edit) -> None:
         """Everything has been judged by the rules as they are now, or is due to be."""
-        self.remember(edit, unfinished=True, revision=self.source.revision, plugins=self._plugins)
+        self.remember(edit, unfinished=True, revision=self.source.revision, plugins=self._fingerprint)
 
     def edit(self) -> AbstractContextManager[Edit]:
-        return edit(self.crawl_context.catalog, self.source)
+        return edit(self.catalog, self.source)
 
     def remember(self, edit: Edit, **changes: object) -> None:
         if (state := replace(self.state, **changes)) != self.state:

@@ -79,39 +79,38 @@ class Crawler:
                 if source.revision != self._revision:
                     self.close()
                 self._revision = source.revision
+                run = CrawlRun(self._crawl_context, source, report, progress, self.stopped, request)
                 try:
-                    return self._attempt(
-                        CrawlRun(self._crawl_context, source, report, progress, self.stopped, request)
-                    )
+                    return self._attempt(run)
                 except SourceChanged:
                     request = CrawlRequest(True, request.accept_removals, request.scheduled)
-            report.problem = msg(
-                'The source "{name}" was removed while it was being crawled.', name=report.source
-            )
+            name = report.source
+            report.problem = msg('The source "{name}" was removed while it was being crawled.', name=name)
         finally:
             if shown != began:
                 catalog.crawl_control.show(source_id, None)
 
     def _crawl_by_kind(self, run: CrawlRun) -> None:
-        crawl_context, source = self._crawl_context, run.source
+        source = run.source
         if source.kind == Kind.WEB:
             from xunmi.crawl.web.crawl import WebCrawl  # aiohttp is slow to load.
 
             WebCrawl(run).crawl()
             return
         try:
-            opened: Any = self._tree or open_source(
-                crawl_context.plugins, source, crawl_context.catalog.sources.login(source), crawl_context.home
-            )
             if source.kind == Kind.RECORDS:
-                crawl_records(run, opened)
+                crawl_records(run, self._open(source))
             else:
-                self._tree = opened
-                FileCrawl(run, opened).crawl()
+                self._tree = self._tree or self._open(source)
+                FileCrawl(run, self._tree).crawl()
         except (XunmiError, InterruptedError):
             raise
         except Exception as error:
-            raise plugin_failure(crawl_context.plugins, source, error) from error
+            raise plugin_failure(run.plugins, source, error) from error
+
+    def _open(self, source: Source) -> Any:
+        context = self._crawl_context
+        return open_source(context.plugins, source, context.catalog.sources.login(source), context.home)
 
     def _attempt(self, run: CrawlRun) -> None:
         source, report = run.source, run.report
@@ -129,8 +128,6 @@ class Crawler:
             refused = isinstance(error, LoginRefused) and source.user is not None
         whole = run.request.everything or source.status.crawled is None or report.problem
         crawled = time.time() if whole else source.status.crawled
-        status = Status(
-            crawled, problem, report.held, refused, self._crawl_context.catalog.queue.last(), advice
-        )
+        status = Status(crawled, problem, report.held, refused, run.catalog.queue.last(), advice)
         if status != source.status:
-            self._crawl_context.catalog.sources.set_status(source, status)
+            run.catalog.sources.set_status(source, status)

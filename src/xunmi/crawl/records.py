@@ -9,7 +9,7 @@ from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.reading import amended, set_content
 from xunmi.extract.document import Document
 from xunmi.extract.reading import pack
-from xunmi.messages import message_of, msg
+from xunmi.messages import message_of, msg, translatable
 from xunmi.model.content import Content, Record
 from xunmi.model.entry import Entry, Role, State, content_id
 from xunmi.model.filetypes import type_of, type_of_media
@@ -21,6 +21,8 @@ MAX_URL_LENGTH = 8192
 _RECORDS_A_WRITE, _CHARACTERS_A_WRITE = 4000, 1_500_000
 _CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 _CONTENT_ID = re.compile("[0-7][0-9a-f]{15}")
+_BAD_URL = translatable('"url" is empty, holds control characters or is longer than {limit} characters')
+_BAD_DATE = translatable('"{field}" is "{value}", not a date with the year first, such as 2026-03-01')
 
 
 class RecordWriter:
@@ -37,10 +39,9 @@ class RecordWriter:
         content = None
         if record.text or record.title is not None or record.details or record.links:
             title = "" if record.title is None else str(record.title)
-            document = Document(
-                record.text or "", title, record.links, details=record.details, cut=record.cut
-            )
-            content = pack(amended(self._run.crawl_context.plugins, document, entry.name))
+            text = record.text or ""
+            document = Document(text, title, record.links, details=record.details, cut=record.cut)
+            content = pack(amended(self._run.plugins, document, entry.name))
             set_content(entry, content)
             # The title may be just a file's name, which copies do not share.
             entry.content_id = content_id(content.text) if content.id else None
@@ -87,10 +88,7 @@ def crawl_records(run: CrawlRun, records: Iterable[Record]) -> None:
         try:
             writer.put(record)
         except ValueError as error:
-            run.fail(
-                msg("row {number}", number=run.report.done),
-                message_of(error),
-            )
+            run.fail(msg("row {number}", number=run.report.done), message_of(error))
     writer.flush()
     gone = [
         entry.id for page in run.entries.pages(run.source.id) for entry in page if hash(entry.url) not in seen
@@ -107,35 +105,25 @@ def crawl_records(run: CrawlRun, records: Iterable[Record]) -> None:
 def _entry(record: Record, source_id: int) -> Entry:
     url = without_credentials(record.url.strip())
     if not url or len(url) > MAX_URL_LENGTH or _CONTROL.search(url):
-        raise ValueError(
-            msg(
-                '"url" is empty, holds control characters or is longer than {limit} characters',
-                limit=MAX_URL_LENGTH,
-            )
-        )
+        raise ValueError(msg(_BAD_URL, limit=MAX_URL_LENGTH))
     if record.size is not None and not 0 <= record.size < 1 << 62:
         raise ValueError(msg('"size" is not a number of bytes'))
     path, name = path_and_name(url)
     if record.path or record.name or "%" in url:
-        path, name = (
-            _CONTROL.sub(" ", part[:MAX_URL_LENGTH]) for part in (record.path or path, record.name or name)
-        )
+        path = _CONTROL.sub(" ", (record.path or path)[:MAX_URL_LENGTH])
+        name = _CONTROL.sub(" ", (record.name or name)[:MAX_URL_LENGTH])
     entry = Entry(0, source_id, url, path, name, _type(record.type) or type_of(name))
     entry.size, entry.permission_set = record.size, ADMINS_ONLY if record.owner_only else UNRESTRICTED
     if record.modified or record.fetched:
-        entry.modified, entry.fetched = (
-            _moment("modified", record.modified),
-            _moment("fetched", record.fetched),
-        )
+        entry.modified = _moment("modified", record.modified)
+        entry.fetched = _moment("fetched", record.fetched)
     if record.anchors:
         entry.anchors = "\n".join(_CONTROL.sub(" ", anchor) for anchor in record.anchors)
     if record.standing:
         entry.standing = min(max(record.standing, 0), 1) if math.isfinite(record.standing) else 0
     if record.linked_from:
-        entry.role, entry.referrer = (
-            Role.ATTACHMENT,
-            _CONTROL.sub("", without_credentials(record.linked_from)),
-        )
+        entry.role = Role.ATTACHMENT
+        entry.referrer = _CONTROL.sub("", without_credentials(record.linked_from))
     return entry
 
 
@@ -149,11 +137,5 @@ def _moment(field: str, value: str | float | None) -> float | None:
     spelled = f"{value:.0f}" if isinstance(value, int | float) and 1000 <= value < 1e8 else value
     moment = parse_moment(spelled) if isinstance(spelled, str) else spelled
     if value and show_moment(moment) is None:
-        raise ValueError(
-            msg(
-                '"{field}" is "{value}", not a date with the year first, such as 2026-03-01',
-                field=field,
-                value=value,
-            )
-        )
+        raise ValueError(msg(_BAD_DATE, field=field, value=value))
     return moment

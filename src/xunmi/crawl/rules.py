@@ -1,11 +1,11 @@
-"""The --include and --exclude rules of a source, and which files and folders of a tree they take."""
+"""The --include and --exclude rules of a source, and which files and folders of a tree they take.
+
+pathspec is slow to load, and most sources have no rules: it is imported when needed.
+"""
 
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
-
-from pathspec import GitIgnoreSpec
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from xunmi.crawl.reading import formats_of
 from xunmi.errors import UsageError
@@ -18,6 +18,7 @@ from xunmi.plugins import Plugins
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 #: Each `**` between two names multiplies the time by the depth of the path.
 MAX_DOUBLE_STARS = 3
@@ -40,15 +41,18 @@ _JUNK_NAMES = frozenset(
 _JUNK = re.compile(r"\.|~\$|~.*\.tmp$|.*\.(?:part|filepart|crdownload|swp)$", re.DOTALL)
 
 
-def compile_globs(globs: Iterable[str]) -> GitIgnoreSpec:
+def compile_globs(globs: Iterable[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
     return GitIgnoreSpec.from_lines(globs, _pattern, backend="simple")
 
 
-def _pattern(glob: str) -> GitIgnoreSpecPattern:
+def _pattern(glob: str) -> "GitIgnoreSpecPattern":
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
     if glob.split("/").count("**") > MAX_DOUBLE_STARS:
-        raise UsageError(
-            msg('The glob "{glob}" has more than {limit} **.', glob=glob, limit=MAX_DOUBLE_STARS)
-        )
+        problem = msg('The glob "{glob}" has more than {limit} **.', glob=glob, limit=MAX_DOUBLE_STARS)
+        raise UsageError(problem)
     try:
         regex, include = GitIgnoreSpecPattern.pattern_to_regex(glob)
         if regex is None:
@@ -57,9 +61,8 @@ def _pattern(glob: str) -> GitIgnoreSpecPattern:
         # A folder's name may hold a line break.
         return GitIgnoreSpecPattern(re.compile(regex, re.DOTALL), include)
     except (ValueError, re.error) as error:
-        raise UsageError(
-            msg("A glob cannot be understood: {glob} ({cause})", glob=glob, cause=error)
-        ) from None
+        problem = msg("A glob cannot be understood: {glob} ({cause})", glob=glob, cause=error)
+        raise UsageError(problem) from None
 
 
 def _plain_set(match: re.Match[str]) -> str:
@@ -73,26 +76,17 @@ def _committed(match: re.Match[str]) -> str:
 
 
 def plugin_refusal(plugins: Plugins, url: str) -> Reason | None:
-    return next(
-        (reasons.PLUGIN_SKIPS(cause=why) for why in plugins.answers("xunmi_filter_url", str, url=url)), None
-    )
-
-
-def _compile(globs: tuple[str, ...]) -> "GitIgnoreSpec | None":
-    """Case is ignored: `*.pdf` is meant for `A.PDF` too."""
-    if not globs:
-        return None
-
-    return compile_globs([glob.lower() for glob in globs])
+    causes = plugins.answers("xunmi_filter_url", str, url=url)
+    return next((reasons.PLUGIN_SKIPS(cause=cause) for cause in causes), None)
 
 
 class Rules:
-    """Paths start with a slash, and a folder's also ends with one."""
+    """Paths start with a slash, and a folder's also ends with one. `*.pdf` is meant for `A.PDF` too."""
 
     def __init__(self, options: Options) -> None:
         self._globs = options.exclude
-        self._include = _compile(options.include)
-        self._exclude = _compile(options.exclude)
+        self._include = compile_globs(map(str.lower, options.include)) if options.include else None
+        self._exclude = compile_globs(map(str.lower, options.exclude)) if options.exclude else None
         # Where each include can match: under this folder, or anywhere if it has no slash before its end.
         self._places = [
             "/" + re.split(r"[*?\[\\]", glob.lower().lstrip("/"))[0] if "/" in glob.rstrip("/") else "/"
@@ -126,7 +120,7 @@ class FileFilter:
     def apply(self, entry: Entry) -> None:
         """Give an entry the state, the reason and the work that it has as a new one."""
         if entry.type == FOLDER:
-            entry.state, reason = self.folder(entry.url, entry.path, entry.name, entry.depth)
+            entry.state, reason = self.folder(entry)
             entry.reason = reason.stored if reason else None
             entry.due = Due.NOTHING if entry.state == State.SKIPPED else Due.VISIT
         else:
@@ -134,14 +128,15 @@ class FileFilter:
             entry.reason = reason.stored
             entry.due = Due.FETCH if reason is reasons.TO_BE_READ else Due.NOTHING
 
-    def folder(self, url: str, path: str, name: str, depth: int) -> tuple[State, Reason | None]:
-        """`depth` is 1 for a folder in the start folder. Any but a skipped one is listed."""
-        if reason := self._refusal(url, f"{path}/", name):
+    def folder(self, folder: Entry) -> tuple[State, Reason | None]:
+        """The depth is 1 for a folder in the start folder. Any but a skipped one is listed."""
+        path = f"{folder.path}/"
+        if reason := self._refusal(folder.url, path, folder.name):
             return State.SKIPPED, reason
-        if depth > self._deepest:
+        if folder.depth > self._deepest:
             return State.SKIPPED, reasons.TOO_MANY_FOLDERS(depth=self._deepest)
-        if self._rules and not self._rules.includes(f"{path}/"):
-            leads_on = self._rules.may_lead_to_included(f"{path}/")
+        if self._rules and not self._rules.includes(path):
+            leads_on = self._rules.may_lead_to_included(path)
             return State.PASSED if leads_on else State.SKIPPED, reasons.NOT_INCLUDED
         return State.NAMED, None
 

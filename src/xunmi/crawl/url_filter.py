@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xunmi.errors import UsageError
-from xunmi.messages import msg
+from xunmi.messages import msg, translatable
 from xunmi.model import reasons
 from xunmi.model.decoding import read_text
 from xunmi.model.reasons import Reason
@@ -33,6 +33,13 @@ _FLAG = re.compile(r"\(\?[ims]+\)")
 _NESTED_SET = re.compile(r"\[(?:\^?\[|[^\[\]]*&&)")
 _AFTER_THE_ADDRESS = re.compile(r"\t|\s#")
 
+_NO_ADDRESS = translatable("Line {number} of {file} is not an http:// or https:// address.")
+_HAS_LOGIN = translatable("Line {number} of {file} has a login. Add that address as a source of its own.")
+_TOO_MANY_SEEDS = translatable("{file} has more than {limit:,} addresses. Make several sources of it.")
+_HAS_NESTED_SET = translatable('The --url-filter rule "{rule}" has a set inside a set. Spell it as one set.')
+_TOO_MANY_REPEATS = translatable('The --url-filter rule "{rule}" asks for more than {limit:,} repeats.')
+_MALFORMED = translatable('The --url-filter rule "{rule}" cannot be understood: {cause}.')
+
 
 def read_lines(file: Path) -> list[tuple[int, str]]:
     """With their numbers, and without blank lines and remarks."""
@@ -49,28 +56,12 @@ def read_seeds(file: Path) -> tuple[str, ...]:
         typed = _AFTER_THE_ADDRESS.split(line, 1)[0].strip().strip('",; ')
         url = resolve(typed, typed)
         if not url or not url.startswith(("http:", "https:")):
-            raise UsageError(
-                msg(
-                    "Line {number} of {file} is not an http:// or https:// address.", number=number, file=file
-                )
-            )
+            raise UsageError(msg(_NO_ADDRESS, number=number, file=file))
         if without_credentials(typed) != typed:
-            raise UsageError(
-                msg(
-                    "Line {number} of {file} has a login. Add that address as a source of its own.",
-                    number=number,
-                    file=file,
-                )
-            )
+            raise UsageError(msg(_HAS_LOGIN, number=number, file=file))
         seeds[url] = None
         if len(seeds) > MAX_SEEDS:
-            raise UsageError(
-                msg(
-                    "{file} has more than {limit:,} addresses. Make several sources of it.",
-                    file=file,
-                    limit=MAX_SEEDS,
-                )
-            )
+            raise UsageError(msg(_TOO_MANY_SEEDS, file=file, limit=MAX_SEEDS))
     return tuple(seeds)
 
 
@@ -128,23 +119,13 @@ def _compile(rule: str) -> "regex.Pattern[str]":
     if not rule.startswith(("+", "-")):
         raise UsageError(msg('The --url-filter rule "{rule}" starts with neither + nor -.', rule=rule))
     if _NESTED_SET.search(re.sub(r"\\.", "_", rule)):
-        raise UsageError(
-            msg('The --url-filter rule "{rule}" has a set inside a set. Spell it as one set.', rule=rule)
-        )
+        raise UsageError(msg(_HAS_NESTED_SET, rule=rule))
     try:
         if _copies_in(rule[1:]) > MAX_REPEATS:
-            raise UsageError(
-                msg(
-                    'The --url-filter rule "{rule}" asks for more than {limit:,} repeats.',
-                    rule=rule,
-                    limit=MAX_REPEATS,
-                )
-            )
+            raise UsageError(msg(_TOO_MANY_REPEATS, rule=rule, limit=MAX_REPEATS))
         return regex.compile("".join(_FLAG.findall(rule)) + _FLAG.sub("", rule[1:]))
     except (regex.error, ValueError, OverflowError, RecursionError) as error:
-        raise UsageError(
-            msg('The --url-filter rule "{rule}" cannot be understood: {cause}.', rule=rule, cause=error)
-        ) from None
+        raise UsageError(msg(_MALFORMED, rule=rule, cause=error)) from None
 
 
 def _copies_in(expression: str) -> int:

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
-from xunmi.errors import UsageError
-from xunmi.messages import known, msg
+from xunmi.errors import UsageError, unreadable_file
+from xunmi.messages import msg
 from xunmi.model.names import is_plausible_utf8
 
 if TYPE_CHECKING:
@@ -130,8 +130,7 @@ def read_text(file: Path) -> str:
         with file.open("rb") as opened:
             data = opened.read(MAX_LIST_BYTES + 1)
     except OSError as error:
-        cause = known(error.strerror)
-        raise UsageError(msg("Cannot read {file}: {cause}.", file=file, cause=cause)) from None
+        raise unreadable_file(file, error) from None
     if len(data) > MAX_LIST_BYTES:
         raise UsageError(msg("{file} is larger than {most} MB.", file=file, most=MAX_LIST_BYTES >> 20))
     return list_text(data, str(file))

@@ -1,4 +1,7 @@
-"""The background of `serve`: crawls sources when they are due or have changed, and runs the tasks."""
+"""The background of `serve`: watches folders, crawls what is due or has changed, and runs the tasks.
+
+One loop looks at the catalog and the `Watchers`, and gives each source that has work a thread of its own.
+"""
 
 import logging
 import threading
@@ -122,16 +125,11 @@ class Scheduler:
                 tick = 0
                 while keep_going():
                     follower.check()
-                    if tick % _TICKS_BETWEEN_LOOKS == 0:
-                        self._sources = {
-                            s.id: s for s in self._catalog.sources.all() if s.kind != Kind.IMPORT
-                        }
-                        self._control = self._catalog.crawl_control.all()
-                        check_format(self._catalog.database)
-                        self._note_room()
+                    if looks := tick % _TICKS_BETWEEN_LOOKS == 0:
+                        self._look_at_sources()
                     self._watchers.look(self._sources)
                     self._changed = self._catalog.change_events.sources()
-                    self._start_threads(everyone=tick % _TICKS_BETWEEN_LOOKS == 0)
+                    self._start_threads(everyone=looks)
                     tick += 1
                     if tick % _TICKS_BETWEEN_CHECKS == 0 and not follower.leads:
                         self._components.repair_index()
@@ -140,6 +138,12 @@ class Scheduler:
                 self._stopping.set()
                 for thread in (*self._threads.values(), *background):
                     thread.join()
+
+    def _look_at_sources(self) -> None:
+        self._sources = {each.id: each for each in self._catalog.sources.all() if each.kind != Kind.IMPORT}
+        self._control = self._catalog.crawl_control.all()
+        check_format(self._catalog.database)
+        self._note_room()
 
     def _repeat(self, job: Callable[[], None]) -> None:
         while not self._stopping.is_set():
@@ -166,10 +170,8 @@ class Scheduler:
 
     def _start_threads(self, *, everyone: bool) -> None:
         self._threads = {id: thread for id, thread in self._threads.items() if thread.is_alive()}
-        idle = (
-            self._sources.keys() if everyone else self._sources.keys() & self._changed
-        ) - self._threads.keys()
-        for id in sorted(idle, key=lambda id: (self._last_started.get(id, 0), id)):
+        ids = self._sources.keys() if everyone else self._sources.keys() & self._changed
+        for id in sorted(ids - self._threads.keys(), key=lambda id: (self._last_started.get(id, 0), id)):
             if len(self._threads) < MAX_CRAWLS and self._work(source := self._sources[id]) is not None:
                 self._last_started[id] = time.monotonic()
                 self._threads[id] = threading.Thread(target=self._keep, args=(source,), daemon=True)
@@ -188,17 +190,13 @@ class Scheduler:
             return not source.state.unfinished or source.kind != Kind.WEB
         if status.login_refused:
             return None
-        if status.crawled is None or not status.crawled - CLOCK_SKEW < now < next_crawl(
-            source.options.every, status.crawled
-        ):
+        crawled = status.crawled
+        if crawled is None or not crawled - CLOCK_SKEW < now < next_crawl(source.options.every, crawled):
             return not source.state.unfinished or bool(status.problem)
         changed = source.id in self._changed
         if status.problem:
-            return (
-                True
-                if now > status.crawled + (_RETRY_SECONDS_WITH_CHANGE_EVENTS if changed else _RETRY_SECONDS)
-                else None
-            )
+            pause = _RETRY_SECONDS_WITH_CHANGE_EVENTS if changed else _RETRY_SECONDS
+            return True if now > crawled + pause else None
         return False if changed or source.state.unfinished else None
 
     def _is_halted(self, id: int, *, ordered: bool = False) -> bool:
@@ -226,9 +224,8 @@ class Scheduler:
                             return
                         self._wanted.discard(id)
                         if (accepted := ordered and self._catalog.crawl_control.take(id)) is not None:
-                            self._crawl(
-                                crawler, current, CrawlRequest(everything, accepted, scheduled=not asked)
-                            )
+                            request = CrawlRequest(everything, accepted, scheduled=not asked)
+                            self._crawl(crawler, current, request)
                         lingers = not everything and current.kind != Kind.FOLDER
                         linger = time.monotonic() + _LINGER_SECONDS * lingers
                         if len(self._threads) >= MAX_CRAWLS:  # Others may be waiting for a thread.
@@ -259,6 +256,8 @@ class Scheduler:
 
 
 class Watchers:
+    """One for each source that is watched. What they see goes into the catalog, as an agent's reports do."""
+
     def __init__(self, catalog: Catalog, home: Path) -> None:
         self._catalog = catalog
         self._home = home

@@ -1,4 +1,7 @@
-"""The built-in protocols, and opening a source by its address. A library loads when it is first used."""
+"""The built-in protocols as a plugin, and opening a source by the plugin that its address names.
+
+A protocol's library loads when it is first used.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -54,9 +57,8 @@ def open_source(plugins: Plugins, source: Source, login: Login | None, home: Pat
     """A `Tree`, or records, as the source's kind says."""
     found = protocol_for(plugins, source.address)
     if not found or not found[1].open:
-        raise SourceError(
-            msg("No plugin reads {address} any more.", address=source.address), Advice("see_plugins")
-        )
+        problem = msg("No plugin reads {address} any more.", address=source.address)
+        raise SourceError(problem, Advice("see_plugins"))
     try:
         return found[1].open(source, login, home)
     except XunmiError:

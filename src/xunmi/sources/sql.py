@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from xunmi.errors import LoginRefused, SourceError, require
-from xunmi.messages import Advice, msg
+from xunmi.messages import Advice, msg, translatable
 from xunmi.model.content import Record
 from xunmi.model.decoding import decode
 from xunmi.model.source import Login, Source
@@ -56,30 +56,25 @@ def read_rows(source: Source, login: Login | None, home: Path) -> Iterator[Recor
             with streaming.exec_driver_sql(source.options.query or "") as rows:
                 yield from _records(source, [name.lower() for name in rows.keys()], rows)  # noqa: SIM118
     except ImportError as error:
-        package = _PACKAGES.get(error.name or "", error.name)
-        raise SourceError(
-            msg("The database's driver is missing."), Advice("install_driver", {"package": str(package)})
-        ) from None
+        advice = Advice("install_driver", {"package": str(_PACKAGES.get(error.name or "", error.name))})
+        raise SourceError(msg("The database's driver is missing."), advice) from None
     except (sqlalchemy.exc.SQLAlchemyError, ValueError) as error:
-        cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
-        if login and any(refusal in cause.lower() for refusal in _REFUSALS):
-            raise LoginRefused(
-                msg('{address} refused the password for "{user}".', address=source.address, user=login.user),
-                Advice("set_database_password"),
-            ) from None
-        cause = cause.replace(login.password, "…") if login and login.password else cause
-        raise SourceError(
-            msg("{address} cannot be read: {cause}", address=source.address, cause=cause)
-        ) from None
+        raise _failure(source.address, login, error) from None
+
+
+def _failure(address: str, login: Login | None, error: Exception) -> SourceError:
+    cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
+    if login and any(refusal in cause.lower() for refusal in _REFUSALS):
+        problem = msg('{address} refused the password for "{user}".', address=address, user=login.user)
+        return LoginRefused(problem, Advice("set_database_password"))
+    cause = cause.replace(login.password, "…") if login and login.password else cause
+    return SourceError(msg("{address} cannot be read: {cause}", address=address, cause=cause))
 
 
 def _records(source: Source, columns: list[str], rows: Iterable[Sequence[Any]]) -> Iterator[Record]:
     if not set(columns) & set(_KEYS):
-        raise SourceError(
-            msg(
-                'The query needs a column named "id" or "url". It has: {columns}.', columns=", ".join(columns)
-            )
-        )
+        problem = translatable('The query needs a column named "id" or "url". It has: {columns}.')
+        raise SourceError(msg(problem, columns=", ".join(columns)))
     return (_record(source, list(zip(columns, row, strict=True))) for row in rows)
 
 

@@ -1,4 +1,4 @@
-"""The interface for sources that are trees of files: FTP servers and folders.
+"""The interface for sources that are trees of files, and the `Throttle` by which they keep to a bandwidth.
 
 A path is bytes, exactly as the source spells it, absolute within the tree and without a trailing
 slash: `b"/pub/a.txt"`. The top is `b""`.

@@ -153,7 +153,7 @@ def test_a_listing_and_a_file_that_have_had_their_time_are_reported(root, monkey
     write(root, {b"/a/file": b"1"})
     with ftp_server(root, without=WAYS["MLSD"]) as server, connect(server.url) as tree:
         walk(tree)
-        monkeypatch.setattr("xunmi.sources.ftp.survey.LISTING_SECONDS", 0)
+        monkeypatch.setattr("xunmi.sources.ftp.listing.LISTING_SECONDS", 0)
         monkeypatch.setattr("xunmi.sources.ftp.download.FETCH_SECONDS", 0)
         answers = [*tree.list([FolderRequest(b"/a")]), *tree.fetch([FileRequest(b"/a/file", 9)])]
     assert [answer.problem for answer in answers] == ["the server took too long to answer"] * 2

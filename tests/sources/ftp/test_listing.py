@@ -102,7 +102,7 @@ def test_a_stat_that_disagrees_with_list_is_not_used(root):
 
 
 def test_a_server_that_drops_pipelined_commands_is_listed_without_them(root, monkeypatch):
-    monkeypatch.setattr("xunmi.sources.ftp.survey.PIPELINE_SECONDS", 0.05)
+    monkeypatch.setattr("xunmi.sources.ftp.listing.PIPELINE_SECONDS", 0.05)
     files = write(root, {b"/a/1": b""})
     with (
         ftp_server(root, intercept=lambda _, verb, __: verb == "NOOP") as server,
@@ -162,7 +162,7 @@ def test_the_offset_of_an_iis_listing_is_learnt_from_mdtm(root):
 @every_way
 @pytest.mark.parametrize(("unit", "limit"), [("bytes", 2000), ("lines", 50)])
 def test_a_listing_past_the_size_limit_is_a_problem_of_that_folder_alone(unit, limit, way, root, monkeypatch):
-    monkeypatch.setattr(f"xunmi.sources.ftp.survey.LISTING_{unit.upper()}", limit)
+    monkeypatch.setattr(f"xunmi.sources.ftp.listing.LISTING_{unit.upper()}", limit)
     write(root, {b"/big/%d" % n: b"" for n in range(100)} | {b"/a/1": b"", b"/z/1": b""})
     with ftp_server(root, without=WAYS[way]) as server, connect(server.url) as tree:
         listings = walk(tree)

@@ -46,9 +46,9 @@ class ContentFetch:
         self._run = run
         self._tree = tree
         self._places = places
-        self._formats = formats_of(run.crawl_context.plugins)
+        self._formats = formats_of(run.plugins)
         self._reader: Reader[_Sent, Raw, Content | Unreadable | Needs]
-        self._reader = Reader(run.crawl_context.workers, partial(read_files, run.crawl_context.plugins))
+        self._reader = Reader(run.crawl_context.workers, partial(read_files, run.plugins))
         self._busy: set[int] = set()
         self._unread: list[Entry] = []
         self._wanting: list[tuple[Entry, Raw, Needs]] = []
@@ -78,15 +78,7 @@ class ContentFetch:
     def _fetch(self, entries: list[Entry], give_way: Callable[[], bool]) -> bool:
         by_path = {self._places.raw_path(entry): entry for entry in entries}
         self._busy.update(entry.id for entry in entries)
-        requests = [
-            FileRequest(
-                path,
-                self._formats.first_bytes(e.name, None, e.size),
-                as_listed(e.modified, e.version)[0],
-                e.recheck or None,
-            )
-            for path, e in by_path.items()
-        ]
+        requests = [self._request(path, entry) for path, entry in by_path.items()]
         with closing(self._tree.fetch(requests, self._catch_up)) as answers:
             for fetched in answers:
                 self._accept(by_path[fetched.path], fetched)
@@ -96,6 +88,10 @@ class ContentFetch:
                     if give_way():
                         return False
         return True
+
+    def _request(self, path: bytes, entry: Entry) -> FileRequest:
+        limit = self._formats.first_bytes(entry.name, None, entry.size)
+        return FileRequest(path, limit, as_listed(entry.modified, entry.version)[0], entry.recheck or None)
 
     def _fetch_pieces(self) -> None:
         """The further parts that parsers have asked for, such as the tag at the end of a recording."""

@@ -18,7 +18,7 @@ from xunmi.crawl.files.removals import settle_removals
 from xunmi.crawl.rules import MAX_FOLDER_DEPTH
 from xunmi.errors import SourceError
 from xunmi.extract.formats import BYTE_LIMIT
-from xunmi.messages import msg, plural
+from xunmi.messages import msg, plural, translatable
 from xunmi.model.entry import FOLDER, Due, Entry, State
 from xunmi.model.units import show_size
 from xunmi.sources.folder import FolderTree
@@ -35,7 +35,7 @@ class FileCrawl:
         self._tree = tree
         self._places = UrlMapper(run.source)
         self._reconciler = Reconciler(run)
-        self._change_events = run.crawl_context.catalog.change_events
+        self._change_events = run.catalog.change_events
         self._watched = False
         self._start = tree.open()
         self._start_url = self._places.folder_url(self._start)
@@ -67,7 +67,7 @@ class FileCrawl:
 
     def _root_has_changed(self, edit: Edit) -> bool:
         """Then any entry may be restricted that was not, or the other way round."""
-        run, catalog = self._run, self._run.crawl_context.catalog
+        run, catalog = self._run, self._run.catalog
         if not isinstance(self._tree, FolderTree):
             return False
         root, before = self._tree.root(), run.state.root_acl
@@ -119,11 +119,8 @@ class FileCrawl:
         # A folder that has just been removed could not be listed either, which is no failure.
         for url, folder in run.entries.by_url(run.source.id, list(problems)).items():
             if url == self._start_url and not run.report.added:
-                run.report.problem = msg(
-                    "{address} cannot be listed whole: {cause}.",
-                    address=run.source.address,
-                    cause=problems[url],
-                )
+                problem = translatable("{address} cannot be listed whole: {cause}.")
+                run.report.problem = msg(problem, address=run.source.address, cause=problems[url])
             elif not run.report.held:
                 run.fail(folder.path, problems[url])
 
@@ -133,28 +130,27 @@ class FileCrawl:
             return
         with run.edit() as edit:
             self._change_events.finish(list(change_events))
-            # Nothing deeper is listed, and each level of a path takes a round below.
-            parts = (
-                path.split(b"/")[: MAX_FOLDER_DEPTH + 1]
-                for path in change_events.values()
-                if path is not None
-            )
-            paths = {self._start + b"/".join(each) for each in parts}
             if None in change_events.values():
                 self._visit_everything(edit)
-            ids = []
-            # A folder that we do not know yet is found by listing the nearest one above it.
-            while paths:
-                urls = {path: self._places.folder_url(path) for path in paths}
-                known = run.entries.by_url(run.source.id, list(urls.values()))
-                ids += [folder.id for folder in known.values() if self._reconciler.lists(folder)]
-                # An agent may spell a name in UTF-8 that its FTP server spells in GBK.
-                readable = [self._reconciler.readable(path) for path in paths if not path.isascii()]
-                ids += [folder.id for folder in run.entries.folders_at(run.source.id, readable)]
-                paths = {p.rpartition(b"/")[0] for p in paths if urls[p] not in known and p != self._start}
+            ids = self._folders_to_list([path for path in change_events.values() if path is not None])
             edit.visit(ids)
             edit.recheck_files(ids)
             run.remember(edit, unfinished=True)
+
+    def _folders_to_list(self, changed: list[bytes]) -> list[int]:
+        """A folder that we do not know yet is found by listing the nearest one above it."""
+        run, ids = self._run, []
+        # Nothing deeper is listed, and each level of a path takes a round below.
+        paths = {self._start + b"/".join(path.split(b"/")[: MAX_FOLDER_DEPTH + 1]) for path in changed}
+        while paths:
+            urls = {path: self._places.folder_url(path) for path in paths}
+            known = run.entries.by_url(run.source.id, list(urls.values()))
+            ids += [folder.id for folder in known.values() if self._reconciler.lists(folder)]
+            # An agent may spell a name in UTF-8 that its FTP server spells in GBK.
+            readable = [self._reconciler.readable(path) for path in paths if not path.isascii()]
+            ids += [folder.id for folder in run.entries.folders_at(run.source.id, readable)]
+            paths = {p.rpartition(b"/")[0] for p in paths if urls[p] not in known and p != self._start}
+        return ids
 
     def _list(self, folders: list[Entry]) -> None:
         run = self._run

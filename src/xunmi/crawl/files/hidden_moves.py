@@ -23,24 +23,21 @@ _CRAWLER = Actor(ADMINISTRATOR, "crawler")
 
 
 def set_aside_suspects(run: CrawlRun, new: Sequence[Entry]) -> None:
-    hidden = run.crawl_context.catalog.hidden
+    hidden = run.catalog.hidden
     if new and (names := hidden.addresses().names):
         # Many folders have the same time to the minute. Such a one is known by the files in it.
         alike = hidden.files.like([entry for entry in new if entry.type != FOLDER or _is_exact(entry)])
         for entry in new:
             if entry.state != State.SKIPPED and (entry.url in alike or name_of(entry.url) in names):
-                entry.state, entry.reason, entry.due = (
-                    State.SKIPPED,
-                    reasons.MAY_BE_HIDDEN.stored,
-                    Due.NOTHING,
-                )
+                entry.state, entry.due = State.SKIPPED, Due.NOTHING
+                entry.reason = reasons.MAY_BE_HIDDEN.stored
 
 
 def settle_suspects(run: CrawlRun, newer_than: int) -> bool:
     """Whether there were any. A folder that is let in has yet to be listed."""
     if not run.entries.with_reason(run.source.id, reasons.MAY_BE_HIDDEN.stored, 0, 1):
         return False
-    selection = FileFilter(run.source.options, run.crawl_context.plugins)
+    selection = FileFilter(run.source.options, run.plugins)
     with run.edit() as edit:
         suspects = run.entries.with_reason(run.source.id, reasons.MAY_BE_HIDDEN.stored, 0, _ALL)
         _Follower(run, edit, newer_than).follow(suspects)
@@ -55,7 +52,7 @@ def settle_suspects(run: CrawlRun, newer_than: int) -> bool:
 
 def follow_renamed_folders(run: CrawlRun, newer_than: int) -> None:
     """A hidden folder whose files were all edited as well is known by their names alone."""
-    hidden, entries = run.crawl_context.catalog.hidden, run.entries
+    hidden, entries = run.catalog.hidden, run.entries
     places = hidden.addresses().places
     left = [e for e in entries.gone(run.source.id) if e.type == FOLDER and place_of(e.url) in places]
     if not left:
@@ -72,9 +69,8 @@ def follow_renamed_folders(run: CrawlRun, newer_than: int) -> None:
 
 
 def _hide_at(run: CrawlRun, new: Entry, moved_from: str) -> None:
-    catalog = run.crawl_context.catalog
-    catalog.hidden.add([new.url], subtree=new.type == FOLDER, moved_from=moved_from)
-    catalog.audit.note(_CRAWLER, "hide", new.url)
+    run.catalog.hidden.add([new.url], subtree=new.type == FOLDER, moved_from=moved_from)
+    run.catalog.audit.note(_CRAWLER, "hide", new.url)
 
 
 def _is_exact(entry: Entry) -> bool:
@@ -90,7 +86,7 @@ class _Follower:
         self._run = run
         self._edit = edit
         self._newer_than = newer_than
-        self._hidden = run.crawl_context.catalog.hidden
+        self._hidden = run.catalog.hidden
         self._addresses = self._hidden.addresses()
         self._leaving = run.entries.vanished(run.source.id)
         self._found: set[str] = set()
@@ -154,9 +150,8 @@ class _Follower:
         inside = place_of(old_url).removeprefix(place)
         if not inside or not place_of(new.url).endswith(inside):
             return None
-        old_top, new_top = (
-            url.rstrip("/").rsplit("/", inside.count("/"))[0] + "/" for url in (old_url, new.url)
-        )
+        levels = inside.count("/")
+        old_top, new_top = (url.rstrip("/").rsplit("/", levels)[0] + "/" for url in (old_url, new.url))
         known = self._run.entries.by_url(self._run.source.id, [old_top, new_top])
         has_left = old_top not in known or known[old_top].id in self._leaving
         is_new = new_top in known and known[new_top].id > self._newer_than and known[new_top].folder_id

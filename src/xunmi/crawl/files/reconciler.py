@@ -32,7 +32,7 @@ def _looks(entry: Entry) -> tuple[int | None, float | None, int, bool]:
 class Reconciler:
     def __init__(self, run: CrawlRun) -> None:
         self._run = run
-        self._selection = FileFilter(run.source.options, run.crawl_context.plugins)
+        self._selection = FileFilter(run.source.options, run.plugins)
         self._places = UrlMapper(run.source)
         self._names = NameReader(run.source.options.encoding, run.state.names)
         self._has_read_names = run.state.revision >= 0
@@ -53,7 +53,7 @@ class Reconciler:
         """A hidden folder is listed unless it would be skipped anyway."""
         if folder.reason != reasons.TAKEN_DOWN.stored:
             return folder.state != State.SKIPPED
-        return self._selection.folder(folder.url, folder.path, folder.name, folder.depth)[0] != State.SKIPPED
+        return self._selection.folder(folder)[0] != State.SKIPPED
 
     def apply(self, listings: Sequence[tuple[int, Listing]]) -> None:
         """Each listing comes with the id of its folder."""
@@ -76,7 +76,7 @@ class Reconciler:
                 elif folder.version == listing.digest:
                     untouched.append(id)
             sets = (item.permissions for _, listing in listings for item in listing.items if item.permissions)
-            run.crawl_context.catalog.permission_sets.add(sets)
+            run.catalog.permission_sets.add(sets)
             set_aside_suspects(run, self._new)
             edit.insert(self._new)
             edit.update(list(self._changed.values()))
@@ -115,16 +115,15 @@ class Reconciler:
                 self._noted[old.id] = old
         if listing.problem:
             self.problems[folder.url] = listing.problem
+            folder.reason = reasons.INCOMPLETE_LISTING(cause=listing.problem).stored
         else:
             self.problems.pop(folder.url, None)
+            if reasons.INCOMPLETE_LISTING.matches(folder.reason):
+                folder.reason = None
             for url in known.keys() - seen:
                 known[url].gone = True
                 put_off(known[url])
                 self._noted[known[url].id] = known[url]
-        if listing.problem or reasons.INCOMPLETE_LISTING.matches(folder.reason):
-            folder.reason = (
-                reasons.INCOMPLETE_LISTING(cause=listing.problem).stored if listing.problem else None
-            )
         folder.version, folder.due = listing.digest, Due.NOTHING
         self._noted[folder.id] = folder
 
@@ -187,13 +186,12 @@ class Reconciler:
             self._run.report.updated += entry.searchable and now.searchable
         elif as_listed(entry.modified, entry.version) == as_listed(now.modified, now.version):
             entry.modified, entry.version = now.modified, now.version  # Our own zone may have changed.
+        has_failed = reasons.UNREADABLE.matches(entry.reason) or reasons.NOT_FETCHED.matches(entry.reason)
         if now.due == Due.NOTHING:
             if clear_content(entry, now.state, now.reason):
                 edit.forget_contents([entry.id])
             entry.due, entry.recheck = Due.NOTHING, None
-        elif before.state != State.READ and not (
-            reasons.UNREADABLE.matches(entry.reason) or reasons.NOT_FETCHED.matches(entry.reason)
-        ):
+        elif before.state != State.READ and not has_failed:
             entry.state, entry.reason, entry.due = now.state, now.reason, now.due
         elif edited or before.gone or self._parsers_changed:
             # The old text stays until the new one is in.

@@ -111,7 +111,7 @@ def _follow_inner_sources(
     arrived: Sequence[Entry],
 ) -> None:
     """Renaming the folder at which another source starts must not open its files to this one's audience."""
-    nesting, new_urls = run.crawl_context.catalog.nesting, {entry.url for entry in arrived}
+    nesting, new_urls = run.catalog.nesting, {entry.url for entry in arrived}
     tops = nesting.starts_among(run.source.id, [e.url for e in leaving.values() if e.nested_in])
     renames = {
         (top, new_top)

@@ -1,7 +1,7 @@
 """The index in the shards of a stock OpenSearch cluster.
 
-`reader` and `queries` say what to search for, and `gathering` gets it within the deadline. `writer` and
-`bulks` put entries in, `indexes` keeps the live index and its successor apart, and `cluster` speaks HTTP.
+`reader` says what to search for, and `scatter_gather` gets it within the deadline. `writer` puts entries in,
+`indexes` keeps the live index and its successor apart, and `client` speaks HTTP.
 """
 
 from collections.abc import Iterator
@@ -20,9 +20,8 @@ from xunmi.settings import Settings
 class OpenSearchIndex:
     def __init__(self, settings: Settings, home: Path, catalog: int) -> None:
         address = parse_address(settings.index)
-        self._cluster = Cluster(
-            address, home / settings.index_authority if settings.index_authority else None
-        )
+        authority = home / settings.index_authority if settings.index_authority else None
+        self._cluster = Cluster(address, authority)
         self._alias = f"{address.prefix}-{catalog:016x}"
         self._indexes = Indexes(self._cluster, self._alias, settings)
         self._probes = Probes(self._cluster)

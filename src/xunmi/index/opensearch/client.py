@@ -23,7 +23,7 @@ import urllib3
 from msgspec import Struct
 
 from xunmi.errors import HomeError, QueryError, Unreachable, UsageError, XunmiError
-from xunmi.messages import Advice, known, msg, sentences
+from xunmi.messages import Advice, known, msg, sentences, translatable
 from xunmi.model.tls import client_context
 
 _DEFAULT_PORT, _MAX_PORT = 9200, 65535
@@ -34,12 +34,31 @@ _PREFIX = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
 _MAX_REASON_LENGTH = 300
 _TOO_COMPLEX = ("too_many_clauses", "too_many_nested_clauses", "too_complex_to_determinize_exception")
 
-T = TypeVar("T")
-
-JSON_LINES = "application/x-ndjson"
 _KEPT_CONNECTIONS = 128
 _SECONDS_BEFORE_THE_NEXT_HOST = 0.1
 _MIN_TIMEOUT = 0.001
+# A cluster takes over half a minute to drop a frozen node, and writes wait for that.
+SECONDS_OF_RETRIES = 120.0
+_FIRST_PAUSE, _MAX_PAUSE = 0.05, 5.0
+# Work may take long, but a node that is doing it still says who it is.
+_SECONDS_BETWEEN_PINGS = 3.0
+
+_MALFORMED_ADDRESS = translatable(
+    "The setting index is no OpenSearch address. Write opensearch://host:9200,host2:9200, or "
+    "opensearch+https:// for TLS; a login goes once before the first host, as in any address."
+)
+_UNTRUSTED = translatable(
+    "OpenSearch at {host} has an untrusted certificate: {verify_message}. If your own "
+    "authority signed it, name that authority's PEM file in index_authority."
+)
+_NO_TLS = translatable("Cannot speak TLS with OpenSearch at {host}: {reason}.")
+_BAD_AUTHORITY = translatable("Cannot use {authority} as index_authority: {cause}.")
+_WRONG_LOGIN = translatable("OpenSearch refused the user name or password. Check them in the setting index.")
+_BLOCKED = translatable("OpenSearch has blocked the index: {said}. Free its disk, or lift the block.")
+_NOT_OPENSEARCH = translatable("{host} does not answer as OpenSearch does. Check the setting index.")
+
+T = TypeVar("T")
+Json = dict[str, object]
 
 
 class Host(Struct, frozen=True):
@@ -76,12 +95,7 @@ def parse_address(text: str) -> Address:
         or not _PREFIX.fullmatch(prefix)
         or (login and ":" not in login)
     ):
-        raise UsageError(
-            msg(
-                "The setting index is no OpenSearch address. Write opensearch://host:9200,host2:9200, or "
-                "opensearch+https:// for TLS; a login goes once before the first host, as in any address."
-            )
-        )
+        raise UsageError(msg(_MALFORMED_ADDRESS))
     authorization = f"Basic {b64encode(unquote_to_bytes(login)).decode()}" if login else ""
     return Address(tuple(dict.fromkeys(hosts)), scheme.endswith("+https"), prefix, authorization)
 
@@ -102,9 +116,6 @@ class _Body(Struct):
     error: Cause
 
 
-_A_REQUEST = msg("a request")
-
-
 class NoSuchIndex(HomeError):
     def __init__(self) -> None:
         super().__init__(msg("The index is gone from OpenSearch."), Advice("reindex"))
@@ -122,17 +133,14 @@ def cause_in(body: bytes) -> Cause:
         return Cause()
 
 
-def refusal(status: int, cause: Cause, subject: str = "") -> XunmiError:
+def refusal(status: int, cause: Cause, subject: str | None = None) -> XunmiError:
     chain = cause.chain()
     kinds = {each.type for each in chain}
     reasons = dict.fromkeys(each.reason for each in chain if each.reason)
-    said = " ".join(": ".join(reasons).split())[:_MAX_REASON_LENGTH] or msg(
-        "HTTP status {status}", status=status
-    )
+    words = " ".join(": ".join(reasons).split())[:_MAX_REASON_LENGTH]
+    said = words or msg("HTTP status {status}", status=status)
     if status == HTTPStatus.UNAUTHORIZED:
-        return HomeError(
-            msg("OpenSearch refused the user name or password. Check them in the setting index.")
-        )
+        return HomeError(msg(_WRONG_LOGIN))
     if kinds.intersection(_TOO_COMPLEX):
         return QueryError(msg("This query is too complex for the index. Leave some words or patterns out"))
     if "index_not_found_exception" in kinds:
@@ -142,24 +150,26 @@ def refusal(status: int, cause: Cause, subject: str = "") -> XunmiError:
     # A full disk comes as a 429, but waiting does not mend it. A cluster without a manager says 503.
     blocked = kinds & {"cluster_block_exception", "index_create_block_exception", "index_closed_exception"}
     if blocked and status != HTTPStatus.SERVICE_UNAVAILABLE:
-        return HomeError(
-            msg("OpenSearch has blocked the index: {said}. Free its disk, or lift the block.", said=said)
-        )
+        return HomeError(msg(_BLOCKED, said=said))
     # A search that was meant for one node is refused as a wrong one once that node has left.
     node_left = "no data nodes with criteria" in said
     if node_left or status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.REQUEST_TIMEOUT) or status >= 500:
         return Unreachable(msg("OpenSearch cannot take work now: {said}.", said=said))
     if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
         said = msg("it is too large. Raise http.max_content_length, or the limit of the proxy in front")
-    return HomeError(msg("OpenSearch refused {subject}: {said}.", subject=subject or _A_REQUEST, said=said))
+    subject = subject or msg("a request")
+    return HomeError(msg("OpenSearch refused {subject}: {said}.", subject=subject, said=said))
 
 
-class Call(msgspec.Struct, Generic[T], frozen=True):
+class Call(Struct, Generic[T], frozen=True):
     method: str
     path: str
     answer: type[T]
-    body: bytes | None = None
-    media_type: str = "application/json"
+    body: Json | bytes | None = None
+    """Bytes are lines of JSON."""
+
+
+_PING = Call("GET", "/", object)
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
@@ -194,15 +204,12 @@ class Cluster:
         return in_background(lambda: self.send(host, call, seconds))
 
     def send(self, host: Host, call: Call[T], seconds: float) -> T:
+        body = msgspec.json.encode(call.body) if isinstance(call.body, dict) else call.body
+        media_type = "application/x-ndjson" if isinstance(call.body, bytes) else "application/json"
+        headers, timeout = self._headers | {"Content-Type": media_type}, max(seconds, _MIN_TIMEOUT)
         try:
             response = self._pools[host].urlopen(
-                call.method,
-                call.path,
-                call.body,
-                self._headers | {"Content-Type": call.media_type},
-                retries=False,
-                redirect=False,
-                timeout=max(seconds, _MIN_TIMEOUT),
+                call.method, call.path, body, headers, retries=False, redirect=False, timeout=timeout
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise self._failure(host, error) from None
@@ -211,9 +218,7 @@ class Cluster:
         try:
             return msgspec.json.decode(response.data, type=call.answer)
         except msgspec.DecodeError:
-            raise HomeError(
-                msg("{host} does not answer as OpenSearch does. Check the setting index.", host=host)
-            ) from None
+            raise HomeError(msg(_NOT_OPENSEARCH, host=host)) from None
 
     def ask_any(self, call: Call[T], seconds: float) -> tuple[Host, T]:
         """The first answer to a cheap question, which goes to one more host whenever it is slow to come."""
@@ -235,46 +240,29 @@ class Cluster:
                 else:
                     self.host = host
                     return host, answer
-        errors.append(
-            Unreachable(msg("OpenSearch at {address} does not answer in time.", address=repr(self._address)))
-        )
+        late = msg("OpenSearch at {address} does not answer in time.", address=repr(self._address))
+        errors.append(Unreachable(late))
         raise next((error for error in errors if not isinstance(error, Unreachable)), errors[0])
 
     def _failure(self, host: Host, error: Exception) -> HomeError:
         inner = error.args[-1] if error.args and isinstance(error.args[-1], OSError) else error.__cause__
         if isinstance(inner, ssl.SSLCertVerificationError):
-            return HomeError(
-                msg(
-                    "OpenSearch at {host} has an untrusted certificate: {verify_message}. If your own "
-                    "authority signed it, name that authority's PEM file in index_authority.",
-                    host=host,
-                    verify_message=inner.verify_message.rstrip("."),
-                )
-            )
+            return HomeError(msg(_UNTRUSTED, host=host, verify_message=inner.verify_message.rstrip(".")))
         if isinstance(inner, ssl.SSLError) and not isinstance(inner, ssl.SSLEOFError):
-            return HomeError(
-                msg("Cannot speak TLS with OpenSearch at {host}: {reason}.", host=host, reason=inner.reason)
-            )
+            return HomeError(msg(_NO_TLS, host=host, reason=inner.reason))
         cause = known(getattr(inner, "strerror", None) or inner or msg("the connection broke"))
         # This is how a node that expects TLS treats plain HTTP.
         hung_up = isinstance(inner, ConnectionResetError) and not self._address.secure
         hint = msg("If it expects TLS, write opensearch+https://.") if hung_up else ""
-        return Unreachable(
-            sentences(msg("OpenSearch at {host} does not answer: {cause}.", host=host, cause=cause), hint)
-        )
+        problem = msg("OpenSearch at {host} does not answer: {cause}.", host=host, cause=cause)
+        return Unreachable(sentences(problem, hint))
 
 
 def _trust(authority: Path | None) -> ssl.SSLContext:
     try:
         return client_context(authority_file=authority)
     except OSError as error:
-        raise UsageError(
-            msg(
-                "Cannot use {authority} as index_authority: {cause}.",
-                authority=authority,
-                cause=known(error.strerror),
-            )
-        ) from None
+        raise UsageError(msg(_BAD_AUTHORITY, authority=authority, cause=known(error.strerror))) from None
 
 
 def _pool(host: Host, trust: ssl.SSLContext | None) -> urllib3.HTTPConnectionPool:
@@ -282,14 +270,6 @@ def _pool(host: Host, trust: ssl.SSLContext | None) -> urllib3.HTTPConnectionPoo
     if trust:
         return urllib3.HTTPSConnectionPool(host.name, host.port, maxsize=_KEPT_CONNECTIONS, ssl_context=trust)
     return urllib3.HTTPConnectionPool(host.name, host.port, maxsize=_KEPT_CONNECTIONS)
-
-
-# A cluster takes over half a minute to drop a frozen node, and writes wait for that.
-SECONDS_OF_RETRIES = 120.0
-_FIRST_PAUSE, _MAX_PAUSE = 0.05, 5.0
-# Work may take long, but a node that is doing it still says who it is.
-_SECONDS_BETWEEN_PINGS = 3.0
-_PING = Call("GET", "/", object)
 
 
 class Persistence:

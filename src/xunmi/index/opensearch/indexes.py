@@ -5,16 +5,13 @@ import secrets
 import time
 from contextlib import suppress
 
-import msgspec
 from msgspec import Struct, field
 
 from xunmi.errors import HomeError, Unreachable
 from xunmi.index import fields as f
-from xunmi.index.opensearch.client import AlreadyThere, Call, Cluster, NoSuchIndex, Persistence
-from xunmi.messages import msg
+from xunmi.index.opensearch.client import AlreadyThere, Call, Cluster, Json, NoSuchIndex, Persistence
+from xunmi.messages import msg, translatable
 from xunmi.settings import Settings
-
-Json = dict[str, object]
 
 PHRASES = "phrases"
 """The analyzer for phrases, in which each HOLE stands for a position that may hold any term."""
@@ -31,6 +28,7 @@ _UNLIMITED = 2**31 - 1
 _DELETES_ARE_REMEMBERED = "10m"
 
 _MIN_VERSION = (2, 19)
+_TOO_OLD = translatable("{host} runs {distribution} {number}. Xunmi needs OpenSearch {oldest} or later.")
 _SECONDS_FOR_A_QUESTION = 10
 
 
@@ -137,13 +135,13 @@ class Indexes:
         """A new, empty index that searches do not see yet."""
         index = f"{self._alias}-{secrets.token_hex(4)}"
         version = self._persistence.retry(self._major_version)
-        body = {
+        body: Json = {
             "settings": index_settings(self._settings.shards, self._settings.replicas, version),
             "mappings": mappings(meta),
             "aliases": {inlet(index): {}},
         }
         with suppress(AlreadyThere):  # From a try whose answer was lost.
-            self._persistence.send(Call("PUT", f"/{index}", _Change, msgspec.json.encode(body)))
+            self._persistence.send(Call("PUT", f"/{index}", _Change, body))
         return index
 
     def publish(self, index: str) -> None:
@@ -153,7 +151,7 @@ class Indexes:
             old = [name for name, each in self._all().items() if self._alias in each.aliases]
             actions = [{"remove": {"index": name, "alias": self._alias}} for name in old if name != index]
             actions.append({"add": {"index": index, "alias": self._alias}})
-            call = Call("POST", "/_aliases", _Change, msgspec.json.encode({"actions": actions}))
+            call = Call("POST", "/_aliases", _Change, {"actions": actions})
             if not self._persistence.send_once(call).acknowledged:
                 raise Unreachable(msg("Not every node of OpenSearch has taken up the new index."))
 
@@ -168,8 +166,7 @@ class Indexes:
     def next_epoch(self, index: str, meta: Meta) -> Meta:
         """Note a number above that of every earlier writer, whatever the clock of its machine said."""
         meta = Meta(meta.format, meta.stamp, max(meta.epoch + 1, int(time.time())))
-        body = msgspec.json.encode({"_meta": meta})
-        self._persistence.send(Call("PUT", f"/{index}/_mapping", _Change, body))
+        self._persistence.send(Call("PUT", f"/{index}/_mapping", _Change, {"_meta": meta}))
         return meta
 
     def _all(self) -> dict[str, _Description]:
@@ -181,17 +178,9 @@ class Indexes:
 
     def _major_version(self) -> int:
         host, banner = self._cluster.ask_any(Call("GET", "/", _Banner), _SECONDS_FOR_A_QUESTION)
-        version = banner.version
-        numbers = tuple(map(int, re.findall("[0-9]+", version.number)[:2]))
-        if version.distribution != "opensearch" or numbers < _MIN_VERSION:
+        distribution, number = banner.version.distribution, banner.version.number
+        numbers = tuple(map(int, re.findall("[0-9]+", number)[:2]))
+        if distribution != "opensearch" or numbers < _MIN_VERSION:
             oldest = ".".join(map(str, _MIN_VERSION))
-            raise HomeError(
-                msg(
-                    "{host} runs {distribution} {number}. Xunmi needs OpenSearch {oldest} or later.",
-                    host=host,
-                    distribution=version.distribution,
-                    number=version.number,
-                    oldest=oldest,
-                )
-            )
+            raise HomeError(msg(_TOO_OLD, host=host, distribution=distribution, number=number, oldest=oldest))
         return numbers[0]

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from xunmi.errors import QueryError
 from xunmi.index import MAX_COUNTED_VALUES, Counts, Matches
 from xunmi.index import fields as f
-from xunmi.index.opensearch.indexes import HOLE, PHRASES, Json
+from xunmi.index.opensearch.client import Json
+from xunmi.index.opensearch.indexes import HOLE, PHRASES
 from xunmi.index.opensearch.scatter_gather import Gathering, Keys, best_hits, summed_counts
 from xunmi.index.plan import (
     TOO_MUCH_WORK,
@@ -93,9 +94,8 @@ def _bool(plan: Bool) -> Json:
 
 def _size(plan: Plan) -> int:
     if isinstance(plan, Bool):
-        return sum(map(_size, (*plan.must, *plan.should, *plan.must_not))) + (
-            not plan.must and not plan.least
-        )
+        has_match_all = not plan.must and not plan.least
+        return sum(map(_size, (*plan.must, *plan.should, *plan.must_not))) + has_match_all
     return _size(plan.plan) if isinstance(plan, Fixed) else 1
 
 

@@ -19,8 +19,7 @@ from msgspec import Struct, field
 
 from xunmi.errors import Unreachable
 from xunmi.index import MAX_COUNTED_VALUES
-from xunmi.index.opensearch.client import JSON_LINES, Call, Cause, Cluster, Host, NoSuchIndex, refusal
-from xunmi.index.opensearch.indexes import Json
+from xunmi.index.opensearch.client import Call, Cause, Cluster, Host, Json, NoSuchIndex, refusal
 
 Keys = list[int | float | str]
 
@@ -106,7 +105,7 @@ class _Routing(Struct):
     shards: list[list[_Copy]]
 
 
-class ResponseHandler(Struct):
+class _Answers(Struct):
     responses: list[Answer]
 
 
@@ -119,13 +118,13 @@ class Layout(Struct, frozen=True):
     holdings: dict[str, list[int]]
     """The shards that each node has a copy of."""
 
-    def search(self, node: str, shards: Sequence[int], body: Json) -> Call[ResponseHandler]:
+    def search(self, node: str, shards: Sequence[int], body: Json) -> Call[_Answers]:
         """One answer for each of the shards."""
         encoded = msgspec.json.encode(body)
         heads = ({"preference": f"_shards:{shard}|_only_nodes:{node}"} for shard in shards)
         lines = b"".join(b"%b\n%b\n" % (msgspec.json.encode(head), encoded) for head in heads)
         path = f"/{self.index}/_msearch?max_concurrent_searches={len(shards)}"
-        return Call("POST", path, ResponseHandler, lines, JSON_LINES)
+        return Call("POST", path, _Answers, lines)
 
 
 def find_layout(cluster: Cluster, alias: str, seconds: float) -> Layout:
@@ -213,28 +212,24 @@ class Gathering:
         if not self._late and not self._probes.any_unanswered(host):
             whole = self._cluster.start(host, self._whole_search(body, scored), self._left)
             wait([whole], min(self._left, self._deadline * _HEAD_START))
-        if not ((answer := _arrived(whole)) and answer.complete):
+        if not _is_complete(whole):
             found, shards = self._ask_each_node(body, whole)
-            if found and not ((answer := _arrived(whole)) and answer.complete):
+            if found and not _is_complete(whole):
                 return found, len(found) == shards and all(each.complete for each in found)
-            answer = _arrived(whole)
-        return ([answer], answer.complete) if answer else ([], False)
+        return ([answer], answer.complete) if (answer := _arrived(whole)) else ([], False)
 
     def _whole_search(self, body: Json, scored: bool) -> Call[Answer]:
         # Copies of a shard score a little differently, so all pages of a query go to the same ones.
-        path = (
-            f"/{self._alias}/_search?preference={xxhash.xxh32_hexdigest(msgspec.json.encode(body['query']))}"
-        )
+        preference = xxhash.xxh32_hexdigest(msgspec.json.encode(body["query"]))
         # With the statistics of all shards, an entry's score does not depend on where it happens to be.
-        path += "&search_type=dfs_query_then_fetch" * scored
-        return Call("POST", path, Answer, msgspec.json.encode(body))
+        search_type = "&search_type=dfs_query_then_fetch" if scored else ""
+        return Call("POST", f"/{self._alias}/_search?preference={preference}{search_type}", Answer, body)
 
     def _ask_each_node(self, body: Json, whole: Future[Answer] | None) -> tuple[list[Answer], int]:
         """With the number of shards. Ends early if the whole cluster's answer comes after all."""
         layout = find_layout(self._cluster, self._alias, self._remaining())
-        asked = {
-            self._start(layout, node, body): node for node in layout.holdings if self._heard(layout, node)
-        }
+        nodes = (node for node in layout.holdings if self._heard(layout, node))
+        asked = {self._start(layout, node, body): node for node in nodes}
         found: dict[int, Answer] = {}
         end = self._end
         while any(shard not in found for node in asked.values() for shard in layout.holdings[node]):
@@ -243,7 +238,7 @@ class Gathering:
                 self._late.update(asked.values())
                 break
             if whole in done:
-                if (answer := _arrived(whole)) and answer.complete:
+                if _is_complete(whole):
                     break
                 whole = None
             for future in done & asked.keys():
@@ -255,7 +250,7 @@ class Gathering:
     def _heard(self, layout: Layout, node: str) -> bool:
         return node not in self._late and self._probes.silence(layout.host, node) < self._deadline * _SILENCE
 
-    def _start(self, layout: Layout, node: str, body: Json) -> Future[ResponseHandler]:
+    def _start(self, layout: Layout, node: str, body: Json) -> Future[_Answers]:
         self._probes.send(layout, node)
         call = layout.search(node, layout.holdings[node], body)
         return self._cluster.start(layout.host, call, self._remaining())
@@ -268,7 +263,11 @@ def _arrived(whole: Future[Answer] | None) -> Answer | None:
     return None
 
 
-def _by_shard(future: Future[ResponseHandler], shards: list[int]) -> dict[int, Answer]:
+def _is_complete(whole: Future[Answer] | None) -> bool:
+    return (answer := _arrived(whole)) is not None and answer.complete
+
+
+def _by_shard(future: Future[_Answers], shards: list[int]) -> dict[int, Answer]:
     found = {}
     with suppress(Unreachable):
         for shard, answer in zip(shards, future.result().responses, strict=True):

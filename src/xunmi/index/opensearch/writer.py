@@ -8,20 +8,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from http import HTTPStatus
 from itertools import count
 
-import msgspec
 from msgspec import Struct, field
 
 from xunmi.errors import Unreachable
 from xunmi.index import fields as f
-from xunmi.index.opensearch.client import (
-    JSON_LINES,
-    Call,
-    Cause,
-    Cluster,
-    Persistence,
-    in_background,
-    refusal,
-)
+from xunmi.index.opensearch.client import Call, Cause, Cluster, Json, Persistence, in_background, refusal
 from xunmi.index.opensearch.indexes import Indexes, inlet
 from xunmi.index.opensearch.scatter_gather import Answer, Shards
 from xunmi.messages import msg
@@ -51,20 +42,19 @@ class _Report(Struct):
 class Bulks:
     """One thread drives it. What goes wrong in the background is raised by a later call."""
 
-    def __init__(self, cluster: Cluster, index: str, epoch: int) -> None:
+    def __init__(self, cluster: Cluster, index: str) -> None:
         self._persistence = Persistence(cluster)
         kept = "items.*.status,items.*._id,items.*.error"
         self._path = f"/{inlet(index)}/_bulk?require_alias=true&filter_path={kept}"
-        self._versions = count(epoch * _VERSIONS_AN_EPOCH)
         self._writes: list[bytes] = []
         self._bytes = 0
         self._under_way: dict[Future[None], int] = {}
 
-    def add(self, entry_id: int, document: bytes) -> None:
-        self._put(_ACTION % (b"index", entry_id, next(self._versions)) + document + b"\n")
-
-    def delete(self, entry_id: int) -> None:
-        self._put(_ACTION % (b"delete", entry_id, next(self._versions)))
+    def put(self, write: bytes) -> None:
+        self._writes.append(write)
+        self._bytes += len(write)
+        if self._bytes >= _BYTES_A_BULK or len(self._writes) >= _WRITES_A_BULK:
+            self._dispatch()
 
     def finish(self) -> None:
         """Returns once all is on the disk of every copy."""
@@ -74,12 +64,6 @@ class Bulks:
 
     def abandon(self) -> None:
         self._persistence.stop()
-
-    def _put(self, write: bytes) -> None:
-        self._writes.append(write)
-        self._bytes += len(write)
-        if self._bytes >= _BYTES_A_BULK or len(self._writes) >= _WRITES_A_BULK:
-            self._dispatch()
 
     def _dispatch(self) -> None:
         if not (writes := self._writes):
@@ -99,8 +83,7 @@ class Bulks:
 
     def _send(self, writes: list[bytes]) -> None:
         """Leaves in `writes` those that are to be tried again, and then raises `Unreachable`."""
-        call = Call("POST", self._path, _Report, b"".join([*writes, _GUARD]), JSON_LINES)
-        report = self._persistence.send_once(call)
+        report = self._persistence.send_once(Call("POST", self._path, _Report, b"".join([*writes, _GUARD])))
         again: list[tuple[bytes, Unreachable]] = []
         for write, item in zip(writes, report.items[:-1], strict=True):
             [outcome] = item.values()
@@ -128,13 +111,14 @@ class OpenSearchWriter:
         indexes.delete_all_but(self._live)  # What killed rebuilds have left.
         self._meta = indexes.next_epoch(self._live, meta)
         self._target = self._live
-        self._bulks = Bulks(cluster, self._target, self._meta.epoch)
+        self._bulks = Bulks(cluster, self._target)
+        self._versions = count(self._meta.epoch * _VERSIONS_AN_EPOCH)
 
     def add(self, entry_id: int, document: bytes) -> None:
-        self._bulks.add(entry_id, document)
+        self._bulks.put(_ACTION % (b"index", entry_id, next(self._versions)) + document + b"\n")
 
     def delete(self, entry_id: int) -> None:
-        self._bulks.delete(entry_id)
+        self._bulks.put(_ACTION % (b"delete", entry_id, next(self._versions)))
 
     def delete_source(self, source_id: int) -> None:
         """By id and not by query: only so do the deletes get versions, and survive a node's death."""
@@ -142,14 +126,14 @@ class OpenSearchWriter:
         after = 0
         while ids := self._ids_of(source_id, after):
             for entry_id in ids:
-                self._bulks.delete(entry_id)
+                self.delete(entry_id)
             after = ids[-1]
 
     def clear(self) -> None:
         self._bulks.abandon()
         self._indexes.delete_all_but(self._live)
         self._target = self._indexes.build(self._meta)
-        self._bulks = Bulks(self._cluster, self._target, self._meta.epoch)
+        self._bulks = Bulks(self._cluster, self._target)
 
     def commit(self) -> None:
         self._settle()
@@ -169,14 +153,14 @@ class OpenSearchWriter:
         self._persistence.retry(refresh)
 
     def _ids_of(self, source_id: int, after: int) -> list[int]:
-        body = {
+        body: Json = {
             "query": {"term": {f.SOURCE: source_id}},
             "sort": [f.ID],
             "search_after": [after],
             "size": _IDS_AT_A_TIME,
             "stored_fields": "_none_",
         }
-        call = Call("POST", f"/{self._target}/_search", Answer, msgspec.json.encode(body))
+        call = Call("POST", f"/{self._target}/_search", Answer, body)
 
         def ask() -> list[int]:
             if not (answer := self._persistence.send_once(call)).complete:

@@ -3,7 +3,8 @@
 import os
 import stat
 import sys
-from collections.abc import Container, Generator, Sequence
+from collections.abc import Container, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,8 +32,6 @@ from xunmi.sources.tree import (
 
 # Without this, opening a named pipe that has taken a file's place would wait for ever.
 _NO_WAITING = getattr(os, "O_NONBLOCK", 0)
-
-__all__ = ["FolderTree", "read_root"]
 
 
 def read_root(folder: str) -> Root:
@@ -101,20 +100,15 @@ class FolderTree:
         return [Item(path.rpartition(b"/")[2], False, status.st_size, status.st_mtime, 0)]
 
     def stream(self, path: bytes, offset: int = 0) -> Generator[bytes, None, None]:
-        try:
-            with self._open(path) as file:
-                file.seek(offset)
-                while chunk := file.read(CHUNK_BYTES):
-                    yield chunk
-        except OSError as error:
-            raise _unreadable(error) from None
+        with _reading(), self._open(path) as file:
+            file.seek(offset)
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
 
     def is_restricted(self, path: bytes) -> bool:
         """As the file is now, which the catalog may not know yet."""
-        try:
+        with _reading():
             return self.permissions(path) is not None
-        except OSError as error:
-            raise _unreadable(error) from None
 
     def permissions(self, path: bytes) -> PermissionSet | None:
         """What a listing would say of one file or folder. Raises OSError."""
@@ -130,11 +124,8 @@ class FolderTree:
         return SourceError(msg("The folder {path} cannot be read: {cause}.", path=self._label, cause=cause))
 
     def _status(self, path: bytes) -> os.stat_result:
-        try:
-            with self._open(path) as file:
-                return os.fstat(file.fileno())
-        except OSError as error:
-            raise _unreadable(error) from None
+        with _reading(), self._open(path) as file:
+            return os.fstat(file.fileno())
 
     def _real(self, path: bytes) -> bytes:
         real = os.path.realpath(self._inside + path.lstrip(b"/"))
@@ -192,15 +183,14 @@ class FolderTree:
             own = (read_acl(entry.path, status),)
         else:
             return None
-        permissions = restriction(above + own, self._audience_root)
+        permissions, modified = restriction(above + own, self._audience_root), status.st_mtime
         if stat.S_ISREG(status.st_mode):
-            return Item(
-                entry.name, False, status.st_size, status.st_mtime, 0, permissions=permissions, target=target
-            )
+            size = status.st_size
+            return Item(entry.name, False, size, modified, 0, permissions=permissions, target=target)
         if entry.path == self._excluded or _is_junction(status):
             return None
         is_mount = entry.path in mount_points if mount_points else os.path.ismount(entry.path)
-        return Item(entry.name, True, None, status.st_mtime, 0, permissions=permissions, is_mount=is_mount)
+        return Item(entry.name, True, None, modified, 0, permissions=permissions, is_mount=is_mount)
 
     def _acls_down_to(self, real: bytes, known: dict[bytes, tuple[Acl, ...]]) -> tuple[Acl, ...]:
         """The root's, each folder's between it and `real`, and that one's own."""
@@ -222,5 +212,9 @@ def _clause(error: OSError) -> str:
     return text if isinstance(text, Reason) else reasons.of_os_error(error, text[:1].lower() + text[1:])
 
 
-def _unreadable(error: OSError) -> SourceError:
-    return SourceError(msg("The file cannot be read: {cause}.", cause=_clause(error)))
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SourceError(msg("The file cannot be read: {cause}.", cause=_clause(error))) from None

@@ -6,7 +6,6 @@ import re
 import stat
 import struct
 import sys
-from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -72,9 +71,7 @@ def restriction(acls: tuple[Acl, ...], audience_root: Acl) -> PermissionSet | No
 
 def mounts() -> dict[bytes, bytes]:
     """The kind of file system at each mount point. It is empty on a system without such a table."""
-    rows: Iterable[list[bytes]] = map(
-        bytes.split, MOUNT_TABLE.read_bytes().splitlines() if MOUNT_TABLE.exists() else ()
-    )
+    rows = [line.split() for line in MOUNT_TABLE.read_bytes().splitlines()] if MOUNT_TABLE.exists() else []
     return {_OCTAL_ESCAPE.sub(lambda code: bytes([int(code[1], 8)]), row[1]): row[2] for row in rows}
 
 

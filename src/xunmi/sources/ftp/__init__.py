@@ -1,8 +1,7 @@
 """An FTP or FTPS server as a tree.
 
-From the top down: `tree` hands each call to `batch`, whose threads borrow from the `pool` the
-connections that `dialer` logs in. `lister` and `download` are what the threads do with them.
-`sharing` divides a server's connections among the pools of its sources.
+From the top down: `FtpTree` hands each call to a `batch`, whose threads borrow from the `pool` the
+connections that `dialer` logs in. `listing` and `download` are what the threads do with them.
 """
 
 from collections.abc import Generator, Sequence
@@ -11,20 +10,16 @@ from xunmi.errors import SourceError
 from xunmi.messages import msg
 from xunmi.model.source import Login, Options
 from xunmi.sources.ftp.batch import Batch
-from xunmi.sources.ftp.connection import Connection, parse_address
+from xunmi.sources.ftp.connection import REFUSED, Connection, cannot_read, explain, quote
 from xunmi.sources.ftp.dialer import PLAIN_PORT, Dialer
 from xunmi.sources.ftp.download import Fetcher, Freshness, ask_number, stream_file
-from xunmi.sources.ftp.lister import Lister
+from xunmi.sources.ftp.listing import Lister, Style, Survey
 from xunmi.sources.ftp.parse import MINUTE, read_stamp
-from xunmi.sources.ftp.paths import Paths, find_start
+from xunmi.sources.ftp.paths import Paths, find_start, parse_address
 from xunmi.sources.ftp.pool import Pool, server_at
-from xunmi.sources.ftp.replies import REFUSED, explain, quote
-from xunmi.sources.ftp.survey import Survey
 from xunmi.sources.tree import Fetched, FileRequest, FolderRequest, Idle, Item, Listing, do_nothing
 
 DEFAULT_CONNECTIONS = 8
-
-__all__ = ["FtpTree"]
 
 
 class FtpTree:
@@ -52,18 +47,13 @@ class FtpTree:
             return
         paths = self._open()
         if self._lister is None:
-            features = frozenset(self._dialer.features or ())
-            survey = Survey(self._dialer.greeting, features, paths.folder(paths.start))
+            survey = Survey(self._dialer.greeting, self._dialer.features or {}, paths.folder(paths.start))
             try:
                 self._lister = Lister(paths, self._pool.call(survey.run))
             except REFUSED as error:
-                raise SourceError(
-                    msg(
-                        "{address} cannot be listed: {cause}.",
-                        address=self._label(paths.start),
-                        cause=explain(error),
-                    )
-                ) from None
+                address, cause = self._label(paths.start), explain(error)
+                problem = msg("{address} cannot be listed: {cause}.", address=address, cause=cause)
+                raise SourceError(problem) from None
             first = folders[0]
             if first.path == paths.start and survey.listing.lines:
                 yield self._lister.read(first, survey.listing)
@@ -73,20 +63,16 @@ class FtpTree:
     def fetch(self, files: Sequence[FileRequest], idle: Idle = do_nothing) -> Generator[Fetched, None, None]:
         if not files:
             return
-        freshness = Freshness(MINUTE, in_utc=False)
-        if self._lister:
-            style = self._lister.style
-            freshness = Freshness(1 if style.mlsd else MINUTE, style.mlsd or style.offset is not None)
+        style = self._lister.style if self._lister else Style()
+        freshness = Freshness(1 if style.mlsd else MINUTE, in_utc=style.mlsd or style.offset is not None)
         yield from Batch(self._pool, Fetcher(self._open(), freshness), files).run(idle)
 
     def size(self, path: bytes) -> int | None:
-        file = self._open().file(path)
-        digits = self._pool.call(lambda connection: ask_number(connection, "SIZE", file))
+        digits = self._ask("SIZE", path)
         return int(digits) if digits.isdigit() else None
 
     def stamp(self, path: bytes) -> str:
-        file = self._open().file(path)
-        return self._pool.call(lambda connection: ask_number(connection, "MDTM", file))
+        return self._ask("MDTM", path)
 
     def look_up(self, path: bytes) -> Sequence[Item]:
         """A server may answer `MDTM` in UTC or by its own clock."""
@@ -106,14 +92,12 @@ class FtpTree:
             try:
                 self._paths = self._pool.call(self._find_start)
             except REFUSED as error:
-                raise SourceError(
-                    msg(
-                        "{address} cannot be read: {cause}.",
-                        address=self._address.server,
-                        cause=explain(error),
-                    )
-                ) from None
+                raise cannot_read(self._address.server, error) from None
         return self._paths
+
+    def _ask(self, verb: str, path: bytes) -> str:
+        file = self._open().file(path)
+        return self._pool.call(lambda connection: ask_number(connection, verb, file))
 
     def _find_start(self, connection: Connection) -> Paths:
         return find_start(connection, self._address, self._encoding, self._dialer.home or "")

@@ -6,9 +6,8 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from typing import Generic, Protocol, TypeVar
 
-from xunmi.sources.ftp.connection import Connection
+from xunmi.sources.ftp.connection import BROKEN, REFUSED, Connection, explain
 from xunmi.sources.ftp.pool import ATTEMPTS, Pool
-from xunmi.sources.ftp.replies import BROKEN, REFUSED, explain
 from xunmi.sources.tree import Idle
 
 #: The threads pause while this many answers, or this many bytes of them, wait for the caller.
@@ -109,9 +108,8 @@ class Batch(Generic[Request, Answer]):
                     taken, failures = self._take(connection)
                     if not taken:
                         break
-                    for position, answer in self._job.work(
-                        connection, [self._requests[n] for n in taken.values()]
-                    ):
+                    requests = [self._requests[number] for number in taken.values()]
+                    for position, answer in self._job.work(connection, requests):
                         del taken[position]
                         self._deliver(answer)
                     if self._pool.is_in_the_way():

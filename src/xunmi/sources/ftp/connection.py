@@ -1,4 +1,4 @@
-"""One control connection: ftplib's commands over a paced reader, and the certificates that it trusts.
+"""One control connection: ftplib's commands over a paced reader, what it trusts, and how it fails.
 
 ftplib reads replies as lines of text, which turns a CR in a name into a line end, has no deadline for
 a whole reply, and is slow for listings by `STAT`. Commands and replies are latin-1, a character a byte.
@@ -14,15 +14,12 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from urllib.parse import unquote_to_bytes, urlsplit
 
-from msgspec import Struct
-
-from xunmi.errors import SourceError, UsageError
-from xunmi.messages import Advice, msg
+from xunmi.errors import SourceError
+from xunmi.messages import Advice, msg, translatable
 from xunmi.model import reasons
+from xunmi.model.reasons import Reason
 from xunmi.model.tls import client_context, explain_handshake, may_be_old
-from xunmi.sources.ftp.replies import TooLong, Unsendable
 from xunmi.sources.tree import Throttle
 
 #: Seconds of silence after which a server is given up on.
@@ -33,6 +30,7 @@ SLOWEST_RATE = 256
 CONNECT_SECONDS = 15.0
 REPLY_SECONDS = 60.0
 REPLY_BYTES = 256 * 1024
+MAX_QUOTE_LENGTH = 200
 
 #: Telnet's escape. RFC 959 has it doubled in a name; ProFTPD follows that, and most servers do not.
 IAC = "\xff"
@@ -41,33 +39,47 @@ _LINE_END = re.compile(b"\n")
 _MAX_MARKER_LENGTH = len(b"\r\n213 ")
 
 
-class Address(Struct, frozen=True):
-    host: str
-    port: int | None
-    secure: bool
-    folders: tuple[bytes, ...]
-    """The way from the login's own folder to the start folder."""
-    server: str
-    """How messages name the server: `ftp://files.example`."""
+class Unsendable(Exception):
+    """The name holds a byte that would end the command and begin another."""
 
 
-def parse_address(address: str) -> Address:
+class TooLong(Exception):
+    """The server sent more than we hold in memory. The connection is closed."""
+
+
+# After a refusal the connection is still in step, and asking again is pointless. One that is broken is
+# thrown away, and another may do better.
+REFUSED = (ftplib.error_perm, Unsendable, TooLong)
+BROKEN = (OSError, EOFError, ftplib.error_temp, ftplib.error_reply, ftplib.error_proto)
+
+
+def quote(words: bytes) -> str:
+    """A server's words as one short printable line."""
     try:
-        parts = urlsplit(address)
-        port = parts.port
-        (parts.hostname or "").encode("idna")
-    except ValueError:
-        raise UsageError(msg("The FTP address has a malformed host or port.")) from None
-    if parts.scheme not in ("ftp", "ftps") or not parts.hostname:
-        raise UsageError(msg("An FTP address looks like ftp://host/folder/ or ftps://host/folder/."))
-    folders: list[bytes] = []
-    for name in unquote_to_bytes(parts.path).split(b"/"):
-        if name == b"..":
-            del folders[-1:]
-        elif name not in (b"", b"."):
-            folders.append(name)
-    server = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-    return Address(parts.hostname, port, parts.scheme == "ftps", tuple(folders), server)
+        text = words.decode("utf-8")
+    except UnicodeDecodeError:
+        text = words.decode("gb18030", "replace")
+    line = " ".join(text[: 4 * MAX_QUOTE_LENGTH].split())
+    return "".join(char if char.isprintable() else "\ufffd" for char in line[:MAX_QUOTE_LENGTH])
+
+
+def explain(error: Exception) -> Reason:
+    """The failure as a clause: "the server answered 550 Permission denied"."""
+    if error.args and isinstance(error.args[0], Reason):
+        return error.args[0]
+    if isinstance(error, ftplib.Error):
+        return reasons.FTP_REPLY(reply=quote(str(error).encode("latin-1", "replace")).rstrip("."))
+    if isinstance(error, TimeoutError):
+        return reasons.FTP_TIMEOUT
+    if isinstance(error, EOFError):
+        return reasons.CONNECTION_CLOSED
+    if isinstance(error, OSError):
+        return reasons.CONNECTION_FAILED(cause=error.strerror or error)
+    return reasons.as_reason(error)
+
+
+def cannot_read(address: str, error: Exception) -> SourceError:
+    return SourceError(msg("{address} cannot be read: {cause}.", address=address, cause=explain(error)))
 
 
 class Pace:
@@ -90,8 +102,7 @@ class Pace:
         waited = time.monotonic() - started
         self._left -= waited
         self._patience = min(PATIENCE, self._patience - waited + len(data) / SLOWEST_RATE)
-        delay = self._throttle.delay(len(data))
-        if delay > 0:
+        if (delay := self._throttle.delay(len(data))) > 0:
             self._aborted.wait(delay)
         if self._aborted.is_set():
             raise ConnectionAbortedError
@@ -99,8 +110,9 @@ class Pace:
 
 
 class Trust:
-    def __init__(self, address: Address, pin: str | None, *, old: bool) -> None:
-        self._address = address
+    def __init__(self, host: str, label: str, pin: str | None, *, old: bool) -> None:
+        self._host = host
+        self._label = label
         self._pin = pin
         self._old = old
 
@@ -112,7 +124,7 @@ class Trust:
         """Prepare a socket for `shake_hands`. Servers demand the control channel's `session` for data."""
         sock.getpeername()  # Raises if the server has hung up, in which case `ssl` would leak the socket.
         return self._context.wrap_socket(
-            sock, server_hostname=self._address.host, session=session, do_handshake_on_connect=False
+            sock, server_hostname=self._host, session=session, do_handshake_on_connect=False
         )
 
     def shake_hands(self, sock: ssl.SSLSocket) -> None:
@@ -123,26 +135,16 @@ class Trust:
                 raise OSError(explain_handshake(error, old=self._old)) from None
             raise
         if self._pin and (found := _fingerprint(sock)) != self._pin:
-            raise SourceError(
-                msg(
-                    "{address} showed a certificate other than the pinned one.", address=self._address.server
-                ),
-                Advice("pin_new_certificate", {"pin": found}),
-            )
+            problem = msg("{address} showed a certificate other than the pinned one.", address=self._label)
+            raise SourceError(problem, Advice("pin_new_certificate", {"pin": found}))
 
     def distrust(self, sock: socket.socket, reason: str) -> SourceError:
         """The error for a certificate that failed its check, read from a socket that awaits a handshake."""
         context = client_context(old=self._old, verify=False)
-        with context.wrap_socket(sock, server_hostname=self._address.host) as unverified:
-            found = _fingerprint(unverified)
-        return SourceError(
-            msg(
-                "{address} has a certificate that is not trusted ({cause}).",
-                address=self._address.server,
-                cause=reason.rstrip("."),
-            ),
-            Advice("pin_certificate", {"pin": found}),
-        )
+        with context.wrap_socket(sock, server_hostname=self._host) as unverified:
+            advice = Advice("pin_certificate", {"pin": _fingerprint(unverified)})
+        problem = translatable("{address} has a certificate that is not trusted ({cause}).")
+        return SourceError(msg(problem, address=self._label, cause=reason.rstrip(".")), advice)
 
 
 def _fingerprint(sock: ssl.SSLSocket) -> str:
@@ -240,8 +242,7 @@ class Connection(ftplib.FTP):
     def _read_past(self, marker: re.Pattern[bytes], start: int, pace: Pace, limit: int) -> int:
         while not (found := marker.search(self._buffer, start)) and len(self._buffer) <= limit:
             start = max(start, len(self._buffer) - _MAX_MARKER_LENGTH)
-            data = pace.receive(self.sock)
-            if not data:
+            if not (data := pace.receive(self.sock)):
                 raise EOFError
             self._buffer += data
         if not found or found.start() > limit:

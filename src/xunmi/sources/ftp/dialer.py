@@ -2,6 +2,7 @@
 
 import codecs
 import ftplib
+import re
 import socket
 import ssl
 import threading
@@ -9,11 +10,10 @@ from contextlib import nullcontext, suppress
 from enum import Enum, auto
 
 from xunmi.errors import LoginRefused, SourceBusy, SourceError
-from xunmi.messages import Advice, msg
+from xunmi.messages import Advice, msg, translatable
 from xunmi.model.source import Login, Options
-from xunmi.sources.ftp.connection import Address, Connection, Trust, is_sendable
-from xunmi.sources.ftp.paths import current_folder
-from xunmi.sources.ftp.replies import explain, is_crowded, wants_protection, wants_tls
+from xunmi.sources.ftp.connection import Connection, Trust, explain, is_sendable, quote
+from xunmi.sources.ftp.paths import Address, current_folder
 from xunmi.sources.tree import Throttle
 
 _FACTS = ("TYPE", "SIZE", "MODIFY")
@@ -27,15 +27,33 @@ IMPLICIT_PORT = 990
 GREETING_SECONDS = 1.5
 
 _ANONYMOUS = Login("anonymous", "xunmi@")
+_WANTS_TLS = re.compile(
+    r"^(?:421|5\d\d).*(?:\b(?:TLS|SSL|AUTH|FTPS)\b|(?i:encrypt|clear ?text|secure (?:conn|chan|sess)))", re.S
+)
+_CROWDED = re.compile(
+    r"too many|maximum|\bmax\b|limit|already (?:connected|logged)|only \w+ (?:session|connection)"
+    r"|连接数|用户数|人数|連線數|人數",
+    re.IGNORECASE,
+)
+_GUESSING = re.compile(r"fail|attempt|incorrect|invalid|wrong|tries|密码|密碼", re.IGNORECASE)
+
+_CROWDED_OUT = translatable("{address} has no connection to spare: {cause}.")
+_TURNED_AWAY = translatable("{address} turned us away: {cause}.")
+_NO_TLS = translatable("{address} does not offer TLS. Use ftp:// and no --pin to do without.")
+_NO_TLS_FOR_DATA = translatable("{address} will not send files over TLS: {cause}.")
+_WANTS_ACCOUNT = translatable("{address} asks for an account, which Xunmi cannot send.")
+_WRONG_PASSWORD = translatable('{address} refused the password for "{user}".')
+_LINE_BREAK = translatable("The login for {address} holds a line break, which FTP cannot send.")
+_UNSPELLABLE = translatable("The login for {address} cannot be written in {encoding}.")
 
 
-def ask_features(connection: Connection) -> Features:
+def _ask_features(connection: Connection) -> Features:
     lines = (connection.try_command("FEAT") or "").upper().split("\n")[1:-1]
     announced = (line.removeprefix("211-").split() for line in lines)
     return {words[0]: "".join(words[1:]) for words in announced if words}
 
 
-def choose_utf8(connection: Connection, features: Features, encoding: str | None) -> None:
+def _choose_utf8(connection: Connection, features: Features, encoding: str | None) -> None:
     """Windows servers otherwise send their code page, with "?" for whatever it lacks."""
     if "UTF8" in features and codecs.lookup(encoding or "utf-8").name == "utf-8":
         if "CLNT" in features:
@@ -43,7 +61,7 @@ def choose_utf8(connection: Connection, features: Features, encoding: str | None
         connection.try_command("OPTS UTF8 ON")
 
 
-def choose_facts(connection: Connection, features: Features) -> None:
+def _choose_facts(connection: Connection, features: Features) -> None:
     """RFC 3659 leaves it to the server which facts it lists unasked. It marks those with a star."""
     if set(features.get("MLST", "").split(";")).intersection(_FACTS):
         connection.try_command(f"OPTS MLST {';'.join(_FACTS)};")
@@ -69,7 +87,7 @@ class Dialer:
         self._login = login
         self._encoding = options.encoding
         self._security = Security.EITHER if address.secure or options.pin else Security.PLAIN
-        self._trust = Trust(address, options.pin, old=options.old_tls)
+        self._trust = Trust(address.host, address.server, options.pin, old=options.old_tls)
         self._throttle = Throttle(options.bandwidth)
         self._one_password_at_a_time = threading.Lock() if login else nullcontext()
         self._is_refused = False
@@ -93,26 +111,18 @@ class Dialer:
             connection.close()
             raise self._distrust(error.verify_message) from None
         except (ftplib.error_perm, ftplib.error_temp) as error:
-            if wants_tls(str(error)) and not connection.is_secure and self._security is Security.PLAIN:
+            if _wants_tls(str(error)) and not connection.is_secure and self._security is Security.PLAIN:
                 self.require_tls()
                 return False
-            if is_crowded(str(error)):
-                raise SourceBusy(
-                    msg(
-                        "{address} has no connection to spare: {cause}.",
-                        address=self.server,
-                        cause=self._explain(error),
-                    )
-                ) from None
-            raise SourceError(
-                msg("{address} turned us away: {cause}.", address=self.server, cause=self._explain(error))
-            ) from None
+            if _is_crowded(str(error)):
+                raise SourceBusy(self._say(_CROWDED_OUT, error)) from None
+            raise SourceError(self._say(_TURNED_AWAY, error)) from None
         if connection.is_secure:
             self._protect_data(connection)
         if self.features is None:
-            self.features = ask_features(connection)
-        choose_utf8(connection, self.features, self._encoding)
-        choose_facts(connection, self.features)
+            self.features = _ask_features(connection)
+        _choose_utf8(connection, self.features, self._encoding)
+        _choose_facts(connection, self.features)
         connection.voidcmd("TYPE I")
         if self.home is None:
             self.home = current_folder(connection) or ""
@@ -136,12 +146,7 @@ class Dialer:
         self.greeting = _await_greeting(connection)
         if self._security is Security.EXPLICIT:
             if not _agrees_to_tls(connection):
-                raise SourceError(
-                    msg(
-                        "{address} does not offer TLS. Use ftp:// and no --pin to do without.",
-                        address=self.server,
-                    )
-                )
+                raise SourceError(msg(_NO_TLS, address=self.server))
             connection.start_tls()
         return True
 
@@ -150,20 +155,14 @@ class Dialer:
         try:
             connection.voidcmd("PROT P")
         except ftplib.error_perm as error:
-            raise SourceError(
-                msg(
-                    "{address} will not send files over TLS: {cause}.",
-                    address=self.server,
-                    cause=self._explain(error),
-                )
-            ) from None
+            raise SourceError(self._say(_NO_TLS_FOR_DATA, error)) from None
 
     def _name_user(self, connection: Connection, user: str) -> str:
         """RFC 4217 lets a server want `PROT` before the login, or only after it."""
         try:
             return connection.sendcmd(f"USER {user}")
         except ftplib.error_perm as error:
-            if not connection.is_secure or not wants_protection(str(error)):
+            if not connection.is_secure or not _wants_protection(str(error)):
                 raise
         self._protect_data(connection)
         return connection.sendcmd(f"USER {user}")
@@ -202,14 +201,13 @@ class Dialer:
                 if reply.startswith("3"):
                     connection.voidcmd(f"PASS {password}")
             except ftplib.Error as error:
-                if str(error).startswith("332"):
-                    raise SourceError(
-                        msg("{address} asks for an account, which Xunmi cannot send.", address=self.server)
-                    ) from None
-                if is_crowded(str(error)) or (wants_tls(str(error)) and not connection.is_secure):
+                refusal = str(error)
+                if refusal.startswith("332"):
+                    raise SourceError(msg(_WANTS_ACCOUNT, address=self.server)) from None
+                if _is_crowded(refusal) or (_wants_tls(refusal) and not connection.is_secure):
                     raise
                 # vsftpd reports faults in its own set-up as "500 OOPS".
-                if str(error).startswith("500 OOPS") or (str(error).startswith("4") and not reply):
+                if refusal.startswith("500 OOPS") or (refusal.startswith("4") and not reply):
                     raise
                 self._is_refused = True
                 raise self._login_refused() from None
@@ -219,9 +217,7 @@ class Dialer:
         if self._login is None:
             problem = msg("{address} refused an anonymous login.", address=self.server)
             return LoginRefused(problem, Advice("give_ftp_login", again))
-        problem = msg(
-            '{address} refused the password for "{user}".', address=self.server, user=self._login.user
-        )
+        problem = msg(_WRONG_PASSWORD, address=self.server, user=self._login.user)
         return LoginRefused(problem, Advice("set_ftp_password", again))
 
     def _spell_login(self, connection: Connection) -> tuple[str, str]:
@@ -229,33 +225,41 @@ class Dialer:
         login = self._login or _ANONYMOUS
         both = login.user + login.password
         if not is_sendable(both):
-            raise LoginRefused(
-                msg("The login for {address} holds a line break, which FTP cannot send.", address=self.server)
-            )
+            raise LoginRefused(msg(_LINE_BREAK, address=self.server))
         encoding = self._encoding or "utf-8"
         if not both.isascii() and not self._encoding:
-            features = ask_features(connection)
-            choose_utf8(connection, features, None)
+            features = _ask_features(connection)
+            _choose_utf8(connection, features, None)
             if "UTF8" not in features and _is_gbk(self.greeting):
                 encoding = "gb18030"
         try:
-            user, password = (
-                text.encode(encoding).decode("latin-1") for text in (login.user, login.password)
-            )
+            user, password = login.user.encode(encoding), login.password.encode(encoding)
         except UnicodeEncodeError:
-            raise LoginRefused(
-                msg(
-                    "The login for {address} cannot be written in {encoding}.",
-                    address=self.server,
-                    encoding=encoding,
-                )
-            ) from None
-        return user, password
+            raise LoginRefused(msg(_UNSPELLABLE, address=self.server, encoding=encoding)) from None
+        return user.decode("latin-1"), password.decode("latin-1")
 
-    def _explain(self, error: Exception) -> str:
+    def _say(self, template: str, error: Exception) -> str:
+        """With the server's words as the cause, less the password if they repeat it."""
         password = self._login.password if self._login else ""
         reason = explain(error)
-        return reason.replace(password, "…") if password and password in reason else reason
+        cause = reason.replace(password, "…") if password and password in reason else reason
+        return msg(template, address=self.server, cause=cause)
+
+
+def _wants_tls(reply: str) -> bool:
+    """Whether a refusal is about sending in the clear, and not about the password."""
+    return bool(_WANTS_TLS.search(reply)) and not _GUESSING.search(reply)
+
+
+def _wants_protection(reply: str) -> bool:
+    """Whether a refusal under TLS is about commands that should have come first."""
+    return reply.startswith("503") or "PROT" in reply or "PBSZ" in reply
+
+
+def _is_crowded(reply: str) -> bool:
+    """Whether a refusal is about the number of connections, and not about the password."""
+    text = quote(reply.encode("latin-1"))
+    return not _GUESSING.search(text) and (reply.startswith("421") or bool(_CROWDED.search(text)))
 
 
 def _speaks_first(sock: socket.socket) -> bool:

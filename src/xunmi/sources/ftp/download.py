@@ -11,13 +11,11 @@ from collections.abc import Generator, Iterator, Sequence
 from msgspec import Struct
 
 from xunmi.errors import SourceError
-from xunmi.messages import msg
-from xunmi.sources.ftp.connection import Connection
-from xunmi.sources.ftp.parse import read_stamp
+from xunmi.messages import msg, translatable
+from xunmi.sources.ftp.connection import BROKEN, REFUSED, Connection, cannot_read, explain
+from xunmi.sources.ftp.parse import ZONE_STEP, read_stamp
 from xunmi.sources.ftp.paths import Paths
 from xunmi.sources.ftp.pool import ATTEMPTS, Pool
-from xunmi.sources.ftp.replies import BROKEN, REFUSED, explain
-from xunmi.sources.ftp.survey import ZONE_STEP
 from xunmi.sources.ftp.transfer import Transfer
 from xunmi.sources.tree import Fetched, FileRequest
 
@@ -31,6 +29,7 @@ SETTLING_SECONDS = 2
 FETCH_SECONDS = 1800.0
 
 _NUMBER = re.compile(r"213 +(\d{1,18}(?:\.\d{1,18})?)\s*", re.ASCII)
+_CUT_OFF = translatable("{address} was cut off, and may have changed since. Download it again.")
 
 
 class Token(Struct, frozen=True):
@@ -139,12 +138,7 @@ def stream_file(pool: Pool, file: str, offset: int, label: str) -> Generator[byt
                 pool.stand_aside()
                 stamp = ask_number(connection, "MDTM", file)
                 if position > offset and (not stamp or stamp != version):
-                    raise SourceError(
-                        msg(
-                            "{address} was cut off, and may have changed since. Download it again.",
-                            address=label,
-                        )
-                    )
+                    raise SourceError(msg(_CUT_OFF, address=label))
                 version = stamp
                 with Transfer(connection, "RETR", file, offset=position) as transfer:
                     for chunk in transfer:
@@ -154,6 +148,4 @@ def stream_file(pool: Pool, file: str, offset: int, label: str) -> Generator[byt
         except (*BROKEN, *REFUSED) as error:
             failures = 0 if position > resumed_at else failures + pool.is_to_blame(connection)
             if failures >= ATTEMPTS or isinstance(error, REFUSED):
-                raise SourceError(
-                    msg("{address} cannot be read: {cause}.", address=label, cause=explain(error))
-                ) from None
+                raise cannot_read(label, error) from None

@@ -9,15 +9,17 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache, partial
 
 from babel.dates import get_month_names
-from msgspec import Struct, field
+from msgspec import Struct
 
 from xunmi.sources.tree import Item
 
 MINUTE = 60
 DAY = 86_400
+#: Time zones lie multiples of this many seconds apart.
+ZONE_STEP = 900
 #: A date without a year may lie this far ahead of our clock: the server can be in any time zone.
 LEAD_SECONDS = DAY
 #: Two-digit years below this are in the 2000s.
@@ -37,7 +39,7 @@ _STAMP = re.compile(rb"(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)")
 Moment = tuple[float | None, int]
 """Seconds since 1970, or None for an impossible date; and the precision."""
 
-#: Dates already read are looked up, and forgotten when there are this many.
+#: This many dates that have been read are looked up instead.
 REMEMBERED_DATES = 50_000
 
 _MODE = rb"([-dlbcpsDn])(?:[-rwxsStTlL]{6,9}[^ ]?| \[[-A-Z]{8}\])"
@@ -152,13 +154,13 @@ def _foreign_months() -> dict[bytes, int]:
 
 
 class Parsed(Struct):
-    items: list[Item] = field(default_factory=list)
+    items: list[Item] = []
     """Files and real folders."""
-    dots: list[Item] = field(default_factory=list)
+    dots: list[Item] = []
     """The lines for `.` and `..`."""
-    links: list[bytes] = field(default_factory=list)
+    links: list[bytes] = []
     """Symbolic links, as `name -> target` where the server says so."""
-    unreadable: list[bytes] = field(default_factory=list)
+    unreadable: list[bytes] = []
 
 
 def _parse_lines(raw: bytes, read: Callable[[list[bytes]], Parsed]) -> Parsed:
@@ -181,25 +183,20 @@ class ListParser:
     """Reads `LIST` and `STAT`. `offset` is how far the server's clock is ahead of UTC, if that is known."""
 
     def __init__(self, now: float, offset: int | None = None) -> None:
-        self._now = now
-        self._offset = offset
-        self._dates: dict[bytes, tuple[float | None, int, bool]] = {}
+        self._when = lru_cache(REMEMBERED_DATES)(partial(_time_of_item, now, offset))
 
     def parse(self, raw: bytes) -> Parsed:
         return _parse_lines(raw, self._read)
 
     def _read(self, lines: list[bytes]) -> Parsed:
         parsed = Parsed()
-        add, usual, known = parsed.items.append, _USUAL.match, self._dates.get
+        add, usual, read_when = parsed.items.append, _USUAL.match, self._when
         for line in lines:
-            match = usual(line)
-            if match:
+            if match := usual(line):
                 kind, size, date, name = match.groups()
-                when = known(date) or self._read_date(date)
-                if when and kind != b"l" and b"/" not in name and name not in _DOTS:
-                    add(
-                        Item(name, False, int(size), *when) if kind == b"-" else Item(name, True, None, *when)
-                    )
+                if (when := read_when(date)) and kind != b"l" and b"/" not in name and name not in _DOTS:
+                    is_folder = kind == b"d"
+                    add(Item(name, is_folder, None if is_folder else int(size), *when))
                     continue
             if self._unix(line, parsed) or self._windows(line, parsed) or not line.strip():
                 continue
@@ -208,12 +205,10 @@ class ListParser:
         return parsed
 
     def _unix(self, line: bytes, parsed: Parsed) -> bool:
-        start = _START.match(line)
-        if not start:
+        if not (start := _START.match(line)):
             return False
         for match in _SIZE_AND_DATE.finditer(line, start.end()):
-            when = self._dates.get(match[2]) or self._read_date(match[2])
-            if not when:
+            if not (when := self._when(match[2])):
                 continue
             name = line[match.end(2) + 1 :]
             if start[1] == b"l":
@@ -228,9 +223,7 @@ class ListParser:
         return False
 
     def _windows(self, line: bytes, parsed: Parsed) -> bool:
-        match = _WINDOWS.match(line)
-        when = match and (self._dates.get(match[1]) or self._read_date(match[1]))
-        if not match or not when:
+        if not (match := _WINDOWS.match(line)) or not (when := self._when(match[1])):
             return False
         kind, size, name = match.groups()[1:]
         if kind and kind != b"DIR":
@@ -238,21 +231,16 @@ class ListParser:
             return True
         return _keep(Item(name, bool(kind), int(size.replace(b",", b"")) if size else None, *when), parsed)
 
-    def _read_date(self, text: bytes) -> tuple[float | None, int, bool] | None:
-        moment = read_date(text, self._now)
-        if moment is None:
-            return None
-        if len(self._dates) >= REMEMBERED_DATES:
-            self._dates.clear()
-        when = self._dates[text] = self._in_utc(moment)
-        return when
 
-    def _in_utc(self, moment: Moment) -> tuple[float | None, int, bool]:
-        seconds, precision = moment
-        # A day in another time zone is not a day in UTC.
-        if seconds is None or self._offset is None or (self._offset and precision == DAY):
-            return seconds, precision, True
-        return seconds - self._offset, precision, False
+def _time_of_item(now: float, offset: int | None, date: bytes) -> tuple[float | None, int, bool] | None:
+    """An `Item`'s `modified`, `precision` and `local_time`. None means that this is not a date."""
+    if (moment := read_date(date, now)) is None:
+        return None
+    seconds, precision = moment
+    # A day in another time zone is not a day in UTC.
+    if seconds is None or offset is None or (offset and precision == DAY):
+        return seconds, precision, True
+    return seconds - offset, precision, False
 
 
 def parse_mlsd(raw: bytes) -> Parsed:

@@ -1,16 +1,16 @@
-"""From the tree's paths to the server's, with guards against links that pass for folders."""
+"""From an address and a tree's paths to the server's, with guards against links that pass for folders."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from msgspec import Struct
 
-from xunmi.errors import SourceError
+from xunmi.errors import SourceError, UsageError
 from xunmi.messages import msg
 from xunmi.model import reasons
-from xunmi.sources.ftp.connection import Address, Connection
-from xunmi.sources.ftp.replies import REFUSED, explain, quote
+from xunmi.sources.ftp.connection import REFUSED, Connection, explain, quote
 
 #: A folder that looks exactly like this many folders of the same name above it is a loop.
 ECHOES = 3
@@ -19,6 +19,35 @@ ECHOES = 3
 _PLAIN_NAME = re.compile(r"[!#-\[\]-~]+(?: +[!#-\[\]-~]+)*")
 #: A quotation mark in the name is doubled. The reply may have several lines, with the name in any.
 _QUOTED_FOLDER = re.compile(r'257(?:[ -]|-[^"]*\n257 )"((?:[^"]|"")*+)"')
+
+
+class Address(Struct, frozen=True):
+    host: str
+    port: int | None
+    secure: bool
+    folders: tuple[bytes, ...]
+    """The way from the login's own folder to the start folder."""
+    server: str
+    """How messages name the server: `ftp://files.example`."""
+
+
+def parse_address(address: str) -> Address:
+    try:
+        parts = urlsplit(address)
+        port = parts.port
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        raise UsageError(msg("The FTP address has a malformed host or port.")) from None
+    if parts.scheme not in ("ftp", "ftps") or not parts.hostname:
+        raise UsageError(msg("An FTP address looks like ftp://host/folder/ or ftps://host/folder/."))
+    folders: list[bytes] = []
+    for name in unquote_to_bytes(parts.path).split(b"/"):
+        if name == b"..":
+            del folders[-1:]
+        elif name not in (b"", b"."):
+            folders.append(name)
+    server = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    return Address(parts.hostname, port, parts.scheme == "ftps", tuple(folders), server)
 
 
 class Paths(Struct, frozen=True):
@@ -79,13 +108,9 @@ def find_start(connection: Connection, address: Address, encoding: str | None, h
     except REFUSED as error:
         respelt = None if start.isascii() else _respell(connection, address, encoding, home)
         if respelt is None:
-            raise SourceError(
-                msg(
-                    "{address} cannot be opened: {cause}.",
-                    address=address.server + quote(start),
-                    cause=explain(error),
-                )
-            ) from None
+            label = address.server + quote(start)
+            problem = msg("{address} cannot be opened: {cause}.", address=label, cause=explain(error))
+            raise SourceError(problem) from None
         start = respelt
     return Paths(home, start, current_folder(connection))
 

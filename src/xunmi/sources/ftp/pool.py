@@ -14,9 +14,8 @@ from weakref import WeakSet, WeakValueDictionary
 
 from xunmi.errors import SourceBusy, SourceError
 from xunmi.messages import msg
-from xunmi.sources.ftp.connection import Connection
+from xunmi.sources.ftp.connection import BROKEN, REFUSED, Connection, cannot_read, explain
 from xunmi.sources.ftp.dialer import Dialer
-from xunmi.sources.ftp.replies import BROKEN, REFUSED, explain
 from xunmi.sources.ftp.transfer import TlsRequired
 
 #: Seconds for which a server's refusal of one more connection is respected.
@@ -153,13 +152,7 @@ class Pool:
             except BROKEN as error:
                 failures += self.is_to_blame(connection)
                 if failures >= ATTEMPTS:
-                    raise SourceError(
-                        msg(
-                            "{address} cannot be read: {cause}.",
-                            address=self._dialer.server,
-                            cause=explain(error),
-                        )
-                    ) from None
+                    raise cannot_read(self._dialer.server, error) from None
 
     @staticmethod
     def is_to_blame(connection: Connection) -> bool:
@@ -248,13 +241,9 @@ class Pool:
                 if not alone and isinstance(error, (SourceError, *BROKEN, *REFUSED)):
                     return None
                 if isinstance(error, (*BROKEN, *REFUSED)):
-                    raise SourceError(
-                        msg(
-                            "{address} cannot be reached: {cause}.",
-                            address=self._dialer.server,
-                            cause=explain(error),
-                        )
-                    ) from None
+                    address, cause = self._dialer.server, explain(error)
+                    problem = msg("{address} cannot be reached: {cause}.", address=address, cause=cause)
+                    raise SourceError(problem) from None
                 raise
             if tries:
                 # Having no connection at all was an outage, and says nothing about the server's limit.

@@ -7,12 +7,10 @@ import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import suppress
-from types import TracebackType
 from typing import Self
 
 from xunmi.model import reasons
-from xunmi.sources.ftp.connection import CONNECT_SECONDS, IAC, Connection
-from xunmi.sources.ftp.replies import BROKEN, TooLong
+from xunmi.sources.ftp.connection import BROKEN, CONNECT_SECONDS, IAC, Connection, TooLong
 
 #: Seconds to wait for the courtesies that end a transfer. Not every server pays them.
 FAREWELL_SECONDS = 2.0
@@ -119,9 +117,7 @@ class Transfer:
             final = self.outcome.startswith("5") and not self.outcome.startswith(_BAD_HANDSHAKE)
             raise (ftplib.error_perm if final else ftplib.error_temp)(self.outcome)
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._data.close()
         if not self.outcome and (error or self._connection.is_secure or not self._get_back_in_step()):
             self._connection.close()
