@@ -1,4 +1,4 @@
-"""Windows help files and e-books: web pages in one stream of LZX, with a directory that says where each lies."""
+"""Windows help files and e-books: web pages in one stream of LZX, and a directory of where each lies."""
 
 import io
 import struct

@@ -107,7 +107,7 @@ class _Unpacking:
 
     @cached_property
     def _together(self) -> dict[int, bytes]:
-        """In a solid archive a member is unpacked from the start of the first, so all are unpacked at once."""
+        """In a solid archive each member needs all that lie before it, so all are unpacked at once."""
         ends = accumulate(member.file_size for member in self._members)
         wanted = [
             member
