@@ -1,4 +1,5 @@
 import compileall
+import gc
 import os
 import sys
 from contextlib import nullcontext
@@ -33,9 +34,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     homes.ON.update(config.getoption("on"))
+    gc.set_threshold(50_000)  # As in the command.
     # Where Python is told to write no bytecode, each process would otherwise compile all that it imports.
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(Path(xunmi.__file__).parent, quiet=2)
+
+
+def pytest_collection_finish():
+    """The modules and the tests stay until the end, so no collection of garbage needs to look at them."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

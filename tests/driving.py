@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -133,7 +134,16 @@ def started(home, *arguments, **environment):
         assert "Traceback" not in process.output(), process.output()
 
 
+@cache
+def usual_trust():
+    """Each client would otherwise load the authorities again, which takes longer than most requests."""
+    return httpx.create_ssl_context(trust_env=False)
+
+
 class Served(httpx.Client):
+    def __init__(self, *, verify=True, **options):
+        super().__init__(verify=usual_trust() if verify is True else verify, **options)
+
     def search(self, query, **parameters):
         response = self.get("/api/search", params={"q": query, **parameters})
         assert response.status_code == 200, response.text

@@ -3,6 +3,7 @@
 import fnmatch
 import random
 import re
+from functools import cache
 from unittest.mock import patch
 from urllib.parse import quote
 
@@ -32,6 +33,7 @@ def make_text(rng):
 
 rng = random.Random(20261)
 TEXTS = {f"k{number}k": make_text(rng).strip() for number in range(150)}
+SIMPLE_TEXTS = {key: text.translate(SIMPLIFIED) for key, text in TEXTS.items()}
 NAMES = sorted({"".join(rng.choices(NAME_CHARACTERS, k=rng.randint(1, 12))) + "z" for _ in range(200)})
 
 
@@ -51,9 +53,10 @@ def found(engine, query, **options):
     return {hit.path[1:] for hit in full_hits(engine, query, **options)}
 
 
+@cache
 def having(piece):
     pattern = rf"(?<![a-z0-9]){piece}(?![a-z0-9])" if piece.isascii() else piece.translate(SIMPLIFIED)
-    return {key for key, text in TEXTS.items() if re.search(pattern, text.translate(SIMPLIFIED))}
+    return frozenset(key for key, text in SIMPLE_TEXTS.items() if re.search(pattern, text))
 
 
 @st.composite

@@ -19,11 +19,18 @@ from tests.servers.opensearch import Server
 from tests.servers.ports import own_port
 
 NAMES = ("node0", "node1", "node2")
-# A node starts much sooner without the optimising compiler, the concurrent collector and the class verifier.
+# Java is started directly, because `bin/opensearch` starts it four times to work out its options.
 JAVA_OPTIONS = (
-    "-Xms256m -Xmx256m -XX:TieredStopAtLevel=1 -XX:-UseG1GC -XX:+UseSerialGC -XX:-AlwaysPreTouch "
-    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+    *("-Xms256m", "-Xmx256m", "-Dfile.encoding=UTF-8", "-Djava.locale.providers=SPI,COMPAT"),
+    *("-Dopensearch.distribution.type=tar", "-Djava.security.manager=allow", "-Djna.nosys=true"),
+    *("-Dio.netty.noUnsafe=true", "-Dio.netty.noKeySetOptimization=true"),
+    *("-Dlog4j.shutdownHookEnabled=false", "-Dlog4j2.disable.jmx=true"),
+    # A node starts much sooner without the optimising compiler, the concurrent collector and the verifier.
+    *("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
+    *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),
 )
+# It also starts sooner without the modules that Xunmi does not need.
+MODULES = ("analysis-common", "lang-painless", "transport-netty4")
 
 
 class Nodes(Server):
@@ -37,9 +44,10 @@ class Nodes(Server):
         user = 65534 if os.geteuid() == 0 else None  # It refuses to run as root.
         if not own.exists():
             shutil.copytree(self.installation / "config", own / "config")
-            options = own / "config/jvm.options"
-            # That log would go into the installation.
-            options.write_text(options.read_text().replace("logs/gc.log", str(own / "gc.log")))
+            for module in MODULES:
+                shutil.copytree(self.installation / "modules" / module, own / "modules" / module)
+            for empty in ("bin", "lib", "plugins", "tmp"):
+                (own / empty).mkdir()
             for path in [own, *own.rglob("*")] if user else ():
                 os.chown(path, user, -1)
         settings = {
@@ -53,17 +61,19 @@ class Nodes(Server):
             "cluster.initial_cluster_manager_nodes": ",".join(NAMES),
             "cluster.routing.allocation.disk.threshold_enabled": "false",
         }
-        environment = {
-            "PATH": os.environ["PATH"],
-            "OPENSEARCH_PATH_CONF": str(own / "config"),
-            "OPENSEARCH_TMPDIR": str(own),
-            "OPENSEARCH_JAVA_HOME": str(Path(shutil.which("java")).resolve().parents[1]),
-            "OPENSEARCH_JAVA_OPTS": JAVA_OPTIONS,
+        folders = {
+            "opensearch.path.home": own,
+            "opensearch.path.conf": own / "config",
+            "java.io.tmpdir": own / "tmp",
         }
-        command = [self.installation / "bin/opensearch", *(f"-E{k}={v}" for k, v in settings.items())]
+        command = [
+            *("java", *JAVA_OPTIONS, *(f"-D{name}={folder}" for name, folder in folders.items())),
+            *("-cp", self.installation / "lib/*", "org.opensearch.bootstrap.OpenSearch"),
+            *(f"-E{name}={value}" for name, value in settings.items()),
+        ]
         with open(own / "output", "wb") as output:
             self.processes[number] = subprocess.Popen(
-                command, env=environment, cwd=own, user=user, stdout=output, stderr=output
+                command, cwd=own, user=user, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
 
     def kill(self, number):

@@ -67,13 +67,14 @@ def school(request):
         yield client
 
 
+# The first is the same engine without the browser's own windows, which cost more than the pages.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
+    if not (program := next(filter(None, map(shutil.which, BROWSERS)), None)):
         pytest.skip("there is no Chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
