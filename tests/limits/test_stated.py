@@ -72,6 +72,12 @@ CONSTANTS = {
         "extract.guesses.MAX_GUESSES extract.guesses.MAX_PAGER_PAGES extract.guesses.MAX_LOOSE_STRINGS"
     ),
     "Scripts of one page that are searched for links": "extract.scripts.MAX_CHARACTERS",
+    "Rendering a page": "sources.web.tab.SECONDS_TO_RENDER sources.web.tab.SECONDS_IN_ALL",
+    "What a rendered page loads": (
+        "sources.web.tab.MAX_REQUESTS sources.web.resources.MAX_RESOURCE_BYTES sources.web.tab.MAX_PAGE_BYTES"
+    ),
+    "Memory of a rendered page's scripts": "sources.web.browser.MEMORY_FOR_SCRIPTS",
+    "Pages of a source that are rendered at once": "sources.web.browser.MAX_TABS",
     "Redirects in a row": "crawl.web.frontier.MAX_CHAIN sources.web.host._MAX_REDIRECTS",
     "A sitemap": "extract.sitemaps.MAX_BYTES crawl.web.answers._MAX_SITEMAP_DEPTH",
     "robots.txt": "sources.web.politeness.MAX_BYTES",

@@ -81,6 +81,12 @@ def add(
     max_pages: Annotated[
         int | None, Option(help="At most this many web addresses. Default: 5,000,000.")
     ] = None,
+    no_browser: Annotated[
+        bool | None, Option("--no-browser/--browser", help="Do not render pages that need JavaScript.")
+    ] = None,
+    script_hosts: Annotated[
+        Texts, Option(metavar="DOMAIN", help="Where such pages may also load scripts and data. Repeatable.")
+    ] = None,
     headers: Annotated[
         Texts, Option("--header", metavar='"NAME: VALUE"', help="Sent to the source's hosts. Repeatable.")
     ] = None,
@@ -152,8 +158,7 @@ def _row(source: "SourceSummary") -> tuple[str, ...]:
 
 
 def _remarks(source: "SourceSummary", tasks: str | None) -> Iterator[str]:
-    if source.problem:
-        yield source.problem
+    yield from filter(None, (source.problem, source.warning))
     if len(source.states) > 1:
         yield listed(Message(_STATE_COUNTS[state], {"count": n}) for state, n in source.states.items())
     if held := source.held:

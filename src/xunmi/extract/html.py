@@ -5,11 +5,13 @@ import time
 
 import turbohtml
 
+from xunmi.extract import shells
 from xunmi.extract.boilerplate import BREAK
 from xunmi.extract.document import Document, Raw
 from xunmi.extract.guesses import destination_of, guesses_of
 from xunmi.extract.links import UNSEEN, Landmarks, base_of, landmarks_of, links_of, resolved
 from xunmi.extract.soft_errors import soft_error
+from xunmi.model import reasons
 from xunmi.model.content import ONWARD, Details, Links, anchor_text
 from xunmi.model.decoding import UnknownEncodingError, find_codec
 from xunmi.model.units import parse_moment
@@ -102,14 +104,21 @@ def read_html(raw: Raw) -> Document:
     clock = None if declared else next((t for t in landmarks["time"] if not t.closest("template")), None)
     date = published(declared or (clock.attr("datetime") if clock else None), own, raw.url)
     standing_in = soft_error(page, title.strip(), own) if raw.url else None
+    is_short = len(own) <= shells.MAX_LENGTH
     if links and date is None and _is_list(own, links):
         own, own_length = "", 0
+    written = dict(links or {}) if is_short else {}
     if raw.url and links is not None and follows:
         links |= {url: label for url, label in guesses.items() if url not in links}
         if len(text) <= _MAX_REDIRECT_TEXT and (onward := destination_of(page, landmarks)):
             for url in resolved({onward: ""}, landmarks, raw.url, encoding):
                 links[url] = ONWARD + anchor_text(links.get(url, ""))
     description = said.get("description") or said.get("og:description")
+    if links is not None and is_short and not standing_in and not _redirects(links):
+        if (little := shells.text_of_shell(page, landmarks, written, guesses)) is not None:
+            standing_in = reasons.SHELL
+        if little == "":
+            text, own_length, description = "", None, None
     if description and description not in text:
         text, own_length = (text + BREAK + description, len(own)) if text else (description, None)
     details = Details(
@@ -121,6 +130,10 @@ def read_html(raw: Raw) -> Document:
         own_length=own_length,
     )
     return Document(text, title, links, bool(robots & {"noindex", "none"}), details, soft_error=standing_in)
+
+
+def _redirects(links: Links) -> bool:
+    return any(label.startswith(ONWARD) for label in links.values())
 
 
 def _is_list(text: str, links: Links) -> bool:

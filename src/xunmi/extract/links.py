@@ -8,10 +8,10 @@ from urllib.parse import quote
 import turbohtml
 
 from xunmi.model.content import EMBEDDED, ONWARD, SITEMAP, Links, anchor_text
-from xunmi.model.urls import resolve
+from xunmi.model.urls import readable, resolve
 
 UNSEEN = ("script", "style", "template", "iframe", "noembed", "datalist", "rt", "rp")
-_TAGS = (*UNSEEN, "meta", "base", "time")
+_TAGS = (*UNSEEN, "meta", "base", "time", "noscript")
 
 Landmarks = defaultdict[str, list[turbohtml.Element]]
 """By tag."""
@@ -37,7 +37,7 @@ def landmarks_of(page: turbohtml.Document) -> Landmarks:
 
 def base_of(landmarks: Landmarks, url: str) -> str:
     declared = next((href for tag in landmarks["base"] if (href := tag.attr("href"))), None)
-    return (resolve(url, declared) if declared else None) or url
+    return ((resolve(url, declared) if declared else None) or url).partition("#")[0]
 
 
 def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str, encoding: str | None) -> Links:
@@ -47,6 +47,11 @@ def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str, encoding:
     )
     if may_refresh and (refresh := page.meta_refresh()) and refresh[1]:
         references[refresh[1]] = ONWARD * (refresh[0] <= _SECONDS_AT_ONCE) + references.get(refresh[1], "")
+    # Some applications link to a heading of the page itself as `#/guide?id=heading`.
+    to_a_part = f"#{url.partition('#')[2] or '/'}?id="
+    for reference in [each for each in references if each.startswith(to_a_part)]:
+        if page.find(attrs={"id": readable(reference.removeprefix(to_a_part))}):
+            del references[reference]
     return resolved(references, landmarks, url, encoding)
 
 
@@ -54,9 +59,13 @@ def references_of(page: turbohtml.Document) -> dict[str, str]:
     """The addresses as they are written, with their labels."""
     references: dict[str, str] = {}
     for element in page.iter_elements(_ATTRIBUTES):
-        if not (written := element.attr(_ATTRIBUTES[tag := element.tag])) or written[0] == "#":
+        if not (written := element.attr(_ATTRIBUTES[tag := element.tag])):
             continue
-        reference, fragment, _ = written.partition("#")
+        reference, fragment, part = written.partition("#")
+        if part.startswith(("/", "!")) and "nofollow" not in (element.attr("rel") or "").lower():
+            references[written] = references.get(written) or label_of(element, has_text=tag == "a")
+        if not reference:
+            continue
         if reference in references and (fragment or references[reference]):
             continue
         relation = (element.attr("rel") or "").lower()
@@ -82,7 +91,7 @@ def resolved(references: dict[str, str], landmarks: Landmarks, url: str, encodin
     links: Links = {}
     for reference, text in references.items():
         # Pages of one folder share most links, so those are resolved against the folder, once.
-        target = _target(folder if reference.strip()[:1] not in "?" else base, reference, codec)
+        target = _target(folder if reference.strip()[:1] not in "?#" else base, reference, codec)
         if target and target != url and not links.get(target):
             links[target] = text
     return links
@@ -103,7 +112,7 @@ def _target(base: str, reference: str, codec: str | None) -> str | None:
     if plain and (steps := len(plain[1]) // 3) <= base.count("/") - 3:
         return _if_followed(f"{base.rsplit('/', steps + 1)[0]}/{plain[2]}")
     path, question, query = reference.partition("?")
-    if codec and not query.isascii():
+    if codec and not query.isascii() and "#" not in reference:
         # A browser sends the query in the page's own encoding.
         spelled = query.strip().encode(codec, "xmlcharrefreplace").replace(b"&#", b"%26%23")
         reference = path + question + quote(spelled, _UNQUOTED)

@@ -205,6 +205,29 @@ WRONG_GUESS = Code(
 )
 NO_DOCUMENT = _fixed("no-document", "the server sent neither a page nor a document")
 
+# Pages that need JavaScript.
+SHELL = _fixed("shell", "a page that is empty without its scripts")
+NOT_RENDERED = Code(
+    "not-rendered", "it needs JavaScript, and was not rendered: {cause}", "parsing", "try_again"
+)
+PARTLY_RENDERED = Code("partly-rendered", "it was rendered only in part: {cause}", "parsing", "try_again")
+NO_BROWSER_EXTRA = _fixed(
+    "no-browser-extra", 'the extra "browser" is not installed', "parsing", "install_extra_browser"
+)
+NO_BROWSER = _fixed("no-browser", "no Chrome, Edge or Chromium is installed", "parsing", "install_browser")
+NO_SANDBOX = _fixed("no-sandbox", "the browser cannot set up its sandbox", "parsing", "allow_sandbox")
+BROWSER_FAILED = Code("browser-failed", "the browser did not start ({words})")
+BROWSER_CRASHED = _fixed("browser-crashed", "it crashed the browser")
+TOO_MANY_REQUESTS = Code("too-many-requests", "it makes more than {limit} requests")
+STAYS_EMPTY = _fixed("stays-empty", "its scripts leave it empty")
+REQUEST_FAILED = Code("request-failed", "it asks for {url}, but {cause}")
+OTHER_SERVER = _fixed("other-server", "that server is not one of the source's", "scope", "name_script_hosts")
+LOGIN_OF_ANOTHER = _fixed("login-of-another", "it may not use that server's login")
+ACTION = _fixed("action", "that looks like signing out or deleting")
+ROUTE_WITHOUT_BROWSER = _fixed(
+    "route-without-browser", "it needs JavaScript, and the source has --no-browser", "rules", "use_browser"
+)
+
 # FTP servers.
 FTP_REPLY = Code("ftp-reply", "the server answered {reply}")
 FTP_TIMEOUT = _fixed("ftp-timeout", "the server took too long to answer")
@@ -344,6 +367,19 @@ ADVICE = {
         "Name the encoding of such files",
         _EDIT,
     ),
+    "install_extra_browser": Wording(
+        'Install it in Xunmi\'s folder with: pip install ".[browser]"',
+        'Install Xunmi with its extra "browser" on the server.',
+    ),
+    "install_browser": Wording(
+        "Install one of them, or run: playwright install chromium", "Install one of them on the server."
+    ),
+    "name_script_hosts": Wording(
+        "Let its pages load from there: xunmi add {name} --script-hosts DOMAIN",
+        "Let its pages load from that domain",
+        _EDIT,
+    ),
+    "use_browser": Wording("Render such pages: xunmi add {name} --browser", "Render such pages", _EDIT),
     "follow_redirect": Wording(
         "See: xunmi why {address}", "Check that address", "admin/why?address={address}"
     ),
@@ -383,6 +419,7 @@ ADVICE = {
         "found_by_part": translatable("It is found by its name, and by what could be read."),
         "unpack_volumes": translatable("Unpack the volumes to make all that they hold searchable."),
         "split_file": translatable("Split the file to make all of it searchable."),
+        "allow_sandbox": translatable("Allow user namespaces to the account that Xunmi runs as."),
         "only_guessed": translatable("This is no failure. Later crawls try the address again."),
         "links_only": translatable("It is read for its links only."),
     }.items()

@@ -72,6 +72,10 @@ class Options(Struct, frozen=True, omit_defaults=True):
     url_filter: tuple[str, ...] = ()
     """The rules of a Nutch regex-urlfilter.txt."""
     max_pages: int | None = None
+    no_browser: bool = False
+    """Pages that need JavaScript are taken as they come."""
+    script_hosts: tuple[str, ...] = ()
+    """Further domains from which such pages may load scripts and data. They never get the login."""
     headers: tuple[str, ...] = ()
     """The names of the headers among the secrets."""
     proxy: str | None = None
@@ -195,6 +199,8 @@ class SourceSummary(Struct, frozen=True):
     bytes_to_fetch: int
     agent_heard: str | None
     watch_problem: str | None
+    warning: str | None
+    """What has to be installed for some of its pages to be read."""
 
 
 AGENT_ROUTE = "/api/agent"

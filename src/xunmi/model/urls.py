@@ -11,16 +11,22 @@ _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
 _CREDENTIALS = re.compile(r"^([a-zA-Z][\w+.-]*://)[^/?#]*@")
 # Nearly every address, which this takes apart five times quicker than `urlsplit`.
 _PLAIN_ADDRESS = re.compile(r"[a-z]+://[a-z0-9.:-]*(/[^?#\t\r\n]*)(?:\?([^#\t\r\n]*))?")
+_ROUTE = re.compile(r"(?:!/?+|/)[^#]+")
 _PLAIN_SCHEMES = {"https": "http", "ftps": "ftp"}
 _PLAIN_PATH = re.compile(rb"[\w./~-]*")
 
 
 def resolve(base: str, reference: str) -> str | None:
-    """The address that a browser would request, without fragment and credentials; None if there is none."""
+    """The address that a browser would go to, without credentials; None if there is none.
+
+    A fragment is dropped, unless it is a route such as `#/news/7`, which names a page of an application.
+    """
     try:
-        url = ada_url.join_url(base, reference).partition("#")[0]
+        url, _, fragment = ada_url.join_url(base, reference).partition("#")
     except ValueError:
         return None
+    if fragment and url.startswith("http") and (route := _ROUTE.match(fragment)):
+        url = f"{url}#{route[0]}"
     if "%" in url:
         url = _ESCAPE.sub(_normal_escape, url)
     return without_credentials(url)
@@ -83,7 +89,11 @@ def comparable_path(path: str) -> str:
 
 
 def path_and_name(url: str) -> tuple[str, str]:
-    """The readable path of any address, with its query, and its last part."""
+    """The readable path of any address, with its query and its route, and its last part."""
+    address, _, route = url.partition("#")
+    if route and url.startswith("http") and _ROUTE.match(route):
+        name = route.partition("?")[0].rstrip("/").rpartition("/")[2]
+        return f"{path_and_name(address)[0]}#{readable(route)}", readable(name)
     quoted, query = plain.groups() if (plain := _PLAIN_ADDRESS.fullmatch(url)) else urlsplit(url)[2:4]
     path = readable(quoted) or "/"
     name = path.rstrip("/").rpartition("/")[2]

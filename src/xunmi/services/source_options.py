@@ -22,9 +22,10 @@ from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS, normal_name
 _NAME = re.compile(r"[^\s/\\\"\x00-\x1f\ud800-\udfff](?:[^/\\\"\x00-\x1f\ud800-\udfff]{0,78}\S)?")
 _HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([^\x00-\x1f\x7f]*?)\s*", re.ASCII)
 _MAX_CONNECTIONS = 64
-_AS_GIVEN = ("depth", "every", "watch", "names_only", "hidden_files", "old_tls")
+_AS_GIVEN = ("depth", "every", "watch", "names_only", "hidden_files", "old_tls", "no_browser")
 _UNDONE_BY_NOTHING = ("encoding", "connections", "quiet_hours", "max_pages", "query")
 _FOR_WEB_SITES = ("scope", "seeds", "url_filter", "max_pages", "headers", "proxy", "authority")
+_FOR_THE_BROWSER = ("no_browser", "script_hosts")
 _ONLY_FOR = {
     "watch": ((Kind.FOLDER,), msg("folders")),
     "bandwidth": (TREES, msg("FTP servers and folders. Slow a web crawl with --connections")),
@@ -34,7 +35,7 @@ _ONLY_FOR = {
     **dict.fromkeys(
         ("include", "exclude"), ((*TREES, Kind.WEB), msg("paths. Narrow a database's --query instead"))
     ),
-    **dict.fromkeys(_FOR_WEB_SITES, ((Kind.WEB,), msg("web sites"))),
+    **dict.fromkeys(_FOR_WEB_SITES + _FOR_THE_BROWSER, ((Kind.WEB,), msg("web sites"))),
 }
 
 File = str | os.PathLike[str]
@@ -64,6 +65,8 @@ class SourceChanges(TypedDict, total=False):
     seeds: File | None
     url_filter: File | None
     max_pages: int | None
+    no_browser: bool | None
+    script_hosts: Sequence[str] | None
     headers: Sequence[str] | None
     """Each as `Name: value`."""
     cookie: str | None
@@ -126,10 +129,10 @@ def chosen_options(old: Options, choices: SourceChanges, secrets: Secrets, kind:
     for key, globs in (("include", choices.get("include")), ("exclude", choices.get("exclude"))):
         if globs is not None:
             changes[key] = _listed(globs)
-    if (domains := choices.get("scope")) is not None:
-        changes["scope"] = tuple(
-            _domain(part) for each in _listed(domains) for part in re.findall(r"[^,，\s]+", each)
-        )
+    for key, domains in (("scope", choices.get("scope")), ("script_hosts", choices.get("script_hosts"))):
+        if domains is not None:
+            parts = (part for each in _listed(domains) for part in re.findall(r"[^,，\s]+", each))
+            changes[key] = tuple(map(_domain, parts))
     if (rate := choices.get("bandwidth")) is not None:
         changes["bandwidth"] = _bandwidth(rate) if rate else None
     if (pin := choices.get("pin")) is not None:

@@ -10,9 +10,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.auth.users import UnknownGroup, groups_without_members
+from xunmi.crawl.browser_need import browser_need
 from xunmi.errors import UsageError
 from xunmi.extract.formats import BYTE_LIMIT
-from xunmi.messages import msg
+from xunmi.messages import Advice, Message, msg
 from xunmi.model.advice import with_advice
 from xunmi.model.entry import SEARCHABLE, Entry
 from xunmi.model.reasons import ANY_COPY, ANY_REDIRECT, COPY, REDIRECT, Reason, load
@@ -51,6 +52,7 @@ class SourceStatus(Struct, frozen=True):
     has_been_closed: bool
     """Fewer may read its root than when its audience was chosen."""
     unknown_groups: list[UnknownGroup]
+    warning: tuple[Message, Advice] | None
 
 
 @admin_only
@@ -95,7 +97,16 @@ def status(context: Context, source: Source) -> SourceStatus:
     control = control if state == "crawling" else replace(control, progress=None)
     heard, watch_problem = context.catalog.agents.state(source.id)
     unknown = groups_without_members(context.catalog, source.audience)
-    return SourceStatus(source, state, control, heard, watch_problem, has_been_closed(source), unknown)
+    return SourceStatus(
+        source,
+        state,
+        control,
+        heard,
+        watch_problem,
+        has_been_closed(source),
+        unknown,
+        _warning_of(context, source),
+    )
 
 
 @admin_only
@@ -280,7 +291,14 @@ def summarize(context: Context, source: Source) -> SourceSummary:
         bytes_to_fetch=size,
         agent_heard=show_moment(heard),
         watch_problem=watch_problem,
+        warning=with_advice(*warning) if (warning := _warning_of(context, source)) else None,
     )
+
+
+def _warning_of(context: Context, source: Source) -> tuple[Message, Advice] | None:
+    """Unless the source's problem says the same."""
+    need = browser_need(context.catalog, source, context.components.settings)
+    return need if need and need[1] != source.status.advice else None
 
 
 def _problem_of(components: Components, source: Source) -> str | None:

@@ -41,6 +41,8 @@ _FIELD_LABELS = {
     "--pin": translatable("SHA-256 fingerprint of an FTP server's certificate"),
     "--old-tls": translatable("Also accept old versions of TLS and weak ciphers"),
     "--scope": translatable("Further domains of the web site"),
+    "--no-browser": translatable("Do not render pages that need JavaScript"),
+    "--script-hosts": translatable("Further domains for scripts and their data"),
     "--max-pages": translatable("Most web addresses"),
     "--cookie": translatable("Cookie for a web site"),
     "--proxy": translatable("HTTP proxy for a web site"),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from xunmi.crawl.browser_need import AWAITING_A_BROWSER
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.reading import clear_content, formats_of, set_content
 from xunmi.crawl.web.attachments import file_name, label_of, names_a_file, sniff_type
@@ -186,6 +187,10 @@ class ResponseHandler:
         links = page.content.links if page and is_page and not response.nofollow else None
         in_scope = scope.holds(entry.url) or entry.url in scope.starts
         noindex = response.noindex or bool(page and page.content.noindex)
+        if page and page.unrendered and page.keeps_old_text:
+            self._note_unrendered(entry, page.unrendered)
+            self.effects.found.append(found_on(entry, unpack_links(links)))
+            return False
         soft_error = soft_error_in(entry, response, page, is_page=is_page, in_scope=in_scope)
         if soft_error and not (noindex and soft_error == reasons.NOT_FOUND_PAGE):
             return self._meet_soft_error(entry, soft_error, links if in_scope else None)
@@ -215,6 +220,10 @@ class ResponseHandler:
             differs = False
         else:
             differs = self._keep(entry, response, outcome, reasons.NOINDEX if noindex else passing, links)
+        if page and page.unrendered and entry.searchable and not entry.gone:
+            self._note_unrendered(entry, page.unrendered)
+            if page.content.id is None and "#" in entry.url:  # Each would be a hit with the shell's title.
+                entry.state = State.FAILED
         differs |= described != (entry.name, entry.type)
         if page and links:
             self._go_on(entry, response, page, unpack_links(links))
@@ -224,6 +233,12 @@ class ResponseHandler:
             differs |= facts != (entry.size, entry.modified)
             entry.size, entry.modified = facts
         return differs
+
+    def _note_unrendered(self, entry: Entry, reason: Reason) -> None:
+        """That a browser is missing is said once for the source."""
+        entry.reason = reason.stored
+        if entry.reason not in AWAITING_A_BROWSER:
+            self._run.fail(entry.url, reason)
 
     def _go_on(self, entry: Entry, response: Response, page: Page, links: Links) -> None:
         if response.refresh:
@@ -247,6 +262,10 @@ class ResponseHandler:
             self._run.fail(entry.url, page.unreadable.reason)
             self.effects.store(entry, links)
             return clear_content(entry, State.NAMED, reasons.UNREADABLE(cause=page.unreadable.reason).stored)
+        if page and page.unrendered and page.content.id is None:
+            differs = entry.title != page.content.title
+            self.effects.store(entry, links)
+            return clear_content(entry, State.NAMED, None, title=page.content.title) or differs
         if page:
             copy_of = entry.reason if entry.state == State.COPY else None
             entry.state = State.READ if copy_of else entry.state

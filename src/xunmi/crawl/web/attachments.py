@@ -25,6 +25,8 @@ def role_of(url: str, name: str, label: str) -> Role:
     label = label.removeprefix(GUESSED)
     if label.startswith(SITEMAP):
         return Role.SITEMAP
+    if "#" in url:
+        return Role.PAGE
     if label.startswith(EMBEDDED) or names_a_file(name):
         return Role.ATTACHMENT
     if family_of(type_of(name)) == "page" or not name or url.endswith("/"):

@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 
 from xunmi.catalog.edits import Edit
+from xunmi.crawl.browser_need import AWAITING_A_BROWSER, browser_need
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.reading import READ_PAST_END, Reader, clear_content, with_piece
 from xunmi.crawl.web.answers import Answer
@@ -16,12 +17,15 @@ from xunmi.crawl.web.frontier import Found, Frontier
 from xunmi.crawl.web.intake import ResponseWriter
 from xunmi.crawl.web.parsing import Parsed, parse_all
 from xunmi.crawl.web.removals import Removals
+from xunmi.crawl.web.shells import Shells
 from xunmi.errors import SourceError
 from xunmi.extract.document import Needs, Raw
 from xunmi.messages import msg
 from xunmi.model import reasons
+from xunmi.model.advice import with_advice
 from xunmi.model.content import SITEMAP
 from xunmi.model.entry import Entry, Role, State
+from xunmi.model.reasons import Reason
 from xunmi.model.urls import resolve
 from xunmi.settings import networks
 from xunmi.sources.web.messages import Response
@@ -43,6 +47,7 @@ class WebCrawl:
         self._reader: Reader[_Sent, tuple[Raw, bool | None], Parsed] = Reader(
             run.crawl_context.workers, self._parser()
         )
+        self._shells = Shells(self._frontier, may_render=not run.source.options.no_browser)
         self._wanting: dict[int, tuple[_Sent, Needs]] = {}
 
     def crawl(self) -> None:
@@ -76,7 +81,7 @@ class WebCrawl:
             self._follow_changed_links()
         with run.edit() as edit:
             run.remember(edit, unfinished=False, links_changed=False, passes=run.state.passes + 1)
-        run.report.problem = self._start_problem()
+        self._report_problems()
 
     def _begin(self, *, is_lazy: bool) -> list[int]:
         """Returns the ids that are to be visited after those that are due already."""
@@ -181,6 +186,11 @@ class WebCrawl:
         return settled
 
     def _apply(self, dispatch: Dispatch, settled: list[tuple[Entry, Answer]]) -> None:
+        settled = [
+            (entry, final)
+            for entry, answer in settled
+            if (final := self._shells.settle(dispatch, entry, answer))
+        ]
         if settled:
             self._boilerplate.note(self._intake.apply([answer for _, answer in settled]))
             for entry, _ in settled:
@@ -215,8 +225,21 @@ class WebCrawl:
         renew_referrers(run, graph)
         rank_links(run, graph, self._frontier)
 
-    def _start_problem(self) -> str | None:
-        """Why the start could not be read, unless another seed could."""
+    def _report_problems(self) -> None:
+        run, context = self._run, self._run.crawl_context
+        need, cause = browser_need(context.catalog, run.source, context.settings), self._why_start_is_unread()
+        if need and cause and cause.stored in AWAITING_A_BROWSER:
+            raise SourceError(*need)
+        if need:
+            run.report.notes.append(with_advice(*need))
+        if cause:
+            address = self._frontier.scope.start
+            run.report.problem = msg("{address} cannot be read: {cause}.", address=address, cause=cause)
+            if cause.root_cause == reasons.OTHER_SERVER and not run.report.held:
+                raise SourceError(run.report.problem, reasons.diagnose(cause, run.source.name)[1])
+
+    def _why_start_is_unread(self) -> Reason | None:
+        """None also if another seed could be read."""
         run, url = self._run, self._frontier.scope.start
         starts = run.entries.by_url(run.source.id, [url, run.source.address, *run.source.options.seeds])
         causes = [
@@ -224,13 +247,15 @@ class WebCrawl:
             for start in starts.values()
             if start.url == url or start.state != State.PASSED
         ]
-        return (
-            msg("{address} cannot be read: {cause}.", address=url, cause=_unread_because(starts[url]))
-            if url in starts and all(causes)
-            else None
-        )
+        return _unread_because(starts[url]) if url in starts and all(causes) else None
 
 
-def _unread_because(start: Entry) -> str | None:
+def _unread_because(start: Entry) -> Reason | None:
+    if reasons.PARTLY_RENDERED.matches(start.reason) or (
+        start.content_id and start.reason in AWAITING_A_BROWSER
+    ):
+        return None
+    if reasons.NOT_RENDERED.matches(start.reason):
+        return start.why
     kept_after_a_failure = start.state == State.READ and not reasons.REDIRECT.matches(start.reason)
     return start.why if kept_after_a_failure or start.state in (State.FAILED, State.SKIPPED) else None

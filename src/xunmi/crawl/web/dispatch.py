@@ -14,7 +14,7 @@ from xunmi.crawl.web.frontier import Frontier
 from xunmi.extract import sitemaps
 from xunmi.extract.document import Needs
 from xunmi.model.entry import Due, Entry, Role
-from xunmi.sources.web.messages import HTML, Request, Wanted
+from xunmi.sources.web.messages import HTML, Request, Response, Wanted
 from xunmi.sources.web.session import WebSession
 
 SECONDS_A_TURN = 10.0
@@ -121,6 +121,10 @@ class Dispatch:
     def ask_for_piece(self, entry: Entry, needs: Needs) -> None:
         self._ask(entry, lambda *_: needs.length, None, needs.offset)
 
+    def ask_to_render(self, entry: Entry, shell: Response) -> None:
+        self._expect(entry)
+        self._session.render(shell, self._frontier.scope.refusal_to_load)
+
     def answered(self, url: str) -> Entry:
         entry = self._asked.pop(url)
         self._asking[entry.origin] -= 1
@@ -132,12 +136,15 @@ class Dispatch:
         if not self._busy[entry.origin]:
             del self._busy[entry.origin]
 
+    def _expect(self, entry: Entry) -> None:
+        self._asked[entry.url] = entry
+        self._asking[entry.origin] += 1
+
     def _ask(self, entry: Entry, wanted: Wanted, validators: str | None, offset: int | None) -> None:
         def may_follow(target: str) -> bool:
             return not self._frontier.scope.refusal(target, 0, Role.ATTACHMENT, admitted=entry.searchable)
 
-        self._asked[entry.url] = entry
-        self._asking[entry.origin] += 1
+        self._expect(entry)
         follows = may_follow if entry.role == Role.ATTACHMENT else None
         self._session.start(Request(entry.url, wanted, validators, entry.referrer, offset, follows))
 

@@ -3,11 +3,13 @@
 import time
 
 from xunmi.catalog.edits import Edit
+from xunmi.crawl.browser_need import AWAITING_A_BROWSER
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.web.answers import Answer, Effects, Outcome, ResponseHandler
 from xunmi.crawl.web.frontier import Frontier, follow_start
 from xunmi.crawl.web.outages import OutageWatch
 from xunmi.crawl.web.parsing import Page
+from xunmi.crawl.web.shells import was_rendered
 from xunmi.model.content import unpack_links
 from xunmi.model.entry import Due, Entry, Role, State
 from xunmi.model.urls import host_of
@@ -72,7 +74,10 @@ class ResponseWriter:
             is_unchanged = version == _UNCONDITIONAL and not differs
             if is_replaced or is_unchanged or (state == State.WAITING and self._may_stand_in(entry, outcome)):
                 entry.version = _UNCONDITIONAL
-        entry.streak = 0 if differs or state != entry.state or entry.gone else entry.streak + 1
+        if entry.version is None and was_rendered(version):
+            entry.version = version
+        is_unsettled = differs or state != entry.state or entry.gone or entry.reason in AWAITING_A_BROWSER
+        entry.streak = 0 if is_unsettled else entry.streak + 1
         entry.fetched = now if response.status == 200 else entry.fetched
         report.added += entry.searchable and not before
         report.removed += before and not entry.searchable

@@ -13,6 +13,7 @@ from xunmi.extract.reading import pack, read
 from xunmi.extract.sitemaps import read_sitemap
 from xunmi.model.content import Content, Links, anchor_text, pack_links
 from xunmi.model.entry import content_id
+from xunmi.model.reasons import Reason
 from xunmi.plugins import Plugins
 
 # What a page says, but for its numbers, shows within this many characters.
@@ -28,6 +29,9 @@ class Page(Struct, frozen=True, gc=False, array_like=True):
     """The same for pages that differ only in their digits."""
     unreadable: Unreadable | None = None
     """Why `content` holds nothing but links."""
+    unrendered: Reason | None = None
+    """Why `content` lacks what the page's scripts would add. The crawl fills in this and the next."""
+    keeps_old_text: bool = False
 
 
 class Sitemap(Struct, frozen=True):
@@ -59,7 +63,10 @@ def _parse(plugins: Plugins, boilerplate: frozenset[str], raw: Raw, sitemap: boo
     if not isinstance(document, Document):
         return document
     if document.links is not None and (details := document.details):
-        canonical = details.canonical and normal(plugins, details.canonical)
+        # All routes of a page share its head, and would become copies of it.
+        canonical = (
+            normal(plugins, details.canonical) if details.canonical and "#" not in (raw.url or "") else None
+        )
         details = replace(details, canonical=canonical if canonical != raw.url else None)
         document = replace(document, details=details, links=normal_links(plugins, document.links))
     content = pack(amended(plugins, document, raw.name), boilerplate)

@@ -20,6 +20,7 @@ DEFAULT_DEPTH = 500
 _SIGN_OUT = re.compile(
     r"(?:(?<![a-z])[ls]|[LS])(?i:(?:og(?:in)?|ign)[-_]?(?:out|off))(?![a-z])|(?i:/(?:exit|quit)\b)"
 )
+_DELETES = re.compile(r"/(?:del|delete|remove)(?![a-z])")
 _SAYS_SIGN_OUT = re.compile(
     r"\W*(?:安全)?(?:退出|注销|登出|(?:log|sign) ?(?:out|off))(?:登[录陆]|系统)?\W*", re.IGNORECASE
 )
@@ -45,9 +46,11 @@ class SiteScope:
         self._folders: dict[str, tuple[str, ...]] = {}
         # A start such as /docs is its own folder once the server has redirected it to /docs/.
         for url in (url for url in self.starts if f"{url}/" not in self.starts):
-            server, _, path = _place(url).partition("?")[0].partition("/")
+            server, _, path = _place(url).partition("#")[0].partition("?")[0].partition("/")
             self._folders[server] = (*self._folders.get(server, ()), path[: path.rfind("/") + 1])
         self._domains = options.scope
+        self._script_hosts = options.scope + options.script_hosts
+        self._has_routes = not options.no_browser
         self._depth = DEFAULT_DEPTH if options.depth is None else options.depth
         self._rules = Rules(options) if options.include or options.exclude else None
         self._filter = UrlFilter(options.url_filter)
@@ -63,6 +66,8 @@ class SiteScope:
             return None
         if not (self.holds(url) or (role != Role.PAGE and _place(url).partition("/")[0] in self._folders)):
             return reasons.OUTSIDE
+        if "#" in url and not self._has_routes:
+            return reasons.ROUTE_WITHOUT_BROWSER
         if self._rules:
             path = path_and_name(url)[0]
             if reason := self._excluded(path):
@@ -82,6 +87,19 @@ class SiteScope:
             # What a sitemap names is one link further.
             or (reasons.TOO_MANY_LINKS if depth + (role == Role.SITEMAP) > self._depth else None)
         )
+
+    def refusal_to_load(self, url: str) -> Reason | None:
+        """Why a page in the browser does not get a script or data that it asks for."""
+        is_named = ANY_HOST in self._script_hosts or in_domains(host_of(url), self._script_hosts)
+        if not url.startswith(("http:", "https:")) or not (
+            is_named or _place(url).partition("/")[0] in self._folders
+        ):
+            return reasons.OTHER_SERVER
+        path = path_and_name(url)[0]
+        bare = path.partition("?")[0]
+        if not bare.endswith((".js", ".mjs", ".css")) and (_SIGN_OUT.search(bare) or _DELETES.search(bare)):
+            return reasons.ACTION
+        return self._excluded(path)
 
     def holds(self, url: str) -> bool:
         """Whether a page here belongs to the source. Files and sitemaps do anywhere on its hosts."""

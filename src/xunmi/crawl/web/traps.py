@@ -39,14 +39,15 @@ def without_session(url: str) -> str:
     """Without the parts that name a visit rather than a page."""
     if "?" not in url and ";" not in url and "(" not in url:
         return url
-    path, _, query = url.partition("?")
+    address, mark, route = url.partition("#")
+    path, _, query = address.partition("?")
     kept = "&".join(pair for pair in query.split("&") if not _IDLE_PARAMETER.match(pair))
-    return _SESSION_IN_PATH.sub("", path) + (f"?{kept}" if kept else "")
+    return _SESSION_IN_PATH.sub("", path) + (f"?{kept}" if kept else "") + mark + without_session(route)
 
 
 def alias(url: str) -> str:
     """The same for addresses that servers commonly answer with one page."""
-    path = url.partition("://")[2].removeprefix("www.").partition("?")[0].lower()
+    path = url.partition("://")[2].removeprefix("www.").partition("#")[0].partition("?")[0].lower()
     folder, slash, name = path.rpartition("/")
     return _INDEX_PAGE.sub("", _TOKEN.sub("*", folder + slash) + name)
 

@@ -9,6 +9,7 @@ import zlib
 from contextlib import suppress
 
 import aiohttp
+from msgspec.structs import replace
 from yarl import URL
 
 from xunmi.model import reasons
@@ -67,14 +68,26 @@ def explain(error: Exception, *, old_tls: bool = False) -> Reason:
 async def exchange(client: aiohttp.ClientSession, request: Request, headers: dict[str, str]) -> Response:
     """Raises one of `NO_ANSWER`."""
     condition = said.condition(request.url, request.validators)
+    body = None
+    if call := request.call:
+        cookies = "; ".join(each["Cookie"] for each in (call.headers, headers) if "Cookie" in each)
+        body, headers = call.body, call.headers | headers | ({"Cookie": cookies} if cookies else {})
     async with (
         asyncio.timeout(SECONDS_TO_ANSWER) as deadline,
-        client.get(
+        client.request(
+            "GET" if body is None else "POST",
             URL(request.url, encoded=True),
+            data=body,
             headers=headers | condition | _asking(request),
             allow_redirects=False,
         ) as reply,
     ):
+        if call and reply.status not in REDIRECTS:
+            whole = await _whole(request, reply, deadline)
+            outcome = (
+                _refusal(request.url, reply) if reply.status >= 300 else Response(request.url, reply.status)
+            )
+            return replace(outcome, body=whole.body, cut=whole.cut, headers=tuple(reply.headers.items()))
         if reply.status == 304 and condition:
             return Response(request.url, 304)
         if request.offset is not None and reply.status in (*_WHOLE, 206):
@@ -90,7 +103,7 @@ def _asking(request: Request) -> dict[str, str]:
     # As in a browser: another server learns only the origin, and one without TLS nothing from under TLS.
     if request.referrer and not (request.referrer.startswith("https:") and request.url.startswith("http:")):
         origin = f"{origin_of(request.referrer)}/"
-        headers["Referer"] = request.referrer if request.url.startswith(origin) else origin
+        headers["Referer"] = request.referrer.partition("#")[0] if request.url.startswith(origin) else origin
     if request.offset is not None:
         last = request.offset + request.wanted("", None, None) - 1
         headers |= {"Range": f"bytes={request.offset}-{last}", "Accept-Encoding": "identity"}

@@ -109,7 +109,7 @@ class Host:
         return replace(response, url=request.url)
 
     async def _get_if_allowed(self, request: Request) -> Response:
-        if self._robots and not self._robots.allows(request.url):
+        if self._robots and not self._robots.allows(request.url.partition("#")[0]):
             return Response(request.url, forbidden=reasons.ROBOTS)
         return await self._get(request)
 
@@ -158,7 +158,8 @@ class Host:
     async def _send(
         self, client: aiohttp.ClientSession, headers: dict[str, str], request: Request
     ) -> Response:
-        for pause in (*_PAUSES_BEFORE_RETRIES, None):
+        is_post = request.call and request.call.body is not None
+        for pause in (None,) if is_post else (*_PAUSES_BEFORE_RETRIES, None):
             if self.problem:
                 return Response(request.url, problem=self.problem)
             began = await self._pace.enter()

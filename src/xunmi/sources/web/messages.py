@@ -4,11 +4,36 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from xunmi.model.reasons import Reason
+
 MOVED_FOR_GOOD = (301, 308)
 HTML = ("text/html", "application/xhtml+xml")
 
 Wanted = Callable[[str, str | None, int | None], int]
 """From a file's name, media type and size to how many of its bytes are wanted."""
+Refusal = Callable[[str], Reason | None]
+"""Why a page in the browser may not load an address."""
+
+
+class Call(Struct, frozen=True):
+    """What a page in the browser adds to its request. It gets the response's status, headers and body."""
+
+    headers: dict[str, str]
+    body: bytes | None = None
+    """Makes it a POST."""
+
+
+class Rendering(Struct, frozen=True):
+    """What a rendered page asked for in vain, of its scripts and data."""
+
+    failures: frozenset[str] = frozenset()
+    """A short hash of each address and status."""
+    failure: Reason | None = None
+    """The gravest of them."""
+    is_outage: bool = False
+    """That was the server's fault, and no answer to this very request."""
+    refusal: Reason | None = None
+    """The first request that we did not make."""
 
 
 class Request(Struct, frozen=True, gc=False):
@@ -23,6 +48,7 @@ class Request(Struct, frozen=True, gc=False):
     may_follow: Callable[[str], bool] | None = None
     """Given for an attachment: its passing redirects are followed where this allows, on its own server,
     and a refusal is tried again with the referrer's cookies."""
+    call: Call | None = None
 
 
 class Response(Struct, frozen=True, gc=False):
@@ -52,6 +78,10 @@ class Response(Struct, frozen=True, gc=False):
     nofollow: bool = False
     wait: float | None = None
     """From Retry-After."""
+    headers: tuple[tuple[str, str], ...] = ()
+    """Only for a `Call`."""
+    rendering: Rendering | None = None
+    """Given where `body` is what the browser has made of the page."""
 
     @property
     def says_html(self) -> bool:

@@ -57,8 +57,12 @@ class Pace:
     async def enter(self) -> float:
         """Wait for a turn, and return when it began."""
         await self._slots.acquire()
-        while (wait := self._next_turn - (now := self._loop.time())) > 0:
-            await asyncio.sleep(wait)
+        try:
+            while (wait := self._next_turn - (now := self._loop.time())) > 0:
+                await asyncio.sleep(wait)
+        except asyncio.CancelledError:  # The page in the browser that asked has been closed.
+            self._slots.release()
+            raise
         self._next_turn = now + self.between
         return now
 

@@ -10,8 +10,9 @@ import logging
 import re
 import ssl
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
 import aiohttp
 from aiohttp.abc import AbstractResolver
@@ -20,16 +21,22 @@ from yarl import URL
 from xunmi.errors import LoginRefused
 from xunmi.messages import Advice, msg
 from xunmi.model import reasons
+from xunmi.model.reasons import Reason
 from xunmi.model.source import Secrets, Source
 from xunmi.model.tls import client_context
 from xunmi.model.urls import host_of, in_domains, origin_of
 from xunmi.openfiles import open_file_limit
 from xunmi.settings import Network
 from xunmi.sources.web.address_guard import Guard
+from xunmi.sources.web.browser import Browser
 from xunmi.sources.web.exchange import explain
 from xunmi.sources.web.headers import AGENT
 from xunmi.sources.web.host import Host, Password
-from xunmi.sources.web.messages import Request, Response
+from xunmi.sources.web.messages import Refusal, Request, Response
+from xunmi.sources.web.resources import Resources
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser as Chromium
 
 _QUOTED_VALUE = re.compile(r'\A([^=;]*=[ \t]*)("[^;]*")(?=[ \t]*(?:;|\Z))')
 _ESCAPED_PATH = re.compile(r"(;\s*path\s*=\s*[^%;]*/)[^/%;]*%[^;]*", re.IGNORECASE)
@@ -98,6 +105,8 @@ class WebSession:
         self._bytes = 0
         self._enough = asyncio.Event()
         self._error: Exception | None = None
+        self._resources = Resources(self._get)
+        self._browser = Browser()
         self._guard, self._client, self._stranger = self._runner.run(self._connect(inside, resolver))
 
     @property
@@ -122,7 +131,33 @@ class WebSession:
             host.resume()
 
     def start(self, request: Request) -> None:
-        self._tasks.add(self._loop.create_task(self._fetch(request)))
+        get = self._resources.document_of if "#" in request.url else self._get
+        self._tasks.add(self._loop.create_task(self._deliver(partial(get, request))))
+
+    def render(self, shell: Response, refusal: Refusal) -> None:
+        """Start to run a fetched page in the browser. What comes of it is collected as any response is."""
+        has_login = any(self._login_for(origin_of(shell.url)))
+
+        def refusal_with_login(url: str) -> Reason | None:
+            """A page that does not get the login must not use it either."""
+            borrows = not has_login and any(self._login_for(origin_of(url)))
+            return reasons.LOGIN_OF_ANOTHER if borrows else refusal(url)
+
+        def show(chromium: "Chromium") -> Awaitable[Response]:
+            from xunmi.sources.web.tab import Tab  # It needs the extra.
+
+            return Tab(shell, self._readable_cookies(shell.url), self._resources, refusal_with_login).render(
+                chromium
+            )
+
+        self._tasks.add(self._loop.create_task(self._deliver(partial(self._browser.use, shell.url, show))))
+
+    def _readable_cookies(self, url: str) -> dict[str, str]:
+        """Those that the site has set for its scripts. The administrator's are never among them."""
+        jar = self._client.cookie_jar
+        hidden = {cookie.key for cookie in jar if cookie["httponly"]}
+        cookies = jar.filter_cookies(URL(url, encoded=True))
+        return {name: cookie.value for name, cookie in cookies.items() if name not in hidden}
 
     def collect(self, seconds: float) -> list[Response]:
         """Fetch for up to this long, and hand over the responses."""
@@ -139,7 +174,11 @@ class WebSession:
     def close(self) -> None:
         for task in self._tasks:
             task.cancel()
+        self._resources.close()
         with self._runner:
+            if self._tasks:
+                self._loop.run_until_complete(asyncio.wait(self._tasks))
+            self._loop.run_until_complete(self._browser.close())
             self._loop.run_until_complete(self._client.close())
             self._loop.run_until_complete(self._stranger.close())
 
@@ -170,9 +209,9 @@ class WebSession:
         )
         return guard, client(cookie_jar=VerbatimCookieJar()), client(cookie_jar=aiohttp.DummyCookieJar())
 
-    async def _fetch(self, request: Request) -> None:
+    async def _deliver(self, fetch: Callable[[], Awaitable[Response]]) -> None:
         try:
-            response = await self._get(request)
+            response = await fetch()
         except Exception as error:
             self._error = error
             self._enough.set()
