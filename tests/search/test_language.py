@@ -123,7 +123,7 @@ def test_partial_matches_follow_plain_words_only(engine):
     assert results.total == 1
     assert sorted(hit.missing for hit in results.hits) == [[], ["cats"], ["矩阵"]]
     assert results.hits[0].missing == []
-    for query, mode in [('"矩阵" cats', "smart"), ("矩阵 AND cats", "smart"), ("矩阵 cats", "exact")]:
+    for query, mode in [('"矩阵" "cats"', "smart"), ("矩阵 AND cats", "smart"), ("矩阵 cats", "exact")]:
         assert len(engine.search(query, mode=mode).hits) == 1
 
 

@@ -21,6 +21,7 @@ _VIA = {
     "link": msg("a link's text"),
     "synonym": msg("a synonym"),
     "pinyin": msg("pinyin"),
+    "abbreviation": msg("an abbreviation"),
     "similar": msg("a similar word"),
 }
 
@@ -94,7 +95,9 @@ def _export(
 
 
 def _show(number: int, hit: "Hit") -> None:
-    sys.stdout.write(f"{number}. {_from_html(hit.title_html)}\n")
+    sys.stdout.write(f"{number}. {_from_html(hit.name_html or hit.title_html)}\n")
+    if hit.title_adds_to_name:
+        sys.stdout.write(f"   {_from_html(hit.title_html)}\n")
     say(f"   {hit.url}" if hit.url.startswith("http") else f"   {hit.source}: {hit.path}")
     if hit.snippet_html:
         sys.stdout.write(f"   {_from_html(hit.snippet_html)}\n")
@@ -104,8 +107,8 @@ def _show(number: int, hit: "Hit") -> None:
 
 
 def _details(hit: "Hit") -> Iterator[str]:
-    page, length = hit.page and msg("page {page}", page=hit.page), hit.seconds and show_length(hit.seconds)
-    if any(facts := (page, hit.author, hit.artist, hit.album, length)):
+    length = hit.seconds and show_length(hit.seconds)
+    if any(facts := (hit.page_label, hit.author, hit.artist, hit.album, length)):
         yield " · ".join(localized(fact) for fact in facts if isinstance(fact, str))
     if hit.linked_from:
         yield msg("Linked from {page}", page=hit.linked_from)

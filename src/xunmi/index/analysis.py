@@ -1,8 +1,9 @@
 """An entry and its text to the document that an engine indexes. Workers run this, in batches."""
 
+import re
 import time
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import msgspec
 import xxhash
@@ -13,13 +14,17 @@ from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR, UNREAD, place_tags, titl
 from xunmi.index.years import year_bucket
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Due, Entry, State
+from xunmi.model.filetypes import family_of
 from xunmi.model.urls import host_of
 from xunmi.plugins import Plugins
+from xunmi.text.abbreviations import name_keys
 from xunmi.text.batch import Batch
 from xunmi.text.folding import fold_texts, variant_terms
+from xunmi.text.lexicon import Lexicon
 from xunmi.text.names import solid, sort_key, trigrams
 from xunmi.text.pinyin import pinyin_terms
-from xunmi.text.segmenting import Lexicon, long_words
+from xunmi.text.segmenting import long_words
+from xunmi.text.spellings import text_keys
 from xunmi.text.stream import streams
 from xunmi.text.unigrams import has_runs, unigrams
 
@@ -34,6 +39,8 @@ _GULP = 150_000
 
 _COUNTED = (f.TEXT, f.TITLE, f.PATH, f.ANCHORS)
 _UNIGRAMS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.BOILERPLATE: f.BOILERPLATE_TERMS}
+# What a web site calls an upload, such as P020260305.pdf or a hash. It tells a reader nothing.
+_GENERATED_NAME = re.compile(r"[A-Za-z]{0,2}[-_0-9A-Fa-f]+\.\w+|(?=\w*[0-9])\w{20,}\.\w+", re.ASCII)
 _encode = msgspec.json.Encoder().encode
 _host_of_origin = lru_cache(maxsize=1000)(host_of)
 
@@ -66,6 +73,13 @@ def searched_path(entry: Entry) -> str:
     return _words_of_address(entry, _host(entry))
 
 
+def has_two_headings(entry: Entry) -> bool:
+    """Whether it is a file with a title. People know a file by its name, so that counts as a title too."""
+    if not entry.title or entry.folder_id is not None:
+        return bool(entry.title)
+    return family_of(entry.type) not in (None, "page") and not _GENERATED_NAME.fullmatch(entry.name)
+
+
 def _words_of_address(entry: Entry, host: str) -> str:
     named = f"/{entry.name}" if entry.name not in entry.path else ""
     return (host if host[-1:].isalpha() and ":" not in host else "") + entry.path + named
@@ -78,7 +92,10 @@ def _host(entry: Entry) -> str:
 def _regions(entry: Entry, text: str, host: str) -> dict[str, str]:
     """The texts of the entry's streams. The title comes first, or next to the text where there is one."""
     regions = {f.TEXT: text} if text else {}
-    regions[f.TITLE], regions[f.PATH] = entry.title or entry.name, _words_of_address(entry, host)
+    regions[f.TITLE] = (
+        f"{entry.title}\n\n{entry.name}" if has_two_headings(entry) else entry.title or entry.name
+    )
+    regions[f.PATH] = _words_of_address(entry, host)
     if entry.anchors:
         regions[f.ANCHORS] = entry.anchors.replace("\n", "\n\n")
     if entry.details:
@@ -107,7 +124,10 @@ def _documents(batch: list[tuple[Entry, str, int]], lexicon: Lexicon, plugins: P
         batch, hosts, regions, names, trigrams(names), strict=True
     ):
         bonus = sum(plugins.answers("xunmi_static_score", int | float, entry=entry)) if scores else 0
-        document = _values(entry, host, folded[at + (f.TEXT in original)], _factor(entry, latest) + bonus)
+        its_folded = dict(zip(original, folded[at : at + len(original)], strict=True))
+        title = its_folded[f.TITLE].partition("\n\n")[0]
+        document = _values(entry, host, title, _factor(entry, latest) + bonus)
+        document[f.KEYS] = " ".join(_keys(original, its_folded))
         document[f.NAME], document[f.GRAMS], document[f.DIGEST] = name, grams, its_digest
         counted, terms = [], []
         for field, text in original.items():
@@ -130,6 +150,20 @@ def _documents(batch: list[tuple[Entry, str, int]], lexicon: Lexicon, plugins: P
         for document, its_forms, its_words in zip(chinese, forms, words, strict=True):
             document[f.FORMS], document[f.WORDS] = its_forms, its_words
     return list(map(_encode, documents))
+
+
+def _keys(original: dict[str, str], folded: dict[str, str]) -> set[str]:
+    """The folder is read apart from the name, because many entries share it."""
+    folder, _, name = zip(original[f.PATH].rpartition("/"), folded[f.PATH].rpartition("/"), strict=True)
+    keys = _keys_of_name(*folder) | _keys_of_name(*name) | _keys_of_name(original[f.TITLE], folded[f.TITLE])
+    for field in folded.keys() & {f.TEXT, f.ANCHORS, f.BOILERPLATE}:
+        keys |= text_keys(original[field], folded[field])
+    return keys
+
+
+@lru_cache(maxsize=1000)
+def _keys_of_name(original: str, folded: str) -> set[str]:
+    return text_keys(original, folded) | name_keys(folded)
 
 
 def _values(entry: Entry, host: str, folded_title: str, factor: float) -> dict[str, object]:
@@ -172,18 +206,7 @@ def digest(entry: Entry, packed_text: bytes | None) -> int:
     inputs = (
         (entry.id, entry.source_id, entry.url, entry.path, entry.name, entry.type, entry.title),
         (entry.size, entry.modified, entry.content_id, entry.anchors, entry.standing, entry.details),
-        visibility_tags(entry),
+        (visibility_tags(entry), has_two_headings(entry)),
         packed_text or b"",
     )
     return xxhash.xxh3_64_intdigest(_pack(inputs)) >> 32
-
-
-def lexicon_of(words: tuple[str, ...], plugins: Plugins) -> Lexicon:
-    return Lexicon(words, partial(_cut, plugins) if plugins.has("xunmi_segment") else None)
-
-
-def _cut(plugins: Plugins, text: str) -> list[str] | None:
-    for pieces in plugins.answers("xunmi_segment", list, text=text):
-        if all(isinstance(piece, str) for piece in pieces) and "".join(pieces) == text:
-            return [piece for piece in pieces if piece]
-    return None

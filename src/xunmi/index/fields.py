@@ -24,7 +24,9 @@ NAME = "name"
 TAGS = "tags"
 FORMS = "forms"
 BOILERPLATE_TERMS = "margin_terms"
-FLAGS = (NAME, TAGS, FORMS, BOILERPLATE_TERMS)
+KEYS = "keys"
+"""See text.spellings and text.abbreviations."""
+FLAGS = (NAME, TAGS, FORMS, BOILERPLATE_TERMS, KEYS)
 
 # Values to filter, sort and count by.
 TYPE, ORDER = "type", "order"

@@ -13,10 +13,9 @@ from xunmi.catalog.entries import PackedEntry
 from xunmi.catalog.queue import Job
 from xunmi.catalog.records import records_of
 from xunmi.index import Writer
-from xunmi.index.analysis import lexicon_of
 from xunmi.model.entry import unseal_entry
 from xunmi.plugins import Plugins
-from xunmi.text.segmenting import PLAIN, Lexicon
+from xunmi.text.lexicon import PLAIN, Lexicon, lexicon_of
 from xunmi.workers import Failure, Pipeline, Workers
 
 _log = logging.getLogger(__name__)

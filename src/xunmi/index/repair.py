@@ -16,7 +16,6 @@ from xunmi.catalog.queue import Job
 from xunmi.errors import HomeError, Unreachable
 from xunmi.index import MAX_COUNTED_VALUES, Counts, Index, Matches, Reader, Verifiable
 from xunmi.index import fields as f
-from xunmi.index.analysis import digest
 from xunmi.index.plan import Among, Bool, Fixed, Plan, Range
 from xunmi.messages import msg
 from xunmi.model.entry import unseal_entry
@@ -163,6 +162,8 @@ def _compare(catalog: Catalog, index: Index, low: int, high: int) -> Differences
 
 def _digests(catalog: Catalog, ids: Sequence[int]) -> dict[int, int]:
     """From the sealed entries that the indexer reads, since sealing evens out the databases' types."""
+    from xunmi.index.analysis import digest  # Slow to load.
+
     return {
         id: digest(unseal_entry(entry), text)
         for part in chunks(ids, _TEXTS_AT_A_TIME)

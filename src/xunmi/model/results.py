@@ -1,8 +1,13 @@
 """What a search or the listing of a folder returns. These are the JSON of the API, field for field."""
 
+import html
+import re
 from typing import Literal
 
 from msgspec import Struct
+
+from xunmi.messages import msg
+from xunmi.model.filetypes import family_of
 
 Mode = Literal["smart", "exact", "fuzzy"]
 Sort = Literal["relevance", "date", "size", "name"]
@@ -47,11 +52,17 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
     missing: list[str]
     """The words of the query that a partial match lacks."""
     via: list[str]
-    """How words matched that are not in the text as typed: "link", "synonym", "pinyin", "similar"."""
+    """How words matched that it lacks as typed: "link", "synonym", "pinyin", "abbreviation", "similar"."""
+    name_html: str | None = None
+    """The name of a file that has a title too. It heads the hit on the results page."""
+    path_html: str | None = None
+    """Present where a word matched in the path alone."""
     cut: bool = False
     """Only the first part of its text was kept."""
     page: int | None = None
     """In a document with pages, the one that the snippet is from, counted from 1."""
+    page_name: str | None = None
+    """The name of that page, if it is a sheet."""
     author: str | None = None
     artist: str | None = None
     album: str | None = None
@@ -63,6 +74,28 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
     copies: tuple[Place, ...] = ()
     """The other places of the same content, when the search groups copies."""
     explanation: Explanation | None = None
+
+    @property
+    def title_adds_to_name(self) -> bool:
+        """Whether the title of a hit that its name heads is worth a line of its own."""
+        name = html.unescape(re.sub("</?mark>", "", self.name_html or ""))
+        return bool(name) and _letters(self.title) not in _letters(name)
+
+    @property
+    def page_label(self) -> str | None:
+        return page_label(self.type, self.page, self.page_name) if self.page else None
+
+
+def page_label(type: str, number: int, name: str | None = None) -> str:
+    if family_of(type) == "spreadsheet":
+        return msg("sheet {name}", name=name or number)
+    if family_of(type) == "presentation":
+        return msg("slide {number}", number=number)
+    return msg("page {page}", page=number)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 class Copy(Struct, frozen=True):

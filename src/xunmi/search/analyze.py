@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from xunmi.search.syntax import Words
-from xunmi.search.words import Vocabulary, analyse_chunks
+from xunmi.search.vocabulary import Vocabulary
+from xunmi.search.words import analyse_chunks
 from xunmi.text.batch import Batch
 from xunmi.text.folding import fold
 from xunmi.text.pinyin import SILENT, readings

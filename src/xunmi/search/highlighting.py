@@ -1,37 +1,88 @@
 """Looking through one hit for the query's targets: what to mark, how each matched, and what is lacking."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise, starmap
 
 from xunmi.catalog.entries import EntryWithText
-from xunmi.index.analysis import searched_path
+from xunmi.index.analysis import has_two_headings, searched_path
 from xunmi.model.content import TEXT_LIMIT, unpack_text
 from xunmi.model.entry import Entry
-from xunmi.search.targets import Target
+from xunmi.search.targets import Target, Way
 from xunmi.text.folding import Folded, fold, fold_all
 from xunmi.text.matchers import Matcher, Piece, Span, sounding_like
+from xunmi.text.pinyin import Syllables
 from xunmi.text.snippets import first_matches, marked, snippet
 
 # Characters times targets that one page of hits may look through: about a quarter of a second at worst.
 _EFFORT = 40_000_000
 _MIN_CHARACTERS = 5000
+_STEP = re.compile("[^/]+")
+
+
+class Line:
+    """A title, a name or a path, with what is marked in it."""
+
+    __slots__ = ("folded", "spans")
+
+    def __init__(self, folded: Folded) -> None:
+        self.folded = folded
+        self.spans: list[Span] = []
+
+    def mark(self, matcher: Matcher) -> bool:
+        text = self.folded.text
+        if type(matcher) is Piece and matcher.text not in text:
+            return False
+        spans = first_matches(matcher, text, len(text))
+        self.spans += starmap(self.folded.span, spans)
+        return bool(spans)
+
+    def mark_sounds(self, sounds: tuple[Syllables, ...]) -> bool:
+        self.spans += (spans := sounding_like(sounds, self.folded.original))
+        return bool(spans)
+
+    def html(self) -> str:
+        return marked(self.folded.original, self.spans)
 
 
 class Highlighter:
-    __slots__ = ("_in_text", "_in_title", "entry", "lacking", "partly_read", "text", "title", "via")
+    __slots__ = (
+        "_address",
+        "_in_text",
+        "_path",
+        "entry",
+        "headings",
+        "lacking",
+        "partly_read",
+        "text",
+        "via",
+    )
 
     def __init__(self, entry: Entry, title: Folded, text: Folded, partly_read: bool) -> None:
         self.entry = entry
-        self.title = title
+        self.headings = (
+            [Line(title), *map(Line, fold_all([entry.name]))] if has_two_headings(entry) else [Line(title)]
+        )
+        """Its title, and then its name if it is a file that has both."""
         self.text = text
         self.partly_read = partly_read
         self.lacking: list[Target] = []
         self.via: list[str] = []
-        self._in_title: list[Span] = []
         self._in_text: list[tuple[Matcher, list[Span]]] = []
+        self._address: str | None = None
+        self._path: Line | None = None
 
-    def title_html(self) -> str:
-        return marked(self.title.original, self._in_title)
+    @property
+    def title(self) -> Folded:
+        return self.headings[0].folded
+
+    def path_html(self) -> str | None:
+        """Only where a word matched in the path alone. No mark reaches over a slash."""
+        if not self._path or not self._path.spans:
+            return None
+        path = self.entry.path
+        steps = [match.span() for span in self._path.spans for match in _STEP.finditer(path, *span)]
+        return marked(path, steps)
 
     def snippet(self) -> tuple[str, int | None]:
         """As HTML, and where its match is. A page's navigation shows only if nothing else of it matches."""
@@ -46,7 +97,7 @@ class Highlighter:
         ]
         return (
             snippet(self.text, own, until)
-            if own or self._in_title or not self._in_text
+            if own or self.marked_in_headings() or not self._in_text
             else snippet(self.text, self._in_text)
         )
 
@@ -56,15 +107,15 @@ class Highlighter:
         spans = [span for matcher, _ in self._in_text for span in matcher.scan(text.text, 0, len(text.text))]
         return marked(text.original, [text.span(*span) for span in spans])
 
-    def marked_in_title(self) -> list[str]:
-        return [self.title.original[start:end] for start, end in self._in_title]
+    def marked_in_headings(self) -> list[str]:
+        return [line.folded.original[start:end] for line in self.headings for start, end in line.spans]
 
     def marked_in_text(self) -> list[str]:
         spans = (self.text.span(*span) for _, spans in self._in_text for span in spans)
         return [self.text.original[start:end] for start, end in spans]
 
     def look_for(self, target: Target) -> None:
-        if not self._has(target):
+        if not self._has(target) and not self._has_at_last(target):
             self.lacking.append(target)
             characters = target.characters
             if characters[2:] and self._mark([Piece(a + b) for a, b in pairwise(characters)]):
@@ -78,17 +129,50 @@ class Highlighter:
         if self._mark(target.direct, target.in_names):
             if target.synonyms:
                 self._mark(target.synonyms)
+            # A stray 3 in the text must not leave the 三 of the name unmarked.
+            for way in target.spellings:
+                if way.where == "names":
+                    self._mark_headings(way.matchers)
             return True
         if target.plan is None:
             return self._how("link", target.direct and self._found(target.direct, self.entry.anchors))
-        entry = self.entry
-        is_run = bool(target.characters) and not target.parts
-        may_be_in_path = not is_run or not (entry.url + entry.path + entry.name).isascii()
+        anchors = self.entry.anchors
         return (
-            (may_be_in_path and self._found(target.direct, searched_path(entry)))
-            or (bool(entry.anchors) and self._how("link", self._found(target.direct, entry.anchors)))
+            self._mark_path(target.direct)
+            or (bool(anchors) and self._how("link", self._found(target.direct, anchors)))
+            or any(map(self._has_in, target.spellings))
             or self._stands_in(target)
         )
+
+    def _has_at_last(self, target: Target) -> bool:
+        if target.parts:
+            return all(self._has(part) or self._has_at_last(part) for part in target.parts)
+        return any(map(self._has_in, target.last_resorts))
+
+    def _has_in(self, way: Way) -> bool:
+        texts = [self._folded_address()]
+        if way.where != "path":
+            texts = [f"{self.title.text}\n\n{texts[0]}"]
+        if way.where == "anywhere":
+            texts += self.text.text, fold(self.entry.anchors)
+        if not all(any(first_matches(matcher, text, 1) for text in texts) for matcher in way.matchers):
+            return False
+        for matcher in way.matchers:
+            if not (self._mark([matcher]) if way.where == "anywhere" else self._mark_headings([matcher])):
+                self._mark_path([matcher])
+        return not way.via or self._how(way.via, True)
+
+    def _folded_address(self) -> str:
+        if self._address is None:
+            self._address = fold(searched_path(self.entry))
+        return self._address
+
+    def _mark_path(self, matchers: Sequence[Matcher]) -> bool:
+        found = [matcher for matcher in matchers if first_matches(matcher, self._folded_address(), 1)]
+        for matcher in found:
+            self._path = self._path or Line(fold_all([self.entry.path])[0])
+            self._path.mark(matcher)
+        return bool(found)
 
     def _stands_in(self, target: Target) -> bool:
         return bool(target.synonyms or target.sounds or target.similar or target.similar_in_names) and (
@@ -109,23 +193,17 @@ class Highlighter:
             if spans := first_matches(matcher, self.text.text):
                 self._in_text.append((matcher, spans))
                 found = True
-            if type(matcher) is not Piece or matcher.text in self.title.text:
-                found |= self._mark_title(matcher)
-        if self.entry.title:
+        found |= self._mark_headings(matchers)
+        if self.entry.title and not self.headings[1:]:
             return found or (bool(in_names) and self._found(in_names, self.entry.name))
-        for matcher in in_names:
-            found |= self._mark_title(matcher)
-        return found
+        return any([self.headings[-1].mark(matcher) for matcher in in_names]) or found  # noqa: C419
 
-    def _mark_title(self, matcher: Matcher) -> bool:
-        if spans := first_matches(matcher, title := self.title.text, len(title)):
-            self._in_title += starmap(self.title.span, spans)
-        return bool(spans)
+    def _mark_headings(self, matchers: Sequence[Matcher]) -> bool:
+        return any([line.mark(matcher) for line in self.headings for matcher in matchers])  # noqa: C419
 
     def _sounds_like(self, target: Target) -> bool:
-        spans = sounding_like(target.sounds, self.title.original)
-        self._in_title += spans
-        return bool(spans or sounding_like(target.sounds, self.entry.name))
+        found = [line.mark_sounds(target.sounds) for line in self.headings]
+        return any(found) or bool(sounding_like(target.sounds, self.entry.name))
 
     def _elsewhere(self, matchers: Sequence[Matcher]) -> bool:
         return bool(matchers) and self._found(
@@ -155,7 +233,9 @@ def inspect(
 
 
 def _sought(targets: Sequence[Target]) -> str | None:
-    """All that the targets' needles spell; None where they also match other characters."""
+    """All that the targets' matchers spell; None where they also match other characters."""
     if any(target.similar or target.parts for target in targets):
         return None
-    return "".join([matcher.text for target in targets for matcher in (*target.direct, *target.synonyms)])
+    spelled = [matcher for target in targets for way in target.spellings for matcher in way.matchers]
+    others = [matcher for target in targets for matcher in (*target.direct, *target.synonyms)]
+    return "".join([matcher.text for matcher in spelled + others]) if all(m.text for m in spelled) else None

@@ -29,6 +29,7 @@ _FACTS = {
     f.PINYIN: msg("pinyin"),
     f.NAME: msg("the whole name or title"),
     f.FORMS: msg("written in the form typed"),
+    f.KEYS: msg("another spelling or an abbreviation"),
 }
 
 
@@ -57,12 +58,15 @@ def make_hit(
 ) -> Hit:
     entry, facts = inspection.entry, inspection.entry.facts
     snippet, match = inspection.snippet()
+    page = bisect_right(facts.page_starts, match) if facts.page_starts and match is not None else None
     return Hit(
         url=scope.address(entry),
         source=scope.names[entry.source_id],
         path=entry.path,
         title=inspection.title.original,
-        title_html=inspection.title_html(),
+        title_html=inspection.headings[0].html(),
+        name_html=inspection.headings[1].html() if inspection.headings[1:] else None,
+        path_html=inspection.path_html(),
         snippet_html=snippet,
         type=entry.type,
         size=entry.size,
@@ -72,7 +76,8 @@ def make_hit(
         missing=missing,
         via=inspection.via,
         cut=bool(entry.cut),
-        page=bisect_right(facts.page_starts, match) if facts.page_starts and match is not None else None,
+        page=page,
+        page_name=facts.page_names[page - 1] if page and page <= len(facts.page_names) else None,
         author=facts.author,
         artist=facts.artist,
         album=facts.album,

@@ -1,20 +1,26 @@
 """The plans for one word or phrase: where it must occur, and what adds to its score."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 from xunmi.index import fields as f
-from xunmi.index.plan import Bool, Fixed, Phrase, Plan, Prefix, Term, any_of
+from xunmi.index.plan import Bool, Fixed, Phrase, Plan, Prefix, Term, all_of, any_of
 from xunmi.index.tags import title_tag
 from xunmi.search import weights
 from xunmi.search.words import Shape, Word
+from xunmi.text.abbreviations import MAX_ABBREVIATION_LENGTH
 from xunmi.text.characters import RUN, WORD, kind_of
 from xunmi.text.folding import typed_forms
 from xunmi.text.names import GRAM, covering_trigrams, solid
 from xunmi.text.pinyin import Syllables
-from xunmi.text.stream import phrase
+from xunmi.text.segmenting import split_compound
+from xunmi.text.spellings import acronym_key, padded_key
+from xunmi.text.stream import FREQUENT, phrase
 from xunmi.text.unigrams import stem
 
 NOTHING = Bool(least=1)
+_NAMES = {f.TITLE: 1, f.PATH: 1}
+_MAX_PADDED_LENGTH = 6
 _UNIGRAMS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.BOILERPLATE: f.BOILERPLATE_TERMS}
 
 
@@ -71,14 +77,40 @@ def ways(word: Word) -> list[Plan]:
     """In which the word may occur."""
     if word.shape == Shape.RUN:
         plans = in_streams(word.folded, weights.REQUIRED_RUN if word.folded[1:] else 1)
+        if word.parts:
+            plans.append(all_of([any_of(anywhere(part.folded, weights.APART)) for part in word.parts]))
+    elif is_bound(word):
+        plans = [way for pair in word.beside for way in in_streams(pair, weights.REQUIRED_RUN)]
+        plans += [Fixed(name_piece(pair), weights.NAME_PIECE) for pair in word.beside]
+        plans += [Fixed(Term(f.KEYS, word.label), weights.KEY)] if word.label else []
     else:
         # A Han piece of a name needs no such clause: the name is part of the path's stream.
         plans = [Fixed(name_piece(word.folded), weights.NAME_PIECE)]
         if word.shape == Shape.LATIN:
-            plans += anywhere(stem(word.folded))
+            plans += _latin(word)
         elif word.shape == Shape.COMPOUND:
             plans += in_streams(word.folded, 1 / weights.RUN[f.TEXT])
     return plans + stand_ins(word)
+
+
+def is_bound(word: Word) -> bool:
+    """Whether it is the letter of a word such as P波, whose two halves mean nothing apart."""
+    return bool(word.beside) and all(len(pair) == 2 for pair in word.beside)
+
+
+def is_unstemmed(word: Word) -> bool:
+    return word.acronym and stem(word.folded) != word.folded
+
+
+def _latin(word: Word) -> list[Plan]:
+    """The index has stems, so ICS must be matched as it is written, and IC must not be matched in ICS."""
+    if not word.acronym:
+        return anywhere(stem(word.folded))
+    as_written = in_streams(word.folded, 1 / weights.RUN[f.TEXT])
+    if is_unstemmed(word):
+        return as_written
+    only_longer = Bool([Term(f.KEYS, acronym_key(word.folded + "s"))], must_not=as_written)
+    return [Bool([any_of(anywhere(word.folded))], must_not=[only_longer])]
 
 
 def all_sounds(word: Word) -> tuple[Syllables, ...]:
@@ -96,11 +128,92 @@ def stand_ins(word: Word) -> list[Plan]:
     for synonym in word.synonyms:
         latin = synonym.isascii() and synonym.isalnum()
         ways += anywhere(stem(synonym), weights.SYNONYM) if latin else in_streams(synonym, weights.SYNONYM)
+    if word.spellings:
+        ways.append(Fixed(_spelled(word), weights.SPELLED))
+    if word.shape == Shape.RUN:
+        ways += _chinese_stand_ins(word)
+    elif key := key_of(word):
+        ways.append(Fixed(Term(f.KEYS, key), weights.KEY))
     return ways
+
+
+def key_of(word: Word) -> str | None:
+    """By which it is found as a part of iPhone13, or as 128,500 without its grouping."""
+    if len(word.folded) < 2 or word.folded in FREQUENT or is_unstemmed(word):
+        return None
+    return stem(word.folded) if word.folded.isalpha() or word.folded.replace(".", "").isdigit() else None
+
+
+def _spelled(word: Word, where: Mapping[str, float] = weights.RUN) -> Plan:
+    plans: list[Plan] = []
+    for each in word.spellings:
+        if not each.find:
+            plans += in_streams(
+                each.text, where=_NAMES if each.names_only and where is weights.RUN else where
+            )
+        elif each.names_only or where is weights.RUN:
+            plans.append(Term(f.KEYS, each.text))
+    return any_of(plans)
+
+
+def padded_keys(word: Word) -> list[str]:
+    return [padded_key(*pair) for pair in pairwise(word.folded) if len(word.folded) <= _MAX_PADDED_LENGTH]
+
+
+def parts_of(word: Word) -> list[str]:
+    """Of a compound such as 期末考试, the words that a folder and a name may have between them."""
+    parts = split_compound(word.folded) if len(word.folded) > 3 else ()
+    joined: list[str] = []
+    for part in parts:
+        if joined and len(part) == 1:  # It stays with the word before it, as in 计算机.
+            joined[-1] += part
+        else:
+            joined.append(part)
+    return joined if joined[1:] and len(joined[0]) > 1 else []
+
+
+def may_abbreviate(word: Word) -> bool:
+    return word.shape == Shape.RUN and 1 < len(word.folded) <= MAX_ABBREVIATION_LENGTH
+
+
+def _abbreviated(word: Word) -> Plan:
+    pairs = [first + second for first, second in pairwise(word.folded)]
+    keys = [Term(f.KEYS, pair) for pair in pairs]
+    if not keys[1:]:
+        return keys[0]
+    each = [any_of([key, *in_streams(key.text, where=_NAMES)]) for key in keys]
+    return Bool([any_of(keys), *each])
+
+
+def _chinese_stand_ins(word: Word) -> list[Plan]:
+    plans: list[Plan] = []
+    if keys := padded_keys(word):
+        plans.append(Fixed(all_of([Term(f.KEYS, key) for key in keys]), weights.KEY))
+    if may_abbreviate(word):
+        short = _abbreviated(word)
+        titled = all_of([Term(f.TITLE_TERMS, character) for character in word.folded])
+        plans.append(
+            Bool([Fixed(short, weights.ABBREVIATION)], [Fixed(titled, weights.ABBREVIATION_IN_TITLE)])
+        )
+    if parts := parts_of(word):
+        plans.append(Fixed(all_of([in_streams(part, where={f.PATH: 1})[0] for part in parts]), weights.PARTS))
+    return plans
+
+
+def in_part(word: Word) -> Plan:
+    """The word, or a part of it in a name or a title."""
+    parts = [plan for part in parts_of(word) for plan in in_streams(part, where=_NAMES)]
+    return any_of([occurrence(word), *parts])
 
 
 def merits(word: Word) -> list[Plan]:
     """What makes one entry with the word better than another."""
+    if word.label or word.beside:
+        together = [way for pair in word.beside for way in in_streams(pair)]
+        labelled = [Term(f.KEYS, word.label)] if word.label else []
+        return [Fixed(any_of([*labelled, *together]), weights.LABEL)]
+    if is_unstemmed(word):
+        return []
     if word.shape == Shape.LATIN:
         term = stem(word.folded)
         return [
@@ -117,9 +230,27 @@ def merits(word: Word) -> list[Plan]:
 
 
 def in_title(word: Word, share: float = 1.0) -> Plan:
-    if word.shape == Shape.LATIN:
-        return Term(f.TITLE_TERMS, stem(word.folded), share)
-    return any_of(in_streams(word.folded, share, {f.TITLE: 1}))
+    if word.shape == Shape.LATIN and not is_unstemmed(word):
+        plans: list[Plan] = [Term(f.TITLE_TERMS, stem(word.folded), share)]
+    else:
+        plans = in_streams(word.folded, share, {f.TITLE: 1})
+    if word.parts and word.shape == Shape.RUN:
+        plans.append(all_of([Term(f.TITLE_TERMS, part.folded, share * weights.APART) for part in word.parts]))
+    if word.spellings:
+        plans.append(Fixed(_spelled(word, {f.TITLE: 1}), share * weights.SPELLED))
+    return any_of(plans)
+
+
+def in_names(word: Word) -> Plan:
+    """Where each of several words stands in the title or in the path, the entry is about them."""
+    if word.label:
+        return Fixed(Term(f.KEYS, word.label))
+    plans = [in_title(word, weights.FULL_TITLE)]
+    if len(word.folded) > 1:
+        plans += in_streams(word.folded, weights.FULL_TITLE * weights.FOLDER, {f.PATH: 1})
+    if may_abbreviate(word):
+        plans.append(Fixed(_abbreviated(word)))
+    return any_of(plans)
 
 
 def form_as_typed(typed: str) -> list[Plan]:
@@ -132,8 +263,15 @@ def form_as_typed(typed: str) -> list[Plan]:
 
 def traces(word: Word) -> list[Plan]:
     """Every sign of the word in an entry that need not have all of it."""
+    if word.parts:
+        inner = [plan for part in word.parts for plan in traces(part)]
+        return [
+            occurrence(word),
+            *inner,
+            *(plan for pair in pairwise(word.parts) for plan in nearness(*pair)),
+        ]
     if word.shape != Shape.RUN:
-        return [occurrence(word), *merits(word)]
+        return [occurrence(word), *merits(word), *(anywhere(word.folded) if is_bound(word) else ())]
     plans = stand_ins(word)
     for character in word.folded:
         plans += Term(f.TERMS, character), Term(f.TITLE_TERMS, character, weights.TITLE)

@@ -79,7 +79,7 @@ def _distance(inspection: Highlighter, targets: Sequence[Target]) -> tuple[float
     """Smaller for a hit that is more like the query: in what it matched, where, and in its whole title."""
     from rapidfuzz.distance import OSA
 
-    in_title = list(map(fold, set(inspection.marked_in_title())))
+    in_title = list(map(fold, set(inspection.marked_in_headings())))
     marked = in_title + list(map(fold, set(inspection.marked_in_text())))
     words = [fold(target.typed) for target in targets if target.plan is not None]
     direct = not inspection.via and not inspection.lacking

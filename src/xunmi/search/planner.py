@@ -15,6 +15,7 @@ from xunmi.messages import msg
 from xunmi.model.results import Mode
 from xunmi.search import filters, matching, weights
 from xunmi.search.scope import Scope
+from xunmi.search.spellings import with_spellings
 from xunmi.search.syntax import (
     Address,
     And,
@@ -26,23 +27,25 @@ from xunmi.search.syntax import (
     Wildcard,
     Words,
     check_length,
+    is_plain,
     parse,
-    plain_chunks,
 )
 from xunmi.search.targets import Loose, Target, loose_target, phrase_target, piece_target, word_target
+from xunmi.search.vocabulary import Vocabulary
 from xunmi.search.words import (
     MAX_KEPT,
     MAX_KEPT_LENGTH,
     Chunk,
     Shape,
-    Vocabulary,
     Word,
     analyse_chunks,
+    is_acronym,
     whole_runs,
 )
 from xunmi.text.folding import fold
 from xunmi.text.names import OPEN, solid
 from xunmi.text.stream import FREQUENT, phrase
+from xunmi.text.unigrams import stem
 
 MAX_WILDCARDS = 8
 # Patterns such as *a*b*, for which the engine may read through every name.
@@ -57,6 +60,7 @@ class PreparedWord(Struct, frozen=True, gc=False):
     occurrence: Plan
     merits: list[Plan]
     in_full_title: Plan
+    in_names: Plan
     target: Target
 
 
@@ -67,7 +71,8 @@ def prepared(word: Word) -> PreparedWord:
 def _prepare(word: Word) -> PreparedWord:
     occurrence = any_of(ways := matching.ways(word))
     in_title = matching.in_title(word, weights.FULL_TITLE)
-    return PreparedWord(ways, occurrence, matching.merits(word), in_title, word_target(word, occurrence))
+    target = word_target(word, occurrence)
+    return PreparedWord(ways, occurrence, matching.merits(word), in_title, matching.in_names(word), target)
 
 
 _kept = lru_cache(maxsize=MAX_KEPT)(_prepare)
@@ -84,7 +89,8 @@ class Planner:
         self.chunks: list[Chunk] = []
         self.targets: list[Target] = []
         self.is_plain = False
-        """Whether the query is words alone, so that partial matches and corrections make sense."""
+        """Whether it has only words and phrases, so that partial matches and corrections make sense."""
+        self._phrases: list[Plan] = []
 
     def plan_query(self, query: str) -> Plan:
         if self._exact:
@@ -92,7 +98,7 @@ class Planner:
         if not (tree := parse(query)):
             return matching.NOTHING
         plan = self.plan(tree)
-        self.is_plain = plain_chunks(tree) is not None and bool(self.chunks)
+        self.is_plain = is_plain(tree) and bool(self.chunks)
         return plan
 
     def _exact_query(self, query: str) -> Plan:
@@ -121,7 +127,8 @@ class Planner:
             case Or():
                 return any_of([self.plan(operand) for operand in node.operands])
             case Quoted():
-                return self._phrase(node)
+                self._phrases.append(plan := self._phrase(node))
+                return plan
             case Wildcard():
                 return self._pattern(node.text, node.position)
             case Address():
@@ -132,8 +139,18 @@ class Planner:
                 return self._filter(node.name, node.value)
 
     def partials(self) -> Iterator[Plan]:
-        """Ever looser plans, down to any sign of the words, after `plan` has seen a plain query."""
+        """Ever looser plans, down to any sign of the words, after `plan` has seen a plain query.
+
+        What stands in quotes stays required, and is then enough by itself.
+        """
         words = _telling([word for chunk in self.chunks for word in chunk.words])
+        near = [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
+        traces = [plan for word in words for plan in matching.traces(word)]
+        if self._phrases:
+            yield Bool(self._phrases, traces + near)
+            return
+        if any(word.shape == Shape.RUN and matching.parts_of(word) for word in words):
+            yield Bool([Fixed(matching.in_part(word)) for word in words], traces + near)
         # Chinese words that were typed apart are meant as words, unlike those that we cut out of a sentence.
         if words[1:] and len(words) == len(self.chunks) and all(word.shape == Shape.RUN for word in words):
             ready = list(map(prepared, words))
@@ -143,8 +160,7 @@ class Planner:
                 for plan in each.merits
             ]
             yield Bool([any_of([way for each in ready for way in each.ways])], merits)
-        near = [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
-        yield Bool([any_of([plan for word in words for plan in matching.traces(word)])], near)
+        yield Bool([any_of(traces)], near)
 
     def _all(self, operands: Sequence[Node]) -> Plan:
         must: list[Plan] = []
@@ -166,7 +182,7 @@ class Planner:
                 texts, self._vocabulary, alone=not any(isinstance(node, Quoted) for node in operands)
             )
         ):
-            self.chunks += chunks
+            self.chunks += (chunks := with_spellings(chunks, texts))
             must += self._required(chunks)
             should += self._bonuses(chunks, fold(" ".join(text.text for text in texts)))
         return Bool(must or [Fixed(Bool(), 1)], should, must_not) if must or must_not else matching.NOTHING
@@ -181,9 +197,9 @@ class Planner:
         """The entries that hold the words themselves. No looser way to match a word excludes an entry."""
         match node:
             case Words() | Quoted():
-                return matching.literal(fold(node.text), stemmed=isinstance(node, Words) and not self._exact)
+                return matching.literal(fold(node.text), stemmed=_is_stemmed(node) and not self._exact)
             case Filter("title", value) if fold(value.text).strip():
-                return matching.literal(fold(value.text), stemmed=isinstance(value, Words), title_only=True)
+                return matching.literal(fold(value.text), stemmed=_is_stemmed(value), title_only=True)
             case Filter("path", value) if fold(value.text).strip():
                 return any_of(matching.in_streams(fold(value.text), where={f.PATH: 1}))
             case Not():
@@ -229,7 +245,7 @@ class Planner:
                 plans += matching.in_streams(chunk.folded, weights.WHOLE_RUN / weights.RUN[f.TEXT])
                 self.targets.append(phrase_target(chunk.folded, chunk.folded))
         if words:
-            plans.append(all_of([each.in_full_title for each in ready]))
+            plans.append(all_of([each.in_names for each in ready]) if ready[1:] else ready[0].in_full_title)
         if chunks[1:] and any(word.shape == Shape.COMPOUND for word in words):
             plans += matching.in_streams(whole, 1 / weights.RUN[f.TEXT])
         named = any_of(
@@ -286,11 +302,18 @@ class Planner:
 
     def _in_title(self, value: Words) -> Plan:
         plans = []
-        for word in (word for chunk in analyse_chunks([value], self._vocabulary) for word in chunk.words):
+        chunks = with_spellings(analyse_chunks([value], self._vocabulary), [value])
+        for word in (word for chunk in chunks for word in chunk.words):
             sounds = [Fixed(matching.sounding(word.sounds), weights.PINYIN)] if word.sounds else []
             plans.append(any_of([matching.in_title(word), *sounds]))
             self.targets.append(word_target(word, plans[-1]))
         return all_of(plans) if plans else matching.NOTHING
+
+
+def _is_stemmed(node: Words | Quoted) -> bool:
+    return isinstance(node, Words) and not (
+        is_acronym(node.text) and stem(fold(node.text)) != fold(node.text)
+    )
 
 
 def _is_blank(node: Node) -> bool:

@@ -13,6 +13,9 @@ MAX_HITS = 1000
 MAX_RESULT_WINDOW = 10_000
 _MODES, _SORTS = get_args(Mode), get_args(Sort)
 
+Within = tuple[tuple[str, str], ...]
+"""Filters, such as ("type", "pdf"), that apply in every mode, and to partial matches and completions too."""
+
 
 class Request(Struct, frozen=True, gc=False):
     query: str
@@ -24,8 +27,7 @@ class Request(Struct, frozen=True, gc=False):
     group: bool = False
     """Show identical copies as one hit with its other places. Offset and limit then count such hits."""
     explain: bool = False
-    within: tuple[tuple[str, str], ...] = ()
-    """Filters, such as ("type", "pdf"), that apply in every mode and to partial matches too."""
+    within: Within = ()
     export: bool = False
     """Return one hit for each match that the total counts, and nothing else. See `as_export`."""
 

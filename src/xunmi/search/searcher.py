@@ -20,10 +20,10 @@ from xunmi.search.highlighting import Highlighter, inspect
 from xunmi.search.hits import explain, make_hit, missing_words
 from xunmi.search.paging import find_page
 from xunmi.search.planner import Planner
-from xunmi.search.request import MAX_HITS, Request
+from xunmi.search.request import MAX_HITS, Request, Within
 from xunmi.search.scope import Scope
 from xunmi.search.suggestions import complete, corrected
-from xunmi.search.words import Vocabulary, build_vocabulary
+from xunmi.search.vocabulary import Vocabulary, build_vocabulary
 
 
 class Searcher:
@@ -45,8 +45,14 @@ class Searcher:
             )
         return self._vocabulary[1]
 
-    def complete(self, query: str, viewer: Viewer) -> list[str]:
+    def _scope(self, viewer: Viewer, within: Within) -> Scope:
         scope = Scope(self._catalog, self._index, viewer)
+        for name, value in within:
+            scope.narrow(value_filter(name, _sound(value), 0, scope.ids))
+        return scope
+
+    def complete(self, query: str, viewer: Viewer, within: Within = ()) -> list[str]:
+        scope = self._scope(viewer, within)
         return complete(_sound(query), scope, self.vocabulary(scope))
 
     def cached(self, entry_id: int, query: str, mode: Mode, viewer: Viewer) -> Copy:
@@ -67,9 +73,7 @@ class Searcher:
         query = self._plugins.change(
             "xunmi_rewrite_query", str, query=_sound(request.query), mode=request.mode
         )
-        scope = Scope(self._catalog, self._index, viewer)
-        for name, value in request.within:
-            scope.narrow(value_filter(name, _sound(value), 0, scope.ids))
+        scope = self._scope(viewer, request.within)
         planner, plan = self._plan(query, request.mode, scope)
         plain = planner.is_plain
         page = find_page(scope, plan, request, planner.targets, self._plugins)
@@ -109,7 +113,9 @@ class Searcher:
             hits.append(make_hit(each, scope, [], copies, reasons.get(each.entry.id)))
         for each, missing in zip(partial, missing_words(partial, planner.targets, scope), strict=True):
             hits.append(make_hit(each, scope, missing, (), reasons.get(each.entry.id)))
-        suggestion = corrected(query, planner.chunks, partial, scope) if plain and not page.total else None
+        suggestion = None
+        if plain and not page.total:
+            suggestion = corrected(query, planner.chunks, partial, scope, self.vocabulary(scope))
         took = _milliseconds_since(started)
         return Results(page.total, took, scope.incomplete, suggestion, hits, page.more, facets)
 

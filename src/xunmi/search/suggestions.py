@@ -3,20 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import accumulate, islice, pairwise, product
 
 from xunmi.index import fields as f
+from xunmi.index.analysis import has_two_headings
 from xunmi.index.plan import Bool, Fixed, Plan, Prefix, all_of, any_of
 from xunmi.model.content import unpack_text
+from xunmi.model.entry import Entry
 from xunmi.search import matching
+from xunmi.search.filters import value_filter
 from xunmi.search.highlighting import Highlighter, inspect
 from xunmi.search.scope import Scope
-from xunmi.search.syntax import Words
+from xunmi.search.syntax import Words, narrow
 from xunmi.search.targets import Loose, loose_target
-from xunmi.search.words import Chunk, Shape, Vocabulary, Word, analyse_chunks, whole_runs
-from xunmi.text.characters import RUNS
+from xunmi.search.vocabulary import Vocabulary
+from xunmi.search.words import Chunk, Shape, Word, analyse_chunks, whole_runs
+from xunmi.text.characters import RUNS, SYLLABLES
 from xunmi.text.folding import Folded, fold, fold_all
-from xunmi.text.matchers import Opening, Piece, sounding_like
+from xunmi.text.matchers import Opening, Piece
+from xunmi.text.pinyin import fitting, loose_splits, readings, splits
 from xunmi.text.segmenting import segment
 
 MAX_COMPLETIONS = 8
@@ -27,6 +32,9 @@ _CHARACTERS_READ = 20_000
 # Shorter beginnings are looked for in titles only: too many words of the texts start so.
 _MIN_IN_TEXT_LENGTH = 3
 _CONTEXT = 8
+# A word of a name or a title counts as much as this many of texts.
+_TITLE_VOTES = 3
+_FILTER = re.compile(r'(?i)(?<!\S)(folder|source|type|site):("[^"]*"|\S+)(?=\s)')
 
 _MAX_WORDS = 6
 _MAX_RUN_LENGTH = 12
@@ -34,43 +42,109 @@ _ENTRIES_TO_CORRECT_FROM = 20
 
 
 def complete(query: str, scope: Scope, vocabulary: Vocabulary) -> list[str]:
-    texts = [Words(match[0], match.start()) for match in re.finditer(r"\S+", query)]
-    chunks = analyse_chunks(texts, vocabulary) if texts and len(query) <= _MAX_QUERY_LENGTH else []
-    groups = [group for chunk in chunks for group in whole_runs(chunk)]
-    if not groups:
+    texts = _without_filters(query, scope) if len(query) <= _MAX_QUERY_LENGTH else []
+    groups = (
+        [group for chunk in analyse_chunks(texts, vocabulary) for group in whole_runs(chunk)] if texts else []
+    )
+    if not groups or query[texts[-1].position + len(texts[-1].text) :].strip():
         return []
-    *earlier, last = groups
+    last = groups[-1]
     tail, run = "".join(word.folded for word in last), last[0].shape == Shape.RUN
-    head = query[: last[0].position]
-
     ways: list[Plan] = [Fixed(matching.name_piece(tail), 1)] if last[0].shape != Shape.LATIN else []
     if run:
         ways += matching.in_streams(tail, where={f.TITLE: 10, f.TEXT: 1} if tail[1:] else {f.TITLE: 1})
         ways += matching.in_streams(tail)
     else:
-        ways += [Fixed(Prefix(f.TITLE, tail), 10), *matching.stand_ins(last[0])]
+        ways.append(Fixed(Prefix(f.TITLE, tail), 10))
         ways += [Fixed(Prefix(f.TEXT, tail), 1)] if len(tail) >= _MIN_IN_TEXT_LENGTH else []
-    required = [matching.occurrence(word) for words in earlier for word in words if not word.optional]
-    stored = scope.load(scope.search(Bool([any_of(ways), *required]), _ENTRIES_TO_COMPLETE_FROM).ids)
-
-    titles = fold_all([entry.title or entry.name for entry, _ in stored])
+    stored = scope.load(
+        scope.search(Bool([any_of(ways), *_required(groups[:-1])]), _ENTRIES_TO_COMPLETE_FROM).ids
+    )
     bodies = fold_all([unpack_text(packed, _CHARACTERS_READ) for _, packed in stored])
     votes: Counter[str] = Counter()
-    for title, body in zip(titles, bodies, strict=True):
-        in_title = set(_endings(title, tail, run, vocabulary))
-        in_title.update(title.original[a:b] for a, b in sounding_like(last[0].sounds, title.original))
-        votes.update(dict.fromkeys(sorted(in_title), 3))
-        votes.update(sorted(set(_endings(body, tail, run, vocabulary))))
-    words = [head + ending for ending, _ in votes.most_common()]
-    whole = [
-        t.original for t in titles if fold(query.strip()) in t.text and len(t.original) <= _MAX_TITLE_LENGTH
-    ]
+    head, whole = query[: last[0].position], []
+    for (entry, _), body in zip(stored, bodies, strict=True):
+        headings = fold_all(_headings(entry))
+        in_headings = {ending for heading in headings for ending in _endings(heading, tail, run, vocabulary)}
+        votes.update({head + ending: _TITLE_VOTES for ending in sorted(in_headings)})
+        votes.update(head + ending for ending in sorted(set(_endings(body, tail, run, vocabulary))))
+        whole += [
+            h.original
+            for h in headings
+            if fold(query.strip()) in h.text and len(h.original) <= _MAX_TITLE_LENGTH
+        ]
+    if spelled := _pinyin_at_the_end(groups):
+        head, letters = query[: spelled[0].position], "".join(word.folded for word in spelled)
+        found = _sounding_like(letters, _required(groups[: -len(spelled)]), scope, vocabulary)
+        votes.update({head + word: count for word, count in found.items()})
+    words = [text for text, _ in votes.most_common()]
     half = MAX_COMPLETIONS // 2
     distinct: dict[str, str] = {}
     for text in words[:half] + whole + words[half:]:
         distinct.setdefault(fold(text), text)
     distinct.pop(fold(query.strip()), None)
     return list(distinct.values())[:MAX_COMPLETIONS]
+
+
+def _without_filters(query: str, scope: Scope) -> list[Words]:
+    """The words of the query. Its filters of places and types narrow the scope."""
+    for match in _FILTER.finditer(narrow(query)):
+        scope.narrow(value_filter(match[1].lower(), query[slice(*match.span(2))].strip('"“”'), 0, scope.ids))
+        query = query[: match.start()] + " " * len(match[0]) + query[match.end() :]
+    return [Words(match[0], match.start()) for match in re.finditer(r"\S+", query)]
+
+
+def _required(groups: Sequence[Sequence[Word]]) -> list[Plan]:
+    return [matching.occurrence(word) for words in groups for word in words if not word.optional]
+
+
+def _headings(entry: Entry) -> list[str]:
+    return [entry.name, entry.title] if has_two_headings(entry) else [entry.title or entry.name]
+
+
+def _pinyin_at_the_end(groups: Sequence[Sequence[Word]]) -> list[Word]:
+    """The last word, and any single syllables before it, as in `tu shu g`."""
+    words = [groups[-1][0]]
+    if words[0].shape == Shape.RUN:
+        return []
+    for group in reversed(groups[:-1]):
+        if group[0].folded not in SYLLABLES:
+            break
+        words.insert(0, group[0])
+    return words
+
+
+def _sounding_like(
+    letters: str, required: Sequence[Plan], scope: Scope, vocabulary: Vocabulary
+) -> Counter[str]:
+    """The words of names and titles whose pinyin begins so, or nearly so, with votes for each."""
+    letters = letters.replace("'", "")
+    patterns = [pattern for pattern in loose_splits(letters) if pattern[1:]]
+    if not patterns:
+        return Counter()
+    loosely = [
+        all_of([matching.sounding(tuple(product(sorted(a), sorted(b)))) for a, b in pairwise(pattern)])
+        for pattern in patterns
+    ]
+    exactly = [matching.sounding(splits(letters))] if splits(letters) else []
+    plan = Bool([Fixed(any_of(loosely), 1), *required], [Fixed(each, _TITLE_VOTES) for each in exactly])
+    votes: Counter[str] = Counter()
+    for entry in scope.load_entries(scope.search(plan, _ENTRIES_TO_COMPLETE_FROM).ids).values():
+        found: dict[str, int] = {}
+        for heading in _headings(entry):
+            for start, syllables in fitting(patterns, heading):
+                is_exact = "".join(syllables).startswith(letters)
+                word = _whole_words(heading, start, start + len(syllables), vocabulary)
+                found[word] = _TITLE_VOTES if is_exact else 1
+        votes.update(found)
+    return votes
+
+
+def _whole_words(text: str, start: int, end: int, vocabulary: Vocabulary) -> str:
+    """`text[start:end]`, carried on to the end of the word in which it stops."""
+    run = RUNS.match(text, start, end + _CONTEXT)
+    ends = accumulate(map(len, segment(run[0], vocabulary.lexicon)) if run else (), initial=start)
+    return text[start : next((each for each in ends if each >= end), end)]
 
 
 def _endings(text: Folded, tail: str, run: bool, vocabulary: Vocabulary) -> Iterator[str]:
@@ -91,7 +165,7 @@ def _endings(text: Folded, tail: str, run: bool, vocabulary: Vocabulary) -> Iter
 
 
 def corrected(
-    query: str, chunks: Sequence[Chunk], partial: Sequence[Highlighter], scope: Scope
+    query: str, chunks: Sequence[Chunk], partial: Sequence[Highlighter], scope: Scope, vocabulary: Vocabulary
 ) -> str | None:
     """For a plain query without a full match: the query with its unknown words replaced by known ones."""
     groups = [group for chunk in chunks for group in whole_runs(chunk)]
@@ -106,11 +180,19 @@ def corrected(
             continue
         if scope.search(all_of([matching.occurrence(word) for word in required]), 0, sort=None).total:
             continue
-        if better := _nearest(words, scope):
+        if better := _nearest(words, scope) or _nearest_in_sound(words, scope, vocabulary):
             result = (
                 result[: words[0].position] + better + result[words[-1].position + len(words[-1].typed) :]
             )
     return result if result != query else None
+
+
+def _nearest_in_sound(words: list[Word], scope: Scope, vocabulary: Vocabulary) -> str | None:
+    typed = "".join(word.typed for word in words)
+    letters = "".join(syllable for _, syllables in readings(typed) for syllable in syllables) or fold(typed)
+    found = _sounding_like(letters, (), scope, vocabulary).most_common()
+    alike = (word if typed.isascii() else word[: len(typed)] for word, _ in found)
+    return next((word for word in alike if fold(word) != fold(typed)), None)
 
 
 def _nearest(words: list[Word], scope: Scope) -> str | None:
@@ -125,7 +207,7 @@ def _nearest(words: list[Word], scope: Scope) -> str | None:
     same_sound = set()
     for inspection in inspect(witnesses, [loose_target(loose, (), plan)]):
         if not inspection.lacking:
-            marked = {mark.lower() for mark in inspection.marked_in_title() + inspection.marked_in_text()}
+            marked = {mark.lower() for mark in inspection.marked_in_headings() + inspection.marked_in_text()}
             votes.update(mark for mark in marked if fold(mark) != loose.folded and len(mark.split()) == 1)
             same_sound |= marked if "pinyin" in inspection.via else set()
 

@@ -186,11 +186,10 @@ def parse(query: str, *, exact: bool = False) -> Node | None:
     return parser.either(None, 0) if parser.tokens else None
 
 
-def plain_chunks(node: Node) -> list[Words] | None:
-    """The words of a query that has no quotes, operators, wildcards or filters."""
+def is_plain(node: Node) -> bool:
+    """Whether a query has no operators, wildcards or filters."""
     operands = node.operands if isinstance(node, _Listed) else [node]
-    chunks = [operand for operand in operands if isinstance(operand, Words)]
-    return chunks if len(chunks) == len(operands) else None
+    return all(isinstance(operand, Words | Quoted) for operand in operands)
 
 
 class _Listed(And, frozen=True):

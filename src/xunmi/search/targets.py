@@ -1,16 +1,20 @@
 """What a query asks for, with the matchers that find it in a hit, and what fuzzy mode counts as close."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from xunmi.index import fields as f
 from xunmi.index.plan import Bool, Plan, Similar, Term, any_of
+from xunmi.search import matching
 from xunmi.search.matching import all_sounds, in_streams, name_piece, sounding
 from xunmi.search.words import Shape, Word
-from xunmi.text.matchers import Matcher, NearRun, NearWord, Piece, Stem, phrase_matcher
+from xunmi.text.matchers import Abbreviation, Keyed, Matcher, NearRun, NearWord, Piece, Stem, phrase_matcher
 from xunmi.text.pinyin import SILENT, Syllables, readings, splits
+from xunmi.text.spellings import grouped_numbers, mixed_words, padded_pairs
 from xunmi.text.unigrams import stem
 
 _MAX_INITIALS_LENGTH = 12
@@ -70,6 +74,14 @@ class Loose:
         return [text[:at] + b + a + text[at + 2 :] for at, (a, b) in enumerate(pairwise(text)) if a != b]
 
 
+class Way(Struct, frozen=True, gc=False):
+    """Another way for a hit to have a word. All of its matchers must match."""
+
+    matchers: Sequence[Matcher]
+    where: Literal["anywhere", "names", "path"] = "anywhere"
+    via: str = ""
+
+
 class Target(Struct, frozen=True, gc=False):
     typed: str
     direct: Sequence[Matcher] = ()
@@ -85,15 +97,45 @@ class Target(Struct, frozen=True, gc=False):
     """Given for a required word: matches the entries that have it."""
     parts: Sequence["Target"] = ()
     """The words of a run that fuzzy mode keeps together. Having them all is having the target."""
+    spellings: Sequence[Way] = ()
+    last_resorts: Sequence[Way] = ()
+    """Tried after all else, because a word with a typo may look like an abbreviation."""
 
 
 def word_target(word: Word, plan: Plan) -> Target:
     synonyms = [Stem(stem(s)) if s.isascii() and s.isalnum() else phrase_matcher(s) for s in word.synonyms]
     piece = (Piece(word.folded),)
+    target = Target(word.typed, piece, synonyms=synonyms, plan=plan, spellings=list(_spellings(word)))
     if word.shape == Shape.RUN:
-        return Target(word.typed, piece, synonyms=synonyms, characters=word.folded, plan=plan)
-    direct = Stem(stem(word.folded)) if word.shape == Shape.LATIN else phrase_matcher(word.folded)
-    return Target(word.typed, (direct,), piece, synonyms, all_sounds(word), plan=plan)
+        return replace(target, characters=word.folded, last_resorts=list(_last_resorts(word)))
+    if matching.is_bound(word):
+        return replace(target, direct=list(map(phrase_matcher, word.beside)))
+    is_stemmed = word.shape == Shape.LATIN and not matching.is_unstemmed(word)
+    direct = Stem(stem(word.folded)) if is_stemmed else phrase_matcher(word.folded)
+    return replace(target, direct=(direct,), in_names=piece, sounds=all_sounds(word))
+
+
+def _spellings(word: Word) -> Iterator[Way]:
+    """This and `_last_resorts` find in a hit what `matching.stand_ins` finds in the index."""
+    for each in word.spellings:
+        matcher = Keyed(each.text, each.find) if each.find else phrase_matcher(each.text)
+        yield Way([matcher], "names" if each.names_only else "anywhere")
+    if word.shape == Shape.RUN:
+        if keys := matching.padded_keys(word):
+            yield Way([Keyed(key, padded_pairs, f"{key[0]} ") for key in keys])
+    elif key := matching.key_of(word):
+        yield Way([Keyed(key, mixed_words, key[:-2] or key[0])])
+        if key[0].isdigit():
+            yield Way([Keyed(key, grouped_numbers)])
+
+
+def _last_resorts(word: Word) -> Iterator[Way]:
+    if matching.may_abbreviate(word):
+        yield Way([Abbreviation(word.folded)], "names", "abbreviation")
+    if parts := matching.parts_of(word):
+        yield Way(list(map(Piece, parts)), "path")
+    if word.parts:
+        yield Way([Piece(part.folded) for part in word.parts])
 
 
 def loose_target(loose: Loose, parts: Sequence[Target], plan: Plan) -> Target:

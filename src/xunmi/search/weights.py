@@ -15,6 +15,8 @@ TITLE = 0.4
 INFLECTION = 0.1
 # The same again, and a run more, where the title has every word: that entry is about them.
 FULL_TITLE = 1.0
+# Of that, a word earns this share if it stands in a folder's name instead.
+FOLDER = 0.5
 ANCHOR = 0.15
 # A stem or character that stands only in a page's navigation or footer.
 BOILERPLATE = 0.03
@@ -23,14 +25,22 @@ NEAR = 0.1
 NEAR_SLOP = 4
 # All that was typed between two blanks, unbroken.
 WHOLE_RUN = 0.1
+# Two characters that were typed together, and stand apart in the entry.
+APART = 0.005
 # A match through a synonym is this share of a direct one.
 SYNONYM = 0.3
 
 # Fixed scores, on the scale of BM25, where a rare word gives about 8.
 WHOLE_NAME = 5.0
 FORM_AS_TYPED = 0.5
+# A date, a number or a name such as GB/T 7714, in any spelling. The one that was typed also earns BM25.
+SPELLED = 2.0
+# A letter or a number that stands with its word, as in 高等数学B.
+LABEL = 5.0
 # The loose ways to match stay below any real occurrence of a word that is not in nearly every entry.
+KEY = 0.12
 NAME_PIECE = 0.1
+ABBREVIATION, ABBREVIATION_IN_TITLE, PARTS = 0.07, 0.03, 0.06
 PINYIN = 0.08
 SIMILAR = 0.05
 # In exact mode a whole name or title goes before any phrase in a text.

@@ -1,7 +1,7 @@
-"""The words of a query, each with the synonyms and the sounds by which it may also match."""
+"""The words of a query, each with the other ways in which it may match."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from itertools import islice, takewhile
@@ -9,47 +9,15 @@ from itertools import islice, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from xunmi.index.analysis import lexicon_of
-from xunmi.plugins import Plugins
 from xunmi.search.syntax import Words
+from xunmi.search.vocabulary import Vocabulary, synonym_key
 from xunmi.text.characters import RUN, RUNS, SYLLABLES, WORD, kind_of
 from xunmi.text.folding import Folded, fold, fold_all
+from xunmi.text.lexicon import Lexicon
 from xunmi.text.pinyin import Syllables, splits
-from xunmi.text.segmenting import PLAIN, Lexicon, segment
-
-_SYNONYM_SEPARATOR = re.compile(r"\s*(?:[,，、;；\t]|=>?)\s*")
-
-
-class Vocabulary(Struct, frozen=True):
-    lexicon: Lexicon = PLAIN
-    synonyms: dict[str, tuple[str, ...]] = {}
-    """From a word's `synonym_key` to the others of its groups, folded."""
-
-
-def synonym_key(folded: str) -> str:
-    return "".join(filter(str.isalnum, folded)) + folded[len(folded.rstrip("+#")) :]
-
-
-def synonym_group(line: str) -> list[str]:
-    """A spreadsheet may put each word in quotes."""
-    words = (word.strip('"\0 ') for word in _SYNONYM_SEPARATOR.split(line.strip()))
-    return list(dict.fromkeys(filter(None, words)))
-
-
-def build_vocabulary(
-    dictionary: tuple[str, ...], synonym_lines: Iterable[str], plugins: Plugins
-) -> Vocabulary:
-    synonyms: dict[str, tuple[str, ...]] = {}
-    words = dict.fromkeys(dictionary)
-    for line in synonym_lines:
-        group = synonym_group(line)
-        folded = list(map(fold, group))
-        # A synonym is looked up by whole words, so the segmenter must know it as one.
-        words.update(dict.fromkeys(word for word in group if RUNS.fullmatch(word)))
-        for word in folded:
-            known = synonyms.get(key := synonym_key(word), ())
-            synonyms[key] = (*known, *(other for other in folded if other != word and other not in known))
-    return Vocabulary(lexicon_of(tuple(words), plugins), synonyms)
+from xunmi.text.segmenting import segment
+from xunmi.text.spellings import MAX_ACRONYM_LENGTH, Finder
+from xunmi.text.stream import FREQUENT
 
 
 class Shape(StrEnum):
@@ -59,6 +27,14 @@ class Shape(StrEnum):
     """Words tied by signs, which must stay together: `gb/t`, `10.0.3.17`, `c++`."""
     SIGNS = "signs"
     """No letters at all, which only a name can hold."""
+
+
+class Spelling(Struct, frozen=True, gc=False):
+    """A way to write the thing that a word is, or is a part of: a folded phrase, or a key with its finder."""
+
+    text: str
+    find: Finder | None = None
+    names_only: bool = False
 
 
 class Word(Struct, frozen=True, gc=False):
@@ -71,6 +47,15 @@ class Word(Struct, frozen=True, gc=False):
     sounds: tuple[Syllables, ...] = ()
     stretches: tuple[tuple[str, tuple[Syllables, ...]], ...] = ()
     """Of pinyin mixed with digits or signs, as in `di3zhang`: each stretch, and how it could sound."""
+    acronym: bool = False
+    """It is not stemmed."""
+    spellings: tuple[Spelling, ...] = ()
+    parts: tuple["Word", ...] = ()
+    """The words that were joined into this one: those of a date, or two single characters."""
+    label: str = ""
+    """For a letter or a number that belongs to the word before it, as in 高等数学B: the key of the two."""
+    beside: tuple[str, ...] = ()
+    """For a letter: itself with each Chinese word that it touches, as in P波."""
 
 
 class Chunk(Struct, frozen=True, gc=False):
@@ -118,6 +103,7 @@ def analyse_chunks(texts: Sequence[Words], vocabulary: Vocabulary, *, alone: boo
             if cut.folded.strip()
         ]
     _mark_questions(words, alone)
+    _mark_acronyms(words)
     _add_sounds(words)
     if vocabulary.synonyms:
         _add_synonyms(words, vocabulary)
@@ -181,6 +167,25 @@ def _mark_questions(words: list[Word], alone: bool) -> None:
     if not alone or len(optional) < len(words):
         for at in optional:
             words[at] = replace(words[at], optional=True)
+
+
+def is_acronym(typed: str) -> bool:
+    """Short words in capitals, and those such as `ics` and `io` that are too short to be or have a plural."""
+    if not (typed.isascii() and typed.isalpha() and 1 < len(typed) <= MAX_ACRONYM_LENGTH):
+        return False
+    if typed.isupper():
+        return True
+    return typed.islower() and (len(typed) == 2 or (len(typed) == 3 and typed[-1] == "s"))
+
+
+def _mark_acronyms(words: list[Word]) -> None:
+    """Capitals say nothing where a long word is typed in them too."""
+    latin = [(at, word) for at, word in enumerate(words) if word.shape == Shape.LATIN]
+    long = [word.typed for _, word in latin if len(word.typed) > MAX_ACRONYM_LENGTH and word.typed.isalpha()]
+    shouting = any(map(str.isupper, long))
+    for at, word in latin:
+        if word.folded not in FREQUENT and is_acronym(word.folded if shouting else word.typed):
+            words[at] = replace(word, acronym=True)
 
 
 def _add_sounds(words: list[Word]) -> None:

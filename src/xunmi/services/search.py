@@ -7,22 +7,22 @@ from xunmi.hooks import ResultFormat
 from xunmi.messages import Advice, msg
 from xunmi.model.results import Copy, Mode, Results
 from xunmi.model.source import Source
-from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request
+from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request, Within
 from xunmi.services import Context, admin_only
 from xunmi.settings import EMBEDDED
 
 if TYPE_CHECKING:
     from xunmi.search.analyze import Analysis
 
-__all__ = ["MAX_HITS", "MAX_RESULT_WINDOW", "Request"]
+__all__ = ["MAX_HITS", "MAX_RESULT_WINDOW", "Request", "Within"]
 
 
 def search(context: Context, request: Request) -> Results:
     return context.components.searcher.search(request, context.actor.viewer)
 
 
-def suggest(context: Context, query: str) -> list[str]:
-    return context.components.searcher.complete(query, context.actor.viewer)
+def suggest(context: Context, query: str, within: Within = ()) -> list[str]:
+    return context.components.searcher.complete(query, context.actor.viewer, within)
 
 
 def stored_text(context: Context, entry_id: int, query: str, mode: Mode) -> Copy:

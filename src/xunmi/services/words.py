@@ -10,7 +10,7 @@ from xunmi.errors import UsageError
 from xunmi.index.plan import any_of
 from xunmi.messages import msg
 from xunmi.search.matching import in_streams
-from xunmi.search.words import synonym_group
+from xunmi.search.vocabulary import synonym_group
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
 from xunmi.text.characters import RUNS

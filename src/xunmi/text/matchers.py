@@ -1,19 +1,23 @@
-"""Needles find, in folded text, the places that the index matched."""
+"""Matchers find, in folded text, the places that the index matched."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Protocol
 
 from msgspec import Struct
 
+from xunmi.text.abbreviations import abbreviations
 from xunmi.text.characters import KIND_BYTES, RUN, WORD, kind_of
 from xunmi.text.pinyin import Syllables, initials, readings
+from xunmi.text.spellings import Finder
 from xunmi.text.stream import SIGNS
 from xunmi.text.unigrams import stem
 
 Span = tuple[int, int]
+
+_MAX_KEYED_LENGTH = 64
 _LATIN_WORD = re.compile(r"[a-z\u00c0-\u052f]+")
 
 
@@ -103,6 +107,36 @@ def _pattern(folded: str) -> re.Pattern[str]:
 
 def phrase_matcher(folded: str) -> Matcher:
     return Piece(folded) if set(map(kind_of, folded)) == {RUN} else Sequence(folded)
+
+
+class Keyed(Struct, frozen=True, gc=False):
+    """The things to which `find` gives this key, however they are written."""
+
+    key: str
+    find: Finder
+    text: str = ""
+    """What each of them holds. A text without it is not looked through."""
+
+    def scan(self, text: str, start: int, end: int) -> Iterator[Span]:
+        if self.text in text:
+            earliest = max(0, start - _MAX_KEYED_LENGTH)
+            found = self.find(text[earliest : end + _MAX_KEYED_LENGTH])
+            spans = {(earliest + first, earliest + last) for key, first, last in found if key == self.key}
+            yield from sorted(span for span in spans if start <= span[0] < end)
+
+
+class Abbreviation(Struct, frozen=True, gc=False):
+    """The words that these characters are short for. Some may stand in full, as 理工 does in 北理工."""
+
+    text: str
+
+    def scan(self, text: str, start: int, end: int) -> Iterator[Span]:
+        if not all(character in text for character in self.text):
+            return
+        pairs = [first + second for first, second in pairwise(self.text)]
+        found = [each for each in abbreviations(text) if each[0] in pairs]
+        if found and all(pair in text or any(pair == each[0] for each in found) for pair in pairs):
+            yield from ((first, last) for _, first, last in found if start <= first < end)
 
 
 class NearWord(Struct, frozen=True, gc=False):

@@ -8,6 +8,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from xunmi.text.characters import to_codes, to_text
+from xunmi.text.folding import fold_all
+from xunmi.text.numerals import numerals
 from xunmi.text.pinyin import romanize
 
 # Marks for the two ends. Doubling the last one lets every character start a trigram.
@@ -15,6 +17,7 @@ OPEN, CLOSE = "\x02", "\x03"
 GRAM = 3
 
 _NUMBER = re.compile(r"([0-9]+)")
+_MAY_HOLD_NUMERALS = re.compile(r"[一二三四五六七八九十Ⅰ-ⅻ]|[IVX](?![a-z])")
 
 
 def solid(folded: str) -> str:
@@ -40,6 +43,12 @@ def covering_trigrams(piece: str) -> tuple[tuple[int, str], ...]:
 
 
 def sort_key(name: str) -> str:
+    """Numbers go by their value, also in Chinese or Roman numerals, and Chinese words by their pinyin."""
+    if _MAY_HOLD_NUMERALS.search(name):
+        [folded] = fold_all([name])
+        for value, *span in sorted(numerals(folded.text), key=lambda numeral: -numeral[1]):
+            start, end = folded.span(*span)
+            name = f"{name[:start]}{value}{name[end:]}"
     if len(pieces := _NUMBER.split(romanize(name).casefold())) == 1:
         return pieces[0]
     pieces[1::2] = map(_by_length, pieces[1::2])

@@ -1,8 +1,9 @@
 """Readings of Chinese names and titles, and ways to read typed letters as syllables."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,8 @@ from xunmi.text.characters import RUNS, SYLLABLES
 from xunmi.text.segmenting import segment, simplify
 
 Syllables = tuple[str, ...]
+Pattern = tuple[frozenset[str], ...]
+"""For each character, the syllables that it may have."""
 # Stands for whatever has no reading, so that syllables on its two sides are not neighbours.
 SILENT = "_"
 _MAX_SYLLABLE_LENGTH = 6
@@ -95,3 +98,42 @@ def _spellings(typed: str) -> list[str]:
     """People type 略 as `lve` or `lue`."""
     syllable = {"lue": "lve", "nue": "nve"}.get(typed, typed)
     return [syllable] if syllable in SYLLABLES else []
+
+
+def _blurred(letters: str) -> str:
+    """Many speakers do not tell z from zh, or in from ing."""
+    return re.sub("(?<=^[zcs])h|(?<=n)g$", "", letters.replace("lue", "lve").replace("nue", "nve"))
+
+
+@lru_cache(maxsize=4096)
+def _alike(letters: str, *, begun: bool = False) -> frozenset[str]:
+    blurred = _blurred(letters)
+    return frozenset(
+        s for s, each in _blurred_syllables() if (each.startswith(blurred) if begun else each == blurred)
+    )
+
+
+@cache
+def _blurred_syllables() -> list[tuple[str, str]]:
+    return [(syllable, _blurred(syllable)) for syllable in SYLLABLES]
+
+
+@lru_cache(maxsize=4096)
+def loose_splits(letters: str) -> tuple[Pattern, ...]:
+    """Like `splits`, for letters that may end within a syllable, and may confuse similar ones."""
+    if len(letters) > _MAX_PINYIN_LENGTH:
+        return ()
+    ways: list[Pattern] = [(last,)] if (last := _alike(letters, begun=True)) else []
+    for length in range(min(_MAX_SYLLABLE_LENGTH, len(letters) - 1), 0, -1):
+        if first := _alike(letters[:length]):
+            ways += [(first, *rest) for rest in loose_splits(letters[length:])]
+    return tuple(sorted(ways, key=len)[:_MAX_SPLITS])
+
+
+def fitting(patterns: Sequence[Pattern], text: str) -> Iterator[tuple[int, Syllables]]:
+    """Where the characters of a text are read as one of the patterns, and how they are read."""
+    for start, syllables in readings(text):
+        for pattern, at in product(patterns, range(len(syllables))):
+            found = syllables[at : at + len(pattern)]
+            if len(found) == len(pattern) and all(map(frozenset.__contains__, pattern, found)):
+                yield start + at, found

@@ -5,10 +5,9 @@ from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
 from xunmi.text.batch import END, Batch, squeezed
 from xunmi.text.characters import FOLDS, IS_TRADITIONAL, KINDS, RUN, RUNS, TRADITIONAL, to_codes, which_have
+from xunmi.text.lexicon import PLAIN, Lexicon
 
 if TYPE_CHECKING:
     from rjieba import Jieba
@@ -19,16 +18,6 @@ _OWN_WORD_COUNT = 10_000_000
 _SPARSE_BYTES_PER_CHARACTER = 1.7
 # Up to this many characters, Python looks through a text sooner than numpy starts.
 _FEW = 60
-
-
-class Lexicon(Struct, frozen=True, cache_hash=True):
-    words: tuple[str, ...] = ()
-    """The administrator's."""
-    cut: Callable[[str], list[str] | None] | None = None
-    """Another segmenter. Where it gives None, ours cuts."""
-
-
-PLAIN = Lexicon()
 
 
 @cache
@@ -67,6 +56,24 @@ def segment(text: str, lexicon: Lexicon = PLAIN) -> list[str]:
     if simple is text:
         return words
     return [text[start:end] for start, end in pairwise(accumulate(map(len, words), initial=0))]
+
+
+def segment_by_dictionary(text: str) -> list[str]:
+    """Unlike `segment`, this leaves what the dictionary lacks in single characters."""
+    return _jieba(()).cut(text, False)
+
+
+@lru_cache(maxsize=8192)
+def split_compound(word: str) -> tuple[str, ...]:
+    """Into the words of two characters that it is made of, and what is left over: 计算 机 网络."""
+    if len(word) < 3:
+        return (word,)
+    known, parts, at = set(_jieba(()).cut_for_search(simple := simplify(word))), [], 0
+    while at < len(word):
+        length = 2 if simple[at : at + 2] in known else 1
+        parts.append(word[at : at + length])
+        at += length
+    return tuple(parts)
 
 
 def _dense(text: str) -> str:

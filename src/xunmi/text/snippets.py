@@ -15,13 +15,13 @@ _MAX_MATCHES = 40
 _SENTENCE_START = re.compile(r"(?s:.*)(?:[。!?;]|\n(?<![\u0e00-\U0010ffff]\n)|\. )\s*")
 _ELLIPSIS = "…"
 
-_Mark = tuple[int, int, int]  # start, end, and the number of the needle
+_Mark = tuple[int, int, int]  # start, end, and the number of the matcher
 
 
 def first_matches(matcher: Matcher, text: str, most: int = _MAX_MATCHES) -> list[Span]:
     if type(matcher) is not Piece:
         return list(islice(matcher.scan(text, 0, len(text)), most))
-    # The commonest needle by far, and this is twice as quick as its generator.
+    # The commonest matcher by far, and this is twice as quick as its generator.
     piece, spans, end = matcher.text, [], 0
     while (start := text.find(piece, end)) >= 0:
         spans.append((start, end := start + len(piece)))
@@ -57,7 +57,7 @@ def marked(original: str, spans: Sequence[Span], start: int = 0, end: int | None
 def snippet(
     folded: Folded, found: Sequence[tuple[Matcher, list[Span]]], until: int | None = None
 ) -> tuple[str, int | None]:
-    """The best passage, or two if the second shows other needles; and where the best match stands.
+    """The best passage, or two if the second shows other matchers; and where the best match stands.
 
     `found` is from `first_matches`. Only the folded text before `until` is used.
     """
@@ -107,7 +107,7 @@ def snippet(
 
 
 def _near_the_rarest(text: str, found: Sequence[tuple[Matcher, list[Span]]], width: int) -> Iterator[_Mark]:
-    """Further matches of the needles that have more than their first ones."""
+    """Further matches of the matchers that have more than their first ones."""
     rarest = min((some for _, some in found), key=lambda some: (len(some), -some[-1][0]))
     for number, (matcher, spans) in enumerate(found):
         if len(spans) == _MAX_MATCHES:
@@ -117,10 +117,10 @@ def _near_the_rarest(text: str, found: Sequence[tuple[Matcher, list[Span]]], wid
 
 
 def _densest(marks: list[_Mark], width: int, matchers: int) -> tuple[int, int, set[int]]:
-    """The stretch with the most different needles, then with the most matches; and those needles."""
+    """The stretch with the most different matchers, then with the most matches; and those matchers."""
     if len(marks) == 1:
         return marks[0][0], marks[0][1], {marks[0][2]}
-    latest: dict[int, int] = {}  # Of each needle in the stretch, the place of its last mark.
+    latest: dict[int, int] = {}  # Of each matcher in the stretch, the place of its last mark.
     best_kinds = best_repeats = best_left = best_right = left = 0
     for right, (_, end, matcher) in enumerate(marks):
         latest[matcher] = right

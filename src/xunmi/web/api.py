@@ -18,6 +18,7 @@ from xunmi.web import feeds
 from xunmi.web.parameters import (
     Parameters,
     context_of,
+    filters_of,
     flag,
     headers_for,
     number,
@@ -98,7 +99,9 @@ async def suggest(request: Request) -> Response:
     query, form = parameters.get("q", ""), parameters.get("format", "json")
     if form not in ("json", "opensearch"):
         raise UsageError(msg('format is json or opensearch, not "{form}".', form=form[:40]))
-    suggestions = await run_in_threadpool(searching.suggest, context_of(request), query)
+    suggestions = await run_in_threadpool(
+        searching.suggest, context_of(request), query, filters_of(parameters)
+    )
     if form == "opensearch":
         return Response(encode_json([query, suggestions]), media_type="application/x-suggestions+json")
     return _json(Suggestions(suggestions))

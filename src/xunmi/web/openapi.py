@@ -64,8 +64,7 @@ def _search(formats: dict[str, str]) -> Json:
         _parameter("sort", "The order of the hits.", _one_of(get_args(Sort))),
         _parameter("offset", f"With limit, at most {MAX_RESULT_WINDOW}.", _count(MAX_RESULT_WINDOW)),
         _parameter("limit", "How many hits. Without it, CSV holds all.", _count(MAX_HITS, 10)),
-        *(_parameter(name, f"Only in this {name}.") for name in ("source", "folder", "type")),
-        _parameter("year", "Only from this year, in the server's time zone.", _count(9998)),
+        *_filters(),
         _parameter("facets", "Count the matches by source, type and year.", flag),
         _parameter("group", "Return identical copies as one hit.", flag),
         _parameter("explain", "Add the parts of each score.", flag),
@@ -77,12 +76,20 @@ def _search(formats: dict[str, str]) -> Json:
     return _get("search", "Search", parameters, _answers(content, "400"))
 
 
+def _filters() -> list[Json]:
+    return [
+        *(_parameter(name, f"Only in this {name}.") for name in ("source", "folder", "type")),
+        _parameter("year", "Only from this year, in the server's time zone.", _count(9998)),
+    ]
+
+
 def _paths(formats: dict[str, str]) -> Json:
     def json(kind: type) -> Json:
         return {_JSON: {"schema": _reference(kind)}}
 
     suggest = [
         _parameter("q", "What has been typed so far."),
+        *_filters(),
         _parameter("format", "opensearch is for a browser's address bar.", _one_of(("json", "opensearch"))),
     ]
     completions = json(Suggestions) | {"application/x-suggestions+json": {"schema": {"type": "array"}}}

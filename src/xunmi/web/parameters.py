@@ -16,6 +16,7 @@ from xunmi.model.results import Mode, Sort
 from xunmi.model.users import Viewer
 from xunmi.services import Context
 from xunmi.services.search import Request as SearchRequest
+from xunmi.services.search import Within
 
 Parameters = Mapping[str, str]
 _TRUE, _FALSE = ("true", "1", "on", "yes"), ("false", "0", "off", "no")
@@ -104,9 +105,7 @@ def flag(parameters: Parameters, name: str) -> bool:
     return text.lower() in _TRUE
 
 
-def search_request(
-    parameters: Parameters, offset: int, limit: int, *, facets: bool, group: bool, explain: bool = False
-) -> SearchRequest:
+def filters_of(parameters: Parameters) -> Within:
     within = [
         (name, parameters[name][:_MAX_FILTER_LENGTH])
         for name in ("source", "type", "folder")
@@ -114,7 +113,13 @@ def search_request(
     ]
     if year := number(parameters, "year", 0):
         within += ("after", f"{year:04}"), ("before", f"{year + 1:04}")
-    query, filters = parameters.get("q", ""), tuple(within)
+    return tuple(within)
+
+
+def search_request(
+    parameters: Parameters, offset: int, limit: int, *, facets: bool, group: bool, explain: bool = False
+) -> SearchRequest:
+    query, filters = parameters.get("q", ""), filters_of(parameters)
     # The request checks these two.
     mode, sort = cast(Mode, parameters.get("mode", "smart")), cast(Sort, parameters.get("sort", "relevance"))
     request = SearchRequest(query, mode, sort, offset, limit, facets, group, explain, filters)

@@ -116,6 +116,8 @@ def _environment(language: str) -> jinja2.Environment:
         "day": show_day,
         "readable": readable,
         "close_gaps": partial(re.compile(r"\n\s*\n").sub, "\n\n"),
+        "steps": lambda path_html: list(filter(None, re.split("(?<!<)/", path_html))),
+        "capitalize_first": lambda text: text[:1].upper() + text[1:],
         "on_page": on_page,
         "told": partial(told, language),
     }

@@ -45,7 +45,7 @@ async function complete() {
   completing?.abort();
   const { signal } = (completing = new AbortController());
   try {
-    const url = new URL(`api/suggest?${new URLSearchParams({ q: box.value })}`, form.action);
+    const url = new URL(`api/suggest?${new URLSearchParams(new FormData(form))}`, form.action);
     const { suggestions } = await (await fetch(url, { signal })).json();
     list.replaceChildren(...suggestions.map((text, number) =>
       Object.assign(document.createElement("li"), { id: `completion-${number}`, role: "option", textContent: text })));

@@ -1,0 +1,165 @@
+"""Things that people write in several ways. Every way gets the same key, which is indexed and searched for.
+
+    2026年3月5日   2026-03-05   5 March 2026    d20260305
+    010-6275 1234                               01062751234
+    128,500.00                                  128500
+    iPhone13                                    iphon  13
+    王　芳, padded to the width of a list        王_芳
+
+The same functions read documents, queries and hits, so that what is found is also marked.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import accumulate, combinations
+
+from xunmi.text.numerals import DIGITS, value_of
+from xunmi.text.unigrams import stem
+
+Key = tuple[str, int, int]
+"""With where it starts and ends in the folded text."""
+Finder = Callable[[str], Iterator[Key]]
+
+# Each pattern that runs over a whole text starts with a few characters, which `re` finds quickly. What
+# stands before them is then looked for in so many characters.
+_LOOK_BACK = 24
+
+_MONTH, _DAY = "(?P<month>1[0-2]|0?[1-9])", "(?P<day>3[01]|[12][0-9]|0?[1-9])"
+_YEAR = re.compile(r"[12](?<![0-9].)(?:(?<=1)[89]|(?<=2)0)[0-9][0-9]")
+_AFTER_A_YEAR = (
+    re.compile(rf"(?P<sign>[-/_]|\. ?){_MONTH}(?P=sign){_DAY}(?![0-9])"),
+    re.compile(r"(?=[0-9]{4}(?:[0-9]{6})?(?![0-9]))(?P<month>1[0-2]|0[1-9])(?P<day>3[01]|[12][0-9]|0[1-9])"),
+    re.compile(rf"[-/.]{_MONTH}(?![0-9]|[-/.][0-9])"),
+)
+_DAY_AND_MONTH = re.compile(r"(?<![0-9.])([0-9]{1,2})([-/.])([0-9]{1,2})\2\Z")
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    spelled: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelled in (name, name[:3], name.replace("september", "sept"))
+}
+_ORDINAL = "([0-9]{1,2})(?:st|nd|rd|th)?"
+_ENGLISH = re.compile(rf"(?<![a-z0-9])(?:{_ORDINAL}[ -](?:of )?)?([a-z]{{3,9}})\.?(?: {_ORDINAL})?,?[\s-]\Z")
+_SMALL = f"[0-9]{{1,2}}|[{DIGITS[1:]}十]{{1,3}}"
+_CHINESE_MONTH = re.compile(rf"(?:([0-9{DIGITS}〇○o]{{4}})\s?年\s?|(?<![0-9{DIGITS}十]))({_SMALL})\s?\Z")
+_CHINESE_DAY = re.compile(rf"\s?({_SMALL})(?:\s?[日号]|\Z)")
+_YEAR_DIGITS = str.maketrans(DIGITS + "〇○o", "0123456789000")
+
+_THOUSANDS = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?: [0-9]{3})+(?:\.[0-9]+)?")
+_SEPARATOR = r"-|,(?=[0-9]{3}(?![0-9]))|(?:\) ?| )(?=[0-9]{3})"
+_GROUPS = re.compile(rf"[0-9](?<![0-9].)[0-9]*+(?:(?:{_SEPARATOR})[0-9]++)+(?:\.[0-9]+)?")
+_NUMBER = re.compile(r"[0-9]+")
+# Telephone, card and book numbers. Fewer digits are more likely a range, and more groups a row of a table.
+_MIN_CODE_DIGITS, _MAX_CODE_GROUPS = 7, 6
+
+_BESIDE_A_LETTER = re.compile(r"[0-9](?:(?<=[a-z].)|(?=[a-z]))[a-z0-9]*")
+_WORD_BEFORE = re.compile(r"(?<![a-z0-9])[a-z0-9]*\Z")
+_LETTERS_OR_DIGITS = re.compile(r"[a-z]+|[0-9]+")
+# A word of more parts is a hash or a serial number.
+_MAX_PARTS = 3
+
+_HAN = "[\u3400-\u9fff]"
+_PADDING = re.compile(f" (?<={_HAN} )(?:(?<!{_HAN}{{2}} ) *{_HAN}| *{_HAN}(?!{_HAN}))")
+_CAPITAL_S = re.compile(r"S(?<=[A-Z]{2}S)(?![A-Za-z0-9])")
+MAX_ACRONYM_LENGTH = 5
+_ACRONYM = re.compile(rf"(?<![A-Za-z0-9])[A-Z]{{2,{MAX_ACRONYM_LENGTH}}}S\Z")
+
+
+def dates(folded: str) -> Iterator[Key]:
+    """A day also has the keys of its month, and of its day in any year. Those are shorter."""
+    for match in _YEAR.finditer(folded):
+        start, end = match.span()
+        if after := next(filter(None, (pattern.match(folded, end) for pattern in _AFTER_A_YEAR)), None):
+            yield from _date(match[0], after["month"], after.groupdict().get("day"), start, after.end())
+        elif not folded[end : end + 1].isdigit():
+            yield from _dates_before(match[0], folded, start)
+    at = -1
+    while (at := folded.find("月", at + 1)) >= 0:
+        if month := _CHINESE_MONTH.search(folded, max(0, at - _LOOK_BACK // 2), at):
+            day = _CHINESE_DAY.match(folded, at + 1)
+            year = month[1] and month[1].translate(_YEAR_DIGITS)
+            yield from _date(year, month[2], day and day[1], month.start(), day.end() if day else at + 1)
+
+
+def _dates_before(year: str, folded: str, at: int) -> Iterator[Key]:
+    earliest, end = max(0, at - _LOOK_BACK), at + len(year)
+    if folded[at - 1 : at] not in ("-", "/", ".", " ", "\n"):
+        return
+    if match := _DAY_AND_MONTH.search(folded, earliest, at):
+        # Nothing tells whether the day or the month comes first.
+        yield from _date(year, match[3], match[1], match.start(), end)
+        yield from _date(year, match[1], match[3], match.start(), end)
+    elif (match := _ENGLISH.search(folded, earliest, at)) and match[2] in _MONTHS:
+        yield from _date(year, str(_MONTHS[match[2]]), match[3] or match[1], match.start(), end)
+
+
+def _date(year: str | None, month: str, day: str | None, start: int, end: int) -> Iterator[Key]:
+    month_number, day_number = value_of(month) or 0, (value_of(day) or 0) if day else None
+    if not 1 <= month_number <= 12 or (day_number is not None and not 1 <= day_number <= 31):
+        return
+    if year:
+        yield f"d{year}{month_number:02}", start, end
+    if day_number:
+        yield f"d-{month_number:02}{day_number:02}", start, end
+    if year and day_number:
+        yield f"d{year}{month_number:02}{day_number:02}", start, end
+
+
+def grouped_numbers(folded: str) -> Iterator[Key]:
+    """Without their separators. A telephone number is also found without its area code or its extension."""
+    for match in _GROUPS.finditer(folded):
+        start, stretch = match.start(), match[0]
+        if _THOUSANDS.fullmatch(stretch):
+            amounts = [(stretch, start)]
+        else:
+            amounts = [(m[0], start + m.start()) for m in _THOUSANDS.finditer(stretch) if "," in m[0]]
+        for amount, at in amounts:
+            plain = amount.replace(",", "").replace(" ", "")
+            for key in {plain, plain.partition(".")[0], without_zeros(plain)}:
+                yield key, at, at + len(amount)
+        groups = list(_NUMBER.finditer(stretch.partition(".")[0]))
+        if "," not in stretch and len(groups) <= _MAX_CODE_GROUPS:
+            digits, ends = "".join(g[0] for g in groups), [0, *accumulate(len(g[0]) for g in groups)]
+            for first, last in combinations(range(len(groups)), 2):
+                if len(key := digits[ends[first] : ends[last + 1]]) >= _MIN_CODE_DIGITS:
+                    yield key, start + groups[first].start(), start + groups[last].end()
+
+
+def without_zeros(number: str) -> str:
+    """At the end of its fraction."""
+    return number.rstrip("0").rstrip(".") if "." in number else number
+
+
+def mixed_words(folded: str) -> Iterator[Key]:
+    """The letters and the digits of a word that has both. One letter or digit says too little."""
+    for match in _BESIDE_A_LETTER.finditer(folded):
+        if word := _WORD_BEFORE.search(folded, max(0, match.start() - _LOOK_BACK), match.start()):
+            at = word.start()
+            if len(parts := _LETTERS_OR_DIGITS.findall(folded, at, match.end())) <= _MAX_PARTS:
+                for part in parts:
+                    if len(part) > 1:
+                        yield stem(part), at, at + len(part)
+                    at += len(part)
+
+
+def padded_pairs(folded: str) -> Iterator[Key]:
+    """Two Chinese characters with blanks between them, of which at least one stands alone."""
+    for match in () if folded.isascii() else _PADDING.finditer(folded):
+        yield padded_key(folded[match.start() - 1], match[0][-1]), match.start() - 1, match.end()
+
+
+def padded_key(first: str, second: str) -> str:
+    return f"{first}_{second}"
+
+
+def text_keys(original: str, folded: str) -> set[str]:
+    """All the keys of a text. They include its acronyms that a stemmer would take for plurals."""
+    keys = {key for find in (dates, grouped_numbers, mixed_words, padded_pairs) for key, _, _ in find(folded)}
+    for match in _CAPITAL_S.finditer(original):
+        if acronym := _ACRONYM.search(original, max(0, match.start() - MAX_ACRONYM_LENGTH), match.end()):
+            keys.add(acronym_key(acronym[0].lower()))
+    return keys
+
+
+def acronym_key(folded: str) -> str:
+    return f"^{folded}"
