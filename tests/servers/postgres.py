@@ -39,10 +39,11 @@ def outage(address):
 
 
 def cut_leases(address):
-    """Ends only the connections that hold them."""
-    here = "(SELECT oid FROM pg_database WHERE datname = current_database())"
+    """Ends only the connections that hold them. A transaction holds advisory locks too, and is left alone."""
+    holders = """SELECT DISTINCT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
+                 WHERE locktype = 'advisory' AND datname = current_database()
+                 AND query ~ 'pg_(try_advisory_lock|advisory_unlock)'"""
     with psycopg.connect(address, autocommit=True) as connection:
-        holders = f"SELECT DISTINCT pid FROM pg_locks WHERE locktype = 'advisory' AND database = {here}"
         return connection.execute(f"SELECT pg_terminate_backend(pid, 5000) FROM ({holders}) AS h").rowcount
 
 
