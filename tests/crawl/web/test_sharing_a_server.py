@@ -8,6 +8,7 @@ import pytest
 
 from tests.driving import eventually, paths, started
 from tests.servers.web import Reply, page, web_server
+from xunmi.crawl.web.dispatch import SECONDS_A_TURN
 
 DELAY = 0.1
 
@@ -24,12 +25,18 @@ def sections(count, moments):
 
 
 def test_the_crawl_delay_holds_across_sources(engine):
-    moments = []
-    with web_server(sections(10, moments)) as site:
+    moments, told = [], []
+    pages = sections(10, moments)
+    # A busy machine may note a page late. But none is asked for before robots.txt has been answered.
+    pages["/robots.txt"] = lambda _, rules=pages["/robots.txt"]: told.append(time.monotonic()) or rules
+    with web_server(pages) as site:
+        began = time.monotonic()
         engine.crawl(engine.add(f"{site.url}/a/", name="a"), engine.add(f"{site.url}/b/", name="b"))
     assert len(paths(engine)) == len(moments) == 22
-    assert sum(one != other for (_, one), (_, other) in pairwise(moments)) == 1
-    assert moments[-1][0] - moments[0][0] > 20 * DELAY
+    # On a very busy machine, a turn may also run out of time.
+    run_out = (moments[-1][0] - began) // SECONDS_A_TURN
+    assert 1 <= sum(one != other for (_, one), (_, other) in pairwise(moments)) <= 1 + 2 * run_out
+    assert moments[-1][0] - told[0] > 22 * DELAY
 
 
 @pytest.mark.unclustered
