@@ -80,7 +80,7 @@ def test_a_document_over_the_limit_is_refused_and_a_text_is_not():
     ("name", "media_type", "data", "parser"),
     [
         ("File:a.pdf", "text/html", b"<p>about a.pdf", "html"),
-        ("a.md", None, b'<p align="center">logo</p>', "plain"),
+        ("a.md", None, b'<p align="center">logo</p>', "markdown"),
         ("a.txt", None, "text".encode("utf-16"), "plain"),
         ("a.txt", None, b"ID3 tags explained; files start with %PDF-", "plain"),
         ("a.csv", "application/vnd.ms-excel", b"a,b", "office"),

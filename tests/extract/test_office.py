@@ -60,7 +60,7 @@ def test_broken_xml_keeps_what_came_before():
 
 def test_headers_and_text_boxes():
     sheet = xls([["正文"]], header='&C&"宋体,常规"&12页眉&R&P', box="文本框")
-    assert fetch("a.xls", sheet).blocks == ["Sheet1", "正文", "页眉", "文本框"]
+    assert fetch("a.xls", sheet).blocks == ["Sheet1", "正文", "文本框", "页眉"]
     assert fetch("a.rtf", rtf("正文", header="页眉")).blocks == ["页眉", "正文"]
     sheet = odf('<table:table table:name="名册"><text:p>正文</text:p></table:table>', "spreadsheet", "页脚")
     assert fetch("a.ods", sheet).blocks == ["名册", "正文", "页脚"]

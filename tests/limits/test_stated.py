@@ -34,6 +34,7 @@ CONSTANTS = {
     ),
     "E-mail": "extract.formats.DOCUMENT_LIMIT extract.mail.MAX_HEADER_LENGTH",
     "HTML, text, tar": "extract.formats.BYTE_LIMIT",
+    "Markdown that is rendered": "extract.markdown.MAX_RENDERED_CHARACTERS",
     "Source code": "extract.formats._CODE_BYTES",
     "ZIP, RAR, 7z": "extract.formats.DOCUMENT_LIMIT",
     "Audio": "extract.formats._TAG_BYTES",

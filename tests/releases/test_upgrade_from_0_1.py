@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import unicodedata
+import zlib
 from contextlib import closing, nullcontext
 from pathlib import Path
 
@@ -11,15 +12,20 @@ import xxhash
 
 import xunmi
 from tests.driving import IDENTITY_NUMBER, paths, run, write
+from tests.extract.making.archives import zip_of
+from tests.extract.making.packages import docx, xlsx
+from tests.extract.making.printed import pdf, rtf
 from tests.homes import configure
 from tests.releases.making import FOLDER
 from tests.servers.postgres import database
+from tests.servers.web import Reply, page, web_server
 from xunmi.catalog.copying import alone_with, copy_catalog
 from xunmi.messages import translate
 from xunmi.model.content import pack_text
 from xunmi.model.entry import Role
 from xunmi.model.status import unwatched
 from xunmi.model.users import INSIDER, OUTSIDER, Viewer
+from xunmi.sources.web.headers import validators
 
 NOTICE = "/课件/通知.txt"
 
@@ -63,6 +69,42 @@ def test_a_narrower_file_is_restricted_and_a_hidden_one_is_followed(upgraded, tm
         assert engine.crawl(tmp_path / "docs")[0].ok
         assert paths(engine, "source:docs", viewer=INSIDER) == ["/课件", NOTICE]
         assert engine.doctor().ok
+
+
+def test_documents_keep_their_text_until_the_next_crawl_reads_them_again(upgraded, tmp_path):
+    files = {"a.pdf": pdf("消防演练"), "a.docx": docx("消防演练"), "a.xlsx": xlsx([["消防演练"]])}
+    files |= {
+        "a.rtf": rtf("消防演练"),
+        "a.md": "消防**演**练".encode(),
+        "a.zip": zip_of({"a.txt": "消防演练"}),
+    }
+    write(tmp_path / "docs/课件", files)
+    # Each is stored as read and unchanged, with the text of the notice.
+    copy = """INSERT INTO entries SELECT (SELECT max(id) + 1 FROM entries), source_id,
+        replace(url, '%E9%80%9A%E7%9F%A5.txt', ?1), '/课件/' || ?1, ?1, ?2, state, reason, title, ?3,
+        modified, content_id + ?3, folder_id, depth, due, version, recheck, owner_only, cut, gone, anchors,
+        standing, details, fetched, role, referrer, origin, turn, calm, withheld
+        FROM entries WHERE path = ?4"""
+    text = """INSERT INTO contents (entry_id, text) SELECT max(id), ? FROM entries"""
+    statements = [
+        statement
+        for name, data in files.items()
+        for statement in ((copy, name, name[2:], len(data), NOTICE), (text, pack_text("旧的文字")))
+    ]
+    pages = {"/": page("home", "news"), "/news": Reply(pdf("消防演练"), type="application/pdf")}
+    with web_server(pages) as site:
+        old, new = "http://127.0.0.1:21000", site.url.rstrip("/")
+        unchanged = validators(f"{new}/news", {"ETag": f'"{zlib.crc32(pages["/news"].body)}"'})
+        with upgraded(
+            *statements,
+            ("UPDATE sources SET address = replace(address, ?, ?)", old, new),
+            ("UPDATE entries SET url = replace(url, ?1, ?2), origin = replace(origin, ?1, ?2)", old, new),
+            ("UPDATE entries SET type = 'pdf', version = ? WHERE path = '/news'", unchanged),
+        ) as engine:
+            stored = sorted(f"/课件/{name}" for name in files)
+            assert (paths(engine, "旧的文字"), paths(engine, "寻觅引擎")) == (stored, ["/news"])
+            assert engine.crawl("docs")[0].ok and engine.crawl("site")[0].ok
+            assert (paths(engine, '"消防演练"'), paths(engine, "旧的文字")) == (["/news", *stored], [])
 
 
 def test_a_closed_root_is_for_administrators(upgraded, tmp_path):

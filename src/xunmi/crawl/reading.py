@@ -25,7 +25,7 @@ _WITHOUT_TEXT = {
     for cause in (reasons.UNKNOWN_FORMAT, reasons.NO_TEXT_LAYER, reasons.PROTECTED)
     for each in (cause, reasons.UNREADABLE(cause=cause))
 } | {reasons.VOLUME.stored}
-_SAVED_PAGES = ("html", "htm", "xhtml", "shtml")
+_SAVED_PAGES = ("html", "htm", "xhtml", "shtml", "md", "markdown")
 _BATCH_FILES, _BATCH_BYTES = 200, 2 << 20
 
 Label = TypeVar("Label")

@@ -63,6 +63,8 @@ class Member(Struct, frozen=True):
     """Whether it may go on past what `open` gives, where `size` does not show that."""
     obstacle: Unreadable | None = None
     """Why it cannot be opened, such as a password."""
+    page: int | None = None
+    """The index of the page that shows it, in a document with pages."""
 
 
 class Document(Struct, frozen=True, gc=False):

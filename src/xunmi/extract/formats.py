@@ -111,14 +111,16 @@ BUILT_IN: tuple[Parser, ...] = (
         "vnd.openxmlformats-officedocument.spreadsheetml.sheet "
         "vnd.openxmlformats-officedocument.presentationml.presentation",
         signatures.is_office,
+        module="office.containers",
     ),
     _built_in(
         "opendocument",
         "odt ott ods ots odp otp odg",
         "vnd.oasis.opendocument.text vnd.oasis.opendocument.spreadsheet vnd.oasis.opendocument.presentation",
         signatures.is_opendocument,
+        module="office.opendocument",
     ),
-    _built_in("office_xml", "fodt fods fodp", "", signatures.is_office_xml, module="office"),
+    _built_in("office_xml", "fodt fods fodp", "", signatures.is_office_xml, module="office.containers"),
     _built_in("rtf", "rtf", "rtf text/rtf", signatures.is_rtf),
     _built_in("epub", "epub", "epub+zip", signatures.is_epub),
     _built_in("ofd", "ofd", "ofd", signatures.is_ofd),
@@ -166,10 +168,11 @@ BUILT_IN: tuple[Parser, ...] = (
         module="plain",
         first_bytes=_CODE_BYTES,
     ),
+    _built_in("markdown", "md markdown", "text/markdown text/x-markdown", first_bytes=BYTE_LIMIT),
     _built_in(
         "plain",
-        "txt text md markdown rst adoc org tex bib log nfo srt vtt ass lrc ics vcf",
-        "text/plain text/markdown",
+        "txt text rst adoc org tex bib log nfo srt vtt ass lrc ics vcf",
+        "text/plain",
         first_bytes=BYTE_LIMIT,
     ),
 )

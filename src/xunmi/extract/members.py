@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -63,6 +64,8 @@ def with_members(
         return replace(document, members=None, cut=True)
     names: list[str | bytes] = []
     texts: list[str] = []
+    on_pages: dict[int, list[str]] = {}
+    pages = len(document.details.page_starts) if document.details else 0
     cut, reason = document.cut, document.reason
     allowance.levels -= 1
     try:
@@ -75,7 +78,9 @@ def with_members(
             left = allowance.characters
             answer = _read_member(member, formats, read, allowance)
             if isinstance(answer, Document):
-                texts += ["" if answer.title in answer.text else answer.title, answer.text.strip()]
+                is_on_page = member.page is not None and member.page < pages
+                place = on_pages.setdefault(member.page or 0, []) if is_on_page else texts
+                place += ["" if answer.title in answer.text else answer.title, answer.text.strip()]
                 allowance.characters = left - len(answer.text)
                 reason = reason or answer.reason
             elif isinstance(answer, Unreadable):
@@ -87,8 +92,21 @@ def with_members(
         cut = True
     finally:
         allowance.levels += 1
+    document = _with_texts_on_pages(document, on_pages)
     text = "\n\n".join(filter(None, [document.text, *_readable(names, encoding), *texts]))
     return replace(document, text=text, members=None, cut=cut, reason=reason)
+
+
+def _with_texts_on_pages(document: Document, texts: dict[int, list[str]]) -> Document:
+    if not texts or not document.details:
+        return document
+    ranges = pairwise((*document.details.page_starts, len(document.text)))
+    pages = [
+        document.text[start:end] + "".join(f"{text}\n\n" for text in texts.get(index, ()) if text)
+        for index, (start, end) in enumerate(ranges)
+    ]
+    starts = tuple(accumulate(map(len, pages[:-1]), initial=0))
+    return replace(document, text="".join(pages), details=replace(document.details, page_starts=starts))
 
 
 def _read_member(member: Member, formats: Formats, read: Read, allowance: Allowance) -> Answer:

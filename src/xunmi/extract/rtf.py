@@ -6,6 +6,7 @@ import anydoc
 
 from xunmi.extract.blocks import anydoc_paragraphs
 from xunmi.extract.document import DAMAGED, Document, Raw, Unreadable
+from xunmi.extract.office.fields import shown_by_code
 from xunmi.extract.properties import office_document
 from xunmi.model.decoding import find_codec
 
@@ -17,6 +18,17 @@ _FLAT = rb"[^{}\\]++|\\."
 _INSIDE = rb"(?:%s|\{(?:%s|\{(?:%s|\{(?:%s)*+\})*+\})*+\})*+" % (_FLAT, _FLAT, _FLAT, _FLAT)
 _PROPERTY = re.compile(rb"\{\\(title|subject|author|keywords)(?![a-z]) ?(%s)\}" % _INSIDE, re.DOTALL)
 _FONTS = re.compile(rb"\{\\fonttbl%s\}" % _INSIDE, re.DOTALL)
+_LABEL = re.compile(rb"\{\\(?:listtext|pntext)(?![a-z]) ?(?:\\pard(?![a-z]) ?)?(%s)\}" % _INSIDE, re.DOTALL)
+_LIST = re.compile(rb"\\(?:ls|outlinelevel)\d+")
+_FIELD_CODE = re.compile(rb"\{\\field[a-z\\ ]{0,40}\{\\\*\\fldinst(?![a-z])(%s)\}" % _INSIDE, re.DOTALL)
+_DRAWN = re.compile(rb"(?i)[\s{](?:EQ|MACROBUTTON)[\s\\}]")
+# Labels and codes pass through the library as text, between characters that Unicode keeps for such a use.
+_AS_LABEL, _AS_CODE = (rb"{\uc0\u%d }{%%s}{\uc0\u-560 }" % mark for mark in (-559, -558))
+_MARKED = re.compile("([\ufdd1\ufdd2])([^\ufdd0-\ufdd2]*)\ufdd0")
+# Some are letters of a symbol font.
+_BULLET = re.compile(r"(?:[\W_]*|[olnpuvØü§])\s*")
+_TEXT_BOX = re.compile(rb"\{\\shptxt(?![a-z])")
+_BRACE = re.compile(rb"\\.|[{}]", re.DOTALL)
 _CODE_PAGE = re.compile(rb"\\ansicpg(\d{1,5})")
 _DEFAULT_FONT = re.compile(rb"\\deff(\d+)")
 _FONT_CHARSET = re.compile(rb"\\f(\d+)[^;{}]{0,100}?\\fcharset(\d+)")
@@ -36,12 +48,10 @@ def read_rtf(raw: Raw) -> Document | Unreadable:
     if page is None and (told := _code_page(data, raw.encoding)):
         data = data.replace(b"\\rtf1", b"\\rtf1\\ansicpg%d" % told, 1)
     try:
-        # The library leaves out headers and footers, unless they look like any other group.
-        text = "\n\n".join(
-            anydoc_paragraphs(_IGNORABLE_STYLE.sub(b"", _HEADER_OR_FOOTER.sub(b"{", data)), "rtf")
-        )
+        text = "\n\n".join(anydoc_paragraphs(_as_shown(data), "rtf"))
     except anydoc.MalformedError:
         return DAMAGED
+    text = _MARKED.sub(_shown, text)
     # Of a property written twice, the second is in Unicode.
     values = dict(_PROPERTY.findall(data))
     if page in (None, _WESTERN):
@@ -54,6 +64,41 @@ def read_rtf(raw: Raw) -> Document | Unreadable:
         for key, value in values.items()
     }
     return office_document(text, stated)
+
+
+def _as_shown(data: bytes) -> bytes:
+    """Rewrites what the library would leave out, or put in the middle of a word."""
+    # Headers and footers are read if they look like any other group.
+    data = _IGNORABLE_STYLE.sub(b"", _HEADER_OR_FOOTER.sub(b"{", data))
+    data, labels = _LABEL.subn(lambda label: _AS_LABEL % label[1], data)
+    # The library would number the headings a second time, and not in Chinese.
+    data = _LIST.sub(rb"\\ql", data) if labels else data
+    data = _FIELD_CODE.sub(
+        lambda code: b"{" + _AS_CODE % code[1] if _DRAWN.search(code[1]) else code[0], data
+    )
+    pieces, boxes, done = [], [], 0
+    while box := _TEXT_BOX.search(data, done):
+        end = _end_of_group(data, box.start())
+        pieces.append(data[done : box.start()])
+        boxes.append(b"\\par\\pard{" + data[box.end() : end])
+        done = end
+    rest, brace, tail = data[done:].rpartition(b"}")
+    return b"".join([*pieces, rest, *boxes, brace, tail])
+
+
+def _shown(marked: re.Match[str]) -> str:
+    if marked[1] == "\ufdd2":
+        return shown_by_code(marked[2])
+    return "" if _BULLET.fullmatch(marked[2]) else marked[2].strip() + " "
+
+
+def _end_of_group(data: bytes, start: int) -> int:
+    depth = 0
+    for brace in _BRACE.finditer(data, start):
+        depth += (brace[0] == b"{") - (brace[0] == b"}")
+        if not depth:
+            return brace.end()
+    return len(data)
 
 
 def _page_of_properties(data: bytes, fonts: bytes, values: bytes, assumed: str | None) -> int | None:

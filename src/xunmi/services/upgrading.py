@@ -40,7 +40,6 @@ from xunmi.sources.folder.watch import WATCH_LIMITS
 _log = logging.getLogger(__name__)
 # Few, since each may have two million characters.
 _TEXTS_AT_ONCE = 100
-_READ_AS_BEFORE = ("pdf", "docx", "xlsx", "pptx", "odt", "ods", "odp", "epub")
 # What a source or its watcher could have as its problem. The first that fits is taken.
 _PROBLEMS = (
     '{address} refused the password for "{user}".',
@@ -176,10 +175,9 @@ def _read_permissions(catalog: Catalog, home: Path, source: Source, entries: Seq
 
 
 def _may_read_better(entry: Entry) -> bool:
-    """A file that failed, or whose format may hold text in any encoding."""
+    """A file that failed, or that was read. Only the reader of recordings gives what it gave before."""
     is_read = entry.state == State.READ and entry.type != FOLDER
-    is_plain = entry.type not in _READ_AS_BEFORE and family_of(entry.type) != "audio"
-    return (is_read and is_plain) or reasons.UNREADABLE.matches(entry.reason)
+    return (is_read and family_of(entry.type) != "audio") or reasons.UNREADABLE.matches(entry.reason)
 
 
 def reason_of(sentence: str) -> Reason:

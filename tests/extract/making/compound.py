@@ -1,6 +1,7 @@
 """The binary Office formats, each as small as its specification allows."""
 
 import struct
+from itertools import accumulate
 
 FREE, END, TABLE = 0xFFFFFFFF, 0xFFFFFFFE, 0xFFFFFFFD
 
@@ -64,49 +65,103 @@ def summary(title="", author="", code_page=936):
     return {"\x05SummaryInformation": struct.pack("<HHI16xI16sI", 0xFFFE, 0, 0, 1, kind, 48) + section}
 
 
-def doc(*paragraphs, password=False, **stated):
-    text = "".join(f"{paragraph}\r" for paragraph in paragraphs).encode("utf-16-le")
-    pieces = struct.pack("<BIIIHIH", 2, 16, 0, len(text) // 2, 0, 1024, 0)
-    head = bytearray(1024)
+def doc(*paragraphs, password=False, levels=(), numbered=None, deleted="", **stated):
+    """`levels` are the format codes and patterns of a list, and `numbered` gives some paragraphs a level."""
+    whole = "".join(f"{paragraph}\r" for paragraph in paragraphs)
+    text = whole.encode("utf-16-le")
+    parts = {33: struct.pack("<BIIIHIH", 2, 16, 0, len(text) // 2, 0, 2048, 0)}
+    ends = [*accumulate((2 * len(paragraph) + 2 for paragraph in paragraphs), initial=2048)]
+    pages = bytearray(1024)
+    if numbered:
+        struct.pack_into(f"<{len(ends)}I", pages, 0, *ends)
+        for index, depth in numbered.items():
+            pages[4 * len(ends) + 13 * index] = 200 + 5 * depth
+            struct.pack_into("<BHHBHH", pages, 400 + 10 * depth, 5, 0, 0x260A, depth, 0x460B, 1)
+        pages[511] = len(paragraphs)
+        parts |= {13: struct.pack("<3I", ends[0], ends[-1], 2), 74: struct.pack("<II12xi", 1, 7, -1)}
+    if deleted:
+        start = 2048 + 2 * whole.index(deleted)
+        struct.pack_into("<IIBxBHB", pages, 512, start, start + 2 * len(deleted), 5, 3, 0x800, 1)
+        pages[1023] = 1
+        parts[12] = struct.pack("<3I", ends[0], ends[-1], 3)
+    parts[73] = struct.pack("<HI24x", 1, 7) if levels else b""
+    head, table = bytearray(1024), b""
+    for index, part in parts.items():
+        struct.pack_into("<II", head, 0x9A + 8 * index, len(table), len(part))
+        table += part
+    for code, pattern in [*levels, *[(0, "")] * 9][:9] if levels else ():
+        table += struct.pack("<IB23xH", 1, code, len(pattern)) + pattern.encode("utf-16-le")
     struct.pack_into("<HH6xH", head, 0, 0xA5EC, 0xC1, 0x1204 | 0x100 * password)
     for at, value in ((0x20, 14), (0x3E, 22), (0x98, 93)):
         struct.pack_into("<H", head, at, value)
     struct.pack_into("<I", head, 0x4C, len(text) // 2)
-    struct.pack_into("<II", head, 0x1A2, 0, len(pieces))
-    return compound({"WordDocument": bytes(head) + text, "1Table": pieces, **summary(**stated)})
+    return compound({"WordDocument": bytes(head + pages) + text, "1Table": table, **summary(**stated)})
 
 
-def xls(rows, header="", box="", password=False):
+def xls(rows, header="", box="", password=False, more_sheets=None, from_1904=False):
+    """A cell is a string, or a number with its format."""
+    sheets = {"Sheet1": rows, **(more_sheets or {})}
+    cells = [cell for rows in sheets.values() for row in rows for cell in row]
+    codes = [cell[1] for cell in cells if not isinstance(cell, str)]
+
     def record(kind, body=b""):
         return struct.pack("<HH", kind, len(body)) + body
 
     def string(text):
         return struct.pack("<HB", len(text), 1) + text.encode("utf-16-le")
 
-    def book(sheet_at):
-        sheet = record(0x85, struct.pack("<IHBB", sheet_at, 0, 6, 0) + b"Sheet1")
-        lock = record(0x2F, struct.pack("<3H", 1, 1, 1) + bytes(48)) * password
-        return record(0x809, struct.pack("<HH12x", 0x600, 5)) + lock + sheet + record(0xA)
+    def book(offsets):
+        data = record(0x809, struct.pack("<HH12x", 0x600, 5))
+        data += record(0x2F, struct.pack("<3H", 1, 1, 1) + bytes(48)) * password
+        data += record(0x22, struct.pack("<H", from_1904))
+        for number, code in enumerate(codes, 200):
+            data += record(0x41E, struct.pack("<H", number) + string(code)) if isinstance(code, str) else b""
+            data += record(0xE0, struct.pack("<HH16x", 0, number if isinstance(code, str) else code))
+        for offset, name in zip(offsets, sheets, strict=False):
+            data += record(0x85, struct.pack("<IHB", offset, 0, len(name)) + string(name)[2:])
+        return data + record(0xA)
 
-    sheet = record(0x809, struct.pack("<HH12x", 0x600, 0x10)) + record(0x14, string(header))
-    for y, row in enumerate(rows):
-        sheet += b"".join(record(0x204, struct.pack("<3H", y, x, 0) + string(v)) for x, v in enumerate(row))
-    if box:
-        sheet += record(0x1B6, struct.pack("<10xHH4x", len(box), 16)) + record(0x3C, string(box)[2:])
-    return compound({"Workbook": book(len(book(0))) + sheet + record(0xA)})
+    def cell(y, x, value):
+        if isinstance(value, str):
+            return record(0x204, struct.pack("<3H", y, x, 0) + string(value))
+        return record(0x203, struct.pack("<3Hd", y, x, codes.index(value[1]), value[0]))
+
+    def sheet(rows):
+        data = record(0x809, struct.pack("<HH12x", 0x600, 0x10)) + record(0x14, string(header))
+        data += b"".join(cell(y, x, value) for y, row in enumerate(rows) for x, value in enumerate(row))
+        if box:
+            data += record(0x1B6, struct.pack("<10xHH4x", len(box), 16)) + record(0x3C, string(box)[2:])
+        return data + record(0xA)
+
+    stored = [sheet(rows) for rows in sheets.values()]
+    offsets = accumulate(map(len, stored), initial=len(book([0] * len(sheets))))
+    return compound({"Workbook": book(offsets) + b"".join(stored)})
 
 
-def ppt(*slides):
+def ppt(*slides, notes=None):
+    """`notes` are by the index of their slide. The slides are stored in the reverse of their order."""
+
     def record(kind, body, flags=0):
         return struct.pack("<HHI", flags, kind, len(body)) + body
 
-    texts = b"".join(
-        record(1011, struct.pack("<5I", 2 + number, 0, 1, 256 + number, 0))
-        + record(3999, struct.pack("<I", 1))
-        + record(4000, slide.encode("utf-16-le"))
-        for number, slide in enumerate(slides)
-    )
-    return compound({"PowerPoint Document": record(1000, record(4080, texts, 0xF), 0xF)})
+    def text(words):
+        return record(3999, struct.pack("<I", 1)) + record(4000, words.encode("utf-16-le"))
+
+    def reference(number, slide):
+        return record(1011, struct.pack("<5I", number, 0, 1, slide, 0))
+
+    notes, last = notes or {}, 1 + len(slides)
+    listed = b"".join(reference(last - at, 999 - at) + text(slide) for at, slide in enumerate(slides))
+    listed_notes = b"".join(reference(last + 1 + at, 256 + at) for at in range(len(notes)))
+    objects = [
+        record(1000, record(4080, listed, 0xF) + record(4080, listed_notes, 0x2F), 0xF),
+        *(record(1006, b"", 0xF) for _ in slides),
+        *(record(1008, record(1009, struct.pack("<I4x", 999 - at)) + text(notes[at]), 0xF) for at in notes),
+    ]
+    *offsets, end = accumulate(map(len, objects), initial=0)
+    directory = record(6002, struct.pack(f"<{1 + len(offsets)}I", 1 | len(offsets) << 20, *offsets))
+    edit = record(4085, struct.pack("<12xII8x", end, 1))
+    return compound({"PowerPoint Document": b"".join(objects) + directory + edit})
 
 
 def msg(subject, sender, body, attachments=None, encoding="utf-16-le"):

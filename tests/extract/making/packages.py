@@ -14,6 +14,16 @@ ODF = " ".join(
 )
 
 
+def relationships(**targets):
+    """Each keyword is an id, and its value the kind and the target."""
+    kinds = f"{_SCHEMAS}/officeDocument/2006/relationships"
+    listed = "".join(
+        f'<Relationship Id="{id}" Type="{kinds}/{kind}" Target="{target}"/>'
+        for id, (kind, target) in targets.items()
+    )
+    return f"<Relationships>{listed}</Relationships>"
+
+
 def docx(*paragraphs, title="", author="", body="", extra=None):
     body += "".join(f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>" for text in paragraphs)
     kind = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"

@@ -1,0 +1,1 @@
+"""Text documents, sheets and slides. `containers` finds out which kind a file is, and calls its reader."""
