@@ -1,13 +1,13 @@
 """The plans for one word or phrase: where it must occur, and what adds to its score."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 from xunmi.index import fields as f
 from xunmi.index.plan import Bool, Fixed, Phrase, Plan, Prefix, Term, all_of, any_of
 from xunmi.index.tags import title_tag
 from xunmi.search import weights
-from xunmi.search.words import Shape, Word
+from xunmi.search.words import Shape, Spelling, Word
 from xunmi.text.abbreviations import MAX_ABBREVIATION_LENGTH
 from xunmi.text.characters import RUN, WORD, kind_of
 from xunmi.text.folding import typed_forms
@@ -129,7 +129,7 @@ def stand_ins(word: Word) -> list[Plan]:
         latin = synonym.isascii() and synonym.isalnum()
         ways += anywhere(stem(synonym), weights.SYNONYM) if latin else in_streams(synonym, weights.SYNONYM)
     if word.spellings:
-        ways.append(Fixed(_spelled(word), weights.SPELLED))
+        ways.append(Fixed(_spelled(sure_spellings(word)), weights.SPELLED))
     if word.shape == Shape.RUN:
         ways += _chinese_stand_ins(word)
     elif key := key_of(word):
@@ -144,16 +144,19 @@ def key_of(word: Word) -> str | None:
     return stem(word.folded) if word.folded.isalpha() or word.folded.replace(".", "").isdigit() else None
 
 
-def _spelled(word: Word, where: Mapping[str, float] = weights.RUN) -> Plan:
+def _spelled(spellings: Iterable[Spelling], where: Mapping[str, float] = weights.RUN) -> Plan:
     plans: list[Plan] = []
-    for each in word.spellings:
+    for each in spellings:
         if not each.find:
-            plans += in_streams(
-                each.text, where=_NAMES if each.names_only and where is weights.RUN else where
-            )
+            plans += in_streams(each.text, 1, _NAMES if each.names_only and where is weights.RUN else where)
         elif each.names_only or where is weights.RUN:
             plans.append(Term(f.KEYS, each.text))
     return any_of(plans)
+
+
+def sure_spellings(word: Word) -> list[Spelling]:
+    """With the typed one, unless that is one character: a 三 as such may be no number at all."""
+    return [each for each in word.spellings if not (each.as_typed and len(each.text) == 1)]
 
 
 def padded_keys(word: Word) -> list[str]:
@@ -208,6 +211,11 @@ def in_part(word: Word) -> Plan:
 
 def merits(word: Word) -> list[Plan]:
     """What makes one entry with the word better than another."""
+    typed = [each for each in word.spellings if each.as_typed]
+    return [*_merits(word), *([Fixed(_spelled(typed), weights.SPELLED_AS_TYPED)] if typed else ())]
+
+
+def _merits(word: Word) -> list[Plan]:
     if word.label or word.beside:
         together = [way for pair in word.beside for way in in_streams(pair)]
         labelled = [Term(f.KEYS, word.label)] if word.label else []
@@ -237,7 +245,7 @@ def in_title(word: Word, share: float = 1.0) -> Plan:
     if word.parts and word.shape == Shape.RUN:
         plans.append(all_of([Term(f.TITLE_TERMS, part.folded, share * weights.APART) for part in word.parts]))
     if word.spellings:
-        plans.append(Fixed(_spelled(word, {f.TITLE: 1}), share * weights.SPELLED))
+        plans.append(Fixed(_spelled(sure_spellings(word), {f.TITLE: 1}), share * weights.SPELLED))
     return any_of(plans)
 
 

@@ -44,8 +44,9 @@ def with_spellings(chunks: list[Chunk], texts: Sequence[Words]) -> list[Chunk]:
     words = _with_labels(_with_dates_joined(words, query, its_dates), query)
     things = [*its_dates, *_numbers(words, query), *_joined_or_apart(words, query), *_numerals(words, query)]
     for start, end, spellings in things[:_MAX_THINGS]:
+        as_typed = Spelling(fold(typed[start:end]), names_only=spellings[0].names_only, as_typed=True)
         for at in _covered(words, start, end):
-            words[at] = replace(words[at], spellings=(*words[at].spellings, *spellings))
+            words[at] = replace(words[at], spellings=(*words[at].spellings, as_typed, *spellings))
     placed = {word.position: word for word in words}
     chunks = [Chunk(c.folded, [placed[w.position] for w in c.words if w.position in placed]) for c in chunks]
     return [chunk for chunk in chunks if chunk.words]

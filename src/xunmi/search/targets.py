@@ -117,7 +117,7 @@ def word_target(word: Word, plan: Plan) -> Target:
 
 def _spellings(word: Word) -> Iterator[Way]:
     """This and `_last_resorts` find in a hit what `matching.stand_ins` finds in the index."""
-    for each in word.spellings:
+    for each in matching.sure_spellings(word):
         matcher = Keyed(each.text, each.find) if each.find else phrase_matcher(each.text)
         yield Way([matcher], "names" if each.names_only else "anywhere")
     if word.shape == Shape.RUN:

@@ -26,23 +26,23 @@ NEAR_SLOP = 4
 # All that was typed between two blanks, unbroken.
 WHOLE_RUN = 0.1
 # Two characters that were typed together, and stand apart in the entry.
-APART = 0.005
+APART = 0.00002
 # A match through a synonym is this share of a direct one.
 SYNONYM = 0.3
 
 # Fixed scores, on the scale of BM25, where a rare word gives about 8.
 WHOLE_NAME = 5.0
 FORM_AS_TYPED = 0.5
-# A date, a number or a name such as GB/T 7714, in any spelling. The one that was typed also earns BM25.
-SPELLED = 2.0
+# A date, a number or a name such as GB/T 7714, in any spelling; and on top of that in the one that was typed.
+SPELLED, SPELLED_AS_TYPED = 2.0, 2.5
 # A letter or a number that stands with its word, as in 高等数学B.
 LABEL = 5.0
 # The loose ways to match stay below any real occurrence of a word that is not in nearly every entry.
-KEY = 0.12
 NAME_PIECE = 0.1
-ABBREVIATION, ABBREVIATION_IN_TITLE, PARTS = 0.07, 0.03, 0.06
 PINYIN = 0.08
 SIMILAR = 0.05
+# These stay below even one occurrence in a very long text.
+KEY, ABBREVIATION, ABBREVIATION_IN_TITLE, PARTS = 0.001, 0.0005, 0.0003, 0.0004
 # In exact mode a whole name or title goes before any phrase in a text.
 EXACT_NAME, EXACT_TITLE = 1e5, 1e4
 # A name or title that is the whole query, syntax and all, counts this many times more than a part of it.

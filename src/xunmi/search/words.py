@@ -35,6 +35,7 @@ class Spelling(Struct, frozen=True, gc=False):
     text: str
     find: Finder | None = None
     names_only: bool = False
+    as_typed: bool = False
 
 
 class Word(Struct, frozen=True, gc=False):
