@@ -21,6 +21,7 @@ from benchmarks.rows import (
     ftp,
     memory,
     names,
+    ocr,
     passages,
     phrases,
     scale,
@@ -48,6 +49,7 @@ ROWS: dict[str, Callable[[Options], Iterator[Figure]]] = {
     "cluster": cluster.costs,
     "features": table.features,
     "formats": formats.reading,
+    "ocr": ocr.reading,
     "phrases": phrases.groups,
     "soak": soak.endurance,
 }

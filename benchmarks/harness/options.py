@@ -29,6 +29,7 @@ class Options:
     names: int | None
     mixed: int
     pages: int
+    photos: int
     queries: int
     pieces: int
     changes: int
@@ -92,6 +93,7 @@ def parse(rows: dict[str, str], scratch: Path, words: Sequence[str] | None = Non
         ("names", None, "taken from the paths"),
         ("mixed", 1_000_000, "documents mixed from the passages"),
         ("pages", 1_000_000, "of the generated site"),
+        ("photos", 48, "of pages, for OCR"),
         ("queries", 30_000, "different ones, of 1 to 3 words"),
         ("pieces", 1000, "of names to look for"),
         ("changes", 100, "to wait for in each run"),

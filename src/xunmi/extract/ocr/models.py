@@ -1,0 +1,120 @@
+"""The two networks of PP-OCR, which come in RapidOCR's wheel, rewritten in memory to run in 8 bits.
+
+Most of their work is 1×1 convolutions. Those are matrix products, for which ONNX Runtime has a quick kernel
+that quantises its input as it goes. That makes the recogniser 2.5 times as fast, and the detector 1.5 times.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+Pixels = NDArray[np.uint8]
+
+_GELU = ["Div", "Erf", "Add", "Mul", "Mul"]
+_CHANNELS_LAST, _CHANNELS_FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
+_MIN_CHANNELS = 48
+# With all eight bits, sums overflow on x86 processors that lack VNNI.
+_MAX_WEIGHT = 63
+_KERNELS = "com.microsoft"
+
+
+class Network:
+    def __init__(self, file: str) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            # This first pass folds constants and biases, and can write its result only to a file.
+            options = _options()
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+            options.optimized_model_filepath = simplified = str(Path(folder, file))
+            _session((files("rapidocr") / "models" / file).read_bytes(), options)
+            model = onnx.load(simplified)
+        self.metadata = {each.key: each.value for each in model.metadata_props}
+        nodes = list(_quickened(model.graph))
+        used = {name for node in nodes for name in node.input}
+        weights = [each for each in model.graph.initializer if each.name in used]
+        graph = helper.make_graph(nodes, file, model.graph.input, model.graph.output, weights)
+        model = helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
+        self._session = _session(model.SerializeToString(), _options())
+
+    def __call__(self, pixels: Pixels) -> NDArray[np.float32]:
+        """`pixels` are rows of RGB."""
+        planes = pixels[:, :, ::-1].transpose(2, 0, 1).astype(np.float32, order="C") / 127.5 - 1
+        output: NDArray[np.float32] = self._session.run(None, {"x": planes[None]})[0][0]
+        return output
+
+
+@cache
+def detector() -> Network:
+    """Gives for each pixel how likely it lies in the core of a line. Both sides are multiples of 32."""
+    return Network("PP-OCRv6_det_small.onnx")
+
+
+@cache
+def recogniser() -> Network:
+    """Gives for each step along a line of 48 pixels' height how likely each character is."""
+    return Network("PP-OCRv6_rec_small.onnx")
+
+
+def _options() -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    # Each picture and each line has a size of its own, so plans for memory would only pile up.
+    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+    return options
+
+
+def _session(model: bytes, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _quickened(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    """The graph's nodes, with the slow ones replaced. The runtime drops the transpositions that cancel."""
+    weights, nodes, at = {each.name: each for each in graph.initializer}, list(graph.node), 0
+    while at < len(nodes):
+        node, at = nodes[at], at + 1
+        matrix = _matrix(node, weights)
+        if matrix is None:
+            yield node
+            continue
+        name = result = node.output[0]
+        scales = np.maximum(np.abs(matrix).max(axis=0), 1e-9) / _MAX_WEIGHT
+        graph.initializer.append(
+            numpy_helper.from_array(np.round(matrix / scales).astype(np.int8), f"{name}/w")
+        )
+        graph.initializer.append(numpy_helper.from_array(scales.astype(np.float32), f"{name}/s"))
+        factors = [f"{name}/w", f"{name}/s", "", *node.input[2:]]
+        if node.op_type == "MatMul":
+            yield helper.make_node(
+                "DynamicQuantizeMatMul", [node.input[0], *factors], [name], domain=_KERNELS
+            )
+            continue
+        last = f"{name}/product"
+        yield helper.make_node("Transpose", node.input[:1], [f"{name}/in"], perm=_CHANNELS_LAST)
+        yield helper.make_node("DynamicQuantizeMatMul", [f"{name}/in", *factors], [last], domain=_KERNELS)
+        if [each.op_type for each in nodes[at : at + len(_GELU)]] == _GELU and nodes[at].input[0] == name:
+            at += len(_GELU)
+            yield helper.make_node("FastGelu", [last], [f"{name}/gelu"], domain=_KERNELS)
+            last, result = f"{name}/gelu", nodes[at - 1].output[0]
+        yield helper.make_node("Transpose", [last], [result], perm=_CHANNELS_FIRST)
+
+
+def _matrix(node: onnx.NodeProto, weights: dict[str, onnx.TensorProto]) -> NDArray[np.float32] | None:
+    """The constant by which the node multiplies its input, if that is all it does, and it is large."""
+    if node.op_type not in ("Conv", "MatMul") or node.input[1] not in weights:
+        return None
+    matrix = numpy_helper.to_array(weights[node.input[1]])
+    if node.op_type == "MatMul":
+        return matrix if matrix.shape[1] > 1000 else None
+    stated = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+    is_plain = stated.get("group", 1) == 1 and stated.get("strides", [1, 1]) == [1, 1]
+    is_large = min(matrix.shape[:2]) >= _MIN_CHANNELS
+    return matrix[:, :, 0, 0].T if is_plain and is_large and matrix.shape[2:] == (1, 1) else None

@@ -1,0 +1,115 @@
+"""Pixels from picture files and from pages of PDFs, as a viewer would show them. This belongs in a worker.
+
+Each function takes the length that is wanted of the shorter side, so that a long screenshot stays legible.
+"""
+
+import contextlib
+import io
+import math
+from functools import cache
+from typing import cast
+
+from PIL import Image, ImageFile, ImageOps
+
+#: A picture with more pixels is refused before it is decoded.
+PIXEL_LIMIT = 80_000_000
+#: A JPEG is decoded at a fraction of its size, so it may have more.
+JPEG_PIXEL_LIMIT = 250_000_000
+#: No function here returns more pixels.
+_MAX_SHOWN_PIXELS = 32_000_000
+# Pillow knows many more, and would start Ghostscript for one of them.
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "HEIF", "AVIF")
+_JPEGS = ("JPEG", "MPO")
+_DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
+
+
+class TooManyPixelsError(ValueError):
+    """Its argument is the limit."""
+
+
+@cache
+def _known_formats() -> list[str]:
+    Image.MAX_IMAGE_PIXELS = None  # Pillow checks only a file's first page, and knows nothing of drafts.
+    ImageFile.LOAD_TRUNCATED_IMAGES = True
+    Image.init()
+    with contextlib.suppress(ImportError):  # It comes with the extra `ocr`.
+        import pi_heif
+
+        pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
+    return [name for name in _FORMATS if name in Image.OPEN]
+
+
+def _opened(data: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(data), formats=_known_formats())
+
+
+def _check_size(image: Image.Image) -> None:
+    limit = JPEG_PIXEL_LIMIT if image.format in _JPEGS else PIXEL_LIMIT
+    if image.width * image.height > limit:
+        raise TooManyPixelsError(limit)
+
+
+def page_sizes(data: bytes, most: int) -> list[tuple[int, int]]:
+    """Of the first pages, from their headers. Only a TIFF has several: other formats' frames are a film."""
+    sizes = []
+    with _opened(data) as image, contextlib.suppress(EOFError):
+        for page in range(most if image.format == "TIFF" else 1):
+            if page:
+                image.seek(page)
+            _check_size(image)
+            sizes.append(image.size)
+    return sizes
+
+
+def decode_picture(data: bytes, page: int, side: int) -> Image.Image:
+    """In RGB, turned as its EXIF says, and on a plain ground where it is transparent. Pages count from 0.
+
+    It is made smaller only by whole factors, which is quick. So its shorter side may be up to twice `side`.
+    """
+    with _opened(data) as opened:
+        if page:
+            opened.seek(page)
+        _check_size(opened)
+        opened.draft(None, (side, side))
+        image = _with_eight_bits(opened)
+        too_many = math.ceil(math.sqrt(image.width * image.height / _MAX_SHOWN_PIXELS))
+        image = image.reduce(max(1, min(image.size) // side, too_many))
+        image.getexif().update(opened.getexif())
+        ImageOps.exif_transpose(image, in_place=True)
+        # A fax has half as many rows as columns to the inch.
+        across, down = opened.info.get("dpi", (0, 0)) if opened.format == "TIFF" else (0, 0)
+    if down and 1.5 < across / down < 2.5:
+        image = image.resize((image.width, round(image.height * across / down)))
+    return _opaque(image)
+
+
+def _with_eight_bits(image: Image.Image) -> Image.Image:
+    if image.mode in _DEEP_MODES:
+        deep = image.convert("F")
+        brightest = max(1e-9, cast(float, deep.getextrema()[1]))
+        return deep.point(lambda value: value * (255 / brightest)).convert("L")
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    if image.mode != "RGBA":
+        return image if image.mode == "RGB" else image.convert("RGB")
+    shades = image.convert("L").histogram(image.getchannel("A"))
+    # White writing on nothing would vanish on white.
+    is_light = sum(shades[200:]) > 0.98 * sum(shades)
+    ground = Image.new("RGB", image.size, "dimgray" if is_light else "white")
+    ground.paste(image, mask=image)
+    return ground
+
+
+def render_pdf_page(data: bytes, page: int, side: int) -> Image.Image:
+    """In RGB, with `side` pixels on its shorter side. Pages count from 0."""
+    import pypdfium2
+
+    with contextlib.closing(pypdfium2.PdfDocument(data)) as pdf, contextlib.closing(pdf[page]) as shown:
+        width, height = shown.get_size()
+        scale = min(side / min(width, height), math.sqrt(_MAX_SHOWN_PIXELS / (width * height)))
+        with contextlib.closing(shown.render(scale=scale)) as bitmap:
+            image: Image.Image = bitmap.to_pil().convert("RGB")
+            return image
