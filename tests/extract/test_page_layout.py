@@ -55,6 +55,7 @@ def test_a_hidden_layer_has_no_blanks_between_chinese_words():
         read(placed([(50, 700, "全 校 消 防"), (50, 686, "演 练 通 知")], "3 Tr")).text
         == "全校消防\n演练通知"
     )
+    assert read("全校 演练 ， 请 签到 。 谢谢").text == "全校演练，请签到。谢谢"
     assert read("张三 李四 王小明").text == "张三 李四 王小明"
 
 

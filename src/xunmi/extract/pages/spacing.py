@@ -18,6 +18,7 @@ _SPELT_OUT = re.compile(rf"\d \d \d|[A-Z] [A-Z] [A-Z]|[{_LETTER}](?: [{_LETTER}]
 _SPACED_HAN = re.compile(f" (?<=[{_HAN}] )(?<![{_HAN}]{{2}} )[{_HAN}](?![{_HAN}])(?: [{_HAN}](?![{_HAN}]))*")
 _BETWEEN_HAN = re.compile(f" (?<=[{_HAN}] ) *(?=[{_HAN}])")
 _BEFORE_PUNCTUATION = re.compile(f" (?<=[{_HAN}] )[，。、；] [{_HAN}]")
+_AT_PUNCTUATION = re.compile(" (?:(?=[，。、；：！？（）《》])|(?<=[，。、；：！？（）《》] ))")
 
 # Widths are in ems. Columns of a table are at least one apart.
 _MAX_LETTER_SPACING = 0.95
@@ -47,7 +48,7 @@ class Layout(Protocol):
 
 def may_have_spacing(text: str) -> bool:
     return bool(
-        (not text.isascii() and _BETWEEN_HAN.search(text))
+        (not text.isascii() and (_BETWEEN_HAN.search(text) or _BEFORE_PUNCTUATION.search(text)))
         or any(_SPELT_OUT.search(_whole(run)) for run in _SPACED_LETTERS.finditer(text))
     )
 
@@ -100,6 +101,8 @@ def _han_spacing(text: str, layout: Layout) -> Iterator[int]:
 def _word_spacing(text: str, layout: Layout) -> Iterator[int]:
     """A reader sees no blank that has no width, and none in a layer that is hidden."""
     is_segmented = len(_BEFORE_PUNCTUATION.findall(text)) > 1
+    if is_segmented:
+        yield from (match.start() for match in _AT_PUNCTUATION.finditer(text))
     for match in _BETWEEN_HAN.finditer(text):
         width, typed = layout.blank(*match.span())
         if width <= _MAX_JUSTIFICATION or (

@@ -94,7 +94,9 @@ def _split(glyphs: Iterable[Glyph], are_apart: Callable[[Glyph, Glyph], bool]) -
 def _column_text(column: Sequence[Glyph], size: float) -> str:
     steps = [b.y - a.y for a, b in pairwise(column)]
     limit = max(1.8 * size, 1.5 * median(steps or [0]))
-    return " ".join(map(_text, _split(column, lambda a, b: b.y - a.y > limit)))
+    return " ".join(
+        map(_text, _split(column, lambda a, b: b.y - a.y > limit or (b.follows_blank and b.text.isascii())))
+    )
 
 
 def _lines(glyphs: Iterable[Glyph]) -> str:

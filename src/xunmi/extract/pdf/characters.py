@@ -82,7 +82,9 @@ class Characters:
     def glyph(self, offset: int, text: str) -> Glyph:
         size, box = self._size(offset), self._box
         pdfium.FPDFText_GetLooseCharBox(self._handle, offset, box)
-        follows_blank = offset > 0 and self.code(offset - 1) == ord(" ") and not self.is_generated(offset - 1)
+        follows_blank = offset > 0 and self.code(offset - 1) == ord(" ")
+        # PDFium takes the step to the next upright glyph of a column for a blank too.
+        follows_blank = follows_blank and (self.is_turned(offset) or not self.is_generated(offset - 1))
         return Glyph(text, (box.left + box.right) / 2, -(box.top + box.bottom) / 2, size, follows_blank)
 
     def _extents(self, model: int, *offsets: int) -> list[tuple[float, float]]:
