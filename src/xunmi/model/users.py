@@ -17,6 +17,17 @@ Action = Literal[
 """Each kind of event in the audit log."""
 
 
+class Identity(Struct, frozen=True, cache_hash=True):
+    """Who somebody is to a file server. What is not known stays empty, and then opens nothing."""
+
+    sids: frozenset[str] = frozenset()
+    """Their own SID and those of all their groups, nested and primary ones too."""
+    login: str = ""
+    """The name of their Unix account, which `uid` and `gids` belong to."""
+    uid: int | None = None
+    gids: frozenset[int] = frozenset()
+
+
 class Viewer(Struct, frozen=True):
     audiences: frozenset[str] = frozenset({EVERYONE})
     """The audiences and groups that this viewer belongs to."""
@@ -24,6 +35,8 @@ class Viewer(Struct, frozen=True):
     """May read stored text even from outside."""
     previewing: int = 0
     """The id of a source to show as if it were open to everyone."""
+    identity: Identity | None = None
+    """Of a signed-in user."""
 
     @property
     def is_admin(self) -> bool:
