@@ -14,7 +14,7 @@ from tests import homes
 if sys.platform == "linux":
     from tests import forking
 
-pytest_plugins = ["tests.servers.opensearch", "tests.warm_workers"]
+pytest_plugins = ["tests.servers.domain", "tests.servers.opensearch", "tests.warm_workers"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
