@@ -33,10 +33,17 @@
   const UNSEEN = ["script", "style", "noscript"];
 
   // Digits are left out, so that a clock is no change.
-  const lengthOf = (node) =>
+  const textOf = (node) =>
     node.nodeType === Node.TEXT_NODE
-      ? node.data.replace(/[\d\s]/g, "").length
-      : childrenOf(node).reduce((sum, child) => sum + (UNSEEN.includes(child.localName) ? 0 : lengthOf(child)), 0);
+      ? node.data.replace(/[\d\s]/g, "")
+      : childrenOf(node).map((child) => (UNSEEN.includes(child.localName) ? "" : textOf(child))).join("");
+
+  // The length of the text, and whether the page seems to have more to show.
+  const state = () => {
+    const text = document.body ? textOf(document.body) : "";
+    const saysSo = text.length < 200 && /loading|[加载載][载載入]中|正在[加载載]|[请請]稍[候等]/i.test(text);
+    return [text.length, !text || saysSo || timers.size > 0 || document.readyState !== "complete"];
+  };
 
   // The copy includes what web components show, and is made in a document where nothing runs or loads.
   const copyOf = (node, inert) => {
@@ -49,7 +56,7 @@
 
   Object.defineProperty(window, "xunmi", {
     value: {
-      state: () => [document.body ? lengthOf(document.body) : 0, timers.size + (document.readyState !== "complete")],
+      state,
       markup: (limit) =>
         copyOf(document.documentElement, document.implementation.createHTMLDocument()).outerHTML.slice(0, limit),
     },

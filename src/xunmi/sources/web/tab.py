@@ -25,8 +25,8 @@ SECONDS_TO_RENDER = 20.0
 SECONDS_IN_ALL = 600.0
 MAX_REQUESTS = 300
 MAX_PAGE_BYTES = 64 << 20
-# A page is done once its text has stayed the same for a moment. If that is blank, if it has set a timer or
-# if it keeps changing without growing, it is given a little longer.
+# A page is done once its text has stayed the same for a moment. If it is blank, says "loading", has set a
+# timer or keeps changing without growing, it is given a little longer.
 _SECONDS_QUIET, _SECONDS_OF_PATIENCE, _SECONDS_BETWEEN_LOOKS = 0.3, 5.0, 0.1
 _SECONDS_TO_OPEN, _SECONDS_TO_CLOSE = 60.0, 15.0
 _MAX_RELOADS, _MAX_REPEATS = 2, 3
@@ -142,7 +142,7 @@ class Tab:
             # The page may be loading itself anew, or may have broken what we call. Its time runs out then.
             with suppress(Error, TypeError, ValueError):
                 is_waiting = self._awaited
-                now_length, timers = await page.evaluate("xunmi.state()")
+                now_length, promises_more = await page.evaluate("xunmi.state()")
                 now = time.monotonic()
                 is_patient = now - self._answered < _SECONDS_OF_PATIENCE
                 if now_length > longest or (is_patient and now_length != length):
@@ -151,7 +151,7 @@ class Tab:
                 self._has_text = length > 0
                 if is_waiting or self._awaited or now - max(changed, self._answered) < _SECONDS_QUIET:
                     continue
-                if not (is_patient and (timers or not length)):
+                if not (is_patient and promises_more):
                     return str(await page.evaluate(f"xunmi.markup({MAX_RESOURCE_BYTES + 1})"))
 
     async def _intercept(self, route: Route, request: BrowserRequest) -> None:
