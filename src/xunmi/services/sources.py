@@ -93,7 +93,8 @@ def statuses(context: Context) -> list[SourceStatus]:
 def status(context: Context, source: Source) -> SourceStatus:
     control = context.catalog.crawl_control.all().get(source.id, ControlState())
     state = _state_of(context.components, source)
-    source = replace(source, status=replace(source.status, problem=_problem_of(context.components, source)))
+    if shortage := source.kind != Kind.IMPORT and context.components.disk_space.shortage():
+        source = replace(source, status=replace(source.status, problem=shortage, advice=None))
     control = control if state == "crawling" else replace(control, progress=None)
     heard, watch_problem = context.catalog.agents.state(source.id)
     unknown = groups_without_members(context.catalog, source.audience)
