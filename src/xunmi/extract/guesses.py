@@ -5,6 +5,7 @@ They are guesses, and are marked so: the crawl tries them, and takes no offence 
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import turbohtml
 
@@ -17,7 +18,7 @@ from xunmi.model.urls import readable
 MAX_GUESSES, MAX_LOOSE_STRINGS, MAX_PAGER_PAGES = 2000, 500, 1000
 # Only a list's first page names all the others, or the links would grow with the square of its length.
 _PAGES_AHEAD = 5
-_MAX_NESTING = 2
+_MAX_NESTING, _MAX_VIEWERS = 2, 8
 
 _ADDRESSES = ("data-href", "data-url", "data-link", "data-file", "vurl")
 _CANDIDATES = ",".join(
@@ -37,6 +38,8 @@ _NO_ADDRESS = re.compile(rf"""[<>{{}}\\"|^*\n{UNKNOWN}]|^\s*$|^#(?!!?/)|^\.\w"""
 _HAS_LINKS = re.compile(r"<\w[^<>]{0,1000}(?:href|src|onclick|value|data-\w+)\s*=", re.IGNORECASE)
 _WORTH_READING = re.compile(rf"[pP]age|location|open\(|href|\.(?:s?htm|jsp|php|asp|do|{_FILE_TYPES}|PDF)")
 _NAMES_A_PDF = re.compile(rb"\.pdf")
+# Backwards from the middle of a value to the name of its attribute.
+_ATTRIBUTE = re.compile(rb"""(?:[^"'<>]*+["']\s*|[^"'<>\s]*?)=\s*([\w-]{1,40})\s""")
 _VIEWED = re.compile(r"[?&]\w+=([^&#]+)")
 _TITLE = re.compile(r"""title['"]?\s*:\s*['"]([^'"]{1,120})""")
 _CDATA = re.compile(r"(<next\w{0,20}>\s{0,200})?<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL | re.IGNORECASE)
@@ -71,8 +74,7 @@ def guesses_of(page: turbohtml.Document, landmarks: Landmarks, data: bytes, url:
         elif "ld+" not in kind and _WORTH_READING.search(code := script.text):
             guesser.read_code(code)
     guesser.read_attributes(page)
-    if _NAMES_A_PDF.search(data):
-        guesser.read_viewers(page)
+    guesser.read_viewers(page, data)
     return guesser.finish(url)
 
 
@@ -162,17 +164,18 @@ class _Guesser:
                     if _ROOTED.match(value) and _FILE.search(value):
                         self._add(value)
 
-    def read_viewers(self, page: turbohtml.Document) -> None:
-        """Each viewer of PDF files has an attribute of its own for the file."""
-        for element in page.xpath_iter("//*[@*[contains(., '.pdf')]]"):
-            if not isinstance(element, turbohtml.Element) or element.tag in ("a", "meta", "link"):
-                continue
-            values = {name: (element.attr(name) or "").strip() for name in element.attrs}
-            title = next(filter(None, map(_TITLE.search, values.values())), None)
-            for name, value in values.items():
+    def read_viewers(self, page: turbohtml.Document, data: bytes) -> None:
+        """Each viewer of PDF files has an attribute of its own. The source shows which, and quickly."""
+        ends = (match.start() for match in islice(_NAMES_A_PDF.finditer(data), MAX_GUESSES))
+        openings = filter(None, (_ATTRIBUTE.match(data[max(0, end - 400) : end][::-1]) for end in ends))
+        names = dict.fromkeys(opening[1][::-1].decode().lower() for opening in openings)
+        for name in [name for name in names if name != "href" and name[0].isalpha()][:_MAX_VIEWERS]:
+            for element in page.select(f"[{name}]:not(meta)"):
+                value = (element.attr(name) or "").strip()
                 is_for_files = name.endswith(("src", "url", "file", "pdf", "path"))
                 if _FILE.search(value) and (is_for_files or _ROOTED.match(value)):
-                    self._add(value, title[1] if title else "")
+                    titles = (_TITLE.search(element.attr(other) or "") for other in element.attrs)
+                    self._add(value, next((title[1] for title in titles if title), ""))
 
     def _read_markup(self, markup: str, mark: str = "") -> None:
         if self._nesting >= _MAX_NESTING or len(self._found) >= MAX_GUESSES:

@@ -88,8 +88,8 @@ def read_html(raw: Raw) -> Document:
     follows = not robots & {"nofollow", "none"}
     if raw.url is not None:
         links = links_of(page, landmarks, raw.url, encoding) if follows else {}
-    if raw.url and follows:
-        guesses = resolved(guesses_of(page, landmarks, raw.data, raw.url), landmarks, raw.url, encoding)
+    if raw.url and follows and (guessed := guesses_of(page, landmarks, raw.data, raw.url)):
+        guesses = resolved(guessed, landmarks, raw.url, encoding)
     head = page.find("head") or page
     heading = next(head.iter_elements("title"), None)
     title = heading.text if heading else ""

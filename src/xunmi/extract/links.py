@@ -49,9 +49,9 @@ def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str, encoding:
         references[refresh[1]] = ONWARD * (refresh[0] <= _SECONDS_AT_ONCE) + references.get(refresh[1], "")
     # Some applications link to a heading of the page itself as `#/guide?id=heading`.
     to_a_part = f"#{url.partition('#')[2] or '/'}?id="
-    for reference in [each for each in references if each.startswith(to_a_part)]:
-        if page.find(attrs={"id": readable(reference.removeprefix(to_a_part))}):
-            del references[reference]
+    if any(to_a_part in reference for reference in references):
+        parts = {f"{to_a_part}{element.attr('id')}" for element in page.select("[id]")}
+        references = {each: label for each, label in references.items() if readable(each) not in parts}
     return resolved(references, landmarks, url, encoding)
 
 
@@ -59,14 +59,11 @@ def references_of(page: turbohtml.Document) -> dict[str, str]:
     """The addresses as they are written, with their labels."""
     references: dict[str, str] = {}
     for element in page.iter_elements(_ATTRIBUTES):
-        if not (written := element.attr(_ATTRIBUTES[tag := element.tag])):
-            continue
+        written = element.attr(_ATTRIBUTES[tag := element.tag]) or ""
         reference, fragment, part = written.partition("#")
-        if part.startswith(("/", "!")) and "nofollow" not in (element.attr("rel") or "").lower():
+        if part and part[0] in "/!" and "nofollow" not in (element.attr("rel") or "").lower():
             references[written] = references.get(written) or label_of(element, has_text=tag == "a")
-        if not reference:
-            continue
-        if reference in references and (fragment or references[reference]):
+        if not reference or (reference in references and (fragment or references[reference])):
             continue
         relation = (element.attr("rel") or "").lower()
         if tag == "link":

@@ -45,7 +45,7 @@ _BRANCHES = frozenset({"if", "switch", "catch", "for", "while", "?", "&&", "||"}
 _IS_OPTIONAL = re.compile(r"""['"]?(?:[\w$]+\.)*(?:(?:on)?(?:click|change|key\w+|submit|error)|open)['"]?""")
 # In tokens: how far back a sign of an action counts, and the longest brackets that are looked into.
 _CONTEXT, _MAX_TERM, _MAX_ARGUMENTS, _MAX_BODY = 24, 12, 60, 400
-_MAX_VALUE_LENGTH = 2048
+_MAX_VALUE_LENGTH, _MAX_REDIRECT_LENGTH = 300, 2000
 
 
 class String(NamedTuple):
@@ -131,13 +131,13 @@ class Scripts:
 
 def only_destination(code: str) -> str | None:
     """Where a script sends every reader, without a condition and without waiting for a click."""
-    tokens = _tokens(code[:_MAX_VALUE_LENGTH])
+    tokens = _tokens(code[:_MAX_REDIRECT_LENGTH])
     declared = [name for word, name in pairwise(tokens) if word == "function" and name != "("]
     if not _BRANCHES.isdisjoint(tokens) or any(tokens.count(name) < 2 for name in declared):
         return None
     if any(map(_IS_OPTIONAL.fullmatch, tokens)):
         return None
-    strings = Scripts().read(code[:_MAX_VALUE_LENGTH])
+    strings = Scripts().read(code[:_MAX_REDIRECT_LENGTH])
     # A timer may be given its code as a string.
     strings += [inner for each in strings if "location" in each.text for inner in Scripts().read(each.text)]
     destinations = {each.text for each in strings if each.is_destination}

@@ -38,10 +38,13 @@ def text_of_shell(page: turbohtml.Document, landmarks: Landmarks, links: Links, 
     for plea in landmarks["noscript"]:
         if len(plea.text.strip()) <= _MAX_PLEA_LENGTH:
             plea.extract()
-    text, placeholders = _PLACEHOLDER.subn("", page.to_text())
+    text, mount_points = page.to_text(), page.select(_MOUNT_POINTS)
+    if not mount_points and len(text) > _MAX_PLEA_LENGTH:
+        return None
+    text, placeholders = _PLACEHOLDER.subn("", text)
     text = text if any(map(str.isalnum, text)) else ""
     size = len("".join(text.split()).encode())
-    if size <= _AROUND_AN_APPLICATION and any(map(_is_unfilled, page.select(_MOUNT_POINTS))):
+    if size <= _AROUND_AN_APPLICATION and any(map(_is_unfilled, mount_points)):
         return text
     if size > _HEADING:
         return None
