@@ -222,8 +222,8 @@ TOO_MANY_REQUESTS = Code("too-many-requests", "it makes more than {limit} reques
 STAYS_EMPTY = _fixed("stays-empty", "its scripts leave it empty")
 REQUEST_FAILED = Code("request-failed", "it asks for {url}, but {cause}")
 OTHER_SERVER = _fixed("other-server", "that server is not one of the source's", "scope", "name_script_hosts")
-LOGIN_OF_ANOTHER = _fixed("login-of-another", "it may not use that server's login")
-ACTION = _fixed("action", "that looks like signing out or deleting")
+LOGIN_OF_ANOTHER = _fixed("login-of-another", "it may not use that server's login", "scope", "never_asked")
+ACTION = _fixed("action", "that looks like signing out or deleting", "rules", "never_asked")
 ROUTE_WITHOUT_BROWSER = _fixed(
     "route-without-browser", "it needs JavaScript, and the source has --no-browser", "rules", "use_browser"
 )
@@ -420,6 +420,7 @@ ADVICE = {
         "unpack_volumes": translatable("Unpack the volumes to make all that they hold searchable."),
         "split_file": translatable("Split the file to make all of it searchable."),
         "allow_sandbox": translatable("Allow user namespaces to the account that Xunmi runs as."),
+        "never_asked": translatable("The crawl never makes such a request."),
         "only_guessed": translatable("This is no failure. Later crawls try the address again."),
         "links_only": translatable("It is read for its links only."),
     }.items()

@@ -174,11 +174,12 @@ def test_the_browser_reaches_only_what_the_source_allows(engine, chromium):
         }
         with web_server(pages) as site:
             engine.add(site.url, exclude=["/skip/"], headers=["X-Key: 1"])
-            engine.crawl()
+            [report] = engine.crawl()
             assert paths(engine, "worked shadowed late") == ["/busy"]
             assert set(site.asked()) == pages.keys() - {"/robots.txt"}
             assert all(headers["X-Key"] == "1" for _, _, headers in site.requests)
             assert "--script-hosts" in engine.why(f"{site.url}/foreign").advice
+            assert (report.failed, engine.why(f"{site.url}/busy").reason_code) == (1, "partly-rendered")
             assert not other.requests
             pages["/busy"] = page("calm")
             engine.add(site.url, script_hosts=["127.0.0.2"])

@@ -23,6 +23,7 @@ _BYTES_OF_AN_EXCUSE = 600
 
 GONE = (404, 410)
 _MAX_SITEMAP_DEPTH = 4
+_RULE_STAGES = ("scope", "rules", "robots")
 _NESTED = reasons.TRAP(cause=reasons.NESTED_SITEMAPS)
 
 Outcome = Page | Sitemap | Unreadable | Failure | None
@@ -235,9 +236,12 @@ class ResponseHandler:
         return differs
 
     def _note_unrendered(self, entry: Entry, reason: Reason) -> None:
-        """That a browser is missing is said once for the source."""
+        """A missing browser is reported once for the source. To lack what we must not fetch is no failure."""
         entry.reason = reason.stored
-        if entry.reason not in AWAITING_A_BROWSER:
+        is_by_rule = (
+            reasons.PARTLY_RENDERED.matches(entry.reason) and reasons.diagnose(reason, "")[0] in _RULE_STAGES
+        )
+        if entry.reason not in AWAITING_A_BROWSER and not is_by_rule:
             self._run.fail(entry.url, reason)
 
     def _go_on(self, entry: Entry, response: Response, page: Page, links: Links) -> None:

@@ -131,7 +131,7 @@ class OutageWatch:
             if response.location:
                 found[entry.id] = of_redirect(entry, normal(run.crawl_context.plugins, response.location))
             elif isinstance(outcome, Page) and not (
-                outcome.soft_error or outcome.unreadable or outcome.unrendered
+                outcome.soft_error or outcome.unreadable or outcome.keeps_old_text
             ):
                 pages += [(entry, outcome.content)] * (outcome.content.id != entry.content_id)
         texts = run.entries.texts([entry.id for entry, _ in pages])

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # It has the three lines of validators, and fits no address.
 _RENDERED = "rendered\n-\n"
+_OUTAGE = "outage"
 
 
 def was_rendered(version: str | None) -> bool:
@@ -78,16 +79,23 @@ def _after_rendering(entry: Entry, fetched: Response, shell: Page, answer: "Answ
     page = replace(page, soft_error=None)
     if is_shell and page.content.id is None:
         return unrendered(page, rendering.failure or rendering.refusal or reasons.STAYS_EMPTY)
-    if has_text and page.content.id != entry.content_id and _is_worse(rendering, entry):
-        return unrendered(page, rendering.failure)
-    if lack := rendering.failure if rendering.is_outage else rendering.refusal if is_shell else None:
-        page = replace(page, unrendered=reasons.PARTLY_RENDERED(cause=lack))
-    return id, replace(response, validators=_RENDERED + " ".join(sorted(rendering.failures))), page
+    if has_text and page.content.id != entry.content_id and _is_worse(rendering, entry.version):
+        return unrendered(
+            page, rendering.failure if rendering.is_outage else rendering.refusal or rendering.failure
+        )
+    if rendering.is_outage:
+        page = replace(page, unrendered=reasons.PARTLY_RENDERED(cause=rendering.failure))
+    elif rendering.refusal and (is_shell or rendering.lacks_data):
+        page = replace(page, unrendered=reasons.PARTLY_RENDERED(cause=rendering.refusal))
+    marks = [*sorted(rendering.failures), *[_OUTAGE] * rendering.is_outage]
+    return id, replace(response, validators=_RENDERED + " ".join(marks)), page
 
 
-def _is_worse(rendering: Rendering, entry: Entry) -> bool:
-    if reasons.PARTLY_RENDERED.matches(entry.reason):
-        return False
-    if not was_rendered(entry.version):
+def _is_worse(rendering: Rendering, version: str | None) -> bool:
+    if not was_rendered(version):
         return rendering.is_outage
-    return not rendering.failures <= set((entry.version or "").split())
+    known = set((version or "").split())
+    # A text that was taken in an outage may be only an error message, and gives way once that is over.
+    if _OUTAGE in known and not rendering.is_outage:
+        return False
+    return not rendering.failures <= known

@@ -29,11 +29,13 @@ class Rendering(Struct, frozen=True):
     failures: frozenset[str] = frozenset()
     """A short hash of each address and status."""
     failure: Reason | None = None
-    """The gravest of them."""
+    """Of the requests that were made, the one that fared worst."""
     is_outage: bool = False
     """That was the server's fault, and no answer to this very request."""
     refusal: Reason | None = None
-    """The first request that we did not make."""
+    """A request that we did not make."""
+    lacks_data: bool = False
+    """That was for data, and not for a script."""
 
 
 class Request(Struct, frozen=True, gc=False):

@@ -136,7 +136,7 @@ class Tab:
 
     async def _settled(self, page: Page) -> str:
         length = longest = -1
-        changed = time.monotonic()
+        changed = self._answered = time.monotonic()
         while True:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
             # The page may be loading itself anew, or may have broken what we call. Its time runs out then.
@@ -185,7 +185,7 @@ class Tab:
                 return None
         response = await self._load(request, url.partition("#")[0])
         if kind == "script" or (kind in _DATA and response.status not in _GONE):
-            self._note(response)
+            self._note(response, is_data=kind in _DATA)
         return response
 
     def _leave(self, url: str) -> None:
@@ -220,21 +220,23 @@ class Tab:
             self._give_up(reasons.TOO_LARGE(megabytes=MAX_PAGE_BYTES >> 20))
         return response
 
-    def _note(self, response: Response) -> None:
+    def _note(self, response: Response, *, is_data: bool) -> None:
         if not (cause := response.forbidden or response.problem):
             return
-        address, before = response.url.partition("?")[0], self._rendering
+        address, rendering = response.url.partition("?")[0], self._rendering
         reason = reasons.REQUEST_FAILED(url=address, cause=cause)
-        if response.forbidden:
-            self._rendering = replace(before, refusal=before.refusal or reason)
-            return
-        is_outage = not 400 <= response.status < 500 or response.status in (408, 429)
-        self._rendering = replace(
-            before,
-            failures=before.failures | {f"{zlib.crc32(f'{response.status} {address}'.encode()):x}"},
-            failure=before.failure if before.is_outage else reason,
-            is_outage=before.is_outage or is_outage,
-        )
+        if response.forbidden and not rendering.lacks_data:
+            rendering = replace(
+                rendering, refusal=reason if is_data else rendering.refusal or reason, lacks_data=is_data
+            )
+        elif not response.forbidden and not rendering.is_outage:
+            is_outage = not 400 <= response.status < 500 or response.status in (408, 429)
+            rendering = replace(rendering, failure=reason, is_outage=is_outage)
+        # A script from elsewhere mostly counts visitors, and comes and goes.
+        if is_data or not response.forbidden:
+            mark = zlib.crc32(f"{response.status} {address}".encode())
+            rendering = replace(rendering, failures=rendering.failures | {f"{mark:x}"})
+        self._rendering = rendering
 
 
 def _as_fetched(shell: Response) -> Response:
