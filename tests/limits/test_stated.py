@@ -88,12 +88,12 @@ CONSTANTS = {
     "Addresses in a row without an answer": "sources.web.host._SILENCES_TO_GIVE_UP",
     "`Retry-After` and `Crawl-delay`": "sources.web.host.MAX_WAIT",
     "Connections to a server": "sources.ftp.DEFAULT_CONNECTIONS",
-    "After a server refuses a connection": "sources.ftp.pool.LIMIT_SECONDS",
-    "Connecting": "sources.ftp.connection.CONNECT_SECONDS",
-    "Retries": "sources.ftp.pool.BUSY_PAUSES sources.ftp.pool.RECONNECT_PAUSES",
-    "Tries of a folder or file that breaks the connection": "sources.ftp.pool.ATTEMPTS",
+    "After a server refuses a connection": "sources.pool.LIMIT_SECONDS",
+    "Connecting": "sources.connections.CONNECT_SECONDS",
+    "Retries": "sources.pool.BUSY_PAUSES sources.pool.RECONNECT_PAUSES",
+    "Tries of a folder or file that breaks the connection": "sources.pool.ATTEMPTS",
     "One reply": "sources.ftp.connection.REPLY_SECONDS sources.ftp.connection.REPLY_BYTES",
-    "Silence in a transfer": "sources.ftp.connection.PATIENCE sources.ftp.connection.SLOWEST_RATE",
+    "Silence in a transfer": "sources.connections.PATIENCE sources.connections.SLOWEST_RATE",
     "One listing": (
         "sources.ftp.listing.LISTING_BYTES sources.ftp.listing.LISTING_LINES "
         "sources.ftp.listing.LISTING_SECONDS"

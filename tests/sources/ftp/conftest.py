@@ -17,5 +17,5 @@ def certificate(tmp_path_factory):
 
 @pytest.fixture
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("xunmi.sources.ftp.pool.BUSY_PAUSES", (0.01, 0.01))
-    monkeypatch.setattr("xunmi.sources.ftp.pool.RECONNECT_PAUSES", (0.01, 0.01))
+    monkeypatch.setattr("xunmi.sources.pool.BUSY_PAUSES", (0.01, 0.01))
+    monkeypatch.setattr("xunmi.sources.pool.RECONNECT_PAUSES", (0.01, 0.01))

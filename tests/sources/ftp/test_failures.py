@@ -114,7 +114,7 @@ def test_a_server_that_never_finishes_its_answer_is_given_up_on(trickle, root, m
 
     with ftp_server(root, intercept=intercept) as server, connect(server.url) as tree:
         tree.open()
-        monkeypatch.setattr("xunmi.sources.ftp.connection.PATIENCE", 0.4)
+        monkeypatch.setattr("xunmi.sources.connections.PATIENCE", 0.4)
         answers = {
             a.path: a.problem for a in tree.fetch([FileRequest(b"/slow", 9), FileRequest(b"/fine", 9)])
         }
@@ -139,7 +139,7 @@ def test_closing_the_generator_ends_stalled_transfers_and_leaves_the_tree_usable
 
 
 def test_fetching_runs_only_a_little_ahead_of_the_caller(root, monkeypatch):
-    monkeypatch.setattr("xunmi.sources.ftp.batch.WAITING_BYTES", 2000)
+    monkeypatch.setattr("xunmi.sources.batch.WAITING_BYTES", 2000)
     files = write(root, {b"/%d" % n: bytes(1000) for n in range(60)})
     with ftp_server(root) as server, connect(server.url, connections=2) as tree:
         for taken, _ in enumerate(tree.fetch([FileRequest(path, 1000) for path in files]), 1):

@@ -17,7 +17,7 @@ FILES = {b"/%s/%d" % (folder, n): b"x" for folder in (b"a", b"b", b"c") for n in
 
 @pytest.fixture(autouse=True)
 def short_turns(monkeypatch):
-    monkeypatch.setattr("xunmi.sources.ftp.pool.TURN_SECONDS", 0.02)
+    monkeypatch.setattr("xunmi.sources.pool.TURN_SECONDS", 0.02)
 
 
 def test_together_they_keep_to_the_limit_of_one(root):

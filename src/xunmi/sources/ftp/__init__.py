@@ -9,17 +9,15 @@ from collections.abc import Generator, Sequence
 from xunmi.errors import SourceError
 from xunmi.messages import msg
 from xunmi.model.source import Login, Options
-from xunmi.sources.ftp.batch import Batch
-from xunmi.sources.ftp.connection import REFUSED, Connection, cannot_read, explain, quote
-from xunmi.sources.ftp.dialer import PLAIN_PORT, Dialer
-from xunmi.sources.ftp.download import Fetcher, Freshness, ask_number, stream_file
+from xunmi.sources.batch import Batch
+from xunmi.sources.ftp.connection import REFUSED, Connection, explain, quote
+from xunmi.sources.ftp.dialer import FtpDialer
+from xunmi.sources.ftp.download import Fetcher, Freshness, ask_number, read_from
 from xunmi.sources.ftp.listing import Lister, Style, Survey
 from xunmi.sources.ftp.parse import MINUTE, read_stamp
 from xunmi.sources.ftp.paths import Paths, find_start, parse_address
-from xunmi.sources.ftp.pool import Pool, server_at
+from xunmi.sources.pool import Pool
 from xunmi.sources.tree import Fetched, FileRequest, FolderRequest, Idle, Item, Listing, do_nothing
-
-DEFAULT_CONNECTIONS = 8
 
 
 class FtpTree:
@@ -31,9 +29,8 @@ class FtpTree:
     def __init__(self, address: str, login: Login | None, options: Options) -> None:
         self._address = parse_address(address)
         self._encoding = options.encoding
-        self._dialer = Dialer(self._address, login, options)
-        server = server_at(self._address.host, self._address.port or PLAIN_PORT)
-        self._pool = Pool(self._dialer, server, max(1, options.connections or DEFAULT_CONNECTIONS))
+        self._dialer = FtpDialer(self._address, login, options)
+        self._pool = Pool(self._dialer, options.connections)
         self._paths: Paths | None = None
         self._lister: Lister | None = None
 
@@ -82,7 +79,13 @@ class FtpTree:
         return [Item(name, False, None, modified, local_time=local) for local in (False, True)]
 
     def stream(self, path: bytes, offset: int = 0) -> Generator[bytes, None, None]:
-        yield from stream_file(self._pool, self._open().file(path), offset, self._label(path))
+        file = self._open().file(path)
+        yield from self._pool.stream(
+            self._label(path),
+            offset,
+            lambda connection: ask_number(connection, "MDTM", file),
+            lambda connection, position: read_from(connection, file, position),
+        )
 
     def close(self) -> None:
         self._pool.close()
@@ -92,7 +95,7 @@ class FtpTree:
             try:
                 self._paths = self._pool.call(self._find_start)
             except REFUSED as error:
-                raise cannot_read(self._address.server, error) from None
+                raise self._dialer.cannot_read(self._address.server, error) from None
         return self._paths
 
     def _ask(self, verb: str, path: bytes) -> str:

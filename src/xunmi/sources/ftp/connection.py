@@ -10,7 +10,6 @@ import re
 import socket
 import ssl
 import threading
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -20,14 +19,10 @@ from xunmi.messages import Advice, msg, translatable
 from xunmi.model import reasons
 from xunmi.model.reasons import Reason
 from xunmi.model.tls import client_context, explain_handshake, may_be_old
+from xunmi.sources import connections
+from xunmi.sources.connections import CONNECT_SECONDS, Pace, connect
 from xunmi.sources.tree import Throttle
 
-#: Seconds of silence after which a server is given up on.
-PATIENCE = 60.0
-#: Bytes a second. A slower server uses up its patience, however steadily it trickles.
-SLOWEST_RATE = 256
-
-CONNECT_SECONDS = 15.0
 REPLY_SECONDS = 60.0
 REPLY_BYTES = 256 * 1024
 MAX_QUOTE_LENGTH = 200
@@ -47,8 +42,6 @@ class TooLong(Exception):
     """The server sent more than we hold in memory. The connection is closed."""
 
 
-# After a refusal the connection is still in step, and asking again is pointless. One that is broken is
-# thrown away, and another may do better.
 REFUSED = (ftplib.error_perm, Unsendable, TooLong)
 BROKEN = (OSError, EOFError, ftplib.error_temp, ftplib.error_reply, ftplib.error_proto)
 
@@ -65,48 +58,9 @@ def quote(words: bytes) -> str:
 
 def explain(error: Exception) -> Reason:
     """The failure as a clause: "the server answered 550 Permission denied"."""
-    if error.args and isinstance(error.args[0], Reason):
-        return error.args[0]
-    if isinstance(error, ftplib.Error):
+    if isinstance(error, ftplib.Error) and not isinstance(error.args[0], Reason):
         return reasons.FTP_REPLY(reply=quote(str(error).encode("latin-1", "replace")).rstrip("."))
-    if isinstance(error, TimeoutError):
-        return reasons.FTP_TIMEOUT
-    if isinstance(error, EOFError):
-        return reasons.CONNECTION_CLOSED
-    if isinstance(error, OSError):
-        return reasons.CONNECTION_FAILED(cause=error.strerror or error)
-    return reasons.as_reason(error)
-
-
-def cannot_read(address: str, error: Exception) -> SourceError:
-    return SourceError(msg("{address} cannot be read: {cause}.", address=address, cause=explain(error)))
-
-
-class Pace:
-    """Times one reply or one transfer. Only waiting for the server counts, not our own pauses."""
-
-    def __init__(self, throttle: Throttle, aborted: threading.Event, deadline: float) -> None:
-        self._throttle = throttle
-        self._aborted = aborted
-        self._patience = PATIENCE
-        self._left = deadline
-
-    def receive(self, sock: socket.socket) -> bytes:
-        """The next bytes, or none at the end. Raises `TimeoutError` once the server has had its time."""
-        allowed = min(self._patience, self._left)
-        if allowed <= 0:
-            raise TimeoutError
-        sock.settimeout(allowed)
-        started = time.monotonic()
-        data = sock.recv(self._throttle.chunk)
-        waited = time.monotonic() - started
-        self._left -= waited
-        self._patience = min(PATIENCE, self._patience - waited + len(data) / SLOWEST_RATE)
-        if (delay := self._throttle.delay(len(data))) > 0:
-            self._aborted.wait(delay)
-        if self._aborted.is_set():
-            raise ConnectionAbortedError
-        return data
+    return connections.explain(error)
 
 
 class Trust:
@@ -173,8 +127,7 @@ class Connection(ftplib.FTP):
         self._buffer = bytearray()
 
     def reach(self, host: str, port: int) -> None:
-        self.sock = socket.create_connection((host, port), CONNECT_SECONDS)
-        self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.sock = connect(host, port)
 
     def start_tls(self) -> None:
         # Whatever came before the handshake is not the server's word.

@@ -5,15 +5,17 @@ import ftplib
 import re
 import socket
 import ssl
-import threading
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from enum import Enum, auto
 
 from xunmi.errors import LoginRefused, SourceBusy, SourceError
 from xunmi.messages import Advice, msg, translatable
+from xunmi.model.reasons import Reason
 from xunmi.model.source import Login, Options
-from xunmi.sources.ftp.connection import Connection, Trust, explain, is_sendable, quote
+from xunmi.sources.connections import Dialer
+from xunmi.sources.ftp.connection import BROKEN, REFUSED, Connection, Trust, explain, is_sendable, quote
 from xunmi.sources.ftp.paths import Address, current_folder
+from xunmi.sources.ftp.transfer import TlsRequired
 from xunmi.sources.tree import Throttle
 
 _FACTS = ("TYPE", "SIZE", "MODIFY")
@@ -74,11 +76,13 @@ class Security(Enum):
     EITHER = auto()
 
 
-class Dialer:
+class FtpDialer(Dialer[Connection]):
     """Remembers what the first connection learnt, so that later ones need fewer round trips."""
 
+    refused, broken = REFUSED, BROKEN
+
     def __init__(self, address: Address, login: Login | None, options: Options) -> None:
-        self.server = address.server
+        super().__init__(address.server, address.host, address.port or PLAIN_PORT, login)
         self.greeting = ""
         self.features: Features | None = None
         self.home: str | None = None
@@ -89,20 +93,23 @@ class Dialer:
         self._security = Security.EITHER if address.secure or options.pin else Security.PLAIN
         self._trust = Trust(address.host, address.server, options.pin, old=options.old_tls)
         self._throttle = Throttle(options.bandwidth)
-        self._one_password_at_a_time = threading.Lock() if login else nullcontext()
-        self._is_refused = False
 
     def new_connection(self) -> Connection:
         return Connection(self._throttle, self._trust)
 
-    def require_tls(self) -> None:
+    def explain(self, error: Exception) -> Reason:
+        return explain(error)
+
+    def note_break(self, error: BaseException) -> None:
+        if isinstance(error, TlsRequired):
+            self._require_tls()
+
+    def _require_tls(self) -> None:
         if self._security is Security.PLAIN:
             self._security = Security.EXPLICIT
 
     def dial(self, connection: Connection) -> bool:
-        """Connect and log in. False means that a new connection must be tried, in the way just learnt."""
-        if self._is_refused:
-            raise self._login_refused()
+        self.check_not_refused()
         try:
             if not self._greet(connection):
                 return False
@@ -112,7 +119,7 @@ class Dialer:
             raise self._distrust(error.verify_message) from None
         except (ftplib.error_perm, ftplib.error_temp) as error:
             if _wants_tls(str(error)) and not connection.is_secure and self._security is Security.PLAIN:
-                self.require_tls()
+                self._require_tls()
                 return False
             if _is_crowded(str(error)):
                 raise SourceBusy(self._say(_CROWDED_OUT, error)) from None
@@ -193,9 +200,7 @@ class Dialer:
     def _log_in(self, connection: Connection) -> None:
         user, password = self._spell_login(connection)
         reply = ""
-        with self._one_password_at_a_time:
-            if self._is_refused:
-                raise self._login_refused()
+        with self.one_password_at_a_time():
             try:
                 reply = self._name_user(connection, user)
                 if reply.startswith("3"):
@@ -209,7 +214,6 @@ class Dialer:
                 # vsftpd reports faults in its own set-up as "500 OOPS".
                 if refusal.startswith("500 OOPS") or (refusal.startswith("4") and not reply):
                     raise
-                self._is_refused = True
                 raise self._login_refused() from None
 
     def _login_refused(self) -> LoginRefused:

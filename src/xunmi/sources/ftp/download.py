@@ -10,12 +10,9 @@ from collections.abc import Generator, Iterator, Sequence
 
 from msgspec import Struct
 
-from xunmi.errors import SourceError
-from xunmi.messages import msg, translatable
-from xunmi.sources.ftp.connection import BROKEN, REFUSED, Connection, cannot_read, explain
+from xunmi.sources.ftp.connection import REFUSED, Connection, explain
 from xunmi.sources.ftp.parse import ZONE_STEP, read_stamp
 from xunmi.sources.ftp.paths import Paths
-from xunmi.sources.ftp.pool import ATTEMPTS, Pool
 from xunmi.sources.ftp.transfer import Transfer
 from xunmi.sources.tree import Fetched, FileRequest
 
@@ -29,7 +26,6 @@ SETTLING_SECONDS = 2
 FETCH_SECONDS = 1800.0
 
 _NUMBER = re.compile(r"213 +(\d{1,18}(?:\.\d{1,18})?)\s*", re.ASCII)
-_CUT_OFF = translatable("{address} was cut off, and may have changed since. Download it again.")
 
 
 class Token(Struct, frozen=True):
@@ -126,26 +122,6 @@ def ask_number(connection: Connection, verb: str, file: str) -> str:
     return match[1] if match else ""
 
 
-def stream_file(pool: Pool, file: str, offset: int, label: str) -> Generator[bytes, None, None]:
-    """Yield a file from `offset` on. A broken transfer is resumed, if the file is known to be the same."""
-    position = offset
-    version = ""
-    failures = 0
-    while True:
-        resumed_at = position
-        try:
-            with pool.borrow() as connection:
-                pool.stand_aside()
-                stamp = ask_number(connection, "MDTM", file)
-                if position > offset and (not stamp or stamp != version):
-                    raise SourceError(msg(_CUT_OFF, address=label))
-                version = stamp
-                with Transfer(connection, "RETR", file, offset=position) as transfer:
-                    for chunk in transfer:
-                        position += len(chunk)
-                        yield chunk
-            return
-        except (*BROKEN, *REFUSED) as error:
-            failures = 0 if position > resumed_at else failures + pool.is_to_blame(connection)
-            if failures >= ATTEMPTS or isinstance(error, REFUSED):
-                raise cannot_read(label, error) from None
+def read_from(connection: Connection, file: str, offset: int) -> Generator[bytes, None, None]:
+    with Transfer(connection, "RETR", file, offset=offset) as transfer:
+        yield from transfer

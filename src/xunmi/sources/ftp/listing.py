@@ -18,6 +18,7 @@ from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
 from xunmi.model import reasons
+from xunmi.sources.batch import ITEM_BYTES
 from xunmi.sources.ftp.connection import IAC, REFUSED, Connection, TooLong, explain, is_sendable, quote
 from xunmi.sources.ftp.parse import DAY, ZONE_STEP, ListParser, Parsed, parse_mlsd, read_stamp
 from xunmi.sources.ftp.paths import LoopGuard, Paths
@@ -49,7 +50,6 @@ _MODIFY = re.compile(r"modify=(\d+)", re.IGNORECASE)
 #: Folders asked for in one write. Their commands must fit the socket's buffers, or both sides would wait.
 PIPELINED_FOLDERS = 64
 PIPELINED_PATH_BYTES = 700
-ITEM_BYTES = 200
 #: A doubtful `STAT` of up to this size is kept until it can be believed. A longer one is listed again.
 KEPT_STAT_BYTES = 256 * 1024
 #: The line for the parent is looked for this far into a listing.

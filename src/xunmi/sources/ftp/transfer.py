@@ -10,7 +10,8 @@ from contextlib import suppress
 from typing import Self
 
 from xunmi.model import reasons
-from xunmi.sources.ftp.connection import BROKEN, CONNECT_SECONDS, IAC, Connection, TooLong
+from xunmi.sources.connections import CONNECT_SECONDS
+from xunmi.sources.ftp.connection import BROKEN, IAC, Connection, TooLong
 
 #: Seconds to wait for the courtesies that end a transfer. Not every server pays them.
 FAREWELL_SECONDS = 2.0

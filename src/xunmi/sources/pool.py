@@ -6,18 +6,17 @@ Those with work get equal parts. Where there are fewer connections than sources,
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 from weakref import WeakSet, WeakValueDictionary
 
 from xunmi.errors import SourceBusy, SourceError
-from xunmi.messages import msg
-from xunmi.sources.ftp.connection import BROKEN, REFUSED, Connection, cannot_read, explain
-from xunmi.sources.ftp.dialer import Dialer
-from xunmi.sources.ftp.transfer import TlsRequired
+from xunmi.messages import msg, translatable
+from xunmi.sources.connections import C, Connection, Dialer
 
+DEFAULT_CONNECTIONS = 8
 #: Seconds for which a server's refusal of one more connection is respected.
 LIMIT_SECONDS = 60.0
 #: Seconds for which a source keeps its last connection from one that has none.
@@ -31,17 +30,19 @@ ATTEMPTS = 3
 #: A turn or a refusal runs out without anybody saying so.
 _SECONDS_BETWEEN_LOOKS = 0.25
 
+_CUT_OFF = translatable("{address} was cut off, and may have changed since. Download it again.")
+
 T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class Share:
+class Share(Generic[C]):
     """What one source has and wants."""
 
     size: int
     held: int = 0
     """Connections, idle ones and those that are being made included."""
-    idle: list[Connection] = field(default_factory=list)
+    idle: list[C] = field(default_factory=list)
     waiting: int = 0
     """Threads that want one."""
     since: float = -math.inf
@@ -53,7 +54,7 @@ class Server:
 
     def __init__(self) -> None:
         self.changed = threading.Condition()
-        self.shares: WeakSet[Share] = WeakSet()
+        self.shares: WeakSet[Share[Any]] = WeakSet()
         self._allowed = 0
         self._allowed_until = 0.0
 
@@ -69,10 +70,10 @@ class Server:
     def forget_refusal(self) -> None:
         self._allowed_until = 0.0
 
-    def has_room_for(self, share: Share) -> bool:
+    def has_room_for(self, share: Share[Any]) -> bool:
         return not self._is_full() and self._next_in_line() is share
 
-    def is_in_the_way(self, share: Share) -> bool:
+    def is_in_the_way(self, share: Share[Any]) -> bool:
         """Whether it owes another source a connection."""
         if not (other := self._next_in_line()) or other is share or not self._is_full():
             return False
@@ -93,7 +94,7 @@ class Server:
         limit = max(share.size for share in self.shares)
         return self.held >= (min(limit, self._allowed) if time.monotonic() < self._allowed_until else limit)
 
-    def _next_in_line(self) -> Share | None:
+    def _next_in_line(self) -> Share[Any] | None:
         wanting = (share for share in self.shares if share.waiting and share.held < share.size)
         return min(wanting, key=lambda share: (share.held, share.since), default=None)
 
@@ -102,7 +103,7 @@ _lock = threading.Lock()
 _servers: WeakValueDictionary[tuple[str, int], Server] = WeakValueDictionary()
 
 
-def server_at(host: str, port: int) -> Server:
+def _server_at(host: str, port: int) -> Server:
     with _lock:
         return _servers.setdefault((host, port), Server())
 
@@ -111,19 +112,24 @@ class Stopped(SourceError):
     """Whoever wanted the connection no longer does."""
 
 
-class Pool:
-    def __init__(self, dialer: Dialer, server: Server, size: int) -> None:
-        self.size = size
-        self._dialer = dialer
-        self._server = server
-        self._share = Share(size)
-        self._changed = server.changed
-        self._in_use: set[Connection] = set()
+def cut_off(label: str) -> SourceError:
+    return SourceError(msg(_CUT_OFF, address=label))
+
+
+class Pool(Generic[C]):
+    def __init__(self, dialer: Dialer[C], size: int | None) -> None:
+        self.size = size or DEFAULT_CONNECTIONS
+        self.dialer = dialer
+        self.failures = dialer.broken + dialer.refused
+        self._server = _server_at(*dialer.endpoint)
+        self._share: Share[C] = Share(self.size)
+        self._changed = self._server.changed
+        self._in_use: set[C] = set()
         self._was_up = False
         self._closed = False
 
     @contextmanager
-    def borrow(self, stop: threading.Event | None = None) -> Iterator[Connection]:
+    def borrow(self, stop: threading.Event | None = None) -> Iterator[C]:
         """A logged-in connection, or `SourceError` where not even one can be had.
 
         After setting `stop`, call `wake` to end the wait.
@@ -132,27 +138,58 @@ class Pool:
         connection.replies = 0
         try:
             yield connection
-        except (*REFUSED, GeneratorExit):
+        except GeneratorExit:
+            raise
+        except self.dialer.refused:
             raise
         except BaseException as error:
-            if isinstance(error, TlsRequired):
-                self._dialer.require_tls()
+            self.dialer.note_break(error)
             connection.close()
             raise
         finally:
             self._release(connection)
 
-    def call(self, action: Callable[[Connection], T]) -> T:
+    def call(self, action: Callable[[C], T]) -> T:
         """Do something that is safe to repeat, on another connection if one breaks."""
         failures = 0
         while True:
             try:
                 with self.borrow() as connection:
                     return action(connection)
-            except BROKEN as error:
+            except self.dialer.broken as error:
                 failures += self.is_to_blame(connection)
                 if failures >= ATTEMPTS:
-                    raise cannot_read(self._dialer.server, error) from None
+                    raise self.dialer.cannot_read(self.dialer.server, error) from None
+
+    def stream(
+        self,
+        label: str,
+        offset: int,
+        version_of: Callable[[C], str],
+        read_from: Callable[[C, int], Generator[bytes, None, None]],
+    ) -> Generator[bytes, None, None]:
+        """Yield a file from `offset` on. A broken transfer is resumed, if the file is provably the same."""
+        position = offset
+        version = ""
+        failures = 0
+        while True:
+            resumed_at = position
+            try:
+                with self.borrow() as connection:
+                    self._stand_aside()
+                    found = version_of(connection)
+                    if position > offset and (not found or found != version):
+                        raise cut_off(label)
+                    version = found
+                    with closing(read_from(connection, position)) as chunks:
+                        for chunk in chunks:
+                            position += len(chunk)
+                            yield chunk
+                return
+            except self.failures as error:
+                failures = 0 if position > resumed_at else failures + self.is_to_blame(connection)
+                if failures >= ATTEMPTS or isinstance(error, self.dialer.refused):
+                    raise self.dialer.cannot_read(label, error) from None
 
     @staticmethod
     def is_to_blame(connection: Connection) -> bool:
@@ -164,7 +201,7 @@ class Pool:
         with self._changed:
             return self._server.is_in_the_way(self._share)
 
-    def stand_aside(self) -> None:
+    def _stand_aside(self) -> None:
         """Until the next `borrow`, nobody waits for our connections: a download cannot give way."""
         with self._changed:
             self._server.shares.discard(self._share)
@@ -185,12 +222,12 @@ class Pool:
             self._server.shares.discard(self._share)
             self._changed.notify_all()
 
-    def _acquire(self, stop: threading.Event) -> Connection:
+    def _acquire(self, stop: threading.Event) -> C:
         while not (connection := self._await_idle_or_slot(stop) or self._fill_slot(stop)):
             pass
         return connection
 
-    def _await_idle_or_slot(self, stop: threading.Event) -> Connection | None:
+    def _await_idle_or_slot(self, stop: threading.Event) -> C | None:
         server, share = self._server, self._share
         with self._changed:
             share.waiting += 1
@@ -217,9 +254,9 @@ class Pool:
 
     def _check(self, stop: threading.Event) -> None:
         if self._is_over(stop):
-            raise Stopped(msg("The session with {address} was closed.", address=self._dialer.server))
+            raise Stopped(msg("The session with {address} was closed.", address=self.dialer.server))
 
-    def _fill_slot(self, stop: threading.Event) -> Connection | None:
+    def _fill_slot(self, stop: threading.Event) -> C | None:
         """Connect, or give the slot up: with None if other connections can do the work, or make room."""
         tries = 0
         while True:
@@ -238,10 +275,10 @@ class Pool:
                         continue
                     self._share.held -= 1
                     self._changed.notify_all()
-                if not alone and isinstance(error, (SourceError, *BROKEN, *REFUSED)):
+                if not alone and isinstance(error, (SourceError, *self.failures)):
                     return None
-                if isinstance(error, (*BROKEN, *REFUSED)):
-                    address, cause = self._dialer.server, explain(error)
+                if isinstance(error, self.failures):
+                    address, cause = self.dialer.server, self.dialer.explain(error)
                     problem = msg("{address} cannot be reached: {cause}.", address=address, cause=cause)
                     raise SourceError(problem) from None
                 raise
@@ -255,17 +292,17 @@ class Pool:
     def _pauses_after(self, error: Exception) -> tuple[float, ...]:
         if isinstance(error, SourceBusy):
             return BUSY_PAUSES
-        return RECONNECT_PAUSES if self._was_up and isinstance(error, BROKEN) else ()
+        return RECONNECT_PAUSES if self._was_up and isinstance(error, self.dialer.broken) else ()
 
-    def _dial(self, stop: threading.Event) -> Connection:
+    def _dial(self, stop: threading.Event) -> C:
         while True:
-            connection = self._dialer.new_connection()
+            connection = self.dialer.new_connection()
             with self._changed:
                 self._check(stop)
                 self._in_use.add(connection)
             ready = False
             try:
-                ready = self._dialer.dial(connection)
+                ready = self.dialer.dial(connection)
             finally:
                 if not ready:
                     connection.close()
@@ -275,7 +312,7 @@ class Pool:
                 self._was_up = True
                 return connection
 
-    def _release(self, connection: Connection) -> None:
+    def _release(self, connection: C) -> None:
         with self._changed:
             self._in_use.discard(connection)
             if connection.usable and not self._closed and not self._server.is_in_the_way(self._share):

@@ -6,26 +6,29 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from typing import Generic, Protocol, TypeVar
 
-from xunmi.sources.ftp.connection import BROKEN, REFUSED, Connection, explain
-from xunmi.sources.ftp.pool import ATTEMPTS, Pool
+from xunmi.sources.connections import C, Connection
+from xunmi.sources.pool import ATTEMPTS, Pool
 from xunmi.sources.tree import Idle
 
 #: The threads pause while this many answers, or this many bytes of them, wait for the caller.
 WAITING_ANSWERS = 1024
 WAITING_BYTES = 32 * 1024 * 1024
 IDLE_SECONDS = 0.1
+#: About what one line of a listing takes in memory.
+ITEM_BYTES = 200
 
 Request = TypeVar("Request")
 Answer = TypeVar("Answer")
 Asked = TypeVar("Asked", contravariant=True)
+Used = TypeVar("Used", bound=Connection, contravariant=True)
 
 
-class Job(Protocol[Asked, Answer]):
+class Job(Protocol[Used, Asked, Answer]):
     @property
     def share(self) -> int:
         """How many requests one connection takes at a time."""
 
-    def work(self, connection: Connection, requests: Sequence[Asked]) -> Iterator[tuple[int, Answer]]:
+    def work(self, connection: Used, requests: Sequence[Asked]) -> Iterator[tuple[int, Answer]]:
         """Yield answers with the positions of their requests. A refusal may be raised for a lone request."""
 
     def give_up(self, request: Asked, problem: str) -> Answer: ...
@@ -34,8 +37,8 @@ class Job(Protocol[Asked, Answer]):
         """About how many bytes of memory the answer takes."""
 
 
-class Batch(Generic[Request, Answer]):
-    def __init__(self, pool: Pool, job: Job[Request, Answer], requests: Sequence[Request]) -> None:
+class Batch(Generic[C, Request, Answer]):
+    def __init__(self, pool: Pool[C], job: Job[C, Request, Answer], requests: Sequence[Request]) -> None:
         self._pool = pool
         self._job = job
         self._requests = requests
@@ -52,7 +55,7 @@ class Batch(Generic[Request, Answer]):
 
     def run(self, idle: Idle) -> Generator[Answer, None, None]:
         for _ in range(min(self._pool.size, math.ceil(len(self._requests) / self._job.share))):
-            threading.Thread(target=self._serve, name="xunmi-ftp", daemon=True).start()
+            threading.Thread(target=self._serve, name="xunmi-batch", daemon=True).start()
         try:
             for _ in self._requests:
                 while (answer := self._next_answer()) is None:
@@ -114,8 +117,8 @@ class Batch(Generic[Request, Answer]):
                         self._deliver(answer)
                     if self._pool.is_in_the_way():
                         break
-        except (*BROKEN, *REFUSED) as error:
-            refused = isinstance(error, REFUSED)
+        except self._pool.failures as error:
+            refused = isinstance(error, self._pool.dialer.refused)
             failures += refused or connection is None or self._pool.is_to_blame(connection)
             self._put_back(list(taken.values()), failures, error)
         finally:
@@ -134,8 +137,8 @@ class Batch(Generic[Request, Answer]):
             return {n: self._todo.popleft() for n in range(min(self._job.share, len(self._todo)))}, 0
 
     def _put_back(self, numbers: list[int], failures: int, error: Exception) -> None:
-        if len(numbers) == 1 and (failures >= ATTEMPTS or isinstance(error, REFUSED)):
-            self._deliver(self._job.give_up(self._requests[numbers[0]], explain(error)))
+        if len(numbers) == 1 and (failures >= ATTEMPTS or isinstance(error, self._pool.dialer.refused)):
+            self._deliver(self._job.give_up(self._requests[numbers[0]], self._pool.dialer.explain(error)))
         elif numbers:
             with self._changed:
                 self._suspects.append((numbers[0], failures))
