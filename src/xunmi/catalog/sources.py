@@ -10,7 +10,8 @@ from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.secrets import KEY_FILE, SecretStore
 from xunmi.errors import NotFound, SourceError
 from xunmi.messages import Advice, Message, msg, translatable
-from xunmi.model.source import CrawlState, Kind, Login, Options, Root, Secrets, Source, Status
+from xunmi.model.permissions import Root
+from xunmi.model.source import CrawlState, Kind, Login, Options, Secrets, Source, Status
 
 _COLUMNS = "name, kind, address, login, audience, options, revision, status, memory, root"
 _SELECT = f"SELECT id, {_COLUMNS} FROM sources"

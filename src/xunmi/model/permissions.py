@@ -6,13 +6,18 @@ pass. Under a root of mode 0755, a file of 0644 is for the audience, and one of 
 """
 
 import hashlib
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import combinations
 from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
+
+from xunmi.model import reasons
+from xunmi.model.posix_acls import OPEN_TO_ALL, PosixAcl, RemoteAcl
+from xunmi.model.reasons import Reason, StoredReason
+from xunmi.model.users import Identity
+from xunmi.model.windows_acls import WindowsAcl
 
 if TYPE_CHECKING:
     from xunmi.model.entry import Entry
@@ -22,29 +27,43 @@ UNRESTRICTED = 0
 ADMINS_ONLY = 1
 """In place of a permission set's id: the entry is restricted, and nothing says who may open it."""
 
-_ANY_OTHER_USER = -1
 
-Grants = tuple[tuple[int, bool], ...]
-"""Ids of users or of groups in rising order, each with whether it may read."""
+class UnknownAcl(Struct, frozen=True, array_like=True, tag="unknown"):
+    """Stands for a list that could not be read. Nobody passes it."""
 
+    reason: StoredReason
 
-class Acl(Struct, frozen=True, order=True, array_like=True):
-    """Who may read one file or folder. A plain POSIX mode is a list of one user and one group."""
-
-    owner: int = _ANY_OTHER_USER
-    users: Grants = ()
-    groups: Grants = ()
-    others: bool = True
-
-    def allows(self, user: int, groups: Set[int]) -> bool:
-        """As POSIX decides: by the user's own entry, or else by their groups', or else as for all others."""
-        if (own := dict(self.users).get(user)) is not None:
-            return own
-        grants = [allowed for group, allowed in self.groups if group in groups]
-        return any(grants) if grants else self.others
+    def admits(self, identity: Identity) -> bool:
+        return False
 
 
-OPEN_TO_ALL = Acl()
+Acl = PosixAcl | RemoteAcl | WindowsAcl | UnknownAcl
+"""Who may read one file, folder or share."""
+
+
+def unknown_acl(cause: str, *, of_share: bool = False) -> UnknownAcl:
+    """`cause` is a reason or a clause. It names no path, since entries are counted by it."""
+    code = reasons.UNKNOWN_SHARE_PERMISSIONS if of_share else reasons.UNKNOWN_PERMISSIONS
+    return UnknownAcl(code(cause=cause).stored)
+
+
+class Root(Struct, frozen=True, omit_defaults=True):
+    """The top folder of a source. A source keeps who could read it when its audience was chosen."""
+
+    real_path: bytes = b""
+    """Of a folder on this machine, with links resolved, so that it can be told which sources lie in which."""
+    acl: Acl = OPEN_TO_ALL
+    share: Acl = OPEN_TO_ALL
+    """The permissions of the share that it lies in."""
+    pending: bool = False
+    """It is on a server that has not been asked since the audience was chosen."""
+
+    def is_narrower(self, chosen: "Root") -> bool:
+        """Whether fewer may read it than could read `chosen`."""
+        return not chosen.pending and (
+            is_narrower(self.acl, chosen.acl)
+            or (not isinstance(chosen.share, UnknownAcl) and is_narrower(self.share, chosen.share))
+        )
 
 
 class PermissionSet(Struct, frozen=True, array_like=True):
@@ -52,7 +71,22 @@ class PermissionSet(Struct, frozen=True, array_like=True):
 
     @classmethod
     def of(cls, acls: Iterable[Acl]) -> "PermissionSet":
-        return cls(tuple(sorted(set(acls) - {OPEN_TO_ALL})))
+        return cls(tuple(sorted(set(acls) - {OPEN_TO_ALL}, key=msgspec.json.encode)))
+
+    def admits(self, identity: Identity) -> bool:
+        return all(acl.admits(identity) for acl in self.acls)
+
+    def problem(self) -> Reason | None:
+        """What cannot be resolved in it, and so may keep out users who could open the file."""
+        for acl in self.acls:
+            if isinstance(acl, UnknownAcl):
+                return reasons.load(acl.reason)
+        for acl in self.acls:
+            if isinstance(acl, WindowsAcl) and acl.conditional:
+                return reasons.CONDITIONAL_PERMISSIONS
+            if isinstance(acl, WindowsAcl) and (sid := acl.denied_local_group()):
+                return reasons.LOCAL_GROUP_DENIED(sid=sid)
+        return None
 
     def packed(self) -> str:
         return msgspec.json.encode(self).decode()
@@ -81,14 +115,6 @@ class Visibility(Struct, frozen=True, gc=False):
         )
 
 
-def make_acl(owner: int, users: dict[int, bool], groups: dict[int, bool], *, others: bool) -> Acl:
-    if others and all(users.values()) and all(groups.values()):
-        return OPEN_TO_ALL
-    # Where others may not read, a group that may not read changes nothing.
-    telling = {group: allowed for group, allowed in groups.items() if allowed or others}
-    return Acl(owner, tuple(sorted(users.items())), tuple(sorted(telling.items())), others)
-
-
 @lru_cache(maxsize=4096)
 def permission_set_id(permissions: PermissionSet) -> int:
     """A hash, so that every process and machine gives a set the same id without asking the catalog."""
@@ -98,18 +124,26 @@ def permission_set_id(permissions: PermissionSet) -> int:
 
 @lru_cache(maxsize=4096)
 def is_narrower(acl: Acl, root: Acl) -> bool:
-    """Whether somebody could pass `root` and fail `acl`, whichever groups people are in.
+    """Whether somebody could pass `root` and fail `acl`. Where that cannot be told, they could."""
+    match acl, root:
+        case PosixAcl() as own, PosixAcl() as above:
+            return own.is_narrower(above)
+        case RemoteAcl(mode=own), RemoteAcl(mode=above):
+            return own.is_narrower(above)
+        case WindowsAcl() as own_rules, WindowsAcl() as rules_above:
+            return own_rules.is_narrower(rules_above)
+    return acl != OPEN_TO_ALL
 
-    The root's owner is taken for a member of the groups that may read the root. Otherwise every file of a
-    shared folder that a colleague owns would be restricted.
+
+@lru_cache(maxsize=4096)
+def restriction(acls: tuple[Acl, ...], chosen: Root, share: Acl = OPEN_TO_ALL) -> PermissionSet | None:
+    """The permission set of an entry, or None if it is for the source's audience.
+
+    `acls` go from the root's to the entry's own. They and `share` are as they are now, and `chosen` is the
+    root as it was when the audience was chosen. If the root is closed later, all that it holds is restricted,
+    rather than its private files becoming as open as the root.
     """
-    users = {_ANY_OTHER_USER, *dict(root.users), *dict(acl.users)}
-    groups = {*dict(root.groups), *dict(acl.groups)}
-    # Such a user needs at most two groups: one that the root lets in, and one that `acl` keeps out.
-    memberships = [set(each) for count in range(3) for each in combinations(groups, count)]
-    owners = {group for group, allowed in root.groups if allowed}
-    return any(
-        root.allows(user, its_groups) and not acl.allows(user, its_groups)
-        for user in users
-        for its_groups in ([each | owners for each in memberships] if user == root.owner else memberships)
-    )
+    roots = (acls[0],) if chosen.pending else (acls[0], chosen.acl)
+    narrower = any(is_narrower(acl, root) for acl in acls for root in roots)
+    closed = Root(acl=acls[0], share=share).is_narrower(chosen)
+    return PermissionSet.of((share, *acls)) if narrower or closed else None

@@ -179,6 +179,17 @@ NOT_TLS = _fixed("not-tls", "the answer is not TLS")
 HUNG_UP = _fixed("hung-up", "the server hung up")
 _BY_ERRNO = {errno.EACCES: NO_PERMISSION, errno.ENOENT: NO_SUCH_FILE, errno.ECONNREFUSED: CONNECTION_REFUSED}
 
+# Permissions that cannot be resolved.
+UNKNOWN_PERMISSIONS = Code("unknown-permissions", "permissions cannot be read: {cause}")
+UNKNOWN_SHARE_PERMISSIONS = Code(
+    "unknown-share-permissions", "the share's own permissions cannot be read: {cause}"
+)
+BAD_DESCRIPTOR = _fixed("bad-descriptor", "the security descriptor is damaged or incomplete")
+CONDITIONAL_PERMISSIONS = _fixed("conditional-permissions", "a permission depends on a condition")
+LOCAL_GROUP_DENIED = Code(
+    "local-group-denied", "a group whose members only the server knows is denied: {sid}"
+)
+
 # Web servers.
 HTTP_STATUS = Code("http-status", "the server answered {status}")
 HTTP_TIMEOUT = _fixed("http-timeout", "the server did not answer in time")

@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 from msgspec import Meta, Struct, field
 
 from xunmi.messages import Advice
-from xunmi.model.permissions import OPEN_TO_ALL, Acl
+from xunmi.model.permissions import Root
 
 
 class Kind(StrEnum):
@@ -83,15 +83,6 @@ class Options(Struct, frozen=True, omit_defaults=True):
     query: str | None = None
 
 
-class Root(Struct, frozen=True, omit_defaults=True):
-    """What is known about the top folder of a folder source."""
-
-    real_path: bytes = b""
-    """With links resolved, so that it can be told which sources lie in which."""
-    acl: Acl = OPEN_TO_ALL
-    """Who could read it when the source's audience was chosen."""
-
-
 class RemovalWindow(Struct, frozen=True, array_like=True):
     """Counts how many of the entries that a source had at one moment have gone since."""
 
@@ -124,8 +115,8 @@ class CrawlState(Struct, frozen=True, omit_defaults=True):
     """`Plugins.fingerprint` as of `revision`."""
     full_request_id: str = field(default="", name="order")
     """The id of the last request to visit everything for which everything has been made due."""
-    root_acl: Acl = OPEN_TO_ALL
-    """Who could read a folder source's root when it was last listed whole."""
+    root: Root = Root()
+    """Who could read the source's root when it was last listed whole."""
     windows: tuple[RemovalWindow, ...] = ()
     """Those of the last day, the oldest first."""
     emptied: tuple[tuple[int, int], ...] = ()

@@ -26,6 +26,8 @@ class Identity(Struct, frozen=True, cache_hash=True):
     """The name of their Unix account, which `uid` and `gids` belong to."""
     uid: int | None = None
     gids: frozenset[int] = frozenset()
+    group_names: frozenset[tuple[int, str]] = frozenset()
+    """Those of `gids` whose names are known, each with its name. On another machine both must agree."""
 
 
 class Viewer(Struct, frozen=True):

@@ -55,7 +55,7 @@ class Download:
             self._closing = stack.pop_all()
 
     def _is_restricted(self) -> bool:
-        return isinstance(self._tree, ChecksPermissions) and self._tree.is_restricted(self._path)
+        return isinstance(self._tree, ChecksPermissions) and self._tree.permissions(self._path) is not None
 
     def _has_changed(self, entry: Entry) -> bool:
         """Since it was listed and read, by the rule that a crawl goes by."""

@@ -16,8 +16,9 @@ from xunmi.catalog.edits import edit
 from xunmi.crawl.url_filter import read_seeds
 from xunmi.errors import SourceError, UsageError
 from xunmi.messages import Advice, msg, sentences
-from xunmi.model.permissions import OPEN_TO_ALL, is_narrower
-from xunmi.model.source import CrawlState, Kind, Options, Root, Secrets, Source, Status
+from xunmi.model.permissions import Root
+from xunmi.model.posix_acls import OPEN_TO_ALL
+from xunmi.model.source import CrawlState, Kind, Options, Secrets, Source, Status
 from xunmi.model.urls import host_of, readable, resolve
 from xunmi.model.users import ADMINS, EVERYONE, INTRANET, Actor
 from xunmi.plugins import Plugins
@@ -232,7 +233,7 @@ def note_audience(catalog: Catalog, actor: Actor, old: Source | None, source: So
 def root_of(source: Source) -> Root:
     """As it is now. While it cannot be looked at, as it was."""
     try:
-        return read_root(source.folder) if source.kind == Kind.FOLDER else Root()
+        return read_root(source.folder) if source.kind == Kind.FOLDER else Root(pending=True)
     except OSError:
         return source.root
 
@@ -250,7 +251,7 @@ def why_closed(source: Source) -> str | None:
 
 def has_been_closed(source: Source) -> bool:
     """Whether fewer may read a folder's root than when its audience was chosen."""
-    return is_narrower(source.state.root_acl, source.root.acl)
+    return source.state.root.is_narrower(source.root)
 
 
 def _check_texts(*values: object) -> None:

@@ -20,6 +20,7 @@ from xunmi.catalog.migrations import respell_groups, respell_hidden_places
 from xunmi.catalog.reviews import review_key
 from xunmi.crawl.files.contents import TRY_AGAIN
 from xunmi.crawl.files.listings import UrlMapper
+from xunmi.errors import SourceError
 from xunmi.messages import Advice, Message
 from xunmi.model import reasons
 from xunmi.model.advice import wording_of
@@ -115,9 +116,9 @@ def _convert_source(catalog: Catalog, home: Path, old: Source) -> Source:
 
 def _would_open_more(catalog: Catalog, home: Path, source: Source) -> bool:
     """Under a root that only its owner may read, a file that only its owner may read is not restricted."""
-    tree, places = FolderTree(source.folder, home, audience_root=source.root.acl), UrlMapper(source)
+    tree, places = FolderTree(source.folder, home, chosen=source.root), UrlMapper(source)
     for entry in (each for page in catalog.entries.pages(source.id) for each in page if each.permission_set):
-        with suppress(OSError):
+        with suppress(SourceError):
             if not tree.permissions(places.raw_path(entry)):
                 return True
     return False
@@ -158,7 +159,7 @@ def _find_identity_numbers(catalog: Catalog, entries: Sequence[Entry]) -> None:
 
 def _read_permissions(catalog: Catalog, home: Path, source: Source, entries: Sequence[Entry]) -> None:
     """What cannot be looked at now stays as it was until the next crawl."""
-    tree, places = FolderTree(source.folder, home, audience_root=source.root.acl), UrlMapper(source)
+    tree, places = FolderTree(source.folder, home, chosen=source.root), UrlMapper(source)
     found, mount_points = set(), mounts()
     for entry in entries:
         if (
@@ -167,7 +168,7 @@ def _read_permissions(catalog: Catalog, home: Path, source: Source, entries: Seq
             and source.root.real_path + places.raw_path(entry) in mount_points
         ):
             entry.role = Role.MOUNT_POINT
-        with suppress(OSError):
+        with suppress(SourceError):
             permissions = tree.permissions(places.raw_path(entry))
             entry.permission_set = permission_set_id(permissions) if permissions else UNRESTRICTED
             found.add(permissions)

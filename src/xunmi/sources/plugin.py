@@ -21,7 +21,7 @@ DATABASES = ("sqlite", "postgresql", "mysql", "mariadb", "mssql", "oracle", "sql
 def _folder(source: Source, login: Login | None, home: Path) -> Tree:
     from xunmi.sources.folder import FolderTree
 
-    return FolderTree(source.folder, home, source.options.bandwidth, source.root.acl)
+    return FolderTree(source.folder, home, source.options.bandwidth, source.root)
 
 
 def _ftp(source: Source, login: Login | None, home: Path) -> Tree:

@@ -11,7 +11,7 @@ from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from xunmi.model.permissions import PermissionSet
+from xunmi.model.permissions import PermissionSet, Root
 
 Idle = Callable[[], None]
 """Called on the caller's thread, several times a second, while the source keeps it waiting."""
@@ -124,8 +124,11 @@ class LooksUpFiles(Protocol):
 class ChecksPermissions(Protocol):
     """For a tree whose items may have `permissions`, which a download then checks once more."""
 
-    def is_restricted(self, path: bytes) -> bool:
-        """Whether fewer may open the file now than may open the source's root."""
+    def root(self) -> Root:
+        """Who may read the source's root now, and the share that it lies in."""
+
+    def permissions(self, path: bytes) -> PermissionSet | None:
+        """What a listing would say of one file now, with nothing taken from a cache. Raises SourceError."""
 
 
 class Throttle:

@@ -20,9 +20,9 @@ from xunmi.errors import SourceError
 from xunmi.extract.formats import BYTE_LIMIT
 from xunmi.messages import msg, plural, translatable
 from xunmi.model.entry import FOLDER, Due, Entry, State
+from xunmi.model.permissions import Root, UnknownAcl
 from xunmi.model.units import show_size
-from xunmi.sources.folder import FolderTree
-from xunmi.sources.tree import FolderRequest, Listing, Tree
+from xunmi.sources.tree import ChecksPermissions, FolderRequest, Listing, Tree
 
 _FOLDERS_AT_ONCE = 4000
 _ITEMS_A_WRITE = 5000
@@ -68,14 +68,16 @@ class FileCrawl:
     def _root_has_changed(self, edit: Edit) -> bool:
         """Then any entry may be restricted that was not, or the other way round."""
         run, catalog = self._run, self._run.catalog
-        if not isinstance(self._tree, FolderTree):
+        if not isinstance(self._tree, ChecksPermissions):
             return False
-        root, before = self._tree.root(), run.state.root_acl
-        if root.real_path != run.source.root.real_path:
+        root, before = self._tree.root(), run.state.root
+        if run.source.root.pending and not isinstance(root.acl, UnknownAcl):
+            catalog.sources.set_root(run.source.id, root)
+        elif root.real_path != run.source.root.real_path:
             catalog.sources.set_root(run.source.id, replace(run.source.root, real_path=root.real_path))
             catalog.nesting.refresh()
-        run.remember(edit, root_acl=root.acl)
-        return root.acl != before
+        run.remember(edit, root=Root(acl=root.acl, share=root.share))
+        return run.state.root != before
 
     def _has_change_events(self) -> bool:
         return self._run.source.id in self._change_events.sources()

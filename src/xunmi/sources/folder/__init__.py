@@ -14,10 +14,9 @@ import xxhash
 from xunmi.errors import SourceError
 from xunmi.messages import known, msg
 from xunmi.model import reasons
-from xunmi.model.permissions import OPEN_TO_ALL, Acl, PermissionSet
+from xunmi.model.permissions import Acl, PermissionSet, Root, restriction
 from xunmi.model.reasons import Reason
-from xunmi.model.source import Root
-from xunmi.sources.folder.permissions import mounts, read_acl, restriction
+from xunmi.sources.folder.permissions import mounts, read_acl
 from xunmi.sources.tree import (
     CHUNK_BYTES,
     Fetched,
@@ -43,14 +42,13 @@ def read_root(folder: str) -> Root:
 class FolderTree:
     """`excluded` is a folder that is left out wherever it lies: our own home.
 
-    `audience_root` is who could read the root when the source's audience was chosen. If the root is closed
-    later, all that it holds is restricted, rather than its private files becoming as open as the root.
+    `chosen` is who could read the root when the source's audience was chosen. By default, everybody could.
     """
 
     def __init__(
-        self, root: str, excluded: Path, bandwidth: int | None = None, audience_root: Acl = OPEN_TO_ALL
+        self, root: str, excluded: Path, bandwidth: int | None = None, chosen: Root | None = None
     ) -> None:
-        self._audience_root = audience_root
+        self._chosen = chosen or Root()
         self._throttle = Throttle(bandwidth)
         self._label = root
         self._root = os.path.realpath(os.fsencode(root))
@@ -105,16 +103,11 @@ class FolderTree:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
 
-    def is_restricted(self, path: bytes) -> bool:
-        """As the file is now, which the catalog may not know yet."""
-        with _reading():
-            return self.permissions(path) is not None
-
     def permissions(self, path: bytes) -> PermissionSet | None:
-        """What a listing would say of one file or folder. Raises OSError."""
         known: dict[bytes, tuple[Acl, ...]] = {}
-        above = self._acls_down_to(self._real(path.rpartition(b"/")[0]), known)
-        return restriction(above + self._acls_down_to(self._real(path), known), self._audience_root)
+        with _reading():
+            above = self._acls_down_to(self._real(path.rpartition(b"/")[0]), known)
+            return restriction(above + self._acls_down_to(self._real(path), known), self._chosen)
 
     def close(self) -> None:
         """Nothing stays open between calls."""
@@ -183,7 +176,7 @@ class FolderTree:
             own = (read_acl(entry.path, status),)
         else:
             return None
-        permissions, modified = restriction(above + own, self._audience_root), status.st_mtime
+        permissions, modified = restriction(above + own, self._chosen), status.st_mtime
         if stat.S_ISREG(status.st_mode):
             size = status.st_size
             return Item(entry.name, False, size, modified, 0, permissions=permissions, target=target)

@@ -6,10 +6,11 @@ import re
 import stat
 import struct
 import sys
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
-from xunmi.model.permissions import Acl, PermissionSet, is_narrower, make_acl
+from xunmi.model.permissions import Acl
+from xunmi.model.posix_acls import make_acl, may_read
 
 MOUNT_TABLE = Path("/proc/self/mounts")
 
@@ -21,7 +22,6 @@ _OCTAL_ESCAPE = re.compile(rb"\\([0-7]{3})")
 _ACL_ATTRIBUTE = "system.posix_acl_access"
 _ACL_ENTRY = struct.Struct("<HHI")
 _USER, _OWNING_GROUP, _GROUP = 0x02, 0x04, 0x08
-_READ, _ENTER = 4, 1
 
 
 def read_acl(path: bytes, status: os.stat_result) -> Acl:
@@ -44,29 +44,18 @@ def _attributes(path: bytes) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _acl(mode: int, owner: int, group: int, extended: bytes) -> Acl:
-    needed = _READ | _ENTER if stat.S_ISDIR(mode) else _READ
-
-    def may_read(bits: int) -> bool:
-        return bits & needed == needed
-
-    users, groups, mask = {}, {group: may_read(mode >> 3)}, mode >> 3 & 7
+    reads = partial(may_read, is_folder=stat.S_ISDIR(mode))
+    users, groups, mask = {}, {group: reads(mode >> 3)}, mode >> 3 & 7
     # With an ACL, the group bits of the mode are its mask. Linux passes over an ACL whose mask is empty.
     if extended and mask:
         groups = {}
         for tag, bits, id in _ACL_ENTRY.iter_unpack(extended[4:]):
             if tag == _USER:
-                users[id] = may_read(bits & mask)
+                users[id] = reads(bits & mask)
             elif tag in (_OWNING_GROUP, _GROUP):
                 named = id if tag == _GROUP else group
-                groups[named] = groups.get(named, False) or may_read(bits & mask)
-    return make_acl(owner, users | {owner: may_read(mode >> 6)}, groups, others=may_read(mode))
-
-
-@lru_cache(maxsize=4096)
-def restriction(acls: tuple[Acl, ...], audience_root: Acl) -> PermissionSet | None:
-    """The permission set of a restricted entry. `acls` go from the root's, as it is now, to the entry's."""
-    narrower = any(is_narrower(acl, root) for acl in acls for root in (acls[0], audience_root))
-    return PermissionSet.of(acls) if narrower else None
+                groups[named] = groups.get(named, False) or reads(bits & mask)
+    return make_acl(owner, users | {owner: reads(mode >> 6)}, groups, others=reads(mode))
 
 
 def mounts() -> dict[bytes, bytes]:
