@@ -41,6 +41,8 @@ _COUNTED = (f.TEXT, f.TITLE, f.PATH, f.ANCHORS)
 _UNIGRAMS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.BOILERPLATE: f.BOILERPLATE_TERMS}
 # What a web site calls an upload, such as P020260305.pdf or a hash. It tells a reader nothing.
 _GENERATED_NAME = re.compile(r"[A-Za-z]{0,2}[-_0-9A-Fa-f]+\.\w+|(?=\w*[0-9])\w{20,}\.\w+", re.ASCII)
+# Most names need no keys, because any piece of a name finds it anyway.
+_NUMBERED = re.compile(r"[0-9]{3}|[ivx](?<![a-z0-9].)[ivx]*(?![a-z0-9])")
 _encode = msgspec.json.Encoder().encode
 _host_of_origin = lru_cache(maxsize=1000)(host_of)
 
@@ -127,7 +129,7 @@ def _documents(batch: list[tuple[Entry, str, int]], lexicon: Lexicon, plugins: P
         its_folded = dict(zip(original, folded[at : at + len(original)], strict=True))
         title = its_folded[f.TITLE].partition("\n\n")[0]
         document = _values(entry, host, title, _factor(entry, latest) + bonus)
-        document[f.KEYS] = " ".join(_keys(original, its_folded))
+        document[f.KEYS] = _keys(original, its_folded)
         document[f.NAME], document[f.GRAMS], document[f.DIGEST] = name, grams, its_digest
         counted, terms = [], []
         for field, text in original.items():
@@ -152,18 +154,24 @@ def _documents(batch: list[tuple[Entry, str, int]], lexicon: Lexicon, plugins: P
     return list(map(_encode, documents))
 
 
-def _keys(original: dict[str, str], folded: dict[str, str]) -> set[str]:
-    """The folder is read apart from the name, because many entries share it."""
-    folder, _, name = zip(original[f.PATH].rpartition("/"), folded[f.PATH].rpartition("/"), strict=True)
-    keys = _keys_of_name(*folder) | _keys_of_name(*name) | _keys_of_name(original[f.TITLE], folded[f.TITLE])
-    for field in folded.keys() & {f.TEXT, f.ANCHORS, f.BOILERPLATE}:
-        keys |= text_keys(original[field], folded[field])
-    return keys
+def _keys(original: dict[str, str], folded: dict[str, str]) -> str:
+    """The folder is read apart from the name, because many entries share it. A key may come twice."""
+    folder, _, name = original[f.PATH].rpartition("/")
+    folded_folder, _, folded_name = folded[f.PATH].rpartition("/")
+    keys = [_keys_of_name(folder, folded_folder)]
+    if not name.isascii() or _NUMBERED.search(folded_name):
+        keys.append(_keys_of_name(name, folded_name))
+    if original[f.TITLE] != name:
+        keys.append(_keys_of_name(original[f.TITLE], folded[f.TITLE]))
+    for field in (f.TEXT, f.ANCHORS, f.BOILERPLATE):
+        if field in folded:
+            keys += text_keys(original[field], folded[field])
+    return " ".join(keys)
 
 
 @lru_cache(maxsize=1000)
-def _keys_of_name(original: str, folded: str) -> set[str]:
-    return text_keys(original, folded) | name_keys(folded)
+def _keys_of_name(original: str, folded: str) -> str:
+    return " ".join(text_keys(original, folded) | name_keys(folded))
 
 
 def _values(entry: Entry, host: str, folded_title: str, factor: float) -> dict[str, object]:

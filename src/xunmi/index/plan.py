@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from xunmi.messages import msg
 
@@ -80,6 +81,8 @@ class Bool(_Node, frozen=True):
     should: Sequence["Plan"] = ()
     must_not: Sequence["Plan"] = ()
     least: int = 0
+    recurs: bool = False
+    """Later queries will have it too, so an engine may keep what it makes of it. It can be hashed."""
 
 
 Plan = Term | Phrase | Prefix | Glob | Similar | Among | Range | Fixed | Bool
@@ -95,6 +98,20 @@ def any_of(plans: Sequence[Plan]) -> Plan:
 
 def all_of(plans: Sequence[Plan]) -> Plan:
     return plans[0] if len(plans) == 1 else Bool(must=plans)
+
+
+def recurring(plan: Plan) -> Plan:
+    hashable = _hashable(plan)
+    return replace(hashable, recurs=True) if type(hashable) is Bool else hashable
+
+
+def _hashable(plan: Plan) -> Plan:
+    if type(plan) is Bool:
+        must, should, must_not = (
+            tuple(map(_hashable, each)) for each in (plan.must, plan.should, plan.must_not)
+        )
+        return Bool(must, should, must_not, plan.least)
+    return replace(plan, plan=_hashable(plan.plan)) if type(plan) is Fixed else plan
 
 
 def narrowed(plan: Plan, condition: Plan | None) -> Plan:

@@ -30,10 +30,7 @@ class Line:
         self.spans: list[Span] = []
 
     def mark(self, matcher: Matcher) -> bool:
-        text = self.folded.text
-        if type(matcher) is Piece and matcher.text not in text:
-            return False
-        spans = first_matches(matcher, text, len(text))
+        spans = first_matches(matcher, self.folded.text, len(self.folded.text))
         self.spans += starmap(self.folded.span, spans)
         return bool(spans)
 
@@ -47,7 +44,7 @@ class Line:
 
 class Highlighter:
     __slots__ = (
-        "_address",
+        "_folded",
         "_in_text",
         "_path",
         "entry",
@@ -69,7 +66,7 @@ class Highlighter:
         self.lacking: list[Target] = []
         self.via: list[str] = []
         self._in_text: list[tuple[Matcher, list[Span]]] = []
-        self._address: str | None = None
+        self._folded: str | None = None
         self._path: Line | None = None
 
     @property
@@ -150,25 +147,29 @@ class Highlighter:
         return any(map(self._has_in, target.last_resorts))
 
     def _has_in(self, way: Way) -> bool:
-        texts = [self._folded_address()]
-        if way.where != "path":
-            texts = [f"{self.title.text}\n\n{texts[0]}"]
+        path = self._folded_path()
+        texts = [path if way.where == "path" else f"{self.title.text}\n\n{path}"]
         if way.where == "anywhere":
-            texts += self.text.text, fold(self.entry.anchors)
-        if not all(any(first_matches(matcher, text, 1) for text in texts) for matcher in way.matchers):
-            return False
+            texts += self.text.text, self.entry.anchors and fold(self.entry.anchors)
+        for matcher in way.matchers:
+            for text in texts:
+                if matcher.text[:1] in text and next(matcher.scan(text, 0, len(text)), None):
+                    break
+            else:
+                return False
         for matcher in way.matchers:
             if not (self._mark([matcher]) if way.where == "anywhere" else self._mark_headings([matcher])):
                 self._mark_path([matcher])
         return not way.via or self._how(way.via, True)
 
-    def _folded_address(self) -> str:
-        if self._address is None:
-            self._address = fold(searched_path(self.entry))
-        return self._address
+    def _folded_path(self) -> str:
+        if self._folded is None:
+            self._folded = fold(searched_path(self.entry))
+        return self._folded
 
     def _mark_path(self, matchers: Sequence[Matcher]) -> bool:
-        found = [matcher for matcher in matchers if first_matches(matcher, self._folded_address(), 1)]
+        path = self._folded_path()
+        found = [each for each in matchers if each.text[:1] in path and first_matches(each, path, 1)]
         for matcher in found:
             self._path = self._path or Line(fold_all([self.entry.path])[0])
             self._path.mark(matcher)
@@ -193,13 +194,23 @@ class Highlighter:
             if spans := first_matches(matcher, self.text.text):
                 self._in_text.append((matcher, spans))
                 found = True
-        found |= self._mark_headings(matchers)
+            for line in self.headings:
+                if type(matcher) is not Piece or matcher.text in line.folded.text:
+                    found |= line.mark(matcher)
+        if not in_names:
+            return found
         if self.entry.title and not self.headings[1:]:
-            return found or (bool(in_names) and self._found(in_names, self.entry.name))
-        return any([self.headings[-1].mark(matcher) for matcher in in_names]) or found  # noqa: C419
+            return found or self._found(in_names, self.entry.name)
+        for matcher in in_names:
+            found |= self.headings[-1].mark(matcher)
+        return found
 
     def _mark_headings(self, matchers: Sequence[Matcher]) -> bool:
-        return any([line.mark(matcher) for line in self.headings for matcher in matchers])  # noqa: C419
+        found = False
+        for matcher in matchers:
+            for line in self.headings:
+                found |= line.mark(matcher)
+        return found
 
     def _sounds_like(self, target: Target) -> bool:
         found = [line.mark_sounds(target.sounds) for line in self.headings]

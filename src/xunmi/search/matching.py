@@ -165,7 +165,7 @@ def padded_keys(word: Word) -> list[str]:
 
 def parts_of(word: Word) -> list[str]:
     """Of a compound such as 期末考试, the words that a folder and a name may have between them."""
-    parts = split_compound(word.folded) if len(word.folded) > 3 else ()
+    parts = split_compound(word.folded) if word.shape == Shape.RUN and len(word.folded) > 3 else ()
     joined: list[str] = []
     for part in parts:
         if joined and len(part) == 1:  # It stays with the word before it, as in 计算机.
@@ -203,10 +203,8 @@ def _chinese_stand_ins(word: Word) -> list[Plan]:
     return plans
 
 
-def in_part(word: Word) -> Plan:
-    """The word, or a part of it in a name or a title."""
-    parts = [plan for part in parts_of(word) for plan in in_streams(part, where=_NAMES)]
-    return any_of([occurrence(word), *parts])
+def parts_in_names(word: Word) -> list[Plan]:
+    return [plan for part in parts_of(word) for plan in in_streams(part, where=_NAMES)]
 
 
 def merits(word: Word) -> list[Plan]:

@@ -1,15 +1,14 @@
 """Turns a query's tree into a plan for the index, and into the targets that are marked in its hits."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.errors import QueryError
 from xunmi.index import fields as f
-from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of
+from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of, recurring
 from xunmi.index.tags import title_tag
 from xunmi.messages import msg
 from xunmi.model.results import Mode
@@ -55,27 +54,39 @@ MAX_FUZZY_WORDS = 12
 _MAX_RANKED_WORDS = 48
 
 
-class PreparedWord(Struct, frozen=True, gc=False):
-    ways: list[Plan]
-    occurrence: Plan
-    merits: list[Plan]
-    in_full_title: Plan
-    in_names: Plan
-    target: Target
+class PreparedWord:
+    """A word's plans, each of which is worked out when a query first needs it."""
+
+    def __init__(self, word: Word) -> None:
+        self._word = word
+        self.occurrence = recurring(matching.occurrence(word))
+        self.merits = matching.merits(word)
+        self.target = word_target(word, self.occurrence)
+
+    @cached_property
+    def in_full_title(self) -> Plan:
+        return matching.in_title(self._word, weights.FULL_TITLE)
+
+    @cached_property
+    def in_names(self) -> Plan:
+        return recurring(matching.in_names(self._word))
+
+    @cached_property
+    def in_part(self) -> Plan | None:
+        """For a compound: a part of it in a name or a title."""
+        parts = matching.parts_in_names(self._word)
+        return any_of([self.occurrence, recurring(any_of(parts))]) if parts else None
+
+    @cached_property
+    def traces(self) -> Plan:
+        return recurring(any_of(matching.traces(self._word)))
 
 
 def prepared(word: Word) -> PreparedWord:
-    return _kept(replace(word, position=0)) if len(word.typed) <= MAX_KEPT_LENGTH else _prepare(word)
+    return _kept(replace(word, position=0)) if len(word.typed) <= MAX_KEPT_LENGTH else PreparedWord(word)
 
 
-def _prepare(word: Word) -> PreparedWord:
-    occurrence = any_of(ways := matching.ways(word))
-    in_title = matching.in_title(word, weights.FULL_TITLE)
-    target = word_target(word, occurrence)
-    return PreparedWord(ways, occurrence, matching.merits(word), in_title, matching.in_names(word), target)
-
-
-_kept = lru_cache(maxsize=MAX_KEPT)(_prepare)
+_kept = lru_cache(maxsize=MAX_KEPT)(PreparedWord)
 
 
 class Planner:
@@ -144,23 +155,21 @@ class Planner:
         What stands in quotes stays required, and is then enough by itself.
         """
         words = _telling([word for chunk in self.chunks for word in chunk.words])
-        near = [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
-        traces = [plan for word in words for plan in matching.traces(word)]
+        ready = list(map(prepared, words))
         if self._phrases:
-            yield Bool(self._phrases, traces + near)
+            yield Bool(self._phrases, _signs_of(words))
             return
-        if any(word.shape == Shape.RUN and matching.parts_of(word) for word in words):
-            yield Bool([Fixed(matching.in_part(word)) for word in words], traces + near)
+        if any(each.in_part for each in ready):
+            yield Bool([Fixed(each.in_part or each.occurrence) for each in ready], _signs_of(words))
         # Chinese words that were typed apart are meant as words, unlike those that we cut out of a sentence.
         if words[1:] and len(words) == len(self.chunks) and all(word.shape == Shape.RUN for word in words):
-            ready = list(map(prepared, words))
             merits = [
                 replace(plan, dispensable=True) if type(plan) is Fixed else plan
                 for each in ready
                 for plan in each.merits
             ]
-            yield Bool([any_of([way for each in ready for way in each.ways])], merits)
-        yield Bool([any_of(traces)], near)
+            yield Bool([any_of([each.occurrence for each in ready])], merits)
+        yield Bool([any_of([each.traces for each in ready])], _nearness(words))
 
     def _all(self, operands: Sequence[Node]) -> Plan:
         must: list[Plan] = []
@@ -239,7 +248,7 @@ class Planner:
         words = _telling([word for chunk in chunks for word in chunk.words])
         ready = list(map(prepared, words))
         plans = [plan for each in ready for plan in each.merits]
-        plans += [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
+        plans += _nearness(words)
         for chunk in chunks[:_MAX_RANKED_WORDS]:
             if chunk.words[1:]:
                 plans += matching.in_streams(chunk.folded, weights.WHOLE_RUN / weights.RUN[f.TEXT])
@@ -308,6 +317,14 @@ class Planner:
             plans.append(any_of([matching.in_title(word), *sounds]))
             self.targets.append(word_target(word, plans[-1]))
         return all_of(plans) if plans else matching.NOTHING
+
+
+def _nearness(words: list[Word]) -> list[Plan]:
+    return [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
+
+
+def _signs_of(words: list[Word]) -> list[Plan]:
+    return [*(prepared(word).traces for word in words), *_nearness(words)]
 
 
 def _is_stemmed(node: Words | Quoted) -> bool:

@@ -181,7 +181,8 @@ def is_acronym(typed: str) -> bool:
 
 def _mark_acronyms(words: list[Word]) -> None:
     """Capitals say nothing where a long word is typed in them too."""
-    latin = [(at, word) for at, word in enumerate(words) if word.shape == Shape.LATIN]
+    if not (latin := [(at, word) for at, word in enumerate(words) if word.shape == Shape.LATIN]):
+        return
     long = [word.typed for _, word in latin if len(word.typed) > MAX_ACRONYM_LENGTH and word.typed.isalpha()]
     shouting = any(map(str.isupper, long))
     for at, word in latin:

@@ -11,7 +11,7 @@ The same functions read documents, queries and hits, so that what is found is al
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import accumulate, combinations
+from itertools import accumulate, chain, combinations
 
 from xunmi.text.numerals import DIGITS, value_of
 from xunmi.text.unigrams import stem
@@ -23,6 +23,7 @@ Finder = Callable[[str], Iterator[Key]]
 # Each pattern that runs over a whole text starts with a few characters, which `re` finds quickly. What
 # stands before them is then looked for in so many characters.
 _LOOK_BACK = 24
+_AMONG_DIGITS = re.compile(rf"[0-9](?:[^0-9]{{0,{2 * _LOOK_BACK}}}+[0-9])*+")
 
 _MONTH, _DAY = "(?P<month>1[0-2]|0?[1-9])", "(?P<day>3[01]|[12][0-9]|0?[1-9])"
 _YEAR = re.compile(r"[12](?<![0-9].)(?:(?<=1)[89]|(?<=2)0)[0-9][0-9]")
@@ -67,12 +68,19 @@ _ACRONYM = re.compile(rf"(?<![A-Za-z0-9])[A-Z]{{2,{MAX_ACRONYM_LENGTH}}}S\Z")
 
 def dates(folded: str) -> Iterator[Key]:
     """A day also has the keys of its month, and of its day in any year. Those are shorter."""
+    return chain(_dates_by_year(folded), _chinese_dates(folded))
+
+
+def _dates_by_year(folded: str) -> Iterator[Key]:
     for match in _YEAR.finditer(folded):
         start, end = match.span()
         if after := next(filter(None, (pattern.match(folded, end) for pattern in _AFTER_A_YEAR)), None):
             yield from _date(match[0], after["month"], after.groupdict().get("day"), start, after.end())
         elif not folded[end : end + 1].isdigit():
             yield from _dates_before(match[0], folded, start)
+
+
+def _chinese_dates(folded: str) -> Iterator[Key]:
     at = -1
     while (at := folded.find("月", at + 1)) >= 0:
         if month := _CHINESE_MONTH.search(folded, max(0, at - _LOOK_BACK // 2), at):
@@ -144,7 +152,7 @@ def mixed_words(folded: str) -> Iterator[Key]:
 
 def padded_pairs(folded: str) -> Iterator[Key]:
     """Two Chinese characters with blanks between them, of which at least one stands alone."""
-    for match in () if folded.isascii() else _PADDING.finditer(folded):
+    for match in _PADDING.finditer(folded):
         yield padded_key(folded[match.start() - 1], match[0][-1]), match.start() - 1, match.end()
 
 
@@ -154,7 +162,15 @@ def padded_key(first: str, second: str) -> str:
 
 def text_keys(original: str, folded: str) -> set[str]:
     """All the keys of a text. They include its acronyms that a stemmer would take for plurals."""
-    keys = {key for find in (dates, grouped_numbers, mixed_words, padded_pairs) for key, _, _ in find(folded)}
+    keys: set[str] = set()
+    if not folded.isascii():
+        keys.update(key for key, _, _ in chain(_chinese_dates(folded), padded_pairs(folded)))
+    # Most of a text is far from any digit, so this spares two passes over it.
+    spans = map(re.Match.span, _AMONG_DIGITS.finditer(folded))
+    if near := "|".join([folded[max(0, start - _LOOK_BACK) : end + _LOOK_BACK] for start, end in spans]):
+        keys.update(
+            key for key, _, _ in chain(_dates_by_year(near), grouped_numbers(near), mixed_words(near))
+        )
     for match in _CAPITAL_S.finditer(original):
         if acronym := _ACRONYM.search(original, max(0, match.start() - MAX_ACRONYM_LENGTH), match.end()):
             keys.add(acronym_key(acronym[0].lower()))

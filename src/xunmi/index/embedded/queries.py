@@ -43,15 +43,18 @@ _work_of = itemgetter(1)
 
 Costed = tuple[Query, int]
 """With how many occurrences it reads."""
-Known = Callable[[Term | Phrase], tuple[Query | None, int]]
-"""Looks a term or a phrase up in one state of the index."""
+Known = Callable[[Term | Phrase | Bool], tuple[Query | None, int]]
+"""Looks a term, a phrase or a recurring plan up in one state of the index."""
 
 
 def known_in(searcher: Searcher) -> Known:
     return lru_cache(maxsize=_MAX_KNOWN)(partial(_look_up, searcher))
 
 
-def _look_up(searcher: Searcher, plan: Term | Phrase) -> tuple[Query | None, int]:
+def _look_up(searcher: Searcher, plan: Term | Phrase | Bool) -> tuple[Query | None, int]:
+    if isinstance(plan, Bool):
+        translation = Translation(searcher, partial(_look_up, searcher))
+        return translation.of(plan), translation.work
     terms = plan.terms if isinstance(plan, Phrase) else ((0, plan.text),)
     work = searcher.num_docs
     for _, term in terms:
@@ -69,12 +72,12 @@ def _look_up(searcher: Searcher, plan: Term | Phrase) -> tuple[Query | None, int
 class Translation:
     """Of one plan. Raises QueryError as soon as the plan is seen to be too much work."""
 
-    __slots__ = ("_allowed", "_known", "_searcher", "_work")
+    __slots__ = ("_allowed", "_known", "_searcher", "work")
 
     def __init__(self, searcher: Searcher, known: Known) -> None:
         self._searcher = searcher
         self._known = known
-        self._work, self._allowed = 0, MAX_WORK
+        self.work, self._allowed = 0, MAX_WORK
 
     def of(self, plan: Plan) -> Query | None:
         """None where nothing can match."""
@@ -106,8 +109,8 @@ class Translation:
         raise TypeError(plan)
 
     def _charge(self, work: int) -> None:
-        self._work += work
-        if self._work > self._allowed:
+        self.work += work
+        if self.work > self._allowed:
             raise QueryError(TOO_MUCH_WORK)
 
     def _glob(self, plan: Glob) -> Query:
@@ -132,12 +135,16 @@ class Translation:
         """Those that can match."""
         found = []
         for plan in plans:
-            if type(plan) is Term or (type(plan) is Phrase and len(plan.terms) <= _MAX_KNOWN_LENGTH):
+            if (
+                type(plan) is Term
+                or (type(plan) is Bool and plan.recurs)
+                or (type(plan) is Phrase and len(plan.terms) <= _MAX_KNOWN_LENGTH)
+            ):
                 query, work = self._known(plan)
-                self._work += work
+                self.work += work
             else:
-                before, query = self._work, self.of(plan)
-                work = self._work - before
+                before, query = self.work, self.of(plan)
+                work = self.work - before
             if query is not None:
                 found.append((query, work))
         self._charge(0)
@@ -150,7 +157,7 @@ class Translation:
         if not required and not plan.least:
             required.append((_ALL, everything := self._searcher.num_docs))
             # As long as any list, and so better skipped through; but there is nothing to read.
-            self._work, self._allowed = self._work + everything, self._allowed + everything
+            self.work, self._allowed = self.work + everything, self._allowed + everything
         clauses = [(_MUST, query) for query, _ in required]
         if plan.must_not:
             clauses += [(_MUST_NOT, query) for query, _ in self._costed(plan.must_not)]
