@@ -162,11 +162,16 @@ def no_copies():
         _start_by(_start)
 
 
-def _load():
-    import xunmi
+def _modules(package):
+    """OCR is left out, because its runtime starts a thread when it is imported."""
+    for module in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
+        if module.name != "xunmi.extract.ocr":
+            yield module.name
+            yield from _modules(module.name) if module.ispkg else ()
 
-    own = (module.name for module in pkgutil.walk_packages(xunmi.__path__, "xunmi."))
-    for name in (*own, *_LIBRARIES):
+
+def _load():
+    for name in (*_modules("xunmi"), *_LIBRARIES):
         if not name.endswith(_LEFT_OUT):
             with suppress(ImportError):
                 importlib.import_module(name)
