@@ -3,17 +3,20 @@
 import asyncio
 import base64
 import ssl
+import threading
+from contextlib import closing
 
 import pytest
 
-from tests.driving import paths, run
+from tests.driving import eventually, paths, run
 from tests.servers.ftp_certificate import make_certificate
 from tests.servers.web import Reply, page, redirect, web_server
-from tests.sources.web.asking import INSIDE, FakeResolver, fetch
+from tests.sources.web.asking import INSIDE, FakeResolver, fetch, session_for
 from xunmi.model.reasons import PRIVATE
 from xunmi.settings import networks
 from xunmi.sources.web import politeness
 from xunmi.sources.web.address_guard import Guard
+from xunmi.sources.web.messages import Request
 
 PUBLIC, CAMPUS = "93.184.216.34", "202.112.0.9"
 
@@ -135,3 +138,13 @@ def test_a_private_certificate_authority(engine, tmp_path):
         assert "certificate is not trusted" in engine.crawl(site.url)[0].problem
         assert "PRIVATE" not in engine.add(site.url, authority=certificate.file).options.authority
         assert engine.crawl()[0].ok
+
+
+def test_a_session_closes_while_its_only_request_waits_for_an_answer():
+    reached = threading.Event()
+    with web_server({"/": lambda _: reached.set() or (site.closing.wait() and None)}) as site:
+        with closing(session_for(site.url)) as session:
+            session.start(Request(f"{site.url}/", lambda *_: 1000))
+            eventually(lambda: session.collect(0.01) or reached.is_set())
+            assert session.pending == 1
+        assert session.pending == 0

@@ -177,7 +177,8 @@ class WebSession:
         self._resources.close()
         with self._runner:
             if self._tasks:
-                self._loop.run_until_complete(asyncio.wait(self._tasks))
+                # A copy, since they may all have left the set before the wait begins.
+                self._loop.run_until_complete(asyncio.wait(self._tasks.copy()))
             self._loop.run_until_complete(self._browser.close())
             self._loop.run_until_complete(self._client.close())
             self._loop.run_until_complete(self._stranger.close())
