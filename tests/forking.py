@@ -163,7 +163,7 @@ def no_copies():
 
 
 def _modules(package):
-    """OCR is left out, because its runtime starts a thread when it is imported."""
+    """OCR is left out, because its libraries are large, and few processes need them."""
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
         if module.name != "xunmi.extract.ocr":
             yield module.name

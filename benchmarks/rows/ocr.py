@@ -43,7 +43,12 @@ def reading(options: Options) -> Iterator[Figure]:
             raise Failed("Xunmi read no text. Is the extra ocr installed?")
         missed = _missed(pages, [texts[file.name] for file in files])
         runs = [timed("tesseract", file, "-", "-l", "chi_sim+eng", OMP_THREAD_LIMIT="1") for file in files]
-        rapid = timed(sys.executable, Path(__file__).parents[1] / "peers" / "rapid_ocr.py", *files)
+        rapid = timed(
+            sys.executable,
+            Path(__file__).parents[1] / "peers" / "rapid_ocr.py",
+            *files,
+            ORT_DISABLE_TELEMETRY="1",
+        )
         peers = [
             ("Tesseract", 1.6, sum(run.cpu for run in runs), [run.output for run in runs]),
             ("RapidOCR", 3.0, rapid.cpu, [file.with_suffix(".txt").read_text("utf-8") for file in files]),

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from functools import partial
 
 import pytest
@@ -71,3 +74,22 @@ def test_a_glance_dismisses_a_photo_without_text_but_not_one_with_a_sign():
     assert read(photo) == read(Image.new("RGB", (1, 1))) == ""
     photo.paste(written("禁止停车"), (90, 90))
     assert ocr.may_hold_text(lambda side: photo)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Threads and sockets are looked up in /proc.")
+def test_the_runtime_starts_no_telemetry_client(tmp_path, real_starts):
+    """That client has a thread and sockets of its own, and keeps files in the user's home."""
+    program = """
+import glob, os
+from PIL import Image
+from xunmi.extract import ocr
+ocr.recognise(lambda side: Image.new("RGB", (32, 32)))
+links = [os.readlink(each) for each in glob.glob("/proc/self/fd/*") if os.path.exists(each)]
+print(len(os.listdir("/proc/self/task")), sum("socket" in each for each in links))
+"""
+    kept = {name: value for name, value in os.environ.items() if name in ("PATH", "PYTHONPATH")}
+    variables = kept | {"HOME": str(tmp_path), "TMPDIR": str(tmp_path), "OPENBLAS_NUM_THREADS": "1"}
+    said = subprocess.check_output(
+        [sys.executable, "-c", program], env=variables, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    assert (said.split(), list(tmp_path.iterdir())) == ([b"1", b"0"], [])

@@ -4,6 +4,7 @@ Most of their work is 1×1 convolutions. Those are matrix products, for which ON
 that quantises its input as it goes. That makes the recogniser 2.5 times as fast, and the detector 1.5 times.
 """
 
+import os
 import tempfile
 from collections.abc import Iterator
 from functools import cache
@@ -12,9 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+
+# Or the import starts a client that keeps an id of this machine and reports to Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
 
 Pixels = NDArray[np.uint8]
 
@@ -72,7 +76,7 @@ def _options() -> onnxruntime.SessionOptions:
 
 
 def _session(model: bytes, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # Builds for Windows apps do not read the variable.
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
