@@ -120,6 +120,10 @@ class SourceBusy(SourceError):
     """The server has no connection to spare just now."""
 
 
+class SourceStalled(SourceError):
+    """The server has been silent for longer than somebody who waits for it can be kept waiting."""
+
+
 def disk_full(home: object, cause: object) -> DiskFull:
     return DiskFull(
         msg(

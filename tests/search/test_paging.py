@@ -1,6 +1,9 @@
 import pytest
 
-from tests.driving import library, load, names
+import xunmi
+from tests.driving import library, load, names, write
+from tests.servers.ftp import ftp_server
+from xunmi.model.users import INSIDER
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +43,36 @@ def test_the_newest_or_largest_come_first_and_unknown_ones_last(engine, sort, fi
 
 def test_names_sort_by_pinyin_and_number(engine):
     assert names(engine, "通知", sort="name")[:6] == ["安全", "第9章", "第10章", "n0.doc", "n1.pdf", "n2.pdf"]
+
+
+def test_the_folder_facet_leads_down_and_counts_what_each_step_then_finds(home, docs):
+    files = [
+        "top.txt",
+        "a/1.txt",
+        "a/2026-01-01T00:00:00Z/2.txt",
+        "a/课 件/3.txt",
+        "a/课 件/x/4.txt",
+        "b/5.txt",
+    ]
+    write(docs, dict.fromkeys([*(f"pub/{file}" for file in files), "pub/a/closed/6.txt"], "word"))
+    (docs / "pub/a/closed").chmod(0o700)
+    with ftp_server(docs) as ftp, xunmi.Engine(home) as engine:
+        engine.add(docs / "pub", name="disk")
+        engine.add(f"{ftp.url}pub/a/", name="ftp")
+        engine.crawl()
+
+        def folders(query):
+            facets = engine.search(f"word {query}", facets=True, viewer=INSIDER).facets
+            for each in facets.folder:
+                found = engine.search(f'word {query} folder:"{each.value}"', viewer=INSIDER)
+                assert found.total == each.count
+            return [(each.source, each.value, each.count) for each in facets.folder]
+
+        assert folders("source:disk") == [("disk", "/a", 4), ("disk", "/b", 1)]
+        assert folders("source:ftp")[0] == ("ftp", "/pub/a/课 件", 2)
+        assert folders("folder:a/") == [(None, "/a/课 件", 2), (None, "/a/2026-01-01T00:00:00Z", 1)]
+        assert folders('folder:/a folder:"/a/课 件"') == [(None, "/a/课 件/x", 1)]
+        assert folders("folder:/b") == folders("folder:" + "/a" * 40) == []
 
 
 def test_facets_count_every_match(engine):

@@ -34,7 +34,9 @@ def search(
     ] = None,
     offset: Annotated[int, Option(help="How many hits to skip.")] = 0,
     sort: Annotated[Literal["relevance", "date", "size", "name"], Option(help="The order.")] = "relevance",
-    facets: Annotated[bool, Option("--facets", help="Count the matches by source, type and year.")] = False,
+    facets: Annotated[
+        bool, Option("--facets", help="Count matches by source, type, year and folder.")
+    ] = False,
     explain: Annotated[bool, Option("--explain", help="Show why each hit scored as it did.")] = False,
     format: Annotated[str | None, Option(help="json, csv, or a plugin's format.")] = None,
     home: Home = None,
@@ -135,8 +137,11 @@ def _from_html(marked: str) -> str:
 
 def _show_facets(facets: "Facets") -> None:
     by_name = {msg("source"): facets.source, msg("type"): facets.type, msg("year"): facets.date}
+    by_name |= {msg("folder"): facets.folder} if facets.folder else {}
     for name, values in by_name.items():
-        say(labelled(name, ", ".join(f"{each.value} ({each.count:,})" for each in values)))
+        places = (f"{each.source}: {each.value}" if each.source else each.value for each in values)
+        counts = (f"{place} ({each.count:,})" for place, each in zip(places, values, strict=True))
+        say(labelled(name, ", ".join(counts)))
 
 
 def ls(

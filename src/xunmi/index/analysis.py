@@ -10,6 +10,7 @@ import xxhash
 from msgspec import msgpack
 
 from xunmi.index import fields as f
+from xunmi.index.folders import folder_values
 from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR, UNREAD, place_tags, title_tag, visibility_tags
 from xunmi.index.years import year_bucket
 from xunmi.model.content import unpack_text
@@ -176,7 +177,7 @@ def _keys_of_name(original: str, folded: str) -> str:
 
 def _values(entry: Entry, host: str, folded_title: str, factor: float) -> dict[str, object]:
     path = entry.path.partition("?")[0] if "?" in entry.url else entry.path
-    tags = place_tags(host, path.rpartition("/")[0])
+    tags = place_tags(host, folder := path.rpartition("/")[0])
     if entry.title:
         tags += " " + title_tag(folded_title)
     tags += visibility_tags(entry)
@@ -195,6 +196,8 @@ def _values(entry: Entry, host: str, folded_title: str, factor: float) -> dict[s
         f.ORDER: sort_key(shown),
         f.WEIGHT: 2 ** min(max(1, factor), _MAX_FACTOR) - 2,
     }
+    if folders := folder_values(entry.source_id, folder, entry.folder_id and entry.depth):
+        values[f.FOLDERS] = folders
     if entry.size is not None:
         values[f.SIZE] = entry.size
     if entry.modified is not None and (year := year_bucket(entry.modified)) is not None:

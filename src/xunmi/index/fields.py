@@ -37,6 +37,8 @@ LIKENESS_SHIFT = 39
 SIZE, MODIFIED = "size", "modified"
 YEAR = "year"
 """See `years`."""
+FOLDERS = "folders"
+"""An object with a column for each level, so that only one level is counted. See `folders`."""
 DIGEST = "digest"
 """See `analysis.digest`."""
 WEIGHT = "weight"

@@ -106,9 +106,11 @@ class Copy(Struct, frozen=True):
     fetched: str | None
 
 
-class FacetValue(Struct, frozen=True):
+class FacetValue(Struct, frozen=True, omit_defaults=True):
     value: str
     count: int
+    source: str | None = None
+    """For a folder at the top of a source."""
 
 
 class Facets(Struct, frozen=True):
@@ -116,6 +118,8 @@ class Facets(Struct, frozen=True):
     type: list[FacetValue]
     date: list[FacetValue]
     """By year, the latest first."""
+    folder: list[FacetValue]
+    """The folders directly inside the chosen one, or else those at the top of each source."""
 
 
 class Results(Struct, frozen=True, omit_defaults=True):

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import chunks
 from xunmi.errors import NotFound
-from xunmi.index import MAX_FACET_VALUES, Index
-from xunmi.index import fields as f
+from xunmi.index import Index
 from xunmi.index.plan import Plan
-from xunmi.index.years import count_years
 from xunmi.messages import msg
-from xunmi.model.results import Copy, Explanation, Facets, FacetValue, Mode, Results
+from xunmi.model.results import Copy, Explanation, Mode, Results
 from xunmi.model.units import show_moment
 from xunmi.model.users import Viewer
 from xunmi.plugins import Plugins
+from xunmi.search.facets import count_facets
 from xunmi.search.filters import value_filter
 from xunmi.search.highlighting import Highlighter, inspect
 from xunmi.search.hits import explain, make_hit, missing_words
@@ -99,7 +98,7 @@ class Searcher:
         partial = _distinct(inspections[len(whole) :], whole) if request.group else inspections[len(whole) :]
 
         # Explanations take many calls to the index, and must not use up the deadline before this one.
-        facets = _facets(plan, scope) if request.facets else None
+        facets = count_facets(plan, scope, query, request.within) if request.facets else None
         reasons: dict[int, Explanation] = {}
         for each_plan, found in [(plan, page.ids), *loosely] if request.explain else ():
             reasons |= explain(each_plan, found, scope)
@@ -134,18 +133,3 @@ def _distinct(partial: Sequence[Highlighter], whole: Sequence[Highlighter]) -> l
     for each in (*whole, *partial):
         firsts.setdefault(each.entry.identity, each)
     return [each for each in partial if firsts[each.entry.identity] is each]
-
-
-def _facets(plan: Plan, scope: Scope) -> Facets:
-    sources, types, buckets = scope.count_by(plan, (f.SOURCE, f.TYPE, f.YEAR))
-    years = count_years(buckets)
-
-    def ranked(counts: dict[str, int]) -> list[FacetValue]:
-        pairs = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
-        return [FacetValue(*pair) for pair in pairs[:MAX_FACET_VALUES]]
-
-    return Facets(
-        source=ranked({scope.names[int(id)]: count for id, count in sources.items() if id in scope.names}),
-        type=ranked({str(kind): count for kind, count in types.items() if kind}),
-        date=[FacetValue(str(year), count) for year, count in sorted(years.items(), reverse=True)],
-    )

@@ -1,10 +1,11 @@
 """Opening a catalogued file at its source, for a browser that cannot go there itself."""
 
 import time
-from collections.abc import Generator, Sequence
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import xxhash
+from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
@@ -12,7 +13,7 @@ from xunmi.catalog.database import Lease
 from xunmi.catalog.reviews import unchecked_key
 from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, is_same, time_of
 from xunmi.crawl.reading import leaves_text_unread
-from xunmi.errors import Forbidden, LoginRefused, NotFound, SourceBusy, SourceError
+from xunmi.errors import Forbidden, LoginRefused, NotFound, SourceBusy, SourceError, SourceStalled, XunmiError
 from xunmi.messages import msg
 from xunmi.model import reasons
 from xunmi.model.entry import Due, Entry
@@ -21,18 +22,45 @@ from xunmi.model.urls import origin_of
 from xunmi.search.scope import Scope
 from xunmi.services import Context
 from xunmi.sources.plugin import open_source
-from xunmi.sources.tree import ChecksPermissions, FileRequest, FolderRequest, Item, LooksUpFiles, Tree
+from xunmi.sources.tree import (
+    ChecksPermissions,
+    FileRequest,
+    FolderRequest,
+    GivesUpEarly,
+    Item,
+    LooksUpFiles,
+    Tree,
+)
 
 # Downloads from one FTP server at a time, over all our processes. `--connections` can lower it.
 MAX_CONNECTIONS = 4
 SECONDS_TO_WAIT_FOR_A_CONNECTION = 5.0
 _SECONDS_TO_WAIT_FOR_A_READING = 2.0
+SECONDS_OF_SILENCE = 8.0
+
+_CHANGED = msg("The file has changed, and has not been read again yet.")
+_UNREAD = msg("The file has not been read yet.")
+_CROWDED = msg("Too many downloads from this server are running.")
+_WRONG_PASSWORD = msg("The server refuses the stored password.")
+
+
+class Urgency(Struct, frozen=True):
+    """How much of a source a request may take, and for how long it waits. It never changes who may ask."""
+
+    share: float = 1.0
+    """Of the connections for downloads, rounded down. A request that has none is refused."""
+    at_least: int = 1
+    seconds_for_a_connection: float = SECONDS_TO_WAIT_FOR_A_CONNECTION
+    seconds_of_silence: float = SECONDS_OF_SILENCE
+
+
+_WHOLE_FILE = Urgency()
 
 
 class Download:
     """Holds a connection to the source until it is closed."""
 
-    def __init__(self, context: Context, entry_id: int) -> None:
+    def __init__(self, context: Context, entry_id: int, urgency: Urgency = _WHOLE_FILE) -> None:
         catalog, scope, self._context = context.catalog, context.scope(), context
         entry = _once_read(scope, entry_id)
         source = entry and scope.download(entry) and catalog.sources.get(entry.source_id)
@@ -42,7 +70,7 @@ class Download:
         self.name, self.url = entry.name, entry.url
         self._path = UrlMapper(source).raw_path(entry)
         with ExitStack() as stack:
-            self._tree, start = _connect(context, source, stack)
+            self._tree, start = _connect(context, source, urgency, stack)
             if not scope.visibility.restricted and self._is_restricted():
                 raise NotFound(msg("There is no such file."))
             self.size = self._tree.size(self._path)
@@ -50,7 +78,7 @@ class Download:
             edited = self._tree.stamp(self._path) or entry.modified
             if is_checked and self._has_changed(entry):
                 catalog.change_events.put(source.id, [self._path.removeprefix(start).rpartition(b"/")[0]])
-                raise SourceBusy(msg("The file has changed, and has not been read again yet."))
+                raise SourceBusy(_CHANGED)
             self.version = xxhash.xxh3_64_hexdigest(f"{entry.id} {self.size} {edited}".encode())
             self._closing = stack.pop_all()
 
@@ -91,26 +119,51 @@ class Download:
         self._closing.close()
 
 
-def _connect(context: Context, source: Source, stack: ExitStack) -> tuple[Tree, bytes]:
+def public_reason(error: XunmiError) -> str:
+    """Why a file cannot be had, for any visitor. The error itself may name a host, a login or a path."""
+    if isinstance(error, SourceStalled):
+        return msg("Its server has stopped answering.")
+    if isinstance(error, LoginRefused):
+        return _WRONG_PASSWORD
+    if error.message in (_CHANGED, _UNREAD, _CROWDED, _WRONG_PASSWORD):
+        return error.message
+    if isinstance(error, SourceError) and not isinstance(error, SourceBusy):
+        return msg("Its server does not answer, or no longer has it.")
+    return msg("Try again in a moment.")
+
+
+@contextmanager
+def turn_at(catalog: Catalog, source: Source, urgency: Urgency) -> Iterator[None]:
+    """Goes around each use of a source for a visitor. It limits connections, and tries of a bad password."""
+    if source.status.login_refused:
+        raise SourceError(_WRONG_PASSWORD)
+    with ExitStack() as stack:
+        if source.kind != Kind.FOLDER:
+            stack.callback(_connection_slot(catalog, source, urgency).release)
+        try:
+            yield
+        except LoginRefused as error:
+            if source.user:
+                status = replace(
+                    source.status, problem=error.message, advice=error.advice, login_refused=True
+                )
+                catalog.sources.set_status(source, status)
+            raise
+
+
+def _connect(context: Context, source: Source, urgency: Urgency, stack: ExitStack) -> tuple[Tree, bytes]:
     """The open tree, which `stack` closes, and the path at which the source starts."""
     catalog = context.catalog
-    if source.status.login_refused:
-        raise SourceError(msg("The server refuses the stored password."))
-    if source.kind != Kind.FOLDER:
-        stack.callback(_connection_slot(catalog, source).release)
+    stack.enter_context(turn_at(catalog, source, urgency))
     # The limit on bandwidth is for the crawl: nobody waits for that.
     unlimited = replace(source, options=replace(source.options, bandwidth=None))
     tree: Tree = open_source(
         context.plugins, unlimited, catalog.sources.login(source), context.components.home
     )
     stack.callback(tree.close)
-    try:
-        return tree, tree.open()
-    except LoginRefused as error:
-        if source.user:
-            status = replace(source.status, problem=error.message, advice=error.advice, login_refused=True)
-            catalog.sources.set_status(source, status)
-        raise
+    if isinstance(tree, GivesUpEarly):
+        tree.set_patience(urgency.seconds_of_silence)
+    return tree, tree.open()
 
 
 def _once_read(scope: Scope, entry_id: int) -> Entry | None:
@@ -120,7 +173,7 @@ def _once_read(scope: Scope, entry_id: int) -> Entry | None:
         if scope.visibility.unreviewed:
             break
         if time.monotonic() > deadline:
-            raise SourceBusy(msg("The file has not been read yet."))
+            raise SourceBusy(_UNREAD)
         time.sleep(0.1)
     return entry
 
@@ -139,13 +192,15 @@ def _rests_on_a_check(catalog: Catalog, entry: Entry) -> bool:
     return True
 
 
-def _connection_slot(catalog: Catalog, source: Source) -> Lease:
+def _connection_slot(catalog: Catalog, source: Source, urgency: Urgency) -> Lease:
     server = xxhash.xxh3_64_hexdigest(origin_of(source.address).partition("://")[2].encode())
     count = min(MAX_CONNECTIONS, source.options.connections or MAX_CONNECTIONS)
-    slots = [catalog.database.lease(f"download-{server}-{number}") for number in range(count)]
-    deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_A_CONNECTION
+    allowed = max(urgency.at_least, int(count * urgency.share))
+    # From the last one on, so that a request with a smaller share finds its own ones free.
+    slots = [catalog.database.lease(f"download-{server}-{number}") for number in reversed(range(allowed))]
+    deadline = time.monotonic() + urgency.seconds_for_a_connection
     while (slot := next((slot for slot in slots if slot.take()), None)) is None:
-        if time.monotonic() > deadline:
-            raise SourceBusy(msg("Too many downloads from this server are running."))
+        if not slots or time.monotonic() > deadline:
+            raise SourceBusy(_CROWDED)
         time.sleep(0.05)
     return slot

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Generic, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
-from xunmi.errors import LoginRefused, SourceError
+from xunmi.errors import LoginRefused, SourceError, SourceStalled
 from xunmi.messages import Advice, msg
 from xunmi.model import reasons
 from xunmi.model.reasons import Reason
@@ -65,6 +65,8 @@ class Dialer(ABC, Generic[C]):
         self.server = server
         """How messages name it: `ftp://files.example`."""
         self.endpoint = host, port
+        self.patience: float | None = None
+        """See `GivesUpEarly`. New connections must time out after a silence of this many seconds."""
         self._attempts = _attempts_of(host, port, login)
         self._has_login = login is not None
         self._made = time.perf_counter()
@@ -85,6 +87,11 @@ class Dialer(ABC, Generic[C]):
     def cannot_read(self, address: str, error: Exception) -> SourceError:
         cause = self.explain(error)
         return SourceError(msg("{address} cannot be read: {cause}.", address=address, cause=cause))
+
+    def check_patience(self, error: BaseException) -> None:
+        """Raises if the error is a timeout that is not to be followed by another try."""
+        if self.patience and any(isinstance(each, TimeoutError) for each in (error, error.__cause__)):
+            raise SourceStalled(self.cannot_read(self.server, TimeoutError()).message) from None
 
     def check_not_refused(self) -> None:
         """A refusal from before this dialer was made does not count: somebody has asked for another try."""
@@ -122,8 +129,8 @@ def _attempts_of(host: str, port: int, login: Login | None) -> _Attempts:
         return _attempts.setdefault((host, port, login), _Attempts())
 
 
-def connect(host: str, port: int) -> socket.socket:
-    sock = socket.create_connection((host, port), CONNECT_SECONDS)
+def connect(host: str, port: int, patience: float | None = None) -> socket.socket:
+    sock = socket.create_connection((host, port), patience or CONNECT_SECONDS)
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return sock
 
@@ -144,7 +151,11 @@ def explain(error: Exception) -> Reason:
 class Pace:
     """Times one reply or one transfer. Only waiting for the server counts, not our own pauses."""
 
-    def __init__(self, throttle: Throttle, aborted: threading.Event, deadline: float) -> None:
+    def __init__(
+        self, throttle: Throttle, aborted: threading.Event, deadline: float, patience: float | None = None
+    ) -> None:
+        """With a `patience` of its own, only a silence of that length counts, and not a low rate."""
+        self._max_silence = patience
         self._throttle = throttle
         self._aborted = aborted
         self._patience = PATIENCE
@@ -152,7 +163,7 @@ class Pace:
 
     def receive(self, sock: socket.socket) -> bytes:
         """The next bytes, or none at the end. Raises `TimeoutError` once the server has had its time."""
-        allowed = min(self._patience, self._left)
+        allowed = min(self._max_silence or self._patience, self._left)
         if allowed <= 0:
             raise TimeoutError
         sock.settimeout(allowed)

@@ -145,6 +145,7 @@ class Pool(Generic[C]):
         except BaseException as error:
             self.dialer.note_break(error)
             connection.close()
+            self.dialer.check_patience(error)
             raise
         finally:
             self._release(connection)
@@ -303,6 +304,9 @@ class Pool(Generic[C]):
             ready = False
             try:
                 ready = self.dialer.dial(connection)
+            except OSError as error:
+                self.dialer.check_patience(error)
+                raise
             finally:
                 if not ready:
                     connection.close()

@@ -131,6 +131,14 @@ class ChecksPermissions(Protocol):
         """What a listing would say of one file now, with nothing taken from a cache. Raises SourceError."""
 
 
+@runtime_checkable
+class GivesUpEarly(Protocol):
+    """Optional for a tree on a server. A crawl can sit out a long silence, but a person cannot."""
+
+    def set_patience(self, seconds: float) -> None:
+        """Before `open`: a silence this long is to raise `SourceStalled`, with no further try."""
+
+
 class Throttle:
     """One bandwidth limit, in bytes a second, shared by all connections to a source."""
 

@@ -65,7 +65,7 @@ def _search(formats: dict[str, str]) -> Json:
         _parameter("offset", f"With limit, at most {MAX_RESULT_WINDOW}.", _count(MAX_RESULT_WINDOW)),
         _parameter("limit", "How many hits. Without it, CSV holds all.", _count(MAX_HITS, 10)),
         *_filters(),
-        _parameter("facets", "Count the matches by source, type and year.", flag),
+        _parameter("facets", "Count the matches by source, type, year and folder.", flag),
         _parameter("group", "Return identical copies as one hit.", flag),
         _parameter("explain", "Add the parts of each score.", flag),
         _parameter("format", "The form of the answer.", _one_of(tuple(formats))),

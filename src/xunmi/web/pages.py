@@ -10,12 +10,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
-from xunmi.errors import NotFound, QueryError, UsageError, XunmiError
+from xunmi.errors import NotFound, QueryError, SourceError, UsageError, XunmiError
 from xunmi.messages import msg
 from xunmi.model.source import Kind
 from xunmi.model.urls import path_and_name
 from xunmi.services import appearance
 from xunmi.services import search as searching
+from xunmi.services.downloads import public_reason
 from xunmi.web.api import run_browse, run_search
 from xunmi.web.forms import go_to
 from xunmi.web.parameters import (
@@ -118,7 +119,9 @@ def logo(request: Request) -> Response:
 def refusal(request: Request, error: XunmiError) -> Response:
     """What went wrong at a source names its host and login, which are not the visitor's business."""
     status = status_of(error)
-    response = render(request, "refusal.html", status, code=status, detail=error if status < 500 else None)
+    reason = public_reason(error) if isinstance(error, SourceError) else None
+    detail = error if status < 500 else None
+    response = render(request, "refusal.html", status, code=status, detail=detail, reason=reason)
     response.headers.update(headers_for(status))
     return response
 

@@ -26,6 +26,7 @@ def _schema() -> tantivy.Schema:
         builder.add_text_field(name, tokenizer_name="whitespace", index_option=option)
     for name, tokenizer in ((f.TYPE, "raw"), (f.ORDER, _COLUMN_ONLY)):
         builder.add_text_field(name, fast=True, tokenizer_name=tokenizer, index_option="basic")
+    builder.add_json_field(f.FOLDERS, fast=True, tokenizer_name=_COLUMN_ONLY, index_option="basic")
     for name in (f.ID, f.SOURCE):
         builder.add_integer_field(name, indexed=True, fast=True)
     builder.add_integer_field(f.LIKENESS, indexed=True)

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from xunmi.errors import HomeError, Unreachable
 from xunmi.index import fields as f
+from xunmi.index.folders import MAX_LEVELS
 from xunmi.index.opensearch.client import AlreadyThere, Call, Cluster, Json, NoSuchIndex, Persistence
 from xunmi.messages import msg, translatable
 from xunmi.settings import Settings
@@ -58,12 +59,14 @@ def index_settings(shards: int, replicas: int, major_version: int) -> Json:
 
 
 def mappings(meta: object) -> Json:
+    column = {"type": "keyword", "index": False, "ignore_above": _MAX_TERM_LENGTH}
     properties: Json = {
         **dict.fromkeys(f.WITH_POSITIONS, _text("positions")),
         **dict.fromkeys(f.WITH_COUNTS, _text("freqs")),
         **dict.fromkeys(f.FLAGS, _text("docs")),
         f.TYPE: {"type": "keyword", "ignore_above": _MAX_TERM_LENGTH},
         f.ORDER: {"type": "keyword", "index": False},
+        f.FOLDERS: {"properties": dict.fromkeys(map(str, range(MAX_LEVELS)), column)},
         **{name: {"type": "long"} for name in (f.ID, f.SOURCE, f.LIKENESS, f.SIZE, f.MODIFIED)},
         **{name: {"type": "long", "index": False} for name in (f.IDENTITY, f.YEAR, f.DIGEST)},
         f.WEIGHT: {"type": "float", "index": False},

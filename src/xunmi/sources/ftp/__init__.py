@@ -34,6 +34,9 @@ class FtpTree:
         self._paths: Paths | None = None
         self._lister: Lister | None = None
 
+    def set_patience(self, seconds: float) -> None:
+        self._dialer.patience = seconds
+
     def open(self) -> bytes:
         return self._open().start
 

@@ -114,9 +114,10 @@ class Connection(ftplib.FTP):
 
     sock: socket.socket
 
-    def __init__(self, throttle: Throttle, trust: Trust) -> None:
+    def __init__(self, throttle: Throttle, trust: Trust, patience: float | None = None) -> None:
         super().__init__(encoding="latin-1")
         self.trust = trust
+        self.patience = patience
         self.usable = True
         self.was_idle = False
         self.replies = 0
@@ -127,12 +128,12 @@ class Connection(ftplib.FTP):
         self._buffer = bytearray()
 
     def reach(self, host: str, port: int) -> None:
-        self.sock = connect(host, port)
+        self.sock = connect(host, port, self.patience)
 
     def start_tls(self) -> None:
         # Whatever came before the handshake is not the server's word.
         self._buffer.clear()
-        self.sock.settimeout(CONNECT_SECONDS)
+        self.sock.settimeout(self.patience or CONNECT_SECONDS)
         self.sock = secured = self.trust.wrap(self.sock)
         self.trust.shake_hands(secured)
 
@@ -141,7 +142,7 @@ class Connection(ftplib.FTP):
         return isinstance(self.sock, ssl.SSLSocket)
 
     def pace(self, deadline: float) -> Pace:
-        return Pace(self._throttle, self._aborted, deadline)
+        return Pace(self._throttle, self._aborted, deadline, self.patience)
 
     def send(self, commands: Iterable[str]) -> None:
         """Send commands at once, without waiting for replies."""

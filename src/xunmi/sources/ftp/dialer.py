@@ -95,7 +95,7 @@ class FtpDialer(Dialer[Connection]):
         self._throttle = Throttle(options.bandwidth)
 
     def new_connection(self) -> Connection:
-        return Connection(self._throttle, self._trust)
+        return Connection(self._throttle, self._trust, self.patience)
 
     def explain(self, error: Exception) -> Reason:
         return explain(error)

@@ -151,7 +151,7 @@ def _connect_passive(connection: Connection) -> socket.socket:
     # The address in the reply is private behind NAT, and could otherwise point us at any machine.
     data = socket.socket(connection.sock.family)
     try:
-        data.settimeout(CONNECT_SECONDS)
+        data.settimeout(connection.patience or CONNECT_SECONDS)
         data.connect((peer[0], port, *peer[2:]))
     except OSError as error:
         data.close()
