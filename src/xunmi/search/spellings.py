@@ -15,7 +15,7 @@ from xunmi.search.words import Chunk, Shape, Spelling, Word, whole_runs
 from xunmi.text.abbreviations import label_key, numbers
 from xunmi.text.folding import Folded, fold, fold_all
 from xunmi.text.numerals import in_chinese, numerals
-from xunmi.text.spellings import Finder, dates, grouped_numbers, without_zeros
+from xunmi.text.spellings import Finder, dates, plain_numbers, without_zeros
 
 # Only so many things of a long query get other spellings, each of which is a few clauses for the engine.
 _MAX_THINGS = 24
@@ -105,11 +105,13 @@ def _with_dates_joined(words: list[Word], query: Folded, its_dates: list[_Thing]
 
 
 def _numbers(words: Sequence[Word], query: Folded) -> Iterator[_Thing]:
-    things = list(_keyed(query, grouped_numbers))
+    things = list(_keyed(query, plain_numbers))
     things += [(w.position, _end(w), [Spelling(w.folded)]) for w in words if _AMOUNT.fullmatch(w.folded)]
     for start, end, found in things:
         plain = dict.fromkeys(form for each in found for form in (each.text, without_zeros(each.text)))
-        yield start, end, [Spelling(number, find) for number in plain for find in (grouped_numbers, None)]
+        if not _covered(words, start, end) and query.original[end : end + 1] == "年":
+            end += 1  # The segmenter makes a word of the 六年 in 二〇二六年.
+        yield start, end, [Spelling(number, find) for number in plain for find in (plain_numbers, None)]
 
 
 def _joined_or_apart(words: Sequence[Word], query: Folded) -> Iterator[_Thing]:

@@ -14,7 +14,7 @@ from xunmi.search.matching import all_sounds, in_streams, name_piece, sounding
 from xunmi.search.words import Shape, Word
 from xunmi.text.matchers import Abbreviation, Keyed, Matcher, NearRun, NearWord, Piece, Stem, phrase_matcher
 from xunmi.text.pinyin import SILENT, Syllables, readings, splits
-from xunmi.text.spellings import grouped_numbers, mixed_words, padded_pairs
+from xunmi.text.spellings import mixed_words, padded_pairs, plain_numbers
 from xunmi.text.unigrams import stem
 
 _MAX_INITIALS_LENGTH = 12
@@ -126,7 +126,7 @@ def _spellings(word: Word) -> Iterator[Way]:
     elif key := matching.key_of(word):
         yield Way([Keyed(key, mixed_words, key[:-2] or key[0])])
         if key[0].isdigit():
-            yield Way([Keyed(key, grouped_numbers)])
+            yield Way([Keyed(key, plain_numbers)])
 
 
 def _last_resorts(word: Word) -> Iterator[Way]:

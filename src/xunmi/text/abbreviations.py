@@ -21,6 +21,7 @@ MAX_ABBREVIATION_LENGTH = 4
 _PARTICLES = frozenset("的与和及之")
 # So many words may be passed over, as by 人大 in 人民代表大会, and one more after the first word.
 _MAX_SKIPPED = 1
+_MAX_SHORT_NAME_LENGTH = 5
 _LABEL = re.compile(r"(?<![a-z0-9])(?:[a-z]|[0-9]{1,2})(?![a-z0-9])")
 
 
@@ -49,6 +50,8 @@ def _pairs(run: str) -> list[Key]:
                 break
     if words[2:]:  # However long the name is, as in 毛概 for 毛泽东思想和中国特色社会主义理论体系概论.
         pairs.append((run[words[0][0]] + run[words[-1][0]], words[0][0], words[-1][1]))
+    if words[1:] and len(run) <= _MAX_SHORT_NAME_LENGTH:  # As in 形策 for 形势与政策.
+        pairs.append((run[0] + run[-1], 0, len(run)))
     return pairs
 
 

@@ -23,7 +23,7 @@ _CHINESE = re.compile(f"[{DIGITS[1:]}十][{DIGITS}十百千]*")
 # Several letters are a numeral anywhere. I, V and X are one only after a word, where no other word follows.
 _LETTERS = re.compile(r"[ivx](?<![a-z0-9].)(?:[ivx]+(?![a-z0-9])|(?<=[^/\n].)(?![a-z0-9']|[ -][a-z0-9]))")
 # A numeral beside one of these counts something, although the dictionary may take the two for one word.
-_BEFORE_A_NUMBER = frozenset(fold("第周期高初大卷表图"))
+_BEFORE_A_NUMBER = frozenset(fold("周期高初大卷表图"))
 _AFTER_A_NUMBER = frozenset(fold("章节讲课级号楼期届年月册卷篇组班"))
 
 
@@ -62,9 +62,10 @@ def numerals(folded: str) -> Iterator[Numeral]:
 
 def _counts(run: str, start: int, end: int) -> bool:
     before, after = run[start - 1 : start], run[end : end + 1]
-    if before == "第" or after in _AFTER_A_NUMBER or (before in _BEFORE_A_NUMBER and not after):
+    if before == "第" or after in _AFTER_A_NUMBER:
         return True
-    if {start, end} <= set(accumulate(map(len, segment(run)), initial=0)):
+    bounds = set(accumulate(map(len, segment(run)), initial=0))
+    if end in bounds and (start in bounds or before in _BEFORE_A_NUMBER):
         return True
     # The segmenter guesses at words that it does not know, and may have made one of 一真题 in 数学一真题.
     bounds = set(accumulate(map(len, segment_by_dictionary(run))))

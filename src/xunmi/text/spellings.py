@@ -28,7 +28,7 @@ _AMONG_DIGITS = re.compile(rf"[0-9](?:[^0-9]{{0,{2 * _LOOK_BACK}}}+[0-9])*+")
 _MONTH, _DAY = "(?P<month>1[0-2]|0?[1-9])", "(?P<day>3[01]|[12][0-9]|0?[1-9])"
 _YEAR = re.compile(r"[12](?<![0-9].)(?:(?<=1)[89]|(?<=2)0)[0-9][0-9]")
 _AFTER_A_YEAR = (
-    re.compile(rf"(?P<sign>[-/_]|\. ?){_MONTH}(?P=sign){_DAY}(?![0-9])"),
+    re.compile(rf"(?P<sign>[-—/_·]|\. ?){_MONTH}(?P=sign){_DAY}(?![0-9])"),
     re.compile(r"(?=[0-9]{4}(?:[0-9]{6})?(?![0-9]))(?P<month>1[0-2]|0[1-9])(?P<day>3[01]|[12][0-9]|0[1-9])"),
     re.compile(rf"[-/.]{_MONTH}(?![0-9]|[-/.][0-9])"),
 )
@@ -44,10 +44,11 @@ _ENGLISH = re.compile(rf"(?<![a-z0-9])(?:{_ORDINAL}[ -](?:of )?)?([a-z]{{3,9}})\
 _SMALL = f"[0-9]{{1,2}}|[{DIGITS[1:]}十]{{1,3}}"
 _CHINESE_MONTH = re.compile(rf"(?:([0-9{DIGITS}〇○o]{{4}})\s?年\s?|(?<![0-9{DIGITS}十]))({_SMALL})\s?\Z")
 _CHINESE_DAY = re.compile(rf"\s?({_SMALL})(?:\s?[日号]|\Z)")
+_CHINESE_YEAR = re.compile(f"(?:二[〇零○o]|一[八九])[{DIGITS}〇○o]{{2}}")
 _YEAR_DIGITS = str.maketrans(DIGITS + "〇○o", "0123456789000")
 
 _THOUSANDS = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?: [0-9]{3})+(?:\.[0-9]+)?")
-_SEPARATOR = r"-|,(?=[0-9]{3}(?![0-9]))|(?:\) ?| )(?=[0-9]{3})"
+_SEPARATOR = r"[-—]|,(?=[0-9]{3}(?![0-9]))|(?:\) ?| )(?=[0-9]{3})"
 _GROUPS = re.compile(rf"[0-9](?<![0-9].)[0-9]*+(?:(?:{_SEPARATOR})[0-9]++)+(?:\.[0-9]+)?")
 _NUMBER = re.compile(r"[0-9]+")
 # Telephone, card and book numbers. Fewer digits are more likely a range, and more groups a row of a table.
@@ -133,6 +134,15 @@ def grouped_numbers(folded: str) -> Iterator[Key]:
                     yield key, start + groups[first].start(), start + groups[last].end()
 
 
+def chinese_years(folded: str) -> Iterator[Key]:
+    return ((match[0].translate(_YEAR_DIGITS), *match.span()) for match in _CHINESE_YEAR.finditer(folded))
+
+
+def plain_numbers(folded: str) -> Iterator[Key]:
+    """All numbers that are not written as plain digits, under those digits."""
+    return chain(grouped_numbers(folded), chinese_years(folded))
+
+
 def without_zeros(number: str) -> str:
     """At the end of its fraction."""
     return number.rstrip("0").rstrip(".") if "." in number else number
@@ -164,7 +174,9 @@ def text_keys(original: str, folded: str) -> set[str]:
     """All the keys of a text. They include its acronyms that a stemmer would take for plurals."""
     keys: set[str] = set()
     if not folded.isascii():
-        keys.update(key for key, _, _ in chain(_chinese_dates(folded), padded_pairs(folded)))
+        keys.update(
+            key for find in (_chinese_dates, chinese_years, padded_pairs) for key, _, _ in find(folded)
+        )
     # Most of a text is far from any digit, so this spares two passes over it.
     spans = map(re.Match.span, _AMONG_DIGITS.finditer(folded))
     if near := "|".join([folded[max(0, start - _LOOK_BACK) : end + _LOOK_BACK] for start, end in spans]):
