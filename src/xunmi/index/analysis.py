@@ -41,7 +41,7 @@ _GULP = 150_000
 _COUNTED = (f.TEXT, f.TITLE, f.PATH, f.ANCHORS)
 _UNIGRAMS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.BOILERPLATE: f.BOILERPLATE_TERMS}
 # What a web site calls an upload, such as P020260305.pdf or a hash. It tells a reader nothing.
-_GENERATED_NAME = re.compile(r"[A-Za-z]{0,2}[-_0-9A-Fa-f]+\.\w+|(?=\w*[0-9])\w{20,}\.\w+", re.ASCII)
+_GENERATED_NAME = re.compile(r"(?=\w*[0-9])(?:[A-Za-z]{0,2}[-_0-9A-Fa-f]+|[A-Za-z0-9]{20,})\.\w+", re.ASCII)
 # Most names need no keys, because any piece of a name finds it anyway.
 _NUMBERED = re.compile(r"[0-9]{3}|[ivx](?<![a-z0-9].)[ivx]*(?![a-z0-9])")
 _encode = msgspec.json.Encoder().encode
@@ -78,8 +78,8 @@ def searched_path(entry: Entry) -> str:
 
 def has_two_headings(entry: Entry) -> bool:
     """Whether it is a file with a title. People know a file by its name, so that counts as a title too."""
-    if not entry.title or entry.folder_id is not None:
-        return bool(entry.title)
+    if not entry.title or not entry.url.startswith("http"):
+        return bool(entry.title and entry.type)
     return family_of(entry.type) not in (None, "page") and not _GENERATED_NAME.fullmatch(entry.name)
 
 
@@ -217,7 +217,7 @@ def digest(entry: Entry, packed_text: bytes | None) -> int:
     inputs = (
         (entry.id, entry.source_id, entry.url, entry.path, entry.name, entry.type, entry.title),
         (entry.size, entry.modified, entry.content_id, entry.anchors, entry.standing, entry.details),
-        (visibility_tags(entry), has_two_headings(entry)),
+        visibility_tags(entry),
         packed_text or b"",
     )
     return xxhash.xxh3_64_intdigest(_pack(inputs)) >> 32
