@@ -60,7 +60,7 @@ CONSTANTS = {
     "Folders in folders": "crawl.rules.MAX_FOLDER_DEPTH",
     "Removals within a day": "crawl.brake.BRAKE_FROM",
     "Rows of a CSV export": "search.request.MAX_RESULT_WINDOW",
-    "Changed folders that wait": "sources.folder.watch._MAX_FOLDERS catalog.crawl_control._MAX_WAITING",
+    "Changed folders that wait": "sources.changes._MAX_FOLDERS catalog.crawl_control._MAX_WAITING",
     "An agent's message": (
         "model.source.MAX_BYTES model.source.MAX_FOLDERS "
         "model.source.MAX_PATH_LENGTH model.source.MAX_PROBLEM_LENGTH"
@@ -87,7 +87,7 @@ CONSTANTS = {
     "Retries after a broken connection, 429, 500, 502, 503 or 504": "sources.web.host._PAUSES_BEFORE_RETRIES",
     "Addresses in a row without an answer": "sources.web.host._SILENCES_TO_GIVE_UP",
     "`Retry-After` and `Crawl-delay`": "sources.web.host.MAX_WAIT",
-    "Connections to a server": "sources.ftp.DEFAULT_CONNECTIONS",
+    "Connections to a server": "sources.pool.DEFAULT_CONNECTIONS",
     "After a server refuses a connection": "sources.pool.LIMIT_SECONDS",
     "Connecting": "sources.connections.CONNECT_SECONDS",
     "Retries": "sources.pool.BUSY_PAUSES sources.pool.RECONNECT_PAUSES",

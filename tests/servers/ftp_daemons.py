@@ -22,7 +22,9 @@ START_SECONDS = 20
 
 #: An account on ProFTPD and Pure-FTPd, whose home is `root`. vsftpd would need PAM.
 USER, PASSWORD = "li", "open sesame"
-_HASH = "$6$xunmi$Ech2Xq2cKW3wsABP7hmjQDOePuPTu7iZ0jfMncEPVv/sKc6O1CEMdWs2xnNd1yT1nxF6LUsXyk5KKu2S93a8X."
+PASSWORD_HASH = (
+    "$6$xunmi$Ech2Xq2cKW3wsABP7hmjQDOePuPTu7iZ0jfMncEPVv/sKc6O1CEMdWs2xnNd1yT1nxF6LUsXyk5KKu2S93a8X."
+)
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,7 @@ def _accounts(program, folder, root):
     (folder / "passwd").write_text(
         "nobody:x:65534:65534::/:/bin/sh\n"
         f"ftp:x:65533:65534::{root}:/bin/sh\n"
-        f"{USER}:{_HASH}:65532:65534::{root}:/bin/sh\n"
+        f"{USER}:{PASSWORD_HASH}:65532:65534::{root}:/bin/sh\n"
     )
     return {
         "LD_PRELOAD": next(program.parents[1].glob("lib/*/libnss_wrapper.so")),
@@ -152,8 +154,15 @@ def _accounts(program, folder, root):
 
 @contextmanager
 def _run(command, folder, environment):
-    port = own_port("127.0.0.1")
-    with open(folder / "log", "wb") as log:
+    with run_daemon(command, folder, environment) as (port, _):
+        yield Daemon(f"ftp://127.0.0.1:{port}/", port)
+
+
+@contextmanager
+def run_daemon(command, folder, environment, port=None):
+    """Yields its port and the id of its process."""
+    port = port or own_port("127.0.0.1")
+    with open(folder / "log", "ab") as log:
         process = subprocess.Popen(
             command(port),
             stdin=subprocess.DEVNULL,
@@ -165,7 +174,7 @@ def _run(command, folder, environment):
     try:
         if not _listens(process):
             raise RuntimeError(f"{process.args[0]} did not start: {(folder / 'log').read_text()}")
-        yield Daemon(f"ftp://127.0.0.1:{port}/", port)
+        yield port, process.pid
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)

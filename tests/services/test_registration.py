@@ -30,7 +30,7 @@ def test_addresses_as_people_type_them(engine, typed, address, user, password):
 @pytest.mark.parametrize(
     ("typed", "words"),
     [
-        ("smb://li:secret@h/x", "not a kind of source"),
+        ("nfs://li:secret@h/x", "not a kind of source"),
         ("ftp://li:secret@ss/word@h.test/", "two ways"),
         ("ftp://li:12/secret@h.test/", "two ways"),
         ("http://", "not a valid address"),

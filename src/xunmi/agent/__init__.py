@@ -17,7 +17,8 @@ from xunmi.messages import encode_json, msg
 from xunmi.model.source import AGENT_ROUTE, MAX_FOLDERS, MAX_PATH_LENGTH, Changes
 from xunmi.model.tls import client_context
 from xunmi.model.urls import resolve
-from xunmi.sources.folder.watch import Changed, Watcher
+from xunmi.sources.changes import Changed
+from xunmi.sources.folder.watch import Watcher
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.02

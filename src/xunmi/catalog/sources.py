@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from xunmi.catalog.database import Database, Lease, Row, Store, is_held, marks
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.secrets import KEY_FILE, SecretStore
-from xunmi.errors import NotFound, SourceError
+from xunmi.errors import LoginRefused, NotFound, SourceError
 from xunmi.messages import Advice, Message, msg, translatable
 from xunmi.model.permissions import Root
+from xunmi.model.share_paths import ShownRoot, shown_roots
 from xunmi.model.source import CrawlState, Kind, Login, Options, Secrets, Source, Status
 
 _COLUMNS = "name, kind, address, login, audience, options, revision, status, memory, root"
@@ -99,7 +100,28 @@ class Sources(Store):
         return msgspec.json.decode(plain, type=Secrets)
 
     def login(self, source: Source) -> Login | None:
-        return None if source.user is None else Login(source.user, self.secrets(source).password or "")
+        if source.user is None:
+            return None
+        secrets = self.secrets(source)
+        return Login(source.user, secrets.password or "", secrets.key)
+
+    def note_refusal(self, source: Source, error: LoginRefused) -> None:
+        """Of the password, outside a crawl. Nothing sends it again until it is set anew."""
+        if source.user:
+            status = replace(source.status, problem=error.message, advice=error.advice, login_refused=True)
+            self.set_status(source, status)
+
+    def pin(self, source: Source, host_key: str | None) -> None:
+        """Unless the source has got a pin or another address since it was read."""
+        with self._database.transaction():
+            if (now := self.get(source.id)) and now.address == source.address and not now.options.pin:
+                self.save(replace(now, options=replace(now.options, pin=host_key)))
+
+    def shown_root(self, source_id: int) -> ShownRoot | None:
+        rows = self._database.rows("SELECT kind, address, options FROM sources WHERE id = ?", (source_id,))
+        for kind, address, options in rows:
+            return next(iter(shown_roots(kind, address, msgspec.json.decode(options, type=Options))), None)
+        return None
 
     def set_status(self, source: Source, status: Status) -> None:
         """Ignored where the source has been changed since it was read: the status is about the old one."""

@@ -26,13 +26,15 @@ def open_engine(home: Path | None) -> "Engine":
     return Engine(home)
 
 
-def ask_password(engine: "Engine", address: str, *, again: bool = False) -> str | None:
+def ask_password(
+    engine: "Engine", address: str, user: str | None = None, *, again: bool = False
+) -> str | None:
     """Asks only at a terminal, for an address with a user whose password is not to be had otherwise."""
     import getpass
 
     from xunmi.services.sources import missing_login
 
-    typed = missing_login(engine.context(), address, retry_refused=again)
+    typed = missing_login(engine.context(), address, user, retry_refused=again)
     if not typed or not sys.stdin.isatty():
         return None
     prompt = msg('Password of "{user}" at {address}: ', user=typed.user, address=typed.address)

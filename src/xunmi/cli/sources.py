@@ -1,5 +1,7 @@
 """Commands that manage sources."""
 
+import getpass
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,7 +27,7 @@ from xunmi.cli.output import (
     warn,
 )
 from xunmi.errors import UsageError
-from xunmi.messages import Message, known, listed, msg, plural, translatable
+from xunmi.messages import Advice, Message, known, listed, msg, plural, translatable
 from xunmi.model.units import show_backlog, show_size, show_time
 
 if TYPE_CHECKING:
@@ -53,15 +55,26 @@ def add(
     given: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE", help="An http(s):// or ftp(s):// address, a folder, a database, or a name."
+            metavar="SOURCE",
+            help="An http(s)://, ftp(s)://, smb:// or sftp:// address, a UNC path, a folder, a database, "
+            "or a name.",
         ),
     ],
     name: Annotated[Text, Option(help="Default: the host or the folder's name.")] = None,
+    user: Annotated[Text, Option(metavar="NAME", help="The user, for an address that names none.")] = None,
+    key: Annotated[
+        Text, Option(metavar="FILE", help="A private key for SFTP, in place of a password.")
+    ] = None,
+    shown_as: Annotated[
+        Text, Option(metavar="PATH", help="The UNC path or the drive at which users find its files.")
+    ] = None,
     depth: Annotated[int | None, Option(help="How many links or folders deep; 0 is the start alone.")] = None,
     include: Annotated[Texts, Option(metavar="GLOB", help="Take only paths that match. Repeatable.")] = None,
     exclude: Annotated[Texts, Option(metavar="GLOB", help="Leave out paths that match. Repeatable.")] = None,
     every: Annotated[Text, Option(metavar="6h|CRON", help="How often serve crawls it. Default: 6h.")] = None,
-    watch: Annotated[bool | None, Option(help="Follow a folder's changes as they happen.")] = None,
+    watch: Annotated[
+        bool | None, Option(help="Follow the changes in a folder or a share as they happen.")
+    ] = None,
     names_only: Annotated[bool | None, Option(help="Index names, and read no contents.")] = None,
     audience: Annotated[Text, Option(help="everyone, intranet, users, admins, or groups.")] = None,
     hidden_files: Annotated[bool | None, Option(help="Also take hidden files and junk.")] = None,
@@ -71,7 +84,9 @@ def add(
     connections: Annotated[int | None, Option(help="At most this many to the server. Default: 8.")] = None,
     bandwidth: Annotated[Text, Option(metavar="2MB", help="At most this many bytes a second.")] = None,
     quiet_hours: Annotated[Text, Option(metavar="8-18", help="Hours in which serve leaves it alone.")] = None,
-    pin: Annotated[Text, Option(metavar="SHA256", help="Accept exactly this TLS certificate.")] = None,
+    pin: Annotated[
+        Text, Option(metavar="SHA256", help="Accept exactly this TLS certificate or SSH host key.")
+    ] = None,
     old_tls: Annotated[bool | None, Option(help="Also accept TLS 1.0 and weak ciphers.")] = None,
     scope: Annotated[
         Texts, Option(metavar="DOMAIN|any", help="Further hosts of a web site. Repeatable.")
@@ -102,7 +117,7 @@ def add(
 ) -> None:
     """Add a source, or change one. What is not given stays as it is."""
     # The other parameters are named as in `SourceChanges`, and `Engine.add` refuses one that is not.
-    choices = {key: value for key, value in locals().items() if key not in ("given", "home", "json")}
+    choices = {option: value for option, value in locals().items() if option not in ("given", "home", "json")}
     from xunmi.services.sources import all_sources, summarize
 
     source, *others = given
@@ -111,7 +126,14 @@ def add(
 
     with open_engine(home) as engine:
         before = {each.id for each in all_sources(engine.context())}
-        added = engine.add(source, password=ask_password(engine, source, again=True), **choices)
+        password = None if key else ask_password(engine, source, user, again=True)
+        try:
+            added = engine.add(source, password=password, **choices)
+        except UsageError as error:
+            if not (key and error.advice == Advice("give_password") and sys.stdin.isatty()):
+                raise
+            passphrase = getpass.getpass(localized(msg("Passphrase of {file}: ", file=key)))
+            added = engine.add(source, password=passphrase, **choices)
         facts = {"name": added.name, "address": added.address, "audience": added.audience}
         if json:
             say_json(summarize(engine.context(), added))

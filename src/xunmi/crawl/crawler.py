@@ -15,7 +15,7 @@ from xunmi.model.advice import with_advice
 from xunmi.model.source import Kind, Source, Status
 from xunmi.model.status import Progress, Report
 from xunmi.sources.plugin import open_source, plugin_failure
-from xunmi.sources.tree import Tree
+from xunmi.sources.tree import HasHostKey, Tree
 
 _SECONDS_BETWEEN_SHOWINGS = 1.0
 
@@ -102,7 +102,12 @@ class Crawler:
                 crawl_records(run, self._open(source))
             else:
                 self._tree = self._tree or self._open(source)
-                FileCrawl(run, self._tree).crawl()
+                try:
+                    crawl = FileCrawl(run, self._tree)
+                finally:
+                    if isinstance(self._tree, HasHostKey) and not source.options.pin:
+                        run.catalog.sources.pin(source, self._tree.host_key())
+                crawl.crawl()
         except (XunmiError, InterruptedError):
             raise
         except Exception as error:

@@ -55,6 +55,8 @@ class Root(Struct, frozen=True, omit_defaults=True):
     acl: Acl = OPEN_TO_ALL
     share: Acl = OPEN_TO_ALL
     """The permissions of the share that it lies in."""
+    above: tuple[Acl, ...] = ()
+    """On a server, those of the folders that a user passes through on the way to it."""
     pending: bool = False
     """It is on a server that has not been asked since the audience was chosen."""
 
@@ -63,6 +65,10 @@ class Root(Struct, frozen=True, omit_defaults=True):
         return not chosen.pending and (
             is_narrower(self.acl, chosen.acl)
             or (not isinstance(chosen.share, UnknownAcl) and is_narrower(self.share, chosen.share))
+            or any(
+                all(acl != old and is_narrower(acl, old) for old in (*chosen.above, chosen.acl))
+                for acl in self.above
+            )
         )
 
 
@@ -136,14 +142,16 @@ def is_narrower(acl: Acl, root: Acl) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def restriction(acls: tuple[Acl, ...], chosen: Root, share: Acl = OPEN_TO_ALL) -> PermissionSet | None:
+def restriction(
+    acls: tuple[Acl, ...], chosen: Root, share: Acl = OPEN_TO_ALL, above: tuple[Acl, ...] = ()
+) -> PermissionSet | None:
     """The permission set of an entry, or None if it is for the source's audience.
 
-    `acls` go from the root's to the entry's own. They and `share` are as they are now, and `chosen` is the
-    root as it was when the audience was chosen. If the root is closed later, all that it holds is restricted,
+    `acls` go from the root's to the entry's own. They, `share` and `above` are as they are now. `chosen` is
+    the root as it was when the audience was chosen. If it is closed later, all that it holds is restricted,
     rather than its private files becoming as open as the root.
     """
     roots = (acls[0],) if chosen.pending else (acls[0], chosen.acl)
     narrower = any(is_narrower(acl, root) for acl in acls for root in roots)
-    closed = Root(acl=acls[0], share=share).is_narrower(chosen)
-    return PermissionSet.of((share, *acls)) if narrower or closed else None
+    closed = Root(acl=acls[0], share=share, above=above).is_narrower(chosen)
+    return PermissionSet.of((share, *above, *acls)) if narrower or closed else None

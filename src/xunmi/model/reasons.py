@@ -255,6 +255,18 @@ BAD_LISTING = Code("bad-listing", 'a line of its listing cannot be read: "{line}
 FOLDER_LOOP = _fixed("folder-loop", "it repeats the folders above it, as a link to one of them would")
 FOLDER_LINK = Code("folder-link", "it is a link to {path}, and links are not followed")
 
+# SMB and SFTP servers.
+LINK = _fixed("link", "it is a link or a junction, and those are not followed", "scope", "add_target")
+DFS_LINK = _fixed("dfs-link", "it is a DFS link, and those are not followed", "scope", "add_target")
+OFFLINE = _fixed("offline", "it is offline, and reading would recall it", "fetch", "read_when_online")
+LOCKED = _fixed("locked", "another program has locked it", "fetch", "try_again")
+CHANGED_WHILE_READ = _fixed("changed-while-read", "it changed while it was read", "fetch", "try_again")
+NOT_A_FOLDER = _fixed("not-a-folder", "it is not a folder")
+NO_MODE = _fixed("no-mode", "the server tells no mode, owner and group")
+NOT_SMB = _fixed("not-smb", "the server sent something that is not SMB")
+BAD_SIGNATURE = _fixed("bad-signature", "a reply was not signed or encrypted as agreed")
+NO_CREDITS = _fixed("no-credits", "the server allows too few requests at a time")
+
 # Parsing.
 UNREADABLE = Code("unreadable", "it could not be read: {cause}", "parsing", "read_when_changed")
 UNKNOWN_FORMAT = _fixed("unknown-format", "its format is not read", "parsing", "add_parser")
@@ -415,6 +427,14 @@ ADVICE = {
         "If this SHA-256 fingerprint is the server's own, add the source again with: --pin {pin}",
         "If this SHA-256 fingerprint is the server's own, give it to the source: {pin}",
     ),
+    "accept_host_key": Wording(
+        "If the server's own key has the fingerprint {pin}, accept it with: xunmi add {name} --pin {pin}",
+        "If the server's own key has the fingerprint {pin}, accept it.",
+    ),
+    "give_key": Wording(
+        "Give it a key that the server takes: xunmi add {name} --key FILE",
+        "Edit the source, and give it a key that the server takes.",
+    ),
     "install_driver": Wording("Install it with: pip install {package}", "Install {package} on the server."),
 } | {
     # These name no command, so a page says the same.
@@ -429,6 +449,8 @@ ADVICE = {
         "read_when_changed": translatable("It is found by its name, and is read again when it changes."),
         "found_by_part": translatable("It is found by its name, and by what could be read."),
         "unpack_volumes": translatable("Unpack the volumes to make all that they hold searchable."),
+        "add_target": translatable("Add what it leads to as a source of its own."),
+        "read_when_online": translatable("It is found by its name, and is read once it is online again."),
         "split_file": translatable("Split the file to make all of it searchable."),
         "allow_sandbox": translatable("Allow user namespaces to the account that Xunmi runs as."),
         "never_asked": translatable("The crawl never makes such a request."),

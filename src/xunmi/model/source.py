@@ -14,21 +14,26 @@ from xunmi.model.permissions import Root
 class Kind(StrEnum):
     WEB = "web"
     FTP = "ftp"
+    SMB = "smb"
+    SFTP = "sftp"
     FOLDER = "folder"
     TREE = "tree"
-    """Files and folders over any other protocol, built in or from a plugin."""
+    """Files and folders over a plugin's protocol."""
     RECORDS = "records"
     """Rows of a database, or whatever else a plugin yields."""
     IMPORT = "import"
 
 
 ANY_HOST = "any"
-TREES = (Kind.FTP, Kind.FOLDER, Kind.TREE)
+FILE_SERVERS = (Kind.FTP, Kind.SMB, Kind.SFTP)
+TREES = (*FILE_SERVERS, Kind.FOLDER, Kind.TREE)
 
 
 class Login(Struct, frozen=True):
     user: str
     password: str
+    key: str | None = None
+    """A private key for SSH, whose passphrase is then the password."""
 
     def __repr__(self) -> str:
         return f"Login(user={self.user!r})"
@@ -40,6 +45,7 @@ class Secrets(Struct, frozen=True, omit_defaults=True):
     password: str | None = None
     headers: tuple[tuple[str, str], ...] = ()
     proxy: str | None = None
+    key: str | None = None
 
     def __repr__(self) -> str:
         return "Secrets()"
@@ -61,7 +67,8 @@ class Options(Struct, frozen=True, omit_defaults=True):
     """Bytes a second, over all connections."""
     quiet_hours: str | None = None
     pin: str | None = None
-    """SHA-256 fingerprint, in lower-case hex, of the one TLS certificate to accept."""
+    """SHA-256 fingerprint of the one TLS certificate to accept, in lower-case hex, or of the one SSH host
+    key, as OpenSSH prints it. The first connection pins a host key."""
     old_tls: bool = False
     """Also speak TLS 1.0 and 1.1, and accept weak ciphers and keys."""
     authority: str | None = None
@@ -81,6 +88,8 @@ class Options(Struct, frozen=True, omit_defaults=True):
     proxy: str | None = None
     """Without its login, which is among the secrets."""
     query: str | None = None
+    shown_as: str | None = None
+    """The UNC path or the drive at which users find the start folder."""
 
 
 class RemovalWindow(Struct, frozen=True, array_like=True):

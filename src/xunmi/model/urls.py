@@ -54,6 +54,10 @@ def host_of(url: str) -> str:
     return host[1 : host.find("]")] if host.startswith("[") else host.partition(":")[0]
 
 
+def port_of(url: str) -> int | None:
+    return urlsplit(url).port
+
+
 def in_domains(host: str, domains: tuple[str, ...]) -> bool:
     return any(host == domain or host.endswith(f".{domain}") for domain in domains)
 
@@ -77,9 +81,10 @@ def place_of(url: str) -> str:
     """The same for all spellings of an address.
 
     Those are with and without TLS or a last slash, in either encoding, with accents composed or not, and
-    with or without blanks at the end of a name.
+    with or without blanks at the end of a name. On an SMB share, the case of letters does not count either.
     """
     scheme, colon, rest = comparable_path(readable(url)).partition(":")
+    rest = rest.lower() if scheme == "smb" else rest
     return f"{_PLAIN_SCHEMES.get(scheme, scheme)}{colon}{rest}".rstrip("/").replace("\0", "")
 
 

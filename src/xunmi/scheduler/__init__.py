@@ -1,4 +1,4 @@
-"""The background of `serve`: watches folders, crawls what is due or has changed, and runs the tasks.
+"""The background of `serve`: watches sources, crawls what is due or has changed, and runs the tasks.
 
 One loop looks at the catalog and the `Watchers`, and gives each source that has work a thread of its own.
 """
@@ -6,12 +6,10 @@ One loop looks at the catalog and the `Watchers`, and gives each source that has
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 
-from xunmi.catalog import Catalog
 from xunmi.catalog.database import CLOCK_SKEW
 from xunmi.catalog.migrations import check_format
 from xunmi.crawl.context import CrawlRequest
@@ -21,11 +19,11 @@ from xunmi.index.repair import ForeignIndex
 from xunmi.model.source import Kind, Source
 from xunmi.model.status import ControlState, Progress, Report
 from xunmi.model.units import next_crawl
+from xunmi.scheduler.watchers import Watchers
 from xunmi.services.components import Components
 from xunmi.services.crawling import MAX_CRAWLS, Crawls
 from xunmi.services.hiding import ERASURE
 from xunmi.services.tasks import HOUSEKEEPING, Runner, is_halted
-from xunmi.sources.folder.watch import Watcher
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.025
@@ -253,42 +251,3 @@ class Scheduler:
             self._outage = None
             report.plugins = self._components.plugins.problems() if whole else {}
             self._finished(report, whole)
-
-
-class Watchers:
-    """One for each source that is watched. What they see goes into the catalog, as an agent's reports do."""
-
-    def __init__(self, catalog: Catalog, home: Path) -> None:
-        self._catalog = catalog
-        self._home = home
-        self._watchers: dict[tuple[int, str], Watcher] = {}
-        self._problems: dict[int, str | None] = {}
-        self._unsaved: dict[int, set[bytes | None]] = {}
-        """Kept through an outage of the catalog."""
-
-    def look(self, sources: Mapping[int, Source]) -> None:
-        """Call this often, with all the sources there are."""
-        watched = {(source.id, source.folder) for source in sources.values() if source.options.watch}
-        for key in self._watchers.keys() - watched:
-            self._watchers.pop(key).close()
-            self._note(sources.get(key[0]), None)
-        for key in watched - self._watchers.keys():
-            self._watchers[key] = Watcher(key[1], str(self._home))
-        for (id, _), watcher in self._watchers.items():
-            changed = self._unsaved.setdefault(id, set())
-            changed.update(watcher.take())
-            if changed:
-                self._catalog.change_events.put(id, changed)
-                changed.clear()
-            self._note(sources[id], watcher.problem)
-
-    def close(self) -> None:
-        for watcher in self._watchers.values():
-            watcher.close()
-
-    def _note(self, source: Source | None, problem: str | None) -> None:
-        if source and self._problems.get(source.id, "") != problem:
-            self._catalog.agents.note(source.id, None, problem)
-            self._problems[source.id] = problem
-            if problem:
-                _log.warning("%s: %s.", source.name, problem)

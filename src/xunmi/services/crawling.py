@@ -17,7 +17,7 @@ from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
 from xunmi.errors import NotFound, UsageError
 from xunmi.messages import Advice, msg
-from xunmi.model.source import TREES, Changes, Kind, Source
+from xunmi.model.source import FILE_SERVERS, TREES, Changes, Kind, Source
 from xunmi.model.status import Progress, Report
 from xunmi.openfiles import open_file_limit
 from xunmi.services import Context, admin_only
@@ -36,7 +36,7 @@ MAX_WITH_STALLED = 128
 _SECONDS_UNTIL_STALLED, _SECONDS_UNTIL_STALLED_ON_A_CLUSTER = 0.5, 3.0
 _SECONDS_BETWEEN_COUNTS, _SECONDS_BETWEEN_STOP_CHECKS = 0.05, 1.0
 # A folder, a database or a plugin's source may mean something else, or nothing, on another machine.
-_SAME_EVERYWHERE = (Kind.WEB, Kind.FTP)
+_SAME_EVERYWHERE = (Kind.WEB, *FILE_SERVERS)
 
 
 @admin_only

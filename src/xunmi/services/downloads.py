@@ -143,11 +143,7 @@ def turn_at(catalog: Catalog, source: Source, urgency: Urgency) -> Iterator[None
         try:
             yield
         except LoginRefused as error:
-            if source.user:
-                status = replace(
-                    source.status, problem=error.message, advice=error.advice, login_refused=True
-                )
-                catalog.sources.set_status(source, status)
+            catalog.sources.note_refusal(source, error)
             raise
 
 

@@ -18,7 +18,7 @@ from xunmi.model.source import CrawlState, Kind, Status
 from xunmi.model.status import unwatched
 from xunmi.model.users import COMMAND_LINE
 from xunmi.services.components import Components
-from xunmi.services.registration import ParsedAddress, find, register
+from xunmi.services.registration import ParsedAddress, find, known_host_key, register
 from xunmi.services.source_options import SourceChanges
 from xunmi.settings import find_home
 from xunmi.workers.local import LocalWorkers
@@ -50,6 +50,8 @@ def dry_run(components: Components, typed: ParsedAddress, choices: SourceChanges
         hidden = components.catalog.hidden.all(0, _MAX_HIDDEN_ADDRESSES)
         for subtree in (False, True):
             catalog.hidden.add([each.address for each in hidden if each.subtree == subtree], subtree=subtree)
+        if typed.kind == Kind.SFTP and not choices.get("pin"):
+            choices = {**choices, "pin": known_host_key(components.catalog, typed)}
         source = register(catalog, typed, {**choices, "names_only": True}, COMMAND_LINE)
         started = time.monotonic()
 

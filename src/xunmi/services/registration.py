@@ -14,24 +14,27 @@ from msgspec.structs import replace
 from xunmi.catalog import Catalog
 from xunmi.catalog.edits import edit
 from xunmi.crawl.url_filter import read_seeds
-from xunmi.errors import SourceError, UsageError
+from xunmi.errors import SourceError, UsageError, require
 from xunmi.messages import Advice, msg, sentences
 from xunmi.model.permissions import Root
 from xunmi.model.posix_acls import OPEN_TO_ALL
+from xunmi.model.share_paths import unc_parts, without_quotes
 from xunmi.model.source import CrawlState, Kind, Options, Secrets, Source, Status
-from xunmi.model.urls import host_of, readable, resolve
+from xunmi.model.urls import host_of, origin_of, path_and_name, place_of, readable, resolve
 from xunmi.model.users import ADMINS, EVERYONE, INTRANET, Actor
 from xunmi.plugins import Plugins
+from xunmi.services.server_addresses import normal_user, server_address, unc_as_address, with_user_escaped
 from xunmi.services.source_options import (
     SourceChanges,
     check_audience,
+    check_key,
     check_name,
     chosen_options,
     chosen_secrets,
 )
 from xunmi.sources.folder import read_root
 from xunmi.sources.folder.permissions import has_windows_permissions
-from xunmi.sources.plugin import DATABASES, protocol_for
+from xunmi.sources.plugin import DATABASES, LIBRARIES, protocol_for
 
 _URL = re.compile(r"([a-zA-Z][\w+.-]+)://(.*)", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(?:\[[^\]]*\]|[^:/@?#]+)(?::\d*)?(?:[/?#]|$)")
@@ -55,32 +58,57 @@ class ParsedAddress(Struct, frozen=True):
         return cls(source.kind, source.address, source.user, name=source.name)
 
     def leads_to(self, source: Source) -> bool:
+        """Windows ignores the case of letters, in paths and in users' names."""
+        if self.kind == source.kind == Kind.SMB:
+            users = ((user or "").lower() for user in (self.user, source.user))
+            return place_of(source.address) == place_of(self.address) and len(set(users)) == 1
         return (source.address, source.user) == (self.address, self.user)
 
     def __repr__(self) -> str:
         return f"ParsedAddress({self.address!r})"
 
 
-def parse_source(text: str, plugins: Plugins, known: Sequence[Source] = ()) -> ParsedAddress:
-    """`text` may also be the name of a known source, unless it is that of another folder too."""
+def parse_source(
+    text: str, plugins: Plugins, known: Sequence[Source] = (), user: str | None = None
+) -> ParsedAddress:
+    """`text` may also be the name of a known source, unless it is that of another folder too.
+
+    `user` is for an address that names none. Without one, a UNC path that this machine can open is a folder.
+    """
+    if (parts := unc_parts(text)) and "\0" not in text and (user or not os.path.isdir(without_quotes(text))):
+        text = unc_as_address(parts)
+    typed = _parse(text, plugins, known)
+    if user and typed.kind != Kind.FOLDER and (typed.name or not typed.user):
+        typed = replace(typed, user=user)
+    if typed.kind == Kind.SFTP and not typed.user:
+        raise UsageError(msg("An SFTP address needs a user, as in sftp://li@server/folder"))
+    if typed.kind in LIBRARIES:
+        require(*LIBRARIES[typed.kind])
+    return replace(typed, user=normal_user(typed.kind, typed.user))
+
+
+def _parse(text: str, plugins: Plugins, known: Sequence[Source]) -> ParsedAddress:
     if "\0" in text:
         raise UsageError(msg("An address cannot hold a NUL."))
     for source in known:
         if text == source.name and source.kind != Kind.IMPORT and not os.path.isdir(text):
             return ParsedAddress.of(source)
-    match = _URL.fullmatch(text.strip())
+    match = _URL.fullmatch(without_quotes(text))
     if not match or match[1].lower() == "file":
         return _folder(_path_of(text) if match else text)
     scheme, rest = match[1].lower(), match[2]
-    user, password, rest = _split_login(rest)
+    user, password, rest = _split_login(with_user_escaped(rest) if scheme in LIBRARIES else rest)
     if not (found := protocol_for(plugins, f"{scheme}://")):
         raise UsageError(
             msg(
-                "{scheme}:// is not a kind of source. Give an http(s):// or ftp(s):// address, or a folder.",
+                "{scheme}:// is not a kind of source. Give a folder, or an address that starts with "
+                "http(s)://, ftp(s)://, smb:// or sftp://",
                 scheme=scheme,
             )
         )
     kind = found[1].kind
+    if kind in (Kind.SMB, Kind.SFTP):
+        return ParsedAddress(kind, server_address(kind, rest), user, password)
     if kind not in (Kind.WEB, Kind.FTP):
         return ParsedAddress(kind, _other_address(scheme, rest, kind), user, password)
     if kind == Kind.FTP:
@@ -167,11 +195,15 @@ def register(catalog: Catalog, typed: ParsedAddress, choices: SourceChanges, act
             _check_change(catalog, old, typed)
         # Secrets stay with the address and the login that they were given for.
         same = old if old and typed.leads_to(old) else None
+        typed = replace(typed, address=same.address, user=same.user) if same else typed
         old_secrets = _stored_secrets(catalog, same)
         secrets = chosen_secrets(old_secrets, choices)
-        secrets = replace(secrets, password=_password(typed, choices, old_secrets))
+        secrets = replace(secrets, password=_password(typed, choices, secrets))
+        check_key(secrets, typed.kind)
         name = check_name(choices.get("name") or (old.name if old else _free_name(catalog, typed)))
         old_options = old.options if old and old.kind == typed.kind else Options()
+        if typed.kind == Kind.SFTP and not same:
+            old_options = replace(old_options, pin=known_host_key(catalog, typed))
         options = chosen_options(old_options, choices, secrets, typed.kind)
         if not options.query and typed.address.partition(":")[0].partition("+")[0] in DATABASES:
             raise UsageError(
@@ -195,6 +227,12 @@ def register(catalog: Catalog, typed: ParsedAddress, choices: SourceChanges, act
         saved = catalog.sources.save(source, secrets)
         catalog.nesting.refresh()
         return saved
+
+
+def known_host_key(catalog: Catalog, typed: ParsedAddress) -> str | None:
+    """What another source has pinned for the same SFTP server."""
+    on_it = (each for each in catalog.sources.all() if origin_of(each.address) == origin_of(typed.address))
+    return next((each.options.pin for each in on_it if each.options.pin), None)
 
 
 def _check_change(catalog: Catalog, old: Source, typed: ParsedAddress) -> None:
@@ -269,8 +307,8 @@ def _revised(catalog: Catalog, old: Source, source: Source, *, new_login: bool) 
             for page in catalog.entries.pages(old.id):
                 changes.delete([entry.id for entry in page])
         return replace(source, revision=old.revision + 1, status=Status(), state=CrawlState())
-    timing = {"every": source.options.every, "quiet_hours": source.options.quiet_hours}
-    if not new_login and replace(old.options, **timing) == source.options and old.root == source.root:
+    harmless = {name: getattr(source.options, name) for name in ("every", "quiet_hours", "shown_as")}
+    if not new_login and replace(old.options, **harmless) == source.options and old.root == source.root:
         return source
     return made_due(source, new_login=new_login)
 
@@ -296,7 +334,7 @@ def _password(typed: ParsedAddress, choices: SourceChanges, old: Secrets) -> str
     from_outside = None if typed.name and old.password is not None else os.environ.get(PASSWORD_VARIABLE)
     given = (choices.get("password"), typed.password, from_outside, old.password)
     password = next((each for each in given if each is not None), None)
-    if password is None:
+    if password is None and not old.key:
         raise UsageError(
             msg('{address} needs a password for "{user}".', address=typed.address, user=typed.user),
             Advice("give_password"),
@@ -310,6 +348,8 @@ def _free_name(catalog: Catalog, typed: ParsedAddress) -> str:
         stem = os.path.basename(path)
     elif typed.kind == Kind.RECORDS:
         stem = typed.address.partition("?")[0].rstrip("/").rpartition("/")[2]
+    elif typed.kind == Kind.SMB:
+        stem = path_and_name(typed.address)[1]
     else:
         stem = host_of(typed.address)
     stem = re.sub(r'[/\\"\x00-\x1f]', "-", stem).strip()[:60] or "files"

@@ -14,6 +14,7 @@ from xunmi.crawl.url_filter import UrlFilter, read_lines, read_seeds
 from xunmi.errors import UsageError
 from xunmi.messages import Advice, known, msg
 from xunmi.model.decoding import read_text
+from xunmi.model.share_paths import normal_form
 from xunmi.model.source import ANY_HOST, TREES, Kind, Options, Secrets
 from xunmi.model.units import is_quiet, next_crawl, parse_size
 from xunmi.model.urls import host_of, resolve, without_credentials
@@ -22,15 +23,20 @@ from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS, normal_name
 _NAME = re.compile(r"[^\s/\\\"\x00-\x1f\ud800-\udfff](?:[^/\\\"\x00-\x1f\ud800-\udfff]{0,78}\S)?")
 _HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([^\x00-\x1f\x7f]*?)\s*", re.ASCII)
 _MAX_CONNECTIONS = 64
+_KEY_HEADING = "-----BEGIN"
 _AS_GIVEN = ("depth", "every", "watch", "names_only", "hidden_files", "old_tls", "no_browser")
 _UNDONE_BY_NOTHING = ("encoding", "connections", "quiet_hours", "max_pages", "query")
 _FOR_WEB_SITES = ("scope", "seeds", "url_filter", "max_pages", "headers", "proxy", "authority")
 _FOR_THE_BROWSER = ("no_browser", "script_hosts")
 _ONLY_FOR = {
-    "watch": ((Kind.FOLDER,), msg("folders")),
-    "bandwidth": (TREES, msg("FTP servers and folders. Slow a web crawl with --connections")),
-    "pin": ((Kind.FTP,), msg("FTP servers. A web site's own certificate can be given with --authority")),
+    "watch": ((Kind.FOLDER, Kind.SMB), msg("folders and SMB shares")),
+    "bandwidth": (TREES, msg("file servers and folders. Slow a web crawl with --connections")),
+    "pin": (
+        (Kind.FTP, Kind.SFTP),
+        msg("FTP and SFTP servers. A web site's own certificate can be given with --authority"),
+    ),
     "old_tls": ((Kind.WEB, Kind.FTP), msg("web sites and FTP servers")),
+    "shown_as": (TREES, msg("file servers and folders")),
     "query": ((Kind.RECORDS,), msg("databases")),
     **dict.fromkeys(
         ("include", "exclude"), ((*TREES, Kind.WEB), msg("paths. Narrow a database's --query instead"))
@@ -46,7 +52,12 @@ class SourceChanges(TypedDict, total=False):
 
     name: str | None
     audience: str | None
+    user: str | None
+    """For an address that names none."""
     password: str | None
+    key: File | None
+    """A private key for SFTP, or its text. The password is then its passphrase."""
+    shown_as: str | None
     depth: int | Literal[""] | None
     include: Sequence[str] | None
     exclude: Sequence[str] | None
@@ -106,7 +117,23 @@ def chosen_secrets(old: Secrets, choices: SourceChanges) -> Secrets:
         headers["Cookie"] = match[2]
     kept = tuple(sorted((name, value) for name, value in headers.items() if value))
     proxy = choices.get("proxy")
-    return Secrets(old.password, kept, old.proxy if proxy is None else _proxy(proxy))
+    key = old.key if (file := choices.get("key")) is None else _key_text(file)
+    return Secrets(old.password, kept, old.proxy if proxy is None else _proxy(proxy), key)
+
+
+def _key_text(given: File) -> str | None:
+    if not given:
+        return None
+    return str(given) if _KEY_HEADING in str(given) else read_text(Path(given).expanduser())
+
+
+def check_key(secrets: Secrets, kind: Kind) -> None:
+    if secrets.key and kind != Kind.SFTP:
+        raise UsageError(msg("{option} is for {what}.", option=known("--key"), what=msg("SFTP servers")))
+    if secrets.key:
+        from xunmi.sources.sftp import private_key
+
+        private_key(secrets.key, secrets.password)
 
 
 def _proxy(typed: str) -> str | None:
@@ -136,7 +163,9 @@ def chosen_options(old: Options, choices: SourceChanges, secrets: Secrets, kind:
     if (rate := choices.get("bandwidth")) is not None:
         changes["bandwidth"] = _bandwidth(rate) if rate else None
     if (pin := choices.get("pin")) is not None:
-        changes["pin"] = pin.lower().replace(":", "").rpartition("=")[2].strip() or None
+        changes["pin"] = _pin(pin, kind) if pin.strip() else None
+    if (path := choices.get("shown_as")) is not None:
+        changes["shown_as"] = _shown_as(path) if path.strip() else None
     if (file := choices.get("seeds")) is not None:
         changes["seeds"] = read_seeds(Path(file)) if file else ()
     if (file := choices.get("url_filter")) is not None:
@@ -161,6 +190,22 @@ def _domain(text: str) -> str:
     if not url:
         raise UsageError(msg('--scope takes domains such as example.edu, or "any", not "{text}".', text=text))
     return host_of(url)
+
+
+def _pin(typed: str, kind: Kind) -> str:
+    if kind == Kind.SFTP:
+        if not (match := re.search(r"(?:^|\s|(?i:SHA256:))([A-Za-z0-9+/]{43})=?(?:\s|$)", typed)):
+            raise UsageError(msg("--pin takes a host key's fingerprint as ssh-keygen -l prints it: SHA256:…"))
+        return f"SHA256:{match[1]}"
+    if not re.fullmatch("[0-9a-f]{64}", pin := typed.lower().replace(":", "").rpartition("=")[2].strip()):
+        raise UsageError(msg("--pin takes a certificate's SHA-256 fingerprint: 64 hexadecimal digits."))
+    return pin
+
+
+def _shown_as(typed: str) -> str:
+    if (path := normal_form(typed)) is None:
+        raise UsageError(msg(r"--shown-as takes a path such as \\server\share or Z:"))
+    return path
 
 
 def _bandwidth(rate: int | str) -> int:
@@ -202,8 +247,6 @@ def _check(options: Options, kind: Kind) -> None:
         raise UsageError(msg("--connections goes from 1 to {most}.", most=_MAX_CONNECTIONS))
     if ANY_HOST in options.scope and options.depth is None and not options.url_filter:
         raise UsageError(msg("--scope any would crawl the whole web."), Advice("limit_crawl"))
-    if options.pin and not re.fullmatch("[0-9a-f]{64}", options.pin):
-        raise UsageError(msg("--pin takes a certificate's SHA-256 fingerprint: 64 hexadecimal digits."))
     try:
         b"a".decode(options.encoding or "utf-8", "replace")
     except (LookupError, ValueError):

@@ -58,7 +58,11 @@ class SourceStatus(Struct, frozen=True):
 @admin_only
 def add(context: Context, given: str, choices: SourceChanges) -> Source:
     """Add a source, or update the one with that name, or with that address and login."""
-    typed = parse_source(given, context.plugins, context.catalog.sources.all())
+    typed = parse_source(given, context.plugins, context.catalog.sources.all(), choices.get("user"))
+    if choices.get("user") and typed.kind == Kind.FOLDER:
+        raise UsageError(msg("A folder is read as the account that Xunmi runs as, and takes no --user."))
+    if typed.name and choices.get("user"):  # The same source, under another login.
+        choices = {**choices, "name": choices.get("name") or typed.name}
     return register(context.catalog, typed, choices, context.actor)
 
 
@@ -70,9 +74,11 @@ def add_all(context: Context, passwords: Mapping[str, str | None]) -> list[Sourc
 
 
 @admin_only
-def missing_login(context: Context, given: str, *, retry_refused: bool) -> ParsedAddress | None:
+def missing_login(
+    context: Context, given: str, user: str | None, *, retry_refused: bool
+) -> ParsedAddress | None:
     """The address, if it names a user whose password is not to be had without asking for it."""
-    typed = parse_source(given, context.plugins, context.catalog.sources.all())
+    typed = parse_source(given, context.plugins, context.catalog.sources.all(), user)
     if not typed.user or typed.password is not None or PASSWORD_VARIABLE in os.environ:
         return None
     known = find(context.catalog, typed, None)
@@ -137,8 +143,7 @@ def vanished(context: Context, source: Source, limit: int) -> list[Entry]:
 @admin_only
 def read_address(context: Context, address: str, user: str) -> ParsedAddress:
     """A login may be in the address or beside it."""
-    typed = parse_source(address, context.plugins)
-    return replace(typed, user=typed.user or (user if user and typed.kind != Kind.FOLDER else None))
+    return parse_source(address, context.plugins, user=user)
 
 
 @admin_only
@@ -195,6 +200,13 @@ def set_audience(context: Context, source: Source, audience: str, *, confirmed: 
 def confirm_audience(context: Context, source: Source) -> None:
     """For a folder whose root has been closed since its audience was chosen."""
     register(context.catalog, ParsedAddress.of(source), {"audience": source.audience}, context.actor)
+
+
+@admin_only
+def accept_host_key(context: Context, source: Source, fingerprint: str) -> None:
+    """`fingerprint` is the one that the administrator was shown."""
+    if fingerprint:
+        register(context.catalog, ParsedAddress.of(source), {"pin": fingerprint}, context.actor)
 
 
 @admin_only

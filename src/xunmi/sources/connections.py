@@ -27,6 +27,7 @@ PATIENCE = 60.0
 #: Bytes a second. A slower server uses up its patience, however steadily it trickles.
 SLOWEST_RATE = 256
 CONNECT_SECONDS = 15.0
+MAX_QUOTE_LENGTH = 200
 
 Errors = tuple[type[Exception], ...]
 
@@ -133,6 +134,16 @@ def connect(host: str, port: int, patience: float | None = None) -> socket.socke
     sock = socket.create_connection((host, port), patience or CONNECT_SECONDS)
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return sock
+
+
+def quote(words: bytes) -> str:
+    """A server's words as one short printable line."""
+    try:
+        text = words.decode("utf-8")
+    except UnicodeDecodeError:
+        text = words.decode("gb18030", "replace")
+    line = " ".join(text[: 4 * MAX_QUOTE_LENGTH].split())
+    return "".join(char if char.isprintable() else "\ufffd" for char in line[:MAX_QUOTE_LENGTH])
 
 
 def explain(error: Exception) -> Reason:

@@ -5,9 +5,9 @@ A protocol's library loads when it is first used.
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from xunmi.errors import SourceError, XunmiError
+from xunmi.errors import SourceError, XunmiError, require
 from xunmi.hooks import SourceProtocol, hookimpl
 from xunmi.messages import Advice, msg
 from xunmi.model.content import Record
@@ -15,6 +15,11 @@ from xunmi.model.source import Kind, Login, Source
 from xunmi.plugins import Plugins
 from xunmi.sources.tree import Tree
 
+if TYPE_CHECKING:
+    from xunmi.sources.smb.watch import ShareWatcher
+
+LIBRARIES = {Kind.SMB: ("smbprotocol", "smb"), Kind.SFTP: ("asyncssh", "sftp")}
+"""The package that a kind needs, and the extra that brings it."""
 DATABASES = ("sqlite", "postgresql", "mysql", "mariadb", "mssql", "oracle", "sql")
 
 
@@ -30,6 +35,29 @@ def _ftp(source: Source, login: Login | None, home: Path) -> Tree:
     return FtpTree(source.address, login, source.options)
 
 
+def _smb(source: Source, login: Login | None, home: Path) -> Tree:
+    require(*LIBRARIES[Kind.SMB], SourceError)
+    from xunmi.sources.remote import RemoteTree
+    from xunmi.sources.smb.dialer import SmbDialer
+
+    return RemoteTree(source, SmbDialer(source, login))
+
+
+def watch_share(source: Source, login: Login | None) -> "ShareWatcher":
+    require(*LIBRARIES[Kind.SMB], SourceError)
+    from xunmi.sources.smb.watch import ShareWatcher
+
+    return ShareWatcher(source, login)
+
+
+def _sftp(source: Source, login: Login | None, home: Path) -> Tree:
+    require(*LIBRARIES[Kind.SFTP], SourceError)
+    from xunmi.sources.sftp import SftpTree
+
+    assert login
+    return SftpTree(source, login)
+
+
 def _database(source: Source, login: Login | None, home: Path) -> Iterator[Record]:
     from xunmi.sources.sql import read_rows
 
@@ -41,6 +69,8 @@ def xunmi_protocols() -> list[SourceProtocol]:
     return [
         SourceProtocol(("http", "https"), Kind.WEB),
         SourceProtocol(("ftp", "ftps"), Kind.FTP, _ftp),
+        SourceProtocol(("smb",), Kind.SMB, _smb),
+        SourceProtocol(("sftp",), Kind.SFTP, _sftp),
         SourceProtocol(("file",), Kind.FOLDER, _folder),
         SourceProtocol(DATABASES, Kind.RECORDS, _database),
     ]

@@ -12,6 +12,7 @@ from typing import Protocol, runtime_checkable
 from msgspec import Struct
 
 from xunmi.model.permissions import PermissionSet, Root
+from xunmi.model.reasons import StoredReason
 
 Idle = Callable[[], None]
 """Called on the caller's thread, several times a second, while the source keeps it waiting."""
@@ -45,6 +46,10 @@ class Item(Struct, frozen=True, gc=False, array_like=True):
     """Another file system is mounted on this folder."""
     target: bytes | None = None
     """For a link to a file, the path of that file."""
+    skipped: StoredReason | None = None
+    """Why it is neither entered nor read, whatever the rules say."""
+    offline: bool = False
+    """Reading the file would recall it from tape or from a cloud."""
 
 
 class FolderRequest(Struct, frozen=True, gc=False):
@@ -137,6 +142,14 @@ class GivesUpEarly(Protocol):
 
     def set_patience(self, seconds: float) -> None:
         """Before `open`: a silence this long is to raise `SourceStalled`, with no further try."""
+
+
+@runtime_checkable
+class HasHostKey(Protocol):
+    """For a tree that accepts the first key which its server shows, unless the source has a pin."""
+
+    def host_key(self) -> str | None:
+        """The fingerprint to pin, once there is one."""
 
 
 class Throttle:

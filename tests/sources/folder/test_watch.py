@@ -41,7 +41,7 @@ def test_watching_goes_on_in_a_root_that_was_made_anew_with_the_same_identity(ro
 
 
 def test_too_many_changed_folders_stand_for_all(root, watcher, monkeypatch):
-    monkeypatch.setattr(watch, "_MAX_FOLDERS", 1)
+    monkeypatch.setattr("xunmi.sources.changes._MAX_FOLDERS", 1)
     (root / "sub/new").mkdir()
     eventually(lambda: watcher.take() == {None})
 

@@ -20,7 +20,7 @@ from xunmi.errors import SourceError
 from xunmi.extract.formats import BYTE_LIMIT
 from xunmi.messages import msg, plural, translatable
 from xunmi.model.entry import FOLDER, Due, Entry, State
-from xunmi.model.permissions import Root, UnknownAcl
+from xunmi.model.permissions import UnknownAcl
 from xunmi.model.units import show_size
 from xunmi.sources.tree import ChecksPermissions, FolderRequest, Listing, Tree
 
@@ -76,7 +76,7 @@ class FileCrawl:
         elif root.real_path != run.source.root.real_path:
             catalog.sources.set_root(run.source.id, replace(run.source.root, real_path=root.real_path))
             catalog.nesting.refresh()
-        run.remember(edit, root=Root(acl=root.acl, share=root.share))
+        run.remember(edit, root=replace(root, real_path=b""))
         return run.state.root != before
 
     def _has_change_events(self) -> bool:

@@ -20,6 +20,7 @@ from xunmi.model.entry import FOLDER, Due, Entry, Role, State
 from xunmi.model.filetypes import type_of
 from xunmi.model.names import NameReader
 from xunmi.model.permissions import ADMINS_ONLY, permission_set_id
+from xunmi.model.source import Kind
 from xunmi.model.urls import quote_path
 from xunmi.sources.tree import Item, Listing
 
@@ -34,7 +35,8 @@ class Reconciler:
         self._run = run
         self._selection = FileFilter(run.source.options, run.plugins)
         self._places = UrlMapper(run.source)
-        self._names = NameReader(run.source.options.encoding, run.state.names)
+        encoding = "utf-8" if run.source.kind == Kind.SMB else run.source.options.encoding
+        self._names = NameReader(encoding, run.state.names)
         self._has_read_names = run.state.revision >= 0
         self._parsers_changed = run.plugins_changed
         self.misread_names = False
@@ -145,6 +147,10 @@ class Reconciler:
         elif item.owner_only or folder.permission_set:
             entry.permission_set = ADMINS_ONLY
         self._selection.apply(entry)
+        if item.skipped and entry.state != State.SKIPPED:
+            entry.state, entry.reason, entry.due = State.SKIPPED, item.skipped, Due.NOTHING
+        elif item.offline and entry.due == Due.FETCH:
+            entry.reason, entry.due = reasons.OFFLINE.stored, Due.NOTHING
         return entry
 
     def _revise(self, edit: Edit, entry: Entry, now: Entry) -> None:
@@ -187,6 +193,13 @@ class Reconciler:
         elif as_listed(entry.modified, entry.version) == as_listed(now.modified, now.version):
             entry.modified, entry.version = now.modified, now.version  # Our own zone may have changed.
         has_failed = reasons.UNREADABLE.matches(entry.reason) or reasons.NOT_FETCHED.matches(entry.reason)
+        if (
+            now.reason == reasons.OFFLINE.stored
+            and before.state == State.READ
+            and not before.due
+            and not edited
+        ):
+            return  # The text that was read before it went offline is still its text.
         if now.due == Due.NOTHING:
             if clear_content(entry, now.state, now.reason):
                 edit.forget_contents([entry.id])

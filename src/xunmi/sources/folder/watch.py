@@ -4,7 +4,6 @@ import errno
 import logging
 import os
 import queue
-import threading
 import time
 from functools import cache
 
@@ -13,6 +12,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, EventEmitter
 
 from xunmi.messages import known, msg
+from xunmi.sources.changes import RESCAN_SECONDS, Changed, PendingChanges, unwatched
 from xunmi.sources.folder.permissions import mounts
 
 # Opening and reading are left out, or our own reading would wake us.
@@ -22,13 +22,8 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
     *(events.FileAttribEvent, events.DirAttribEvent),  # A change of mode may make a file private.
     events.EventsLostEvent,
 ]
-# Changes are handed over once they pause, so that the two halves of a move come together.
-_PAUSE_SECONDS, _MAX_WAIT = 0.05, 0.4
-_MAX_FOLDERS = 20_000
 _SLASH = os.sep.encode()
 _SECONDS_BETWEEN_CHECKS = 1.0
-# While watching does not work, everything is listed this often, and watching is tried again.
-RESCAN_SECONDS = 300.0
 WATCH_LIMITS = {
     errno.ENOSPC: msg(
         "the system's limit on watched folders is reached (on Linux, raise fs.inotify.max_user_watches)"
@@ -39,16 +34,10 @@ WATCH_LIMITS = {
     ),
 }
 
-Changed = set[bytes | None]
-"""Paths below the root, which is `b""`. None stands for every folder."""
-
 
 def _problem(code: int, words: str) -> str:
     cause = WATCH_LIMITS.get(code) or msg("it cannot be watched ({cause})", cause=known(words))
-    minutes = f"{RESCAN_SECONDS / 60:g}"
-    return msg(
-        "{cause}, so the folder is listed every {minutes} minutes instead", cause=cause, minutes=minutes
-    )
+    return unwatched(cause)
 
 
 def as_message(problem: str) -> str:
@@ -83,9 +72,7 @@ class Watcher(events.FileSystemEventHandler):
         """Changes under `excluded` are ignored."""
         self._root = os.path.realpath(os.fsencode(root))
         self._excluded = os.path.join(os.fsencode(excluded), b"") if excluded else b"\0"
-        self._lock = threading.Lock()
-        self._changed: Changed = set()
-        self._first = self._last = 0.0
+        self._changes = PendingChanges()
         self._emitter: EventEmitter | None = None
         self._identity: object = None
         self._started = self._checked = -RESCAN_SECONDS
@@ -105,11 +92,7 @@ class Watcher(events.FileSystemEventHandler):
             due = (self.problem or not self._emitter) and now - self._started > RESCAN_SECONDS
             if identity != self._identity or due or ended:
                 self._restart(identity)
-        with self._lock:
-            if now - self._last < _PAUSE_SECONDS and now - self._first < _MAX_WAIT:
-                return set()
-            changed, self._changed = self._changed, set()
-        return changed
+        return self._changes.take()
 
     def close(self) -> None:
         logging.getLogger("watchdog").removeHandler(self._alarm)
@@ -122,7 +105,7 @@ class Watcher(events.FileSystemEventHandler):
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         if isinstance(event, events.EventsLostEvent):
-            self._note({None})
+            self._changes.note({None})
             return
         changed: Changed = set()
         for path in (os.fsencode(path) for path in (event.src_path, event.dest_path) if path):
@@ -132,16 +115,7 @@ class Watcher(events.FileSystemEventHandler):
                 if isinstance(event, events.DirCreatedEvent | events.DirModifiedEvent):
                     changed.add(below)
         if changed:
-            self._note(changed)
-
-    def _note(self, changed: Changed) -> None:
-        with self._lock:
-            self._last = time.monotonic()
-            if not self._changed:
-                self._first = self._last
-            self._changed |= changed
-            if None in self._changed or len(self._changed) > _MAX_FOLDERS:
-                self._changed = {None}
+            self._changes.note(changed)
 
     def _restart(self, identity: object) -> None:
         """Also when another folder has taken the root's place, as when a share is mounted again."""
@@ -155,7 +129,7 @@ class Watcher(events.FileSystemEventHandler):
             self.cannot_watch(self._root, error)
         except queue.Empty:  # On Windows, the thread that opens the folder has failed or is late.
             self.cannot_watch(self._root, OSError(errno.ETIMEDOUT, msg("it could not be opened in time")))
-        self._note({None})
+        self._changes.note({None})
 
     def _stop(self) -> None:
         """Watchers of one folder share an emitter. The others see that it has ended, and start again."""

@@ -10,9 +10,11 @@ from xunmi.errors import SourceError
 from xunmi.messages import msg
 from xunmi.model.source import Login, Options
 from xunmi.sources.batch import Batch
-from xunmi.sources.ftp.connection import REFUSED, Connection, explain, quote
+from xunmi.sources.connections import quote
+from xunmi.sources.freshness import Freshness
+from xunmi.sources.ftp.connection import REFUSED, Connection, explain
 from xunmi.sources.ftp.dialer import FtpDialer
-from xunmi.sources.ftp.download import Fetcher, Freshness, ask_number, read_from
+from xunmi.sources.ftp.download import Fetcher, ask_number, read_from
 from xunmi.sources.ftp.listing import Lister, Style, Survey
 from xunmi.sources.ftp.parse import MINUTE, read_stamp
 from xunmi.sources.ftp.paths import Paths, find_start, parse_address

@@ -20,12 +20,11 @@ from xunmi.model import reasons
 from xunmi.model.reasons import Reason
 from xunmi.model.tls import client_context, explain_handshake, may_be_old
 from xunmi.sources import connections
-from xunmi.sources.connections import CONNECT_SECONDS, Pace, connect
+from xunmi.sources.connections import CONNECT_SECONDS, Pace, connect, quote
 from xunmi.sources.tree import Throttle
 
 REPLY_SECONDS = 60.0
 REPLY_BYTES = 256 * 1024
-MAX_QUOTE_LENGTH = 200
 
 #: Telnet's escape. RFC 959 has it doubled in a name; ProFTPD follows that, and most servers do not.
 IAC = "\xff"
@@ -44,16 +43,6 @@ class TooLong(Exception):
 
 REFUSED = (ftplib.error_perm, Unsendable, TooLong)
 BROKEN = (OSError, EOFError, ftplib.error_temp, ftplib.error_reply, ftplib.error_proto)
-
-
-def quote(words: bytes) -> str:
-    """A server's words as one short printable line."""
-    try:
-        text = words.decode("utf-8")
-    except UnicodeDecodeError:
-        text = words.decode("gb18030", "replace")
-    line = " ".join(text[: 4 * MAX_QUOTE_LENGTH].split())
-    return "".join(char if char.isprintable() else "\ufffd" for char in line[:MAX_QUOTE_LENGTH])
 
 
 def explain(error: Exception) -> Reason:

@@ -12,8 +12,8 @@ from xunmi.errors import LoginRefused, SourceBusy, SourceError
 from xunmi.messages import Advice, msg, translatable
 from xunmi.model.reasons import Reason
 from xunmi.model.source import Login, Options
-from xunmi.sources.connections import Dialer
-from xunmi.sources.ftp.connection import BROKEN, REFUSED, Connection, Trust, explain, is_sendable, quote
+from xunmi.sources.connections import Dialer, quote
+from xunmi.sources.ftp.connection import BROKEN, REFUSED, Connection, Trust, explain, is_sendable
 from xunmi.sources.ftp.paths import Address, current_folder
 from xunmi.sources.ftp.transfer import TlsRequired
 from xunmi.sources.tree import Throttle

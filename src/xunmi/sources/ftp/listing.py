@@ -19,8 +19,10 @@ from xxhash import xxh3_64_hexdigest
 
 from xunmi.model import reasons
 from xunmi.sources.batch import ITEM_BYTES
-from xunmi.sources.ftp.connection import IAC, REFUSED, Connection, TooLong, explain, is_sendable, quote
-from xunmi.sources.ftp.parse import DAY, ZONE_STEP, ListParser, Parsed, parse_mlsd, read_stamp
+from xunmi.sources.connections import quote
+from xunmi.sources.freshness import ZONE_STEP
+from xunmi.sources.ftp.connection import IAC, REFUSED, Connection, TooLong, explain, is_sendable
+from xunmi.sources.ftp.parse import DAY, ListParser, Parsed, parse_mlsd, read_stamp
 from xunmi.sources.ftp.paths import LoopGuard, Paths
 from xunmi.sources.ftp.transfer import Transfer
 from xunmi.sources.tree import FolderRequest, Listing

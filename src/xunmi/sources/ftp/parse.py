@@ -18,8 +18,6 @@ from xunmi.sources.tree import Item
 
 MINUTE = 60
 DAY = 86_400
-#: Time zones lie multiples of this many seconds apart.
-ZONE_STEP = 900
 #: A date without a year may lie this far ahead of our clock: the server can be in any time zone.
 LEAD_SECONDS = DAY
 #: Two-digit years below this are in the 2000s.

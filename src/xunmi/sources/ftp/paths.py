@@ -10,7 +10,8 @@ from msgspec import Struct
 from xunmi.errors import SourceError, UsageError
 from xunmi.messages import msg
 from xunmi.model import reasons
-from xunmi.sources.ftp.connection import REFUSED, Connection, explain, quote
+from xunmi.sources.connections import quote
+from xunmi.sources.ftp.connection import REFUSED, Connection, explain
 
 #: A folder that looks exactly like this many folders of the same name above it is a loop.
 ECHOES = 3

@@ -23,9 +23,9 @@ _MAX_VANISHED = 10
 
 # The fields of the form. All but the secrets are named as the options are.
 _FLAGS = ("watch", "names_only", "hidden_files", "old_tls", "no_browser")
-_TEXTS = ("every", "quiet_hours", "encoding", "bandwidth", "pin", "authority", "query")
+_TEXTS = ("every", "quiet_hours", "encoding", "bandwidth", "pin", "authority", "query", "shown_as")
 _NUMBERS = ("depth", "connections", "max_pages")
-_SECRETS = ("password", "cookie", "proxy")
+_SECRETS = ("password", "cookie", "proxy", "key")
 _LISTS = ("include", "exclude", "scope", "script_hosts")
 
 
@@ -56,6 +56,8 @@ def source(request: Request) -> Response:
             sources.crawl_now(context, chosen, accept_removals=order == "accept")
         elif order == "audience":
             sources.confirm_audience(context, chosen)
+        elif order == "host-key":
+            sources.accept_host_key(context, chosen, form_of(request)["pin"])
         elif order == "token":
             token = crawling.issue_token(context, chosen)
         if order and not token:
@@ -151,6 +153,8 @@ def _submit(request: Request, old: Source | None) -> Response:
 
 
 def _choices(form: Form, secrets: dict[str, str], *, is_new: bool) -> SourceChanges:
+    if "-----BEGIN" not in secrets.get("key", "-----BEGIN"):  # A page may not name a file of the server.
+        raise UsageError(msg("The key is no private key in the format of OpenSSH or PEM."))
     unless_given = "" if form["forget"] else None
     numbers = {name: text for name in _NUMBERS if (text := form[name].strip())}
     choices = {
@@ -161,10 +165,12 @@ def _choices(form: Form, secrets: dict[str, str], *, is_new: bool) -> SourceChan
         "name": form["name"].strip() or None,
         "audience": _audience(form),
         "every": form["every"].strip() or None,
+        "pin": form["pin"].strip() or (None if is_new else ""),
         "depth": number(numbers, "depth", 0) if "depth" in numbers else "",  # 0 is a depth of its own.
         "password": secrets.get("password", "" if is_new else None),
         "cookie": secrets.get("cookie", unless_given),
         "proxy": secrets.get("proxy", unless_given),
+        "key": secrets.get("key", unless_given),
     }
     return cast(SourceChanges, choices)
 

@@ -1,0 +1,52 @@
+"""The addresses of SMB shares and SFTP servers, from what people type to their one normal form."""
+
+import re
+from urllib.parse import quote, unquote_to_bytes
+
+from xunmi.errors import UsageError
+from xunmi.messages import msg
+from xunmi.model.source import Kind
+from xunmi.model.urls import origin_of, quote_path, resolve
+
+_USUAL_PORTS = {Kind.SMB: ":445", Kind.SFTP: ":22"}
+_USER_AT_DOMAIN = re.compile(r"^([^:/@]+)@(?=[^:/\\@]+(?::[^/]*)?@)")
+
+
+def unc_as_address(parts: list[str]) -> str:
+    """A UNC path holds no login and no escapes, so `@` and `%` in it are themselves."""
+    host, *names = parts
+    return f"smb://{host.replace('@', '%40')}/" + "/".join(quote(name, errors="replace") for name in names)
+
+
+def with_user_escaped(rest: str) -> str:
+    """In `li@campus.example@host`, the first `@` belongs to the user's name."""
+    return _USER_AT_DOMAIN.sub(r"\1%40", rest)
+
+
+def normal_user(kind: Kind, user: str | None) -> str | None:
+    r"""`DOMAIN;li` and `DOMAIN/li` are `DOMAIN\li`."""
+    return re.sub(r"[;/\\]+", r"\\", user, count=1) if user and kind == Kind.SMB else user
+
+
+def server_address(kind: Kind, rest: str) -> str:
+    """`rest` is the host, the port and the path. An SFTP address without a path means the login's folder."""
+    server, slash, path = (rest.replace("\\", "/") if kind == Kind.SMB else rest).partition("/")
+    # A browser knows neither scheme, and would leave the host as it is. Port 80 it would drop.
+    stand_in = "wss" if server.endswith(":80") else "ws"
+    if re.search("[?#]", server) or not server or not (top := resolve(f"{stand_in}://{server}/", "/")):
+        raise UsageError(msg("{shown} is not a valid address: its host or its port is wrong.", shown="That"))
+    names: list[bytes] = []
+    raw = unquote_to_bytes((path if slash or kind == Kind.SMB else "~").encode(errors="replace"))
+    if kind == Kind.SMB:
+        raw = raw.replace(b"\\", b"/").decode(errors="replace").encode()
+    for name in raw.split(b"/"):
+        if name == b"..":
+            del names[-1:]
+        elif name not in (b"", b"."):
+            names.append(name)
+    if b"\0" in raw:
+        raise UsageError(msg("An address cannot hold a NUL."))
+    if kind == Kind.SMB and not names:
+        raise UsageError(msg(r"Name the share too, as in smb://server/share or \\server\share."))
+    host = origin_of(top).partition("://")[2].removesuffix(_USUAL_PORTS[kind])
+    return f"{kind}://{host}{quote_path(b''.join(b'/' + name for name in names))}/"
