@@ -14,6 +14,7 @@ from xunmi.catalog.crawl_control import Agents, ChangeEvents, CrawlControl, Host
 from xunmi.catalog.database import Database, Facts
 from xunmi.catalog.entries import Entries
 from xunmi.catalog.hidden import Hidden
+from xunmi.catalog.permission_sets import PermissionSets
 from xunmi.catalog.queue import Queue
 from xunmi.catalog.reviews import Reviews
 from xunmi.catalog.secrets import SecretStore
@@ -21,7 +22,7 @@ from xunmi.catalog.site_data import AppearanceStore, Audit, Statistics, Words
 from xunmi.catalog.sources import Sources
 from xunmi.catalog.sqlite import FILE, Sqlite
 from xunmi.catalog.tasks import Tasks
-from xunmi.catalog.visibility import Nesting, PermissionSets
+from xunmi.catalog.visibility import Nesting
 from xunmi.errors import HomeError, require
 from xunmi.messages import Advice, msg
 from xunmi.settings import EMBEDDED

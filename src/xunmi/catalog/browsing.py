@@ -4,11 +4,13 @@ import sys
 from collections.abc import Sequence
 from itertools import starmap
 
+from msgspec.structs import replace
+
 from xunmi.catalog.database import KEY, KEY_LENGTH, Store, marks
 from xunmi.catalog.entries import SELECT
 from xunmi.catalog.visibility import visible_sql
 from xunmi.model.entry import Entry
-from xunmi.model.permissions import Visibility
+from xunmi.model.permissions import UNRESTRICTED, Visibility
 from xunmi.model.results import Order
 
 _ORDERS = {"name": "lower(name)", "size": "size DESC NULLS LAST", "date": "modified DESC NULLS LAST"}
@@ -61,6 +63,8 @@ class Browsing(Store):
         It goes through the paths in order, and leaps over the rest of each folder that it meets.
         """
         start = prefix[:KEY_LENGTH]
+        # Such a source has no permission sets, and a long list would slow each of many statements.
+        visibility = replace(visibility, permission_sets=frozenset({UNRESTRICTED}))
         sql = f"""SELECT id, path, size, modified FROM entries
                   WHERE source_id = ? AND folder_id IS NULL AND path{KEY} > ?{KEY} AND path{KEY} < ?
                   AND {_shown(visibility)} ORDER BY path{KEY}, id LIMIT ?"""

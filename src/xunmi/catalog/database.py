@@ -35,6 +35,7 @@ Fact = Literal[
     "vocabulary",  # Goes up with each change to the dictionary or the synonyms.
     "rebuilt",  # How many entries the running rebuild has passed, or 0.
     "hidden",  # Differs after each change to what is hidden.
+    "permissions",  # Differs after each change to the permission sets, or to a share's permissions.
     "task kinds",  # A hash of the kinds and versions for which the tasks of all entries have been queued.
     "task microseconds",  # The recent average from the end of one task to the end of the next.
 ]

@@ -114,7 +114,8 @@ class Step(NamedTuple):
 
 
 _FORMAT_3 = (
-    "CREATE TABLE permission_sets (id {key}, acls TEXT NOT NULL)",
+    "CREATE TABLE permission_sets (id {id}, digest TEXT NOT NULL UNIQUE, acls TEXT NOT NULL, problem TEXT)",
+    "INSERT INTO permission_sets (digest, acls) VALUES ('', '')",  # It takes the id that means ADMINS_ONLY.
     "ALTER TABLE entries RENAME COLUMN owner_only TO permission_set",
     "ALTER TABLE entries RENAME COLUMN calm TO streak",
     "ALTER TABLE entries ADD COLUMN nested_in TEXT NOT NULL DEFAULT ''",
@@ -147,7 +148,11 @@ _FORMAT_3 = (
 
 _WIDEN = "ALTER TABLE entries ALTER permission_set TYPE BIGINT USING CAST(permission_set AS INTEGER)"
 
-STEPS = [Step(sqlite=_FORMAT_3, postgresql=(*_FORMAT_3, _WIDEN))]
+_RESTRICTED = (
+    "CREATE INDEX entries_restricted ON entries (permission_set, source_id) WHERE permission_set > 0"
+)
+
+STEPS = [Step(sqlite=(*_FORMAT_3, _RESTRICTED), postgresql=(*_FORMAT_3, _WIDEN, _RESTRICTED))]
 
 
 def current_format() -> int:

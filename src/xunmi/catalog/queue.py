@@ -94,10 +94,11 @@ class Queue(Store):
         return bool(self._database.rows(sql, (entry_id,)))
 
 
-_SOURCE, _ENCLOSING_SOURCE, _VOCABULARY = -1, -2, -3
+_SOURCE, _ENCLOSING_SOURCE, _VOCABULARY, _PERMISSIONS = -1, -2, -3, -4
 _SNAPSHOT = f"""SELECT id, CASE WHEN nested = '' THEN {_SOURCE} ELSE {_ENCLOSING_SOURCE} END,
                        name, kind, audience FROM sources UNION ALL
                 SELECT value, {_VOCABULARY}, '', '', '' FROM facts WHERE name = 'vocabulary' UNION ALL
+                SELECT value, {_PERMISSIONS}, '', '', '' FROM facts WHERE name = 'permissions' UNION ALL
                 SELECT *, '', '', '' FROM ({LAG}) AS lag"""
 
 
@@ -107,18 +108,21 @@ class SearchSnapshot(NamedTuple):
     has_nesting: bool
     """Some source lies inside another."""
     vocabulary: int
-    """The fact of that name."""
+    permissions: int
+    """The facts of these two names."""
     lag: Lag
 
 
 def read_snapshot(database: Database) -> SearchSnapshot:
-    sources, has_nesting, vocabulary, behind = [], False, 0, []
+    sources, has_nesting, vocabulary, permissions, behind = [], False, 0, 0, []
     for number, what, name, kind, audience in database.rows(_SNAPSHOT):
         if what in (_SOURCE, _ENCLOSING_SOURCE):
             sources.append((number, name, kind, audience))
             has_nesting |= what == _ENCLOSING_SOURCE
         elif what == _VOCABULARY:
             vocabulary = number
+        elif what == _PERMISSIONS:
+            permissions = number
         else:
             behind.append((number, what))
-    return SearchSnapshot(sources, has_nesting, vocabulary, lag_of(behind))
+    return SearchSnapshot(sources, has_nesting, vocabulary, permissions, lag_of(behind))

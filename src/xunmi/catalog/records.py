@@ -5,19 +5,29 @@ from collections.abc import Sequence
 from xunmi.catalog import Catalog
 from xunmi.model.content import Record, anchor_text, unpack_links, unpack_text
 from xunmi.model.entry import Entry
+from xunmi.model.permissions import is_kept_from_share
 from xunmi.model.units import show_moment
-from xunmi.model.users import is_narrower_audience
+from xunmi.model.users import Identity, is_narrower_audience
+
+# A record cannot carry a share's permissions, so these keep it from the audience if they keep anybody out.
+_ANY_USER = Identity(frozenset({"S-1-5-21-0-0-0-0"}))
 
 
 def records_of(catalog: Catalog, ids: Sequence[int]) -> list[Record]:
     """Those of the entries that can be found, in the order of their ids."""
-    sources = {id: (name, audience) for id, name, _, audience in catalog.sources.audiences()}
+    every = catalog.sources.all()
+    sources = {each.id: (each.name, each.audience) for each in every}
+    closed = {each.id for each in every if is_kept_from_share(_ANY_USER, each.state.root.share)}
     links = dict(catalog.entries.links(ids))
 
     def is_kept_from_audience(entry: Entry) -> bool:
         inner = (sources[id][1] for id in entry.inner_sources if id in sources)
         audience = sources[entry.source_id][1]
-        return bool(entry.permission_set) or any(is_narrower_audience(each, audience) for each in inner)
+        if entry.permission_set or (
+            closed and not closed.isdisjoint((entry.source_id, *entry.inner_sources))
+        ):
+            return True
+        return any(is_narrower_audience(each, audience) for each in inner)
 
     return [
         Record(

@@ -18,7 +18,7 @@ from xunmi.catalog.entries import IS_SEARCHABLE, Entries
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.sources import Sources
 from xunmi.model.entry import Entry
-from xunmi.model.permissions import UNRESTRICTED, PermissionSet, Visibility, permission_set_id
+from xunmi.model.permissions import UNRESTRICTED, Visibility
 from xunmi.model.source import ANY_HOST, TREES, Kind, Source
 from xunmi.model.urls import place_of
 
@@ -34,21 +34,16 @@ def visible_sql(visibility: Visibility) -> str:
     """`Visibility.allows` as a condition on the entries of a source that is visible."""
     conditions = [f"nested_in NOT LIKE '%,{id:d},%'" for id in visibility.forbidden_inner_sources]
     if not visibility.restricted:
-        conditions.append(f"permission_set = {UNRESTRICTED}")
+        conditions.append(f"permission_set IN ({_listed(visibility.permission_sets)})")
     if not visibility.unreviewed:
         conditions.append("NOT withheld")
     return " AND ".join(conditions) or "TRUE"
 
 
-class PermissionSets(Store):
-    def add(self, sets: Iterable[PermissionSet]) -> None:
-        # Two crawls that add the same sets in the same order cannot each wait for the other.
-        rows = sorted((permission_set_id(each), each.packed()) for each in set(sets))
-        change_rows(self._database, "INSERT INTO permission_sets VALUES {} ON CONFLICT DO NOTHING", rows)
-
-    def get(self, id: int) -> PermissionSet | None:
-        packed = self._database.value("SELECT acls FROM permission_sets WHERE id = ?", (id,))
-        return msgspec.json.decode(packed, type=PermissionSet) if packed else None
+@lru_cache(maxsize=64)
+def _listed(ids: frozenset[int]) -> str:
+    """As literals, since there may be more than a statement can have values."""
+    return ",".join(f"{id:d}" for id in sorted(ids))
 
 
 class Nesting(Store):

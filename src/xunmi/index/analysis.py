@@ -189,6 +189,7 @@ def _values(entry: Entry, host: str, folded_title: str, factor: float) -> dict[s
     values: dict[str, object] = {
         f.ID: entry.id,
         f.SOURCE: entry.source_id,
+        f.PERMISSIONS: int(entry.permission_set),
         f.IDENTITY: (identity := entry.identity),
         f.LIKENESS: identity >> f.LIKENESS_SHIFT,
         f.TYPE: entry.type,
@@ -217,7 +218,7 @@ def digest(entry: Entry, packed_text: bytes | None) -> int:
     inputs = (
         (entry.id, entry.source_id, entry.url, entry.path, entry.name, entry.type, entry.title),
         (entry.size, entry.modified, entry.content_id, entry.anchors, entry.standing, entry.details),
-        visibility_tags(entry),
+        (visibility_tags(entry), int(entry.permission_set)),
         packed_text or b"",
     )
     return xxhash.xxh3_64_intdigest(_pack(inputs)) >> 32

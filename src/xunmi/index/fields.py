@@ -31,6 +31,8 @@ FLAGS = (NAME, TAGS, FORMS, BOILERPLATE_TERMS, KEYS)
 # Values to filter, sort and count by.
 TYPE, ORDER = "type", "order"
 ID, SOURCE, IDENTITY = "id", "source", "identity"
+PERMISSIONS = "permissions"
+"""The id of the permission set."""
 LIKENESS = "likeness"
 """The first bits of the identity, by which copies are looked up. All of it would cost far more to index."""
 LIKENESS_SHIFT = 39

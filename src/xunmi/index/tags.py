@@ -5,7 +5,7 @@ from functools import lru_cache
 import xxhash
 
 from xunmi.index import fields as f
-from xunmi.index.plan import Among, Plan, Term
+from xunmi.index.plan import Among, Fixed, Plan, Term
 from xunmi.model.entry import Entry
 from xunmi.model.permissions import Visibility
 
@@ -19,20 +19,34 @@ ORDINARY_FACTOR = 1.36
 
 def visibility_tags(entry: Entry) -> str:
     """The tags that keep an entry from some viewers, each after a blank."""
-    tags = f" {RESTRICTED} p{entry.permission_set:x}" if entry.permission_set else ""
+    tags = f" {RESTRICTED}" if entry.permission_set else ""
     if entry.nested_in:
         tags += "".join(f" {nested_tag(id)}" for id in entry.inner_sources)
     return f"{tags} {WITHHELD}" if entry.withheld else tags
 
 
 def excluded_by(visibility: Visibility) -> list[Plan]:
-    """`Visibility.allows` as a filter: it allows the entries that match none of these."""
+    """`Visibility.allows` as a filter: it allows what matches none of these, and all of `required_by`."""
     tags = [nested_tag(id) for id in visibility.forbidden_inner_sources]
-    tags += [RESTRICTED] * (not visibility.restricted) + [WITHHELD] * (not visibility.unreviewed)
+    tags += [RESTRICTED] * (not visibility.restricted and not _passes_some(visibility))
+    tags += [WITHHELD] * (not visibility.unreviewed)
     plans: list[Plan] = [Term(f.TAGS, tag) for tag in tags]
     if visibility.forbidden_sources:
         plans.append(Among(f.SOURCE, visibility.forbidden_sources))
     return plans
+
+
+def required_by(visibility: Visibility) -> list[Plan]:
+    return [_in_sets(visibility.permission_sets)] if _passes_some(visibility) else []
+
+
+def _passes_some(visibility: Visibility) -> bool:
+    return not visibility.restricted and len(visibility.permission_sets) > 1
+
+
+@lru_cache(maxsize=256)
+def _in_sets(ids: frozenset[int]) -> Plan:
+    return Fixed(Among(f.PERMISSIONS, tuple(sorted(ids))))
 
 
 def nested_tag(source_id: int) -> str:

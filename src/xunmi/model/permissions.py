@@ -5,8 +5,7 @@ carries a permission set: the access lists of the file and of the folders above 
 pass. Under a root of mode 0755, a file of 0644 is for the audience, and one of 0640 is restricted.
 """
 
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,7 @@ from xunmi.model import reasons
 from xunmi.model.posix_acls import OPEN_TO_ALL, PosixAcl, RemoteAcl
 from xunmi.model.reasons import Reason, StoredReason
 from xunmi.model.users import Identity
-from xunmi.model.windows_acls import WindowsAcl
+from xunmi.model.windows_acls import WindowsAcl, token_of
 
 if TYPE_CHECKING:
     from xunmi.model.entry import Entry
@@ -41,13 +40,24 @@ Acl = PosixAcl | RemoteAcl | WindowsAcl | UnknownAcl
 """Who may read one file, folder or share."""
 
 
+def admission(identity: Identity) -> Callable[[Acl], bool]:
+    """Tells of any list whether it surely lets this identity read."""
+    token = token_of(identity.sids)
+    return lambda acl: acl.admits(token) if isinstance(acl, WindowsAcl) else acl.admits(identity)
+
+
+def is_kept_from_share(identity: Identity, share: Acl) -> bool:
+    """Then they see nothing of the source. Those whose SIDs are not known are left to its audience."""
+    return bool(identity.sids) and isinstance(share, WindowsAcl) and not admission(identity)(share)
+
+
 def unknown_acl(cause: str, *, of_share: bool = False) -> UnknownAcl:
     """`cause` is a reason or a clause. It names no path, since entries are counted by it."""
     code = reasons.UNKNOWN_SHARE_PERMISSIONS if of_share else reasons.UNKNOWN_PERMISSIONS
     return UnknownAcl(code(cause=cause).stored)
 
 
-class Root(Struct, frozen=True, omit_defaults=True):
+class Root(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     """The top folder of a source. A source keeps who could read it when its audience was chosen."""
 
     real_path: bytes = b""
@@ -62,17 +72,18 @@ class Root(Struct, frozen=True, omit_defaults=True):
 
     def is_narrower(self, chosen: "Root") -> bool:
         """Whether fewer may read it than could read `chosen`."""
+
+        def has_closed(acl: Acl, *before: Acl) -> bool:
+            return all(acl != old and is_narrower(acl, old) for old in before)
+
         return not chosen.pending and (
-            is_narrower(self.acl, chosen.acl)
-            or (not isinstance(chosen.share, UnknownAcl) and is_narrower(self.share, chosen.share))
-            or any(
-                all(acl != old and is_narrower(acl, old) for old in (*chosen.above, chosen.acl))
-                for acl in self.above
-            )
+            has_closed(self.acl, chosen.acl)
+            or (not isinstance(chosen.share, UnknownAcl) and has_closed(self.share, chosen.share))
+            or any(has_closed(acl, *chosen.above, chosen.acl) for acl in self.above)
         )
 
 
-class PermissionSet(Struct, frozen=True, array_like=True):
+class PermissionSet(Struct, frozen=True, array_like=True, cache_hash=True):
     acls: tuple[Acl, ...]
 
     @classmethod
@@ -80,7 +91,7 @@ class PermissionSet(Struct, frozen=True, array_like=True):
         return cls(tuple(sorted(set(acls) - {OPEN_TO_ALL}, key=msgspec.json.encode)))
 
     def admits(self, identity: Identity) -> bool:
-        return all(acl.admits(identity) for acl in self.acls)
+        return all(map(admission(identity), self.acls))
 
     def problem(self) -> Reason | None:
         """What cannot be resolved in it, and so may keep out users who could open the file."""
@@ -106,7 +117,10 @@ class Visibility(Struct, frozen=True, gc=False):
     forbidden_inner_sources: tuple[int, ...]
     """What lies inside these is not shown through any other source."""
     restricted: bool
-    """Entries that have a permission set."""
+    """Every entry, whatever its permission set."""
+    permission_sets: frozenset[int]
+    """Otherwise those that the viewer passes, and UNRESTRICTED."""
+    identity: Identity | None
     unreviewed: bool
     """Entries that hold identity numbers, and files that have not been checked for them."""
     stored_text: bool
@@ -115,17 +129,18 @@ class Visibility(Struct, frozen=True, gc=False):
     def allows(self, entry: "Entry") -> bool:
         return (
             entry.source_id in self.sources
-            and (self.restricted or not entry.permission_set)
+            and (self.restricted or entry.permission_set in self.permission_sets)
             and (self.unreviewed or not entry.withheld)
             and not (entry.nested_in and set(entry.inner_sources).intersection(self.forbidden_inner_sources))
         )
 
-
-@lru_cache(maxsize=4096)
-def permission_set_id(permissions: PermissionSet) -> int:
-    """A hash, so that every process and machine gives a set the same id without asking the catalog."""
-    digest = hashlib.blake2b(permissions.packed().encode(), digest_size=8).digest()
-    return max(int.from_bytes(digest) >> 1, ADMINS_ONLY + 1)
+    def allows_at_source(self, permissions: PermissionSet | None, root: Callable[[], Root]) -> bool:
+        """For an entry that `allows` has passed, by what its source says now."""
+        if self.identity is None:
+            return permissions is None
+        if permissions:
+            return permissions.admits(self.identity)
+        return not (self.identity.sids and is_kept_from_share(self.identity, root().share))
 
 
 @lru_cache(maxsize=4096)

@@ -14,7 +14,7 @@ Grants = tuple[tuple[int, bool], ...]
 """Ids of users or of groups in rising order, each with whether it may read."""
 
 
-class PosixAcl(Struct, frozen=True, array_like=True, tag="posix"):
+class PosixAcl(Struct, frozen=True, array_like=True, cache_hash=True, tag="posix"):
     """A plain mode is a list of one user and one group."""
 
     owner: int = _ANY_OTHER_USER

@@ -9,13 +9,10 @@ group is taken to hold everybody where it is denied, and nobody where it is allo
 """
 
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 from msgspec import Struct
-
-from xunmi.model.users import Identity
 
 EVERYONE = "S-1-1-0"
 GROUPS_OF_ALL_USERS = {
@@ -60,7 +57,6 @@ class AccessToken(NamedTuple):
         return rule is not None and rule[1]
 
 
-@lru_cache(maxsize=1024)
 def token_of(sids: frozenset[str]) -> AccessToken:
     """The built-in groups that a directory lists are its domain controllers', and so are left out."""
     own = {sid for sid in sids if sid.startswith(_DOMAIN)}
@@ -71,7 +67,7 @@ def token_of(sids: frozenset[str]) -> AccessToken:
     return AccessToken(known, domains.pop() if len(domains) == 1 else "")
 
 
-class WindowsAcl(Struct, frozen=True, array_like=True, tag="windows"):
+class WindowsAcl(Struct, frozen=True, array_like=True, cache_hash=True, tag="windows"):
     checks: tuple[Rules, ...]
     """Whoever passes all of these can surely read."""
     widest: Rules | None = None
@@ -79,8 +75,7 @@ class WindowsAcl(Struct, frozen=True, array_like=True, tag="windows"):
     conditional: bool = False
     """An entry with a condition, which cannot be evaluated here, may keep out more than it should."""
 
-    def admits(self, identity: Identity) -> bool:
-        token = token_of(identity.sids)
+    def admits(self, token: AccessToken) -> bool:
         return all(map(token.passes, self.checks))
 
     def is_narrower(self, root: "WindowsAcl") -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from xunmi.auth.rights import rights_of
 from xunmi.auth.visibility import visibility_of
 from xunmi.catalog import Catalog
 from xunmi.catalog.entries import EntryWithText
@@ -10,7 +11,7 @@ from xunmi.catalog.queue import read_snapshot
 from xunmi.index import Index, Matches
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Bool, Fixed, Plan
-from xunmi.index.tags import excluded_by
+from xunmi.index.tags import excluded_by, required_by
 from xunmi.model.entry import FOLDER, Entry
 from xunmi.model.results import Sort
 from xunmi.model.source import TREES
@@ -23,14 +24,15 @@ class Scope:
     def __init__(self, catalog: Catalog, index: Index, viewer: Viewer) -> None:
         self._catalog = catalog
         self._reader = index.reader()
-        sources, has_nesting, self.vocabulary, (removed, hidden, self.incomplete) = read_snapshot(
-            catalog.database
+        sources, has_nesting, self.vocabulary, permissions, (removed, hidden, self.incomplete) = (
+            read_snapshot(catalog.database)
         )
         audiences = [(id, audience) for id, _, _, audience in sources]
-        self.visibility = visibility_of(viewer, audiences, has_nesting=has_nesting)
+        rights = rights_of(catalog, None if viewer.is_admin else viewer.identity, permissions)
+        self.visibility = visibility_of(viewer, audiences, rights, has_nesting=has_nesting)
         self.names = {id: name for id, name, _, _ in sources if id in self.visibility.sources}
         self._downloadable = {id for id, _, kind, _ in sources if kind in TREES}
-        self._conditions: list[Plan] = []
+        self._conditions = required_by(self.visibility)
         self._excluded = excluded_by(self.visibility)
         # The index may still have what has just been removed or hidden.
         self._excluded += [Among(field, ids) for field, ids in ((f.SOURCE, removed), (f.ID, hidden)) if ids]
@@ -45,7 +47,7 @@ class Scope:
         return self._catalog.entries.last_id()
 
     def narrow(self, condition: Plan) -> None:
-        self._conditions.append(Fixed(condition))
+        self._conditions.insert(0, Fixed(condition))  # An engine looks for the permission sets at the end.
 
     def search(self, plan: Plan, limit: int, offset: int = 0, sort: Sort | None = "relevance") -> Matches:
         matches = self._reader.search(self._confined(plan), limit, offset, sort)

@@ -17,6 +17,7 @@ from xunmi.errors import Forbidden, LoginRefused, NotFound, SourceBusy, SourceEr
 from xunmi.messages import msg
 from xunmi.model import reasons
 from xunmi.model.entry import Due, Entry
+from xunmi.model.permissions import Visibility
 from xunmi.model.source import Kind, Source
 from xunmi.model.urls import origin_of
 from xunmi.search.scope import Scope
@@ -71,7 +72,7 @@ class Download:
         self._path = UrlMapper(source).raw_path(entry)
         with ExitStack() as stack:
             self._tree, start = _connect(context, source, urgency, stack)
-            if not scope.visibility.restricted and self._is_restricted():
+            if not self._is_allowed(scope.visibility):
                 raise NotFound(msg("There is no such file."))
             self.size = self._tree.size(self._path)
             """As the file is now; None where the server cannot say."""
@@ -82,8 +83,11 @@ class Download:
             self.version = xxhash.xxh3_64_hexdigest(f"{entry.id} {self.size} {edited}".encode())
             self._closing = stack.pop_all()
 
-    def _is_restricted(self) -> bool:
-        return isinstance(self._tree, ChecksPermissions) and self._tree.permissions(self._path) is not None
+    def _is_allowed(self, visibility: Visibility) -> bool:
+        """By the permissions as they are now, which the catalog may not know yet."""
+        if visibility.restricted or not isinstance(tree := self._tree, ChecksPermissions):
+            return True
+        return visibility.allows_at_source(tree.permissions(self._path), tree.root)
 
     def _has_changed(self, entry: Entry) -> bool:
         """Since it was listed and read, by the rule that a crawl goes by."""

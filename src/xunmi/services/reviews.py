@@ -13,6 +13,7 @@ from xunmi.model import reasons
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Entry
 from xunmi.model.identity_numbers import identity_numbers
+from xunmi.model.permissions import ADMINS_ONLY
 from xunmi.model.source import TREES, Source
 from xunmi.model.users import ADMINS, INTRANET
 from xunmi.services import Context, admin_only
@@ -53,7 +54,7 @@ def unchecked(context: Context, source: Source | None, offset: int, limit: int) 
             found = {reason for _, reason, _ in catalog.entries.census(each.id) if reason}
             unread = [reason for reason in found - {reasons.TO_BE_READ.stored} if leaves_text_unread(reason)]
             entries += catalog.reviews.cut_or_with_reason(each.id, unread)
-    keyed = [(entry, unchecked_key(entry)) for entry in entries if not entry.permission_set]
+    keyed = [(entry, unchecked_key(entry)) for entry in entries if entry.permission_set != ADMINS_ONLY]
     released = catalog.reviews.released([key for _, key in keyed])
     waiting = [(entry, key) for entry, key in keyed if key not in released]
     return waiting[offset : offset + limit]

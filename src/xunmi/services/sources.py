@@ -235,6 +235,7 @@ def remove(context: Context, name: str) -> int:
         count = catalog.entries.count_searchable(source.id)
         catalog.sources.remove(source.id, one_by_one=context.plugins.has("xunmi_stores"))
         catalog.nesting.refresh()
+        catalog.permission_sets.prune()
         context.audit("remove-source", source.name)
     return count
 

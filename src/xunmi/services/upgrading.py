@@ -28,7 +28,7 @@ from xunmi.model.content import pack_details, unpack_text
 from xunmi.model.entry import FOLDER, Entry, Role, State
 from xunmi.model.filetypes import family_of
 from xunmi.model.identity_numbers import identity_digest
-from xunmi.model.permissions import UNRESTRICTED, permission_set_id
+from xunmi.model.permissions import UNRESTRICTED
 from xunmi.model.reasons import Reason
 from xunmi.model.source import TREES, Kind, Source
 from xunmi.model.users import ADMINS, COMMAND_LINE, INTRANET
@@ -160,7 +160,7 @@ def _find_identity_numbers(catalog: Catalog, entries: Sequence[Entry]) -> None:
 def _read_permissions(catalog: Catalog, home: Path, source: Source, entries: Sequence[Entry]) -> None:
     """What cannot be looked at now stays as it was until the next crawl."""
     tree, places = FolderTree(source.folder, home, chosen=source.root), UrlMapper(source)
-    found, mount_points = set(), mounts()
+    found, mount_points = [], mounts()
     for entry in entries:
         if (
             entry.folder_id
@@ -169,10 +169,10 @@ def _read_permissions(catalog: Catalog, home: Path, source: Source, entries: Seq
         ):
             entry.role = Role.MOUNT_POINT
         with suppress(SourceError):
-            permissions = tree.permissions(places.raw_path(entry))
-            entry.permission_set = permission_set_id(permissions) if permissions else UNRESTRICTED
-            found.add(permissions)
-    catalog.permission_sets.add(filter(None, found))
+            found.append((entry, tree.permissions(places.raw_path(entry))))
+    ids = catalog.permission_sets.add(permissions for _, permissions in found if permissions)
+    for entry, permissions in found:
+        entry.permission_set = ids[permissions] if permissions else UNRESTRICTED
 
 
 def _may_read_better(entry: Entry) -> bool:

@@ -97,7 +97,7 @@ def test_each_set_is_stored_once_and_follows_a_change_of_permissions(engine, doc
 
     first = sets()
     assert first["/a/b"] == first["/a/b/x.txt"] == first["/a/b/y.txt"] != first["/a/z.txt"] == 0
-    [acl] = catalog.permission_sets.get(first["/a/b"]).acls
+    [acl] = catalog.permission_sets.by_id([first["/a/b"]])[first["/a/b"]].acls
     assert (acl.allows(os.getuid(), set()), acl.allows(4999, {os.getgid()}), acl.others) == (
         True,
         True,
@@ -108,6 +108,8 @@ def test_each_set_is_stored_once_and_follows_a_change_of_permissions(engine, doc
     assert paths(engine, viewer=INSIDER) == []
     (docs / "a").chmod(0o755)
     assert sets() == first
+    (docs / "a/b").chmod(0o755)
+    assert set(sets().values()) == {0} and catalog.permission_sets.ids() == []
 
 
 def test_a_download_looks_at_the_permissions_again(engine, docs):

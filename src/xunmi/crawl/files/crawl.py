@@ -77,6 +77,8 @@ class FileCrawl:
             catalog.sources.set_root(run.source.id, replace(run.source.root, real_path=root.real_path))
             catalog.nesting.refresh()
         run.remember(edit, root=replace(root, real_path=b""))
+        if root.share != before.share or run.source.root.pending:
+            catalog.permission_sets.note_change()
         return run.state.root != before
 
     def _has_change_events(self) -> bool:
@@ -117,6 +119,8 @@ class FileCrawl:
         if run.state.newest is not None:
             with run.edit() as edit:
                 run.remember(edit, newest=None)
+        if not self._watched:
+            run.catalog.permission_sets.prune()
         problems, reconciler.problems = reconciler.problems, {}
         # A folder that has just been removed could not be listed either, which is no failure.
         for url, folder in run.entries.by_url(run.source.id, list(problems)).items():

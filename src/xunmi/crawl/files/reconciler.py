@@ -19,7 +19,7 @@ from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, Role, State
 from xunmi.model.filetypes import type_of
 from xunmi.model.names import NameReader
-from xunmi.model.permissions import ADMINS_ONLY, permission_set_id
+from xunmi.model.permissions import ADMINS_ONLY, PermissionSet
 from xunmi.model.source import Kind
 from xunmi.model.urls import quote_path
 from xunmi.sources.tree import Item, Listing
@@ -43,6 +43,7 @@ class Reconciler:
         """Later names have shown that earlier ones were read in the wrong encoding."""
         self.problems: dict[str, str] = {}
         """For each folder that could not be listed whole, by address: why."""
+        self._set_ids: dict[PermissionSet, int] = {}
         self._new: list[Entry] = []
         self._changed: dict[int, Entry] = {}
         self._noted: dict[int, Entry] = {}
@@ -62,6 +63,8 @@ class Reconciler:
         run = self._run
         with run.edit() as edit:
             self._learn_names(edit, listings)
+            sets = (item.permissions for _, listing in listings for item in listing.items if item.permissions)
+            self._set_ids = run.catalog.permission_sets.add(sets)
             folders = {entry.id: entry for entry in run.entries.by_id([id for id, _ in listings])}
             known: dict[int | None, dict[str, Entry]] = defaultdict(dict)
             for entry in run.entries.in_folders([id for id, listing in listings if not listing.unchanged]):
@@ -77,8 +80,6 @@ class Reconciler:
                     self._compare(edit, folder, listing, known[id])
                 elif folder.version == listing.digest:
                     untouched.append(id)
-            sets = (item.permissions for _, listing in listings for item in listing.items if item.permissions)
-            run.catalog.permission_sets.add(sets)
             set_aside_suspects(run, self._new)
             edit.insert(self._new)
             edit.update(list(self._changed.values()))
@@ -143,7 +144,7 @@ class Reconciler:
         if item.target:
             entry.role, entry.referrer = Role.LINK, self._places.folder_url(item.target).rstrip("/")
         if item.permissions:
-            entry.permission_set = permission_set_id(item.permissions)
+            entry.permission_set = self._set_ids[item.permissions]
         elif item.owner_only or folder.permission_set:
             entry.permission_set = ADMINS_ONLY
         self._selection.apply(entry)

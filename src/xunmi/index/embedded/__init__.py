@@ -17,7 +17,8 @@ import tantivy
 from xunmi.errors import IndexDamaged, Unreachable, disk_full
 from xunmi.index import MAX_COUNTED_VALUES, Counts, Matches, Reader, Writer
 from xunmi.index import fields as f
-from xunmi.index.embedded.queries import Known, Translation, known_in
+from xunmi.index.embedded.permissions import MAX_MATCHES_READ, MAX_WORK_TRIED, split_filter
+from xunmi.index.embedded.queries import Known, Translation, count_of, known_in
 from xunmi.index.embedded.schema import SCHEMA
 from xunmi.index.embedded.segments import COMMIT_FILE, LOST, Files, Segment, segments_in, worn_entries
 from xunmi.index.embedded.writer import TantivyWriter
@@ -148,8 +149,12 @@ class TantivyIndex:
     @_minding_damage
     def count_by(self, plan: Plan, fields: Sequence[str]) -> Counts:
         _, searcher, known_terms, *_ = self._current()
-        if (query := Translation(searcher, known_terms).of(plan)) is None:
+        (plan, sets), translation = split_filter(plan), Translation(searcher, known_terms)
+        if (query := translation.of(plan)) is None:
             return Counts([{} for _ in fields])
+        if sets:
+            is_cheap = translation.work <= MAX_WORK_TRIED
+            query = sets.applied_to_few(searcher, query) if is_cheap else sets.applied(query)
         wanted = {field: {"terms": {"field": field, "size": MAX_COUNTED_VALUES}} for field in fields}
         found = searcher.aggregate(query, wanted)
         return Counts([{b["key"]: b["doc_count"] for b in found[field]["buckets"]} for field in fields])
@@ -234,21 +239,33 @@ def _search(
     view: _View, plan: Plan, limit: int, offset: int, sort: Sort | None
 ) -> tuple[Matches, list[tantivy.DocAddress]]:
     searcher = view.searcher
-    if (query := Translation(searcher, view.known).of(plan)) is None:
+    (plan, sets), translation = split_filter(plan), Translation(searcher, view.known)
+    if (query := translation.of(plan)) is None:
         return Matches(0, [], []), []
-    wanted = max(limit, 1)  # Tantivy panics at 0.
-    factor = ORDINARY_FACTOR if sort and view.all_ordinary else 1
-    if sort in _ORDERS:
-        field, order = _ORDERS[sort]
-        result = searcher.search(query, wanted, offset=offset, order_by_field=field, order=order)
+    result = None
+    if sets and translation.work <= MAX_WORK_TRIED:
+        result = _top(view, query, MAX_MATCHES_READ, 0, sort)
+    if sets and result and count_of(result) <= MAX_MATCHES_READ:
+        allowed = sets.among(searcher, result.hits)
+        total, hits = len(allowed), allowed[offset : offset + limit]
     else:
-        weight = None if view.all_ordinary else sort and f.WEIGHT
-        result = searcher.search(query, wanted, offset=offset, weight_by_field=weight)
-    total: int = result.count  # type: ignore[attr-defined]  # The library's stub lacks it.
-    hits = result.hits[:limit]
+        result = _top(view, sets.applied(query) if sets else query, limit, offset, sort)
+        total, hits = count_of(result), result.hits[:limit]
+    factor = ORDINARY_FACTOR if sort and view.all_ordinary else 1
     places = [place for _, place in hits]
     scores = [] if sort in _ORDERS else [score * factor for score, _ in hits]
     return Matches(total, _integers(searcher, f.ID, places), scores), places
+
+
+def _top(
+    view: _View, query: tantivy.Query, limit: int, offset: int, sort: Sort | None
+) -> tantivy.SearchResult:
+    wanted = max(limit, 1)  # Tantivy panics at 0.
+    if sort in _ORDERS:
+        field, order = _ORDERS[sort]
+        return view.searcher.search(query, wanted, offset=offset, order_by_field=field, order=order)
+    weight = None if view.all_ordinary else sort and f.WEIGHT
+    return view.searcher.search(query, wanted, offset=offset, weight_by_field=weight)
 
 
 def _integers(searcher: tantivy.Searcher, field: str, places: list[tantivy.DocAddress]) -> list[int]:

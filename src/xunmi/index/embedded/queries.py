@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from operator import itemgetter
 
-from tantivy import FieldType, Occur, Query, Searcher
+from tantivy import FieldType, Occur, Query, Searcher, SearchResult
 
 from xunmi.errors import QueryError
 from xunmi.index.embedded.schema import INDEX_OPTIONS, SCHEMA
@@ -45,6 +45,10 @@ Costed = tuple[Query, int]
 """With how many occurrences it reads."""
 Known = Callable[[Term | Phrase | Bool], tuple[Query | None, int]]
 """Looks a term, a phrase or a recurring plan up in one state of the index."""
+
+
+def count_of(result: SearchResult) -> int:
+    return result.count  # type: ignore[attr-defined, no-any-return]  # The library's stub lacks it.
 
 
 def known_in(searcher: Searcher) -> Known:

@@ -27,7 +27,7 @@ def _schema() -> tantivy.Schema:
     for name, tokenizer in ((f.TYPE, "raw"), (f.ORDER, _COLUMN_ONLY)):
         builder.add_text_field(name, fast=True, tokenizer_name=tokenizer, index_option="basic")
     builder.add_json_field(f.FOLDERS, fast=True, tokenizer_name=_COLUMN_ONLY, index_option="basic")
-    for name in (f.ID, f.SOURCE):
+    for name in (f.ID, f.SOURCE, f.PERMISSIONS):
         builder.add_integer_field(name, indexed=True, fast=True)
     builder.add_integer_field(f.LIKENESS, indexed=True)
     for name in (f.IDENTITY, f.SIZE, f.MODIFIED, f.YEAR, f.DIGEST):

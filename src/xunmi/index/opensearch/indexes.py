@@ -67,7 +67,9 @@ def mappings(meta: object) -> Json:
         f.TYPE: {"type": "keyword", "ignore_above": _MAX_TERM_LENGTH},
         f.ORDER: {"type": "keyword", "index": False},
         f.FOLDERS: {"properties": dict.fromkeys(map(str, range(MAX_LEVELS)), column)},
-        **{name: {"type": "long"} for name in (f.ID, f.SOURCE, f.LIKENESS, f.SIZE, f.MODIFIED)},
+        **{
+            name: {"type": "long"} for name in (f.ID, f.SOURCE, f.PERMISSIONS, f.LIKENESS, f.SIZE, f.MODIFIED)
+        },
         **{name: {"type": "long", "index": False} for name in (f.IDENTITY, f.YEAR, f.DIGEST)},
         f.WEIGHT: {"type": "float", "index": False},
     }
