@@ -4,6 +4,7 @@ import html
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import httpx
+import pytest
 
 import xunmi
 from tests.homes import prepared
@@ -37,6 +39,12 @@ def write(root, files, modified=LONG_AGO):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         if modified is not None:
             os.utime(path, (modified, modified))
+
+
+def setfacl(rule, path):
+    if not shutil.which("setfacl"):
+        pytest.skip("there is no setfacl on PATH")
+    subprocess.run(["setfacl", "-m", rule, path], check=True)
 
 
 def eventually(condition, seconds=30):

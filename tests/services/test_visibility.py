@@ -3,15 +3,16 @@
 import importlib
 import inspect
 import pkgutil
+from collections import Counter
 from contextlib import closing, suppress
 from random import Random
 
 import pytest
 
-from tests.driving import IDENTITY_NUMBER, write
+from tests.driving import IDENTITY_NUMBER, setfacl, write
 from xunmi import services
 from xunmi.errors import Forbidden, NotFound
-from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER, Actor, Viewer
+from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER, Actor, Identity, Viewer
 from xunmi.services import search, sources
 from xunmi.services.downloads import Download
 
@@ -19,7 +20,7 @@ AUDIENCES = ["everyone", "everyone", "intranet", "users", "hr", "hr,it", "admins
 VIEWERS = [
     ADMINISTRATOR,
     *(
-        Viewer(viewer.audiences | groups)
+        Viewer(viewer.audiences | groups, identity=Identity(uid=5000 + len(groups)) if groups else None)
         for viewer in (INSIDER, OUTSIDER)
         for groups in (set(), {"users"}, {"users", "hr"}, {"users", "it"})
     ),
@@ -54,14 +55,14 @@ def test_every_other_service_refuses_all_but_administrators(engine):
     assert found == OPEN_SERVICES
 
 
-def may_see(viewer, file, source, audiences):
-    """The rules as the manual states them."""
+def may_see(viewer, file, source, audiences, readers=None):
+    """The rules as the manual states them. `readers` has the one user who may open each private file."""
     holders = [
         name for name, top in FOLDERS.items() if file.startswith(top) and top.startswith(FOLDERS[source])
     ]
     return viewer.is_admin or (
         all(viewer.audiences & set(audiences[name].split(",")) for name in holders)
-        and "private" not in file
+        and ("private" not in file or (viewer.identity and viewer.identity.uid == readers[file]))
         and ("number" not in file or "intranet" in viewer.audiences)
     )
 
@@ -93,6 +94,9 @@ def test_searches_listings_stored_text_and_downloads_agree(engine, docs, seed):
     write(docs, {file: f"word {file} {IDENTITY_NUMBER * ('number' in file)}" for file in files})
     for file in files:
         (docs / file).chmod(random.choice([0o600, 0o640]) if "private" in file else 0o644)
+    readers = {file: random.choice([5001, 5002]) for file in files if "private" in file}
+    for file, uid in readers.items():
+        setfacl(f"u:{uid}:r", docs / file)
     for name, top in FOLDERS.items():
         engine.add(docs / top, name=name)
     engine.crawl()
@@ -105,7 +109,7 @@ def test_searches_listings_stored_text_and_downloads_agree(engine, docs, seed):
         audiences = {name: engine.add(name, audience=random.choice(AUDIENCES)).audience for name in FOLDERS}
         for viewer in VIEWERS:
             context = engine.context(Actor(viewer))
-            theirs = {key for key in ids if may_see(viewer, key[1], key[0], audiences)}
+            theirs = {key for key in ids if may_see(viewer, key[1], key[0], audiences, readers)}
             results = engine.search("word", limit=100, viewer=viewer)
             assert {(hit.source, FOLDERS[hit.source] + hit.path[1:]) for hit in results.hits} == theirs
             assert results.total == len(theirs)
@@ -119,6 +123,48 @@ def test_searches_listings_stored_text_and_downloads_agree(engine, docs, seed):
                 name = file.rpartition("/")[2].removesuffix(".txt")
                 is_offered = any(name + "." in each + "." for each in search.suggest(context, name[:-1]))
                 assert is_offered <= any(key[1] == file for key in theirs), (viewer, file)
+
+
+@pytest.mark.parametrize("matches_read", [1000, 1])
+def test_among_many_permission_sets_each_user_finds_and_counts_their_own(
+    engine, docs, monkeypatch, matches_read
+):
+    """The built-in index has one way for few matches and another for many."""
+    for module in ("xunmi.index.embedded", "xunmi.index.embedded.permissions"):
+        monkeypatch.setattr(f"{module}.MAX_MATCHES_READ", matches_read)
+    random, groups, readers = Random(0), range(6000, 6040), {}
+
+    def add_files(count):
+        for number in range(len(readers), len(readers) + count):
+            name = f"f{number:02}.{random.choice(['txt', 'md'])}"
+            readers[name] = set(random.sample(groups, 2))
+            write(docs, {name: f"word {'secretive' if number == 7 else 'common' * (number % 3)}"})
+            (docs / name).chmod(0o600)
+            setfacl(",".join(f"g:{group}:r" for group in readers[name]), docs / name)
+
+    write(docs, {"open.txt": "word"})
+    viewers = [
+        Viewer(
+            INSIDER.audiences | {"users"},
+            identity=Identity(uid=5000, gids=frozenset(random.sample(groups, count))),
+        )
+        for count in (0, 1, 5, 8, 20, 35, 40)
+    ]
+    for count in (50, 10):  # What was worked out for the first sets must not hide the later ones.
+        add_files(count)
+        engine.crawl(docs)
+        for viewer in viewers:
+            theirs = sorted(["open.txt", *(name for name in readers if readers[name] & viewer.identity.gids)])
+            results = engine.search("word", limit=3, offset=2, sort="name", facets=True, viewer=viewer)
+            assert ([hit.path[1:] for hit in results.hits], results.total) == (theirs[2:5], len(theirs))
+            counts = {each.value: each.count for each in results.facets.type}
+            assert counts == Counter(name.partition(".")[2] for name in theirs)
+            grouped = engine.search("word", limit=100, group=True, viewer=viewer).hits
+            assert sorted(each.path[1:] for hit in grouped for each in (hit, *hit.copies)) == theirs
+            assert listed(engine, viewer, "docs", "") == set(theirs)
+            may_know = any(name.startswith("f07") for name in theirs)
+            assert ("secretive" in search.suggest(engine.context(Actor(viewer)), "secre")) == may_know
+            assert (engine.search("secretiev", viewer=viewer).suggestion == "secretive") == may_know
 
 
 def test_a_removal_is_warned_of_exactly_if_somebody_then_sees_more(engine, docs):

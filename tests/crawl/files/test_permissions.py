@@ -1,30 +1,23 @@
 """Who finds a file of a folder source: its own permissions, its root's, and sources inside other sources."""
 
 import os
-import shutil
 import subprocess
 import sys
 from random import Random
 
 import pytest
 
-from tests.driving import paths, run, run_json, write
+from tests.driving import paths, run, run_json, setfacl, write
 from tests.servers.ftp import ftp_server
 from tests.servers.web import Reply, page, web_server
 from xunmi.errors import NotFound
-from xunmi.model.users import INSIDER, OUTSIDER, Actor, Viewer
+from xunmi.model.users import INSIDER, OUTSIDER, Actor, Identity, Viewer
 from xunmi.services.downloads import Download
 from xunmi.sources.folder import FolderTree
 
 HR, STAFF = 4001, 4002
 MEMBER = Viewer(frozenset({"everyone", "intranet", "users", "hr"}))
 as_root = pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="only root can change owners")
-
-
-def setfacl(rule, path):
-    if not shutil.which("setfacl"):
-        pytest.skip("there is no setfacl on PATH")
-    subprocess.run(["setfacl", "-m", rule, path], check=True)
 
 
 def arrange(root, modes):
@@ -120,6 +113,21 @@ def test_a_download_looks_at_the_permissions_again(engine, docs):
     (docs / "sub").chmod(0o750)
     with pytest.raises(NotFound):
         Download(engine.context(Actor(INSIDER)), id)
+
+
+def test_a_changed_acl_stops_a_download_at_once_and_acts_in_searches_after_the_next_pass(engine, docs):
+    li, wang = (Viewer(MEMBER.audiences, identity=Identity(uid=uid)) for uid in (5001, 5002))
+    arrange(docs, {"a.txt": 0o600})
+    setfacl("u:5001:r", docs / "a.txt")
+    engine.crawl(docs)
+    id = int(engine.search("word", viewer=li).hits[0].download.removeprefix("/get/"))
+    Download(engine.context(Actor(li)), id).close()
+    setfacl("u:5001:-,u:5002:r", docs / "a.txt")
+    with pytest.raises(NotFound):
+        Download(engine.context(Actor(li)), id)
+    engine.crawl()
+    assert [paths(engine, viewer=viewer) for viewer in (li, wang, MEMBER)] == [[], ["/a.txt"], []]
+    assert [record.owner_only for record in engine.export()] == [True]
 
 
 def test_a_closed_root_is_for_administrators_until_it_is_opened(engine, home, docs):
