@@ -24,6 +24,11 @@ class Outcome:
     shortfall: str | None = None
 
     @property
+    def pictures(self):
+        """How many are left for OCR."""
+        return len(self.details.scans.spans) if self.details and self.details.scans else 0
+
+    @property
     def blocks(self):
         assert self.reason is None
         return self.text.split("\n\n")

@@ -257,5 +257,5 @@ def test_a_tar_is_not_unpacked_without_end_for_its_names(monkeypatch):
 
 
 def test_archives_with_the_same_names_are_not_copies():
-    ids = [fetch("a.zip", zip_of({"a.jpg": data})).id for data in (b"1", b"1", b"2")]
+    ids = [fetch("a.zip", zip_of({"a.mkv": data})).id for data in (b"1", b"1", b"2")]
     assert ids[0] == ids[1] != ids[2]

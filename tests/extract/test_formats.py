@@ -59,8 +59,8 @@ def test_a_private_key_is_not_read():
 @pytest.mark.parametrize(
     ("name", "media_type"),
     [
-        *((name, None) for name in ("a.jpg", "a.exe", ".env", "~$a.docx", "._a.pdf")),
-        *(("thumb.php", "image/png"), ("feed", "application/rss+xml"), ("api.jsp", "application/json")),
+        *((name, None) for name in ("a.psd", "a.exe", ".env", "~$a.docx", "._a.pdf")),
+        *(("thumb.php", "image/svg+xml"), ("feed", "application/rss+xml"), ("api.jsp", "application/json")),
         *(("a.exe", "application/octet-stream"), ("a.iso", "text/plain"), ("a.ts", "video/mp2t")),
     ],
 )

@@ -7,6 +7,7 @@ from tests.extract.fetching import fetch
 from tests.extract.making.archives import zip_of
 from tests.extract.making.compound import msg
 from tests.extract.making.packages import docx
+from tests.extract.making.pictures import landscape, saved
 from tests.extract.making.printed import pdf
 
 BODY = "请各位老师准时参加消防演练。"
@@ -24,7 +25,7 @@ def test_a_letter_with_attachments():
     message.add_alternative(f"<p>{BODY}</p>", "html")
     message.add_attachment(docx("方案正文"), "application", "octet-stream", filename="方案.docx")
     message.add_attachment(zip_of({"a.pdf": pdf("路线图")}), "application", "zip", filename="b.zip")
-    message.add_attachment(b"\x89PNG", "image", "png", filename="照片.png")
+    message.add_attachment(saved(landscape(size=(32, 32))), "image", "png", filename="照片.png")
     message.add_attachment(letter("转发", "原信"))
     read = fetch("a.eml", message.as_bytes())
     assert (read.title, read.details.author, read.cut) == ("通知", "王小明", False)

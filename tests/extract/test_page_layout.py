@@ -196,9 +196,8 @@ def cmap(*mappings):
     ],
 )
 def test_garbage_is_no_text(page):
-    assert read(page, fonts=WESTERN + IDENTITY).reason == "it has no text layer"
     found = read("sound", page, fonts=WESTERN + IDENTITY)
-    assert (pages_of(found), found.cut) == (["sound", ""], True)
+    assert (pages_of(found), found.pictures) == (["sound", ""], 1)
 
 
 def test_a_page_keeps_its_text_where_only_one_font_is_garbage():
@@ -208,7 +207,7 @@ def test_a_page_keeps_its_text_where_only_one_font_is_garbage():
         + in_font("I", glyph_numbers("注意事项如下"))
     )
     found = read(page, fonts=IDENTITY)
-    assert (found.text, found.cut) == ("本试卷共四页，考试用时两小时", True)
+    assert (found.text.strip(), found.pictures) == ("本试卷共四页，考试用时两小时", 1)
 
 
 @pytest.mark.parametrize(
@@ -257,5 +256,5 @@ def test_the_subfonts_of_old_latex():
     assert read(Drawn(f"BT 50 700 Td {shown} ET"), fonts="".join(fonts.values()), stream=glyph).text == text
 
 
-def test_a_scanned_page_cuts_the_text_and_an_empty_one_does_not():
-    assert (read("text", "").cut, read("text", Drawn("")).cut) == (True, False)
+def test_a_scanned_page_needs_ocr_and_an_empty_one_does_not():
+    assert (read("text", "").pictures, read("text", Drawn("")).pictures) == (1, 0)

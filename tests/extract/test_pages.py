@@ -69,7 +69,7 @@ def test_a_title_that_came_with_another_file_is_dropped():
 
 
 def test_what_cannot_be_read_says_why():
-    assert fetch("a.pdf", pdf("", "")).reason == "it has no text layer"
+    assert fetch("a.pdf", pdf(" ")).reason == "it has no text layer"
     assert fetch("a.ofd", ofd([])).reason == "it has no text layer"
     assert fetch("a.pdf", pdf("text", password=True)).reason == "it is protected by a password"
     assert fetch("a.pdf", b"%PDF-1.4 and no more").reason == "it is damaged"

@@ -28,7 +28,7 @@ def test_the_rows_of_a_table_do_not_run_together():
 
 
 def test_a_binary_file_is_not_text():
-    assert fetch("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR").reason == "it is not text"
+    assert fetch("a.txt", b"\x7fELF\2\1\1\0\0\0\0\0\0\0\0\0").reason == "it is not text"
     assert fetch("a.ts", random.Random(0).randbytes(9000)).reason == "it is not text"
     assert fetch("a.log", b"a stray\0byte").text == "a stray byte"
 

@@ -30,6 +30,7 @@ from xunmi.model.users import OUTSIDER
 from xunmi.services import tasks
 from xunmi.services.backups import move
 
+LOWEST = tasks.NICENESS
 ROOT = Path(__file__).parents[2]
 # The shared cluster's workers cannot import this module.
 pytestmark = pytest.mark.unclustered
@@ -41,7 +42,8 @@ def _key(entry):
     return None
 
 
-def _load(components, entry, part):
+def _load(fetcher, entry, part):
+    components = fetcher.components
     text = unpack_text(components.catalog.entries.texts([entry.id])[entry.id])
     return components.home.parent, text.partition("\n")[0].split()[part + 1]
 
@@ -165,7 +167,8 @@ def test_small_contents_go_first_and_a_long_one_in_parts(engine, begun, docs):
 
 
 @pytest.mark.skipif(not hasattr(os, "nice"), reason="The system has no niceness.")
-def test_tasks_have_the_lowest_priority(engine, begun):
+def test_tasks_have_the_lowest_priority(engine, begun, monkeypatch):
+    monkeypatch.setattr(tasks, "NICENESS", LOWEST)
     load(engine, {"a.txt": "scan nice"})
     assert paths(engine, "level19") == ["/a.txt"]
 

@@ -1,11 +1,12 @@
 """Reading entries and their contents."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import starmap
 
 from xunmi.catalog.database import KEY, KEY_LENGTH, Store, marks, rows_among
 from xunmi.model import reasons
-from xunmi.model.entry import FOLDER, TELLING_SIZE, Due, Entry, Role, identity_of, seal_entry
+from xunmi.model.entry import FOLDER, TELLING_SIZE, Due, Entry, Role, counted_state, identity_of, seal_entry
 from xunmi.model.reasons import StoredReason
 
 COLUMNS = Entry.__struct_fields__
@@ -42,6 +43,11 @@ class Entries(Store):
 
     def by_id(self, ids: Sequence[int]) -> list[Entry]:
         return self._among("id IN {}", ids)
+
+    def with_fact_or_reason(self, ids: Sequence[int], fact: str, any_of: Sequence[str]) -> list[Entry]:
+        """Those of these entries whose details have that field, or whose reason is one of those."""
+        condition = f"(details LIKE ? OR coalesce(reason, '') IN {marks(len(any_of))}) AND id IN {{}}"
+        return self._among(condition, ids, f'%"{fact}":%', *any_of)
 
     def by_url(self, source_id: int, urls: Sequence[str]) -> dict[str, Entry]:
         return {entry.url: entry for entry in self._among(_AT_URLS, urls, source_id)}
@@ -189,7 +195,10 @@ class Entries(Store):
         """How many entries have each state and reason."""
         each = "SELECT reason, state, count(*) AS n FROM entries WHERE source_id = ? GROUP BY reason, state"
         sql = f"SELECT state, {_COUNTED_AS} AS why, sum(n) FROM ({each}) AS counted GROUP BY state, why"
-        return [(state, why, int(count)) for state, why, count in self._database.rows(sql, (source_id,))]
+        counts: Counter[tuple[str, StoredReason | None]] = Counter()
+        for state, why, count in self._database.rows(sql, (source_id,)):
+            counts[str(counted_state(state, why)), why] += int(count)
+        return [(state, why, count) for (state, why), count in counts.items()]
 
     def with_reason(self, source_id: int, reason: StoredReason, offset: int, limit: int) -> list[Entry]:
         """`reason` is as `census` gives it."""

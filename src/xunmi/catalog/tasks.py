@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from itertools import starmap
 from typing import NamedTuple
 
-from xunmi.catalog.database import Database, change_among, change_rows, marks
+from xunmi.catalog.database import Database, change_among, change_rows, marks, rows_among
 from xunmi.catalog.entries import IS_SEARCHABLE
 
 _THIS_CONTENT = "kind = ? AND version = ? AND content = ?"
@@ -50,6 +50,10 @@ class Tasks:
     def plan(self, kind: str, version: int, entry_ids: Sequence[int], needs: Sequence[Need]) -> None:
         """Queue what is not queued or done yet. Those of `entry_ids` that are not in `needs` need nothing."""
         database, others = self._database, list(set(entry_ids) - {need.entry_id for need in needs})
+        linked = "SELECT entry_id FROM task_entries WHERE kind = ? AND entry_id IN {}"
+        others = [id for (id,) in rows_among(database, linked, others, kind)]
+        if not needs and not others:
+            return
         with database.transaction("tasks"):
             change_among(database, "DELETE FROM task_entries WHERE kind = ? AND entry_id IN {}", others, kind)
             change_rows(
@@ -79,6 +83,17 @@ class Tasks:
         sql = f"UPDATE tasks SET next_try = ?, tries = ? WHERE {_THIS_TASK}"
         self._database.change(sql, (until, tries, *task[:4]))
 
+    def put_off_source(self, source_id: int, until: float) -> None:
+        """Sets when all its tasks are due, but for those that are due still later."""
+        theirs = f"NOT done AND EXISTS (SELECT 1 {_ITS_ENTRIES} AND source_id = ?)"
+        self._database.change(
+            f"UPDATE tasks SET next_try = ? WHERE next_try < ? AND {theirs}", (until, until, source_id)
+        )
+
+    def hasten(self, source_id: int) -> None:
+        theirs = f"NOT done AND EXISTS (SELECT 1 {_ITS_ENTRIES} AND source_id = ?)"
+        self._database.change(f"UPDATE tasks SET next_try = 0 WHERE next_try > 0 AND {theirs}", (source_id,))
+
     def finish(self, task: Task, result: bytes | None, failure: str | None) -> None:
         """Stores nothing if the content has been erased meanwhile."""
         with self._database.transaction("tasks"):
@@ -91,6 +106,12 @@ class Tasks:
         sql = f"""SELECT result, failure FROM tasks WHERE {_THIS_CONTENT}
                   AND NOT EXISTS (SELECT 1 FROM tasks WHERE {_THIS_CONTENT} AND NOT done) ORDER BY part"""
         return self._database.rows(sql, (kind, version, content) * 2)
+
+    def result(self, kind: str, version: int, content: int, part: int) -> bytes | None:
+        rows = self._database.rows(
+            f"SELECT result FROM tasks WHERE {_THIS_TASK}", (kind, version, content, part)
+        )
+        return rows[0][0] if rows else None
 
     def stale_sources(self, kind: str, version: int) -> set[int]:
         sql = """SELECT id FROM sources WHERE EXISTS (SELECT 1 FROM task_entries

@@ -76,6 +76,7 @@ def add(
         bool | None, Option(help="Follow the changes in a folder or a share as they happen.")
     ] = None,
     names_only: Annotated[bool | None, Option(help="Index names, and read no contents.")] = None,
+    no_ocr: Annotated[bool | None, Option("--no-ocr/--ocr", help="Do not read scans and photos.")] = None,
     audience: Annotated[Text, Option(help="everyone, intranet, users, admins, or groups.")] = None,
     hidden_files: Annotated[bool | None, Option(help="Also take hidden files and junk.")] = None,
     encoding: Annotated[

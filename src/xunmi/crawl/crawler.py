@@ -8,6 +8,7 @@ from xunmi.catalog.database import wait_for
 from xunmi.catalog.edits import SourceChanged
 from xunmi.crawl.context import CrawlContext, CrawlRequest, CrawlRun
 from xunmi.crawl.files.crawl import FileCrawl
+from xunmi.crawl.ocr_need import ocr_need, renew_pending_reasons
 from xunmi.crawl.records import crawl_records
 from xunmi.errors import LoginRefused, SourceError, XunmiError
 from xunmi.messages import msg
@@ -124,7 +125,10 @@ class Crawler:
             return
         refused, problem, advice = False, None, None
         try:
+            renew_pending_reasons(run)
             self._crawl_by_kind(run)
+            if run.request.everything and (need := ocr_need(run.catalog, source)):
+                report.notes.append(with_advice(*need))
             problem = report.problem
         except SourceError as error:
             self.close()

@@ -6,15 +6,16 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from xunmi.extract.document import Document, Needs, Raw, Unreadable
+from xunmi.catalog.entries import Entries
+from xunmi.extract.document import ICON, NOT_READ, Document, Needs, Raw, Unreadable
 from xunmi.extract.formats import MAX_ROUNDS, Formats, Parser
 from xunmi.extract.reading import pack, read
 from xunmi.model import reasons
-from xunmi.model.content import NO_DETAILS, Content, pack_details
+from xunmi.model.content import NO_DETAILS, Content, pack_details, unpack_text
 from xunmi.model.entry import Entry, State
 from xunmi.model.filetypes import type_of
 from xunmi.model.identity_numbers import identity_digest
-from xunmi.model.reasons import StoredReason
+from xunmi.model.reasons import Reason, StoredReason
 from xunmi.plugins import Plugins
 from xunmi.workers import Failure, In, Out, Pipeline, Workers
 
@@ -22,9 +23,11 @@ READ_PAST_END = Unreadable(reasons.BEYOND_END)
 # These say that there was no text to check, and not that some went unchecked.
 _WITHOUT_TEXT = {
     each.stored
-    for cause in (reasons.UNKNOWN_FORMAT, reasons.NO_TEXT_LAYER, reasons.PROTECTED)
+    for cause in (reasons.UNKNOWN_FORMAT, reasons.NO_TEXT_LAYER, reasons.PROTECTED, reasons.ICON)
     for each in (cause, reasons.UNREADABLE(cause=cause))
-} | {reasons.VOLUME.stored}
+} | {reasons.VOLUME.stored, reasons.NO_TEXT_FOUND.stored, reasons.OCR_OFF.stored}
+#: These are no failures.
+NOTHING_TO_READ = (NOT_READ, ICON)
 _SAVED_PAGES = ("html", "htm", "xhtml", "shtml", "md", "markdown")
 _BATCH_FILES, _BATCH_BYTES = 200, 2 << 20
 
@@ -110,13 +113,36 @@ class Reader(Generic[Label, In, Out]):
             yield from zip(labels, outcomes, strict=True)
 
 
-def set_content(entry: Entry, content: Content) -> bool:
-    """Whether the entry now reads differently."""
+def with_recognised_text(entries: Entries, entry: Entry, content: Content) -> Content:
+    """A new reading of what is unchanged lacks what OCR has added since. That stays."""
+    new, old = content.details and content.details.scans, entry.details and entry.facts.scans
+    if not (new and old and old.done) or (new.key, new.urls, content.id) != (
+        old.key,
+        old.urls,
+        entry.content_id,
+    ):
+        return content
+    text = entries.texts([entry.id]).get(entry.id, content.text)
+    reason = old.reason or (None if unpack_text(text).strip() else reasons.NO_TEXT_FOUND.stored)
+    return replace(content, text=text, details=entry.facts, cut=entry.cut, reason=reason)
+
+
+def set_content(entry: Entry, content: Content, pending: Reason = reasons.OCR_WAITING) -> bool:
+    """Whether the entry now reads differently. `pending` is its reason if it has pictures for OCR."""
     reading = State.READ, content.title, content.id, pack_details(content.details)
     changed = content.cut or reading != (entry.state, entry.title, entry.content_id, entry.details)
+    scans = content.details and content.details.scans
+    reason = pending.stored if scans and not scans.done else content.reason
+    changed |= bool(scans) and reason != entry.reason
     entry.state, entry.title, entry.content_id, entry.details = reading
-    entry.reason, entry.cut = content.reason, content.cut
+    entry.reason, entry.cut = reason, content.cut
     return changed
+
+
+def was_looked_at(photo: Entry) -> bool:
+    """Whether it holds what came of fetching it. A crawl does not fetch it again, so that must stay."""
+    cause = reasons.UNREADABLE.argument_of(photo.reason)
+    return photo.state == State.READ or cause not in (None, reasons.UNKNOWN_FORMAT.stored)
 
 
 def leaves_text_unread(reason: StoredReason | None) -> bool:

@@ -4,16 +4,19 @@ import math
 import re
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from xunmi.crawl.brake import Brake
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.reading import amended, set_content
 from xunmi.extract.document import Document
 from xunmi.extract.reading import pack
 from xunmi.messages import message_of, msg, translatable
-from xunmi.model.content import Content, Record
+from xunmi.model.content import Content, Details, Record
 from xunmi.model.entry import Entry, Role, State, content_id
 from xunmi.model.filetypes import type_of, type_of_media
 from xunmi.model.permissions import ADMINS_ONLY, UNRESTRICTED
+from xunmi.model.scans import Scans
 from xunmi.model.units import parse_moment, show_moment
 from xunmi.model.urls import path_and_name, without_credentials
 
@@ -23,6 +26,13 @@ _CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 _CONTENT_ID = re.compile("[0-7][0-9a-f]{15}")
 _BAD_URL = translatable('"url" is empty, holds control characters or is longer than {limit} characters')
 _BAD_DATE = translatable('"{field}" is "{value}", not a date with the year first, such as 2026-03-01')
+
+
+def _imported(details: Details | None) -> Details | None:
+    """It is still known which text came from OCR, but a record has no file for OCR to read."""
+    if not details or not details.scans:
+        return details
+    return replace(details, scans=Scans(0, details.scans.spans, done=True) if details.scans.done else None)
 
 
 class RecordWriter:
@@ -40,7 +50,7 @@ class RecordWriter:
         if record.text or record.title is not None or record.details or record.links:
             title = "" if record.title is None else str(record.title)
             text = record.text or ""
-            document = Document(text, title, record.links, details=record.details, cut=record.cut)
+            document = Document(text, title, record.links, details=_imported(record.details), cut=record.cut)
             content = pack(amended(self._run.plugins, document, entry.name))
             set_content(entry, content)
             # The title may be just a file's name, which copies do not share.

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from xunmi.crawl.ocr_need import pending_reason
 from xunmi.crawl.reading import formats_of
 from xunmi.errors import UsageError
 from xunmi.messages import msg
@@ -147,6 +148,8 @@ class FileFilter:
             return State.SKIPPED, reasons.NOT_INCLUDED
         if self._options.names_only:
             return State.NAMED, reasons.NAMES_ONLY
+        if self._formats.is_left_for_later(name, None, size, ocr=not self._options.no_ocr):
+            return State.NAMED, pending_reason(self._options)
         if self._formats.first_bytes(name, None, size):
             return State.NAMED, reasons.TO_BE_READ
         return State.NAMED, self._formats.refusal(name, None, size)

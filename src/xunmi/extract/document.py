@@ -1,13 +1,20 @@
 """What a reader is given, and what it can answer."""
 
-from collections.abc import Callable, Iterable
-from typing import IO
+from collections.abc import Callable, Iterable, Sequence
+from typing import IO, TYPE_CHECKING
 
 from msgspec import Struct
 
 from xunmi.model import reasons
 from xunmi.model.content import Details, Links
 from xunmi.model.decoding import decode
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Picture = Callable[[int], "Image"]
+"""Gives the pixels, with about that many on the shorter side. It is called only when they are needed."""
+PLACEHOLDER = "\ufde0\ufde1"
 
 
 class Raw(Struct, frozen=True, gc=False, array_like=True):
@@ -85,6 +92,8 @@ class Document(Struct, frozen=True, gc=False):
     """What a web page is, if it only stands in for the one that was asked for."""
     reason: str | None = None
     """Why a part of it was not read, as a clause."""
+    pictures: Sequence[Picture] = ()
+    """Those that need OCR. For each, in this order, `text` has a `PLACEHOLDER` where its words belong."""
 
     def __post_init__(self) -> None:
         # Raised inside a plugin's own call, this names the plugin instead of failing the file later.
@@ -98,5 +107,6 @@ NOT_READ = Unreadable(reasons.UNKNOWN_FORMAT)
 PROTECTED = Unreadable(reasons.PROTECTED)
 NOT_TEXT = Unreadable(reasons.NOT_TEXT)
 DAMAGED = Unreadable(reasons.DAMAGED)
+ICON = Unreadable(reasons.ICON)
 NO_TEXT_LAYER = Unreadable(reasons.NO_TEXT_LAYER)
 UNKNOWN_ENCODING = Unreadable(reasons.UNKNOWN_ENCODING)

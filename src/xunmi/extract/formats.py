@@ -21,6 +21,23 @@ DOCUMENT_LIMIT = 64 << 20
 _CODE_BYTES = 2 << 20
 _LISTING_BYTES = 4 << 20
 _TAG_BYTES = 16 << 10
+PICTURE_TYPES = (
+    "jpg",
+    "jpeg",
+    "jpe",
+    "jfif",
+    "png",
+    "tif",
+    "tiff",
+    "webp",
+    "heic",
+    "heif",
+    "avif",
+    "bmp",
+    "gif",
+)
+#: A picture up to this size is most likely an icon, which costs less to read at once than to queue.
+ICON_BYTES = 8 << 10
 
 __all__ = ["BUILT_IN", "BYTE_LIMIT", "DOCUMENT_LIMIT", "MAX_ROUNDS", "Formats", "Needs", "Parser", "Raw"]
 
@@ -137,6 +154,13 @@ BUILT_IN: tuple[Parser, ...] = (
     ),
     _archive("rar", "rar", "vnd.rar x-rar x-rar-compressed", signatures.is_rar, first_bytes=_LISTING_BYTES),
     _archive("sevenzip", "7z", "x-7z-compressed", signatures.is_7z, first_bytes=_LISTING_BYTES),
+    _built_in(
+        "photo",
+        " ".join(PICTURE_TYPES),
+        " ".join(f"image/{kind}" for kind in (*PICTURE_TYPES, "pjpeg", "x-ms-bmp")),
+        signatures.is_picture,
+        module="photos",
+    ),
     _built_in("chm", "chm", "vnd.ms-htmlhelp x-chm", signatures.is_chm),
     _built_in(
         "audio",
@@ -201,6 +225,13 @@ class Formats:
         # A script that sends a file seldom sends ranges of it, so there is no second chance.
         return DOCUMENT_LIMIT if media_type and (size or 0) <= DOCUMENT_LIMIT else PROBE_BYTES
 
+    def is_left_for_later(self, name: str, media_type: str | None, size: int | None, *, ocr: bool) -> bool:
+        """Whether it is a photo, which a crawl does not fetch: that would hold up the documents."""
+        parser = self._expected(name, type_of(name), media_type)
+        if not parser or parser.name != "photo" or (size or 0) > parser.first_bytes:
+            return False
+        return not ocr or size is None or size > ICON_BYTES
+
     def refusal(self, name: str, media_type: str | None = None, size: int | None = None) -> Reason:
         """Why `first_bytes` is 0."""
         parser = self._expected(name, type_of(name), media_type)
@@ -233,7 +264,7 @@ class Formats:
         if declared and named and declared is not named:
             return min(declared, named, key=self.parsers.index)
         if named:
-            return None if media_type.startswith(_PICTURES) else named
+            return None if media_type.startswith(_PICTURES) and named is not declared else named
         # Some servers call everything that they do not know plain text.
         return None if media_type == "text/plain" and family_of(kind) else declared
 

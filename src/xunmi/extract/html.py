@@ -10,6 +10,7 @@ from xunmi.extract.boilerplate import BREAK
 from xunmi.extract.document import Document, Raw
 from xunmi.extract.guesses import destination_of, guesses_of
 from xunmi.extract.links import UNSEEN, Landmarks, base_of, landmarks_of, links_of, resolved
+from xunmi.extract.page_pictures import notice_of
 from xunmi.extract.soft_errors import soft_error
 from xunmi.model import reasons
 from xunmi.model.content import ONWARD, Details, Links, anchor_text
@@ -99,7 +100,7 @@ def read_html(raw: Raw) -> Document:
     original = canonical and raw.url and resolve(base_of(landmarks, raw.url), canonical.attr("href") or "")
 
     text, own_length = _text(page, landmarks)
-    own = text[:own_length]
+    own = shown = text[:own_length]
     declared = next((said[name] for name in META_NAMES if name in said), None)
     clock = None if declared else next((t for t in landmarks["time"] if not t.closest("template")), None)
     date = published(declared or (clock.attr("datetime") if clock else None), own, raw.url)
@@ -113,10 +114,13 @@ def read_html(raw: Raw) -> Document:
         if len(text) <= _MAX_REDIRECT_TEXT and (onward := destination_of(page, landmarks)):
             for url in resolved({onward: ""}, landmarks, raw.url, encoding):
                 links[url] = ONWARD + anchor_text(links.get(url, ""))
+    is_notice = raw.url and not standing_in and not robots & {"noindex", "none", "noimageindex"}
+    notice = notice_of(page, landmarks, shown, raw.url, encoding) if raw.url and is_notice else None
     description = said.get("description") or said.get("og:description")
     if links is not None and is_short and not standing_in and not _redirects(links):
         if (little := shells.text_of_shell(page, landmarks, written, guesses)) is not None:
             standing_in = reasons.SHELL
+            notice = None
         if little == "":
             text, own_length, description = "", None, None
     if description and description not in text:
@@ -128,8 +132,10 @@ def read_html(raw: Raw) -> Document:
         published=date,
         canonical=original if original and original != raw.url else None,
         own_length=own_length,
+        scans=notice and notice[0],
     )
-    return Document(text, title, links, bool(robots & {"noindex", "none"}), details, soft_error=standing_in)
+    noindex, fingerprint = bool(robots & {"noindex", "none"}), notice[1] if notice else b""
+    return Document(text, title, links, noindex, details, fingerprint=fingerprint, soft_error=standing_in)
 
 
 def _redirects(links: Links) -> bool:

@@ -56,6 +56,8 @@ def read_mail(raw: Raw) -> Document | Unreadable:
         try:
             if name := _file_name(item, text_of):
                 members.append(Member(name, len(data), partial(io.BytesIO, data), charset=declared))
+            elif kind.startswith("image/") and sender:
+                members.append(Member("", len(data), partial(io.BytesIO, data)))
             elif kind == "text/html":
                 page = read_html(body)
                 blocks.append(page.text)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from xunmi.extract.document import (
     DAMAGED,
+    ICON,
     NO_TEXT_LAYER,
     NOT_READ,
     NOT_TEXT,
@@ -17,6 +18,7 @@ from xunmi.extract.document import (
     Document,
     Member,
     Needs,
+    Picture,
     Raw,
     Unreadable,
 )
@@ -35,7 +37,7 @@ SECONDS_FOR_MEMBERS = 10.0
 
 TOO_PACKED = Unreadable(reasons.TOO_PACKED(megabytes=EXPANSION_LIMIT >> 20))
 OTHER_METHOD = Unreadable(reasons.OTHER_METHOD)
-_WITHOUT_TEXT = (NOT_READ, NOT_TEXT, NO_TEXT_LAYER)
+_WITHOUT_TEXT = (NOT_READ, NOT_TEXT, NO_TEXT_LAYER, ICON)
 _SAID_OF_THE_WHOLE = {PROTECTED.reason: reasons.MEMBERS_PROTECTED, OTHER_METHOD.reason: reasons.OTHER_METHOD}
 
 
@@ -65,6 +67,7 @@ def with_members(
     names: list[str | bytes] = []
     texts: list[str] = []
     on_pages: dict[int, list[str]] = {}
+    pictures: list[tuple[int, Picture]] = []
     pages = len(document.details.page_starts) if document.details else 0
     cut, reason = document.cut, document.reason
     allowance.levels -= 1
@@ -81,6 +84,7 @@ def with_members(
                 is_on_page = member.page is not None and member.page < pages
                 place = on_pages.setdefault(member.page or 0, []) if is_on_page else texts
                 place += ["" if answer.title in answer.text else answer.title, answer.text.strip()]
+                pictures += [((member.page or 0) if is_on_page else pages, each) for each in answer.pictures]
                 allowance.characters = left - len(answer.text)
                 reason = reason or answer.reason
             elif isinstance(answer, Unreadable):
@@ -94,7 +98,8 @@ def with_members(
         allowance.levels += 1
     document = _with_texts_on_pages(document, on_pages)
     text = "\n\n".join(filter(None, [document.text, *_readable(names, encoding), *texts]))
-    return replace(document, text=text, members=None, cut=cut, reason=reason)
+    in_order = [*document.pictures, *(each for _, each in sorted(pictures, key=lambda pair: pair[0]))]
+    return replace(document, text=text, members=None, cut=cut, reason=reason, pictures=in_order)
 
 
 def _with_texts_on_pages(document: Document, texts: dict[int, list[str]]) -> Document:

@@ -6,17 +6,21 @@ import re
 import time
 import zipfile
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from xunmi.extract.document import DAMAGED, PROTECTED, Document, Raw, Unreadable
 from xunmi.extract.markup import is_too_packed, part, properties, xml_text
 from xunmi.extract.members import TOO_PACKED
-from xunmi.extract.pages import SECONDS_FOR_PAGES, Page, TextLayer, paged_document
+from xunmi.extract.pages import MAX_STAMPED_LENGTH, SECONDS_FOR_PAGES, Page, TextLayer, paged_document
 from xunmi.extract.pages.garbage import garbage_in, is_most
 from xunmi.extract.pages.spacing import Blank, without_spacing
 from xunmi.extract.pages.vertical import Glyph, vertical_text
 from xunmi.model.content import TEXT_LIMIT
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 # Room between two runs on a line, as a share of the font size, above which they are separate words.
 _WORD_GAP = 0.45
@@ -28,6 +32,9 @@ _MAX_COMPOSITE_USES = 10_000
 # A backslash and four hexadecimal digits. Writers leave other backslashes alone, so a year stays a year.
 _ESCAPE = re.compile(r"(?:\\(?!(?:19|20)\d\d)[0-9A-Fa-f]{4})+")
 _PLACEHOLDER = "\xa4"
+_RESOURCES = ("PublicRes", "DocumentRes", "PageRes")
+# A seal or a logo is smaller.
+_MIN_SCAN_MILLIMETRES = 100
 
 
 class _Placement(NamedTuple):
@@ -85,7 +92,7 @@ def read_ofd(raw: Raw) -> Document | Unreadable:
         deadline = time.monotonic() + SECONDS_FOR_PAGES
         pages: list[Page] = []
         characters = 0
-        for page in _pages(package):
+        for page in _pages(package, raw.data):
             if characters > TEXT_LIMIT or time.monotonic() > deadline:
                 package.cut = True
                 break
@@ -97,10 +104,11 @@ def read_ofd(raw: Raw) -> Document | Unreadable:
     return paged_document(pages, raw.name, stated.get("title", ""), stated.get("author", ""), cut=package.cut)
 
 
-def _pages(package: _Package) -> Iterator[Page]:
+def _pages(package: _Package, data: bytes) -> Iterator[Page]:
     for root in package.load("", "OFD.xml")[1].iterfind(".//{*}DocRoot"):
         folder, document = package.load("", root.text)
         shared = _composites(package, folder, document.findall("{*}CommonData/*"))
+        media = _media(package, folder, document.findall("{*}CommonData/*"))
         # The printed labels of a form are in a template that its pages share.
         templates = {
             template.get("ID"): _page_text(package, *package.load(folder, template.get("BaseLoc")), shared)
@@ -117,10 +125,40 @@ def _pages(package: _Package) -> Iterator[Page]:
             notes = [block for block in dict.fromkeys(blocks) if block != text]
             if is_most(lost := sum(len(match[0]) for match in garbage_in(text)), text[lost:]):
                 yield Page("", TextLayer.GARBAGE, notes)
-            elif not text and page.find(".//{*}ImageObject") is not None:
-                yield Page("", TextLayer.ABSENT, notes)
+            elif len(text) <= MAX_STAMPED_LENGTH and (images := page.findall(".//{*}ImageObject")):
+                files = media | _media(package, page_folder, page.findall("{*}PageRes"))
+                shown = [
+                    files.get(each.get("ResourceID"), "") for each in images if not text or _is_large(each)
+                ]
+                pictures = [
+                    partial(_decoded, data, package.names[path]) for path in shown if path in package.names
+                ]
+                yield Page(text, TextLayer.SOUND if text else TextLayer.ABSENT, notes, pictures)
             else:
                 yield Page(text, notes=notes)
+
+
+def _media(package: _Package, folder: str, elements: list[Element]) -> dict[str | None, str]:
+    """By their ids, the paths of the pictures in the resource files that some of `elements` name."""
+    found = {}
+    for element in elements:
+        if element.tag.endswith(_RESOURCES) and element.text:
+            base, resources = package.load(folder, element.text)
+            for each in resources.iterfind(".//{*}MultiMedia"):
+                inside = _path(base, resources.get("BaseLoc", ""))
+                found[each.get("ID")] = _path(inside, each.findtext("{*}MediaFile", ""))
+    return found
+
+
+def _is_large(image: Element) -> bool:
+    return min(_numbers(image.get("Boundary"))[2:4], default=0) >= _MIN_SCAN_MILLIMETRES
+
+
+def _decoded(data: bytes, name: str, side: int) -> "Image":
+    from xunmi.extract.pictures import decode_picture  # Ordinary reading does without Pillow.
+
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return decode_picture(part(archive, name), 0, side)
 
 
 _Composites = Mapping[str | None, Element]
@@ -131,7 +169,7 @@ def _composites(package: _Package, folder: str, elements: list[Element]) -> dict
     return {
         unit.get("ID"): unit
         for element in elements
-        if element.tag.endswith(("PublicRes", "DocumentRes", "PageRes")) and element.text
+        if element.tag.endswith(_RESOURCES) and element.text
         for unit in package.load(folder, element.text)[1].iterfind(".//{*}CompositeGraphicUnit")
     }
 

@@ -11,6 +11,10 @@ from typing import cast
 
 from PIL import Image, ImageFile, ImageOps
 
+from xunmi.extract.signatures import is_heif
+from xunmi.model import reasons
+from xunmi.model.reasons import Reason
+
 #: A picture with more pixels is refused before it is decoded.
 PIXEL_LIMIT = 80_000_000
 #: A JPEG is decoded at a fraction of its size, so it may have more.
@@ -24,7 +28,9 @@ _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 
 
 class TooManyPixelsError(ValueError):
-    """Its argument is the limit."""
+    @property
+    def reason(self) -> Reason:
+        return reasons.TOO_MANY_PIXELS(millions=self.args[0] // 1_000_000)
 
 
 @cache
@@ -37,6 +43,10 @@ def _known_formats() -> list[str]:
 
         pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
     return [name for name in _FORMATS if name in Image.OPEN]
+
+
+def can_decode(data: bytes) -> bool:
+    return "HEIF" in _known_formats() or not is_heif(data)
 
 
 def _opened(data: bytes) -> Image.Image:

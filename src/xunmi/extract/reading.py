@@ -10,12 +10,14 @@ from xunmi.extract.boilerplate import set_aside
 from xunmi.extract.document import NOT_READ, UNKNOWN_ENCODING, Answer, Document, Needs, Raw, Unreadable
 from xunmi.extract.formats import Formats, Parser, too_large
 from xunmi.extract.members import Allowance, with_members
+from xunmi.extract.placeholders import without_placeholders
 from xunmi.model import reasons
 from xunmi.model.content import NO_DETAILS, TEXT_LIMIT, Content, Details, pack_links, pack_text
 from xunmi.model.decoding import UnknownEncodingError
 from xunmi.model.entry import content_id
+from xunmi.model.scans import PICTURE_LIMIT, Scans
 
-__all__ = ["NOT_READ", "Document", "Needs", "Unreadable", "pack", "read"]
+__all__ = ["NOT_READ", "Document", "Needs", "Unreadable", "key_of", "pack", "read"]
 
 TITLE_LIMIT = 500
 _INCOMPLETE = Unreadable(reasons.ONLY_BEGINNING)
@@ -23,7 +25,21 @@ _INCOMPLETE = Unreadable(reasons.ONLY_BEGINNING)
 
 def read(formats: Formats, raw: Raw) -> Answer:
     """Reads a file and the files inside it. What a parser raises becomes the file's reason."""
-    return _read(formats, raw, None)
+    answer = _read(formats, raw, None)
+    if not isinstance(answer, Document) or not answer.pictures:
+        return answer
+    pictures = answer.pictures[:PICTURE_LIMIT]
+    ranges = ((0, len(raw.data)), *((offset, len(piece)) for offset, piece in raw.pieces)) if raw.cut else ()
+    scans = Scans(key_of(raw), ((0, 0),) * len(pictures), ranges=ranges)
+    details = replace(answer.details or NO_DETAILS, scans=scans)
+    return replace(
+        answer, pictures=pictures, details=details, cut=answer.cut or len(answer.pictures) > PICTURE_LIMIT
+    )
+
+
+def key_of(raw: Raw) -> int:
+    """A hash of all the bytes that were fetched."""
+    return content_id(b"%r" % [content_id(data) for _, data in ((0, raw.data), *raw.pieces)])
 
 
 def _read(formats: Formats, raw: Raw, allowance: Allowance | None) -> Answer:
@@ -87,9 +103,17 @@ def pack(document: Document, boilerplate: Set[str] = frozenset()) -> Content:
         text = _plain(text).strip()
     else:
         text, details = _with_details(text, details)
+    reason = reasons.PARTLY_READ(cause=document.reason).stored if document.reason else None
+    fingerprint, has_substance = document.fingerprint, bool(text)
+    if details and (scans := details.scans):
+        fingerprint, has_substance = fingerprint if scans.urls else b"%d" % scans.key, True
+        text, details = without_placeholders(text, details, replace(scans, reason=scans.reason or reason))
+        reason = scans.reason or reason or (reasons.NO_TEXT_FOUND.stored if not text.strip() else None)
+        details = replace(details, scans=details.scans and details.scans.without(boilerplate))
+        reason = reason if details.scans else None
     cut = document.cut or len(text) > TEXT_LIMIT
     # The first parts of two long files say nothing of the rest.
-    said = f"{title}\n{text}".encode(errors="replace") + document.fingerprint if text and not cut else None
+    said = f"{title}\n{text}".encode(errors="replace") + fingerprint if has_substance and not cut else None
     if boilerplate and document.links is not None:
         details = details or NO_DETAILS
         text, own_length = set_aside(text, details.own_length, boilerplate)
@@ -102,7 +126,7 @@ def pack(document: Document, boilerplate: Set[str] = frozenset()) -> Content:
         links=None if document.links is None else pack_links(document.links),
         noindex=document.noindex,
         details=details,
-        reason=reasons.PARTLY_READ(cause=document.reason).stored if document.reason else None,
+        reason=reason,
     )
 
 
@@ -123,7 +147,8 @@ def _with_details(text: str, details: Details) -> tuple[str, Details | None]:
     parts = [_plain(text[start:end]) for start, end in pairwise((0, *details.page_starts, len(text)))]
     text = "".join(parts)
     lead = len(text) - len(text.lstrip())
-    text = text.strip()
+    # Or the end of a scanned page could not be told from the start of an empty one behind it.
+    text = text.lstrip() if details.scans else text.strip()
     starts = (min(max(start - lead, 0), len(text)) for start in accumulate(map(len, parts[:-1])))
     return text, replace(details, page_starts=tuple(start for start in starts if start < TEXT_LIMIT))
 

@@ -3,10 +3,12 @@
 import re
 
 import anydoc
+from msgspec.structs import replace
 
 from xunmi.extract.blocks import anydoc_paragraphs
 from xunmi.extract.document import DAMAGED, Document, Raw, Unreadable
 from xunmi.extract.office.fields import shown_by_code
+from xunmi.extract.office.pictures import rtf_blips, standing_for_text
 from xunmi.extract.properties import office_document
 from xunmi.model.decoding import find_codec
 
@@ -63,7 +65,7 @@ def read_rtf(raw: Raw) -> Document | Unreadable:
         key.decode(): " ".join(anydoc_paragraphs(b"%s{%s}}" % (head, value), "rtf"))
         for key, value in values.items()
     }
-    return office_document(text, stated)
+    return replace(office_document(text, stated), members=standing_for_text(len(text), rtf_blips(data)))
 
 
 def _as_shown(data: bytes) -> bytes:

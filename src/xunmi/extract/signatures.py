@@ -20,6 +20,7 @@ _AUDIO = (
     # Layer III frames. Other frame headers include the byte order mark of UTF-16.
     *(b"\xff\xfb", b"\xff\xfa", b"\xff\xf3", b"\xff\xf2", b"\xff\xe3"),
 )
+_PICTURES = (b"\xff\xd8\xff", b"\x89PNG\r\n", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*", b"II+\0")
 _HTML = rb"(?is)(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype\s+html|html|head|body)[\s>]"
 _OFFICE_XML = rb"<(?:w:wordDocument|(?:ss:)?Workbook|pkg:package|office:document)\s"
 _MAIL = rb"(?i)(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?(?:mime-version|message-id|received):"
@@ -104,6 +105,20 @@ def is_7z(data: bytes) -> bool:
 
 def is_chm(data: bytes) -> bool:
     return data.startswith((b"ITSF\3\0\0\0", b"ITSF\2\0\0\0"))
+
+
+def is_heif(data: bytes) -> bool:
+    return data.startswith((b"ftypheic", b"ftypheix", b"ftypmif1"), 4)
+
+
+def is_picture(data: bytes) -> bool:
+    return (
+        data.startswith(_PICTURES)
+        or data.startswith(b"ftypavif", 4)
+        or is_heif(data)
+        or (data.startswith(b"RIFF") and data.startswith(b"WEBP", 8))
+        or (data.startswith(b"BM") and data.startswith(bytes(4), 6) and data.startswith(bytes(3), 15))
+    )
 
 
 def is_audio(data: bytes) -> bool:

@@ -7,6 +7,7 @@ import zstandard
 from msgspec import Struct
 
 from xunmi.model.reasons import StoredReason
+from xunmi.model.scans import Scans
 
 # Text past this many characters is left out, and the entry is marked as cut.
 TEXT_LIMIT = 2_000_000
@@ -38,6 +39,8 @@ class Details(Struct, frozen=True, gc=False, omit_defaults=True):
     """Where a page's own text ends. Its navigation and footers follow."""
     identity_digest: str | None = None
     """A digest of the text, if that holds the number of an identity card."""
+    scans: Scans | None = None
+    """The pictures that are read by OCR."""
 
 
 class Content(Struct, frozen=True, gc=False, array_like=True):

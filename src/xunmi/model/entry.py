@@ -144,6 +144,13 @@ seal_entry = msgpack.Encoder().encode
 unseal_entry = msgpack.Decoder(Entry, strict=False).decode
 
 
+def counted_state(state: str, reason: StoredReason | None) -> str:
+    """The state that people are told. What is stored as read does not count as that while it lacks text."""
+    lacks_text = reason in reasons.OCR_PENDING or reason == reasons.NO_TEXT_FOUND.stored
+    has_failed = reasons.PARTLY_READ.matches(reason) or reasons.UNREADABLE.matches(reason)
+    return State.NAMED if state == State.READ and (lacks_text or has_failed) else state
+
+
 def identity_of(url: str, name: str, size: int | None, content: int | None) -> int:
     if content is not None:
         return content

@@ -12,7 +12,7 @@ _FAMILIES = {
     "page": "html htm xhtml shtml",
     "audio": "mp3 flac m4a aac ogg oga opus wav wma ape aiff amr mid",
     "video": "mp4 m4v mkv avi mov wmv flv webm mpg mpeg rm rmvb 3gp vob asf",
-    "image": "jpg jpeg png gif bmp tif tiff webp svg ico psd heic avif",
+    "image": "jpg jpeg jpe jfif png gif bmp tif tiff webp svg ico psd heic heif avif",
     "archive": "zip rar 7z tar gz tgz bz2 xz zst cab iso",
 }
 # Python knows these only where the system has a list of types.

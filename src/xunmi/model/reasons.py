@@ -292,6 +292,19 @@ PARTLY_READ = Code("partly-read", "only a part of it could be read: {cause}", "p
 MEMBERS_PROTECTED = _fixed("members-password", "files inside it are protected by a password")
 OTHER_METHOD = _fixed("other-method", "files inside it are packed by a method that is not read")
 VOLUME = _fixed("volume", "it is one part of a multi-volume archive", "parsing", "unpack_volumes")
+OCR_WAITING = _fixed("ocr-waiting", "it is waiting for OCR", "parsing", "await_ocr")
+OCR_MISSING = _fixed(
+    "ocr-missing", 'it needs OCR, and the extra "ocr" is not installed', "parsing", "install_extra_ocr"
+)
+OCR_OFF = _fixed("ocr-off", "it needs OCR, and the source has --no-ocr", "parsing", "use_ocr")
+OCR_PENDING = frozenset(each.stored for each in (OCR_WAITING, OCR_MISSING, OCR_OFF))
+OCR_FAILED = _fixed("ocr-failed", "OCR failed")
+NO_TEXT_FOUND = _fixed("no-text-found", "OCR found no text in it", "parsing", "found_by_name")
+PICTURE_UNREAD = Code("picture-unread", "a picture was left out ({cause})")
+ICON = _fixed("icon", "it is too small a picture to hold text", "parsing", "found_by_name")
+TOO_MANY_PIXELS = Code(
+    "too-many-pixels", "it has more than {millions} million pixels", "parsing", "found_by_name"
+)
 SITEMAP = _fixed("sitemap", "it is a sitemap or a feed", "parsing", "links_only")
 BAD_SITEMAP = _fixed("bad-sitemap", "it is no sitemap", "parsing", "links_only")
 NO_SITEMAP = _fixed("no-sitemap", "there is no sitemap or feed here", "parsing", "links_only")
@@ -389,6 +402,18 @@ ADVICE = {
         "Name the encoding of such files: xunmi add {name} --encoding gbk",
         "Name the encoding of such files",
         _EDIT,
+    ),
+    "await_ocr": Wording(
+        "Its name and any ordinary text are found meanwhile. xunmi serve reads the rest, and so does: "
+        "xunmi crawl {name}",
+        "Its name and any ordinary text are found meanwhile, and the rest is read in the background.",
+    ),
+    "install_extra_ocr": Wording(
+        'Install it in Xunmi\'s folder with: pip install ".[ocr]"',
+        'Install Xunmi with its extra "ocr" on the server.',
+    ),
+    "use_ocr": Wording(
+        "Read scans and photos too: xunmi add {name} --ocr", "Read scans and photos too", _EDIT
     ),
     "install_extra_browser": Wording(
         'Install it in Xunmi\'s folder with: pip install ".[browser]"',

@@ -60,6 +60,7 @@ class Options(Struct, frozen=True, omit_defaults=True):
     every: str = "6h"
     watch: bool = False
     names_only: bool = False
+    no_ocr: bool = False
     hidden_files: bool = False
     encoding: str | None = None
     connections: int | None = None

@@ -159,7 +159,7 @@ class Scheduler:
             self._stopping.wait(_SECONDS_BETWEEN_TASK_CHECKS)
 
     def _run_tasks(self) -> None:
-        with closing(Runner(self._components, self._progress)) as runner:
+        with closing(Runner(self._components, self._progress, stopped=self._stopping.is_set)) as runner:
             worked = False
             while not self._stopping.is_set() and not self._short_of_room and runner.step():
                 worked = True

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import tzinfo
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -177,8 +177,13 @@ class Components:
         self.plugins = plugins_of(self.home)
         self.disk_space = DiskSpace(self.home, self.settings, self.catalog.queue)
         self.last_appearance = Appearance()
-        self.task_kinds: tuple[TaskKind, ...] = ()
+
+    @cached_property
+    def task_kinds(self) -> tuple["TaskKind", ...]:
         """The kinds of background task on contents, the most urgent first."""
+        from xunmi.services import ocr
+
+        return ocr.kinds(self.plugins)
 
     def _convert(self, format: int) -> None:
         from xunmi.services.upgrading import convert
@@ -250,10 +255,12 @@ class Components:
 
         return Cluster(self.settings.cluster, self.plugins)
 
-    def choose_workers(self, local: Workers) -> ZonedWorkers:
-        """The cluster if there is one, or else `local`."""
+    def choose_workers(self, local: Workers, seconds: float | None = None) -> ZonedWorkers:
+        """The cluster if there is one, or else `local`. `seconds` is a longer time limit than usual."""
         if self.cluster:
-            return ZonedWorkers(self.cluster, portable_time_zone(self.zone))
+            return ZonedWorkers(
+                self.cluster.allowing(seconds) if seconds else self.cluster, portable_time_zone(self.zone)
+            )
         return ZonedWorkers(local, self.zone)
 
     @cached_property
@@ -263,9 +270,9 @@ class Components:
         return CrawlContext(self.home, self.settings, self.catalog, workers, self.plugins)
 
     def follower(self, *, in_bulk: bool = False) -> Follower:
-        from xunmi.services.tasks import plan
+        from xunmi.services.tasks import planner
 
-        workers, plan_tasks = self.crawl_context.workers, partial(plan, self.catalog, self.task_kinds)
+        workers, plan_tasks = self.crawl_context.workers, planner(self.catalog, self.task_kinds)
         return Follower(self.catalog, self.index, workers, self.plugins, plan_tasks, in_bulk=in_bulk)
 
     @contextmanager

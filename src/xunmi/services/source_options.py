@@ -24,7 +24,7 @@ _NAME = re.compile(r"[^\s/\\\"\x00-\x1f\ud800-\udfff](?:[^/\\\"\x00-\x1f\ud800-\
 _HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([^\x00-\x1f\x7f]*?)\s*", re.ASCII)
 _MAX_CONNECTIONS = 64
 _KEY_HEADING = "-----BEGIN"
-_AS_GIVEN = ("depth", "every", "watch", "names_only", "hidden_files", "old_tls", "no_browser")
+_AS_GIVEN = ("depth", "every", "watch", "names_only", "no_ocr", "hidden_files", "old_tls", "no_browser")
 _UNDONE_BY_NOTHING = ("encoding", "connections", "quiet_hours", "max_pages", "query")
 _FOR_WEB_SITES = ("scope", "seeds", "url_filter", "max_pages", "headers", "proxy", "authority")
 _FOR_THE_BROWSER = ("no_browser", "script_hosts")
@@ -64,6 +64,7 @@ class SourceChanges(TypedDict, total=False):
     every: str | None
     watch: bool | None
     names_only: bool | None
+    no_ocr: bool | None
     hidden_files: bool | None
     encoding: str | None
     connections: int | None

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from xunmi.auth.users import UnknownGroup, groups_without_members
 from xunmi.crawl.browser_need import browser_need
+from xunmi.crawl.ocr_need import ocr_need
 from xunmi.errors import UsageError
 from xunmi.extract.formats import BYTE_LIMIT
 from xunmi.messages import Advice, Message, msg
@@ -312,6 +313,7 @@ def summarize(context: Context, source: Source) -> SourceSummary:
 def _warning_of(context: Context, source: Source) -> tuple[Message, Advice] | None:
     """Unless the source's problem says the same."""
     need = browser_need(context.catalog, source, context.components.settings)
+    need = need or ocr_need(context.catalog, source)
     return need if need and need[1] != source.status.advice else None
 
 

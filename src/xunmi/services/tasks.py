@@ -12,7 +12,7 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from functools import partial
@@ -25,13 +25,14 @@ from xunmi.catalog import Catalog
 from xunmi.catalog.database import wait_for
 from xunmi.catalog.edits import Edit, SourceChanged, edit
 from xunmi.catalog.tasks import Need, Task
-from xunmi.errors import HomeError, SourceError, Unreachable
+from xunmi.errors import HomeError, SourceBusy, SourceError, Unreachable
 from xunmi.index.follower import Follower
 from xunmi.index.repair import find_damage
 from xunmi.model import reasons
 from xunmi.model.content import unpack_text
-from xunmi.model.entry import Entry, content_id
-from xunmi.model.source import Source
+from xunmi.model.entry import Entry, State, content_id
+from xunmi.model.reasons import StoredReason
+from xunmi.model.source import Kind, Source
 from xunmi.model.status import ControlState, Progress, Report
 from xunmi.model.timezones import today
 from xunmi.model.units import is_quiet
@@ -41,17 +42,19 @@ from xunmi.workers import Failure
 from xunmi.workers.local import LocalWorkers
 
 if TYPE_CHECKING:
-    from xunmi.extract.document import Document
+    from xunmi.extract.document import Document, Unreadable
+    from xunmi.services.refetching import Refetcher
 
 _log = logging.getLogger(__name__)
-SECONDS_FOR_A_PART = 300.0
+SECONDS_FOR_A_PART = 1200.0
+"""By the clock. At the lowest priority, a busy machine leaves a task a twentieth of a core."""
 RETRY_SECONDS = (5.0, 25.0)
 """The pause after each failed try of a task on a content. One more failure is final."""
-_SECONDS_AFTER_AN_OUTAGE = 300.0
+_SECONDS_AFTER_AN_OUTAGE, _MAX_SECONDS_FOR_A_FILE = 300.0, 86_400.0
 _HOME_RETRY_SECONDS, _MAX_HOME_RETRY_SECONDS = 60.0, 3600.0
 _SECONDS_A_STEP, _SECONDS_BETWEEN_REPORTS = 0.05, 1.0
-_ENTRIES_TO_PLAN, _ENTRIES_TO_APPLY = 2000, 20
-_LOWEST_PRIORITY = 19
+_ENTRIES_TO_PLAN, _ENTRIES_TO_APPLY = 2000, 100
+NICENESS = 19
 QUERY_DAYS, AUDIT_DAYS = 90, 400
 
 
@@ -64,18 +67,29 @@ class TaskKind(Struct, frozen=True, kw_only=True):
     key: Callable[[Entry], int | None]
     """A hash of the content, in 63 bits, or None for an entry that needs nothing.
 
-    It must stay the same once the results are applied. New text changes `content_id`, and a failure `reason`.
+    Once the results are applied it must be the same, or None. New text changes `content_id`, and a failure
+    `reason`.
     """
+    candidates: Callable[[Catalog, Sequence[int]], list[Entry]] = lambda catalog, ids: catalog.entries.by_id(
+        ids
+    )
+    """Those of these entries that may have a key. It is asked about every changed entry."""
+    waiting: Mapping[StoredReason | None, StoredReason] = {}
+    """What an entry's reason becomes once its tasks are queued, by what it was."""
     parts: Callable[[Entry], int] = lambda entry: 1
-    load: Callable[[Components, Entry, int], Any]
-    """Gets what `run` needs for one part. A `SourceError` is an outage, and does not count as a try."""
+    load: Callable[["Refetcher", Entry, int], Any]
+    """Gets what `run` needs for one part. A `SourceError` or `NotAsRead` does not count as a try."""
+    prepare: Callable[[Any], Any] | None = None
+    """Runs in the worker before `run`, at the priority of a crawl: readers have time limits of their own."""
     run: Callable[[Any], bytes]
     """Runs in a worker, so it must be a function at the top of a module."""
-    apply: Callable[[Entry, str, Sequence[bytes | None]], "Document | None"]
+    apply: Callable[[Entry, str, Sequence[bytes | None]], "Document | Unreadable | None"]
     """What the entry reads as now, from its stored text and the results, which have None for a failed part.
 
     With None, the entry is only indexed again. A second call, on what the first gave, must give the same.
     """
+    keeps_content_id: bool = False
+    """The id already stands for the results too, so copies are known as such before they have them."""
 
 
 class Backlog(NamedTuple):
@@ -93,14 +107,21 @@ def plan(catalog: Catalog, kinds: Sequence[TaskKind], entry_ids: Sequence[int]) 
     """Queue the tasks that these entries need. They may be new, changed or gone."""
     if catalog.facts["task kinds"] not in (0, _fingerprint(kinds)):
         catalog.facts["task kinds"] = 0  # The kinds that this process lacks will miss these entries.
-    entries = [entry for entry in catalog.entries.by_id(entry_ids) if entry.searchable] if kinds else []
+    found = {each: each(catalog, entry_ids) for each in {kind.candidates for kind in kinds}}
     for kind in kinds:
         needs = [
             Need(entry.id, entry.source_id, key, _stamp(kind, entry), entry.size or 0, kind.parts(entry))
-            for entry in entries
-            if (key := kind.key(entry)) is not None
+            for entry in found[kind.candidates]
+            if entry.searchable and (key := kind.key(entry)) is not None
         ]
         catalog.tasks.plan(kind.name, kind.version, entry_ids, needs)
+
+
+def planner(catalog: Catalog, kinds: Sequence[TaskKind]) -> Callable[[Sequence[int]], None]:
+    """For the indexer. In a new home it will see every entry, so none has to be planned again."""
+    if kinds and not catalog.facts["task kinds"] and not catalog.entries.last_id():
+        catalog.facts["task kinds"] = _fingerprint(kinds)
+    return partial(plan, catalog, kinds)
 
 
 def _fingerprint(kinds: Sequence[TaskKind]) -> int:
@@ -128,25 +149,34 @@ def _backlog(catalog: Catalog, tasks: int) -> Backlog:
     return Backlog(tasks, round(tasks * pace / 1e6, 1) if pace else None)
 
 
-def _run_parts(run: Callable[[Any], bytes], inputs: Sequence[Any]) -> list[bytes]:
+def _run_parts(
+    prepare: Callable[[Any], Any] | None, run: Callable[[Any], bytes], niceness: int, inputs: Sequence[Any]
+) -> list[bytes]:
     """Runs in a worker. On Linux the priority ends with the thread, and spares a cluster's other work."""
-    lower = partial(os.nice, _LOWEST_PRIORITY) if hasattr(os, "nice") else None
+    lower = partial(os.nice, niceness) if hasattr(os, "nice") else None
     with ThreadPoolExecutor(1, initializer=lower) as thread:
-        return list(thread.map(run, inputs))
+        return list(thread.map(run, map(prepare, inputs) if prepare else inputs))
 
 
 class Runner:
     """Does the tasks on the contents of some sources, or of all. It is driven by one thread."""
 
     def __init__(
-        self, components: Components, progress: Progress, only: Collection[int] | None = None
+        self,
+        components: Components,
+        progress: Progress,
+        only: Collection[int] | None = None,
+        stopped: Callable[[], bool] = lambda: False,
     ) -> None:
+        from xunmi.services.refetching import Refetcher  # The parsers are slow to load.
+
         self._components, self._catalog, self._kinds = components, components.catalog, components.task_kinds
-        self._progress, self._only = progress, only
+        self._progress, self._only, self._stopped = progress, only, stopped
+        self._fetcher = Refetcher(components, self._give_way)
         self._lease = self._catalog.database.lease("tasks")
         # Processes of its own, so that crawling and indexing never wait behind a task on this machine.
         self._local = LocalWorkers(components.settings.processes, SECONDS_FOR_A_PART)
-        self._workers = components.choose_workers(self._local)
+        self._workers = components.choose_workers(self._local, SECONDS_FOR_A_PART)
         self._running: dict[Future[list[bytes | Failure]], Task] = {}
         self._planned_up_to = 0
         self._last_ended = time.monotonic()
@@ -183,7 +213,7 @@ class Runner:
                 self._plan_everything()
                 return True
             applied = sum(self._apply(kind, source) for kind, source in stale) > 0
-            self._start(ids)
+            self._start([id for id in ids if not self._is_server_busy(sources[id])])
         self._show(ids)
         pause = 0 if applied else _SECONDS_A_STEP
         if not self._running:
@@ -195,7 +225,19 @@ class Runner:
     def close(self) -> None:
         """What is under way is due again."""
         self._local.close()
+        self._fetcher.close()
         self._lease.release()
+
+    def _give_way(self) -> None:
+        if self._stopped():
+            raise InterruptedError
+
+    def _is_server_busy(self, source: Source) -> bool:
+        """Its crawl comes first, and may have all the connections that the source is allowed."""
+        if source.kind == Kind.FOLDER or not self._catalog.sources.is_being_crawled(source.id):
+            return False
+        self._fetcher.close(source.id)
+        return True
 
     def _plan_everything(self) -> None:
         """For a new kind or version, a batch of entries at a time."""
@@ -211,23 +253,38 @@ class Runner:
         for kind in self._kinds:
             size, busy = self._workers.size, {task[:4] for task in self._running.values()}
             for task in self._catalog.tasks.due(kind.name, kind.version, source_ids, time.time(), size):
-                if task[:4] not in busy and len(self._running) < size:
-                    self._submit(kind, task)
+                if task[:4] not in busy and len(self._running) < size and not self._submit(kind, task):
+                    return
 
-    def _submit(self, kind: TaskKind, task: Task) -> None:
+    def _submit(self, kind: TaskKind, task: Task) -> bool:
+        """False if the source has turned out to be down."""
+        from xunmi.services.refetching import NotAsRead
+
         entries = self._catalog.entries.by_id([task.entry_id])
         if not entries or not entries[0].searchable or kind.key(entries[0]) != task.content:
-            return plan(self._catalog, self._kinds, [task.entry_id])
+            plan(self._catalog, self._kinds, [task.entry_id])
+            return True
         try:
-            loaded = kind.load(self._components, entries[0], task.part)
+            loaded = kind.load(self._fetcher, entries[0], task.part)
+        except SourceBusy:
+            self._catalog.tasks.postpone(task, time.time() + RETRY_SECONDS[0], task.tries)
         except SourceError:
-            self._catalog.tasks.postpone(task, time.time() + _SECONDS_AFTER_AN_OUTAGE, task.tries)
-        except HomeError:
+            self._catalog.tasks.put_off_source(entries[0].source_id, time.time() + _SECONDS_AFTER_AN_OUTAGE)
+            return False
+        except NotAsRead:
+            # A file that has been waiting for long is asked for ever more seldom.
+            waited = time.time() - (entries[0].fetched or 0)
+            pause = min(max(_SECONDS_AFTER_AN_OUTAGE, waited), _MAX_SECONDS_FOR_A_FILE)
+            self._catalog.tasks.postpone(task, time.time() + pause, task.tries)
+        except (HomeError, InterruptedError):
             raise
         except Exception as error:
             self._end(task, Failure(f"{type(error).__name__}: {error}"))
         else:
-            self._running[self._workers.submit(partial(_run_parts, kind.run), [loaded])] = task
+            self._running[
+                self._workers.submit(partial(_run_parts, kind.prepare, kind.run, NICENESS), [loaded])
+            ] = task
+        return True
 
     def _end(self, task: Task, outcome: bytes | Failure) -> None:
         tasks, facts = self._catalog.tasks, self._catalog.facts
@@ -264,18 +321,25 @@ class Runner:
         return True
 
     def _apply_to(self, changes: Edit, kind: TaskKind, key: int, entry: Entry, text: bytes | None) -> None:
-        from xunmi.crawl.reading import amended, set_content  # The parsers are slow to load.
+        from xunmi.crawl.reading import amended, clear_content, set_content  # The parsers are slow to load.
+        from xunmi.extract.document import Unreadable
         from xunmi.extract.reading import pack
 
         if not (parts := self._catalog.tasks.results(kind.name, kind.version, key)):
+            if entry.reason in kind.waiting:
+                entry.reason = kind.waiting[entry.reason]
+                changes.note([entry])
             return
         results, failures = [result for result, _ in parts], [failure for _, failure in parts if failure]
         try:
             document = kind.apply(entry, unpack_text(text), results) if len(failures) < len(parts) else None
         except Exception as error:
             document, failures = None, [reasons.store(f"{type(error).__name__}: {error}")]
-        if document:
+        if isinstance(document, Unreadable):
+            clear_content(entry, State.NAMED, reasons.UNREADABLE(cause=document.reason).stored)
+        elif document:
             content = pack(amended(self._components.plugins, document, entry.name))
+            content = replace(content, id=entry.content_id) if kind.keeps_content_id else content
             links = dict(self._catalog.entries.links([entry.id])).get(entry.id)
             set_content(entry, content)
             changes.store([(entry.id, replace(content, links=links))])
@@ -298,8 +362,14 @@ def finish_tasks(components: Components, source_ids: Collection[int], progress: 
 
     It leaves to `serve` what a pause, quiet hours or an outage holds up.
     """
-    if not components.task_kinds:
+    catalog, kinds = components.catalog, components.task_kinds
+    busy = _waiting(components).keys() | {
+        id for k in kinds for id in catalog.tasks.stale_sources(k.name, k.version)
+    }
+    if not kinds or (busy.isdisjoint(source_ids) and catalog.facts["task kinds"] == _fingerprint(kinds)):
         return
+    for id in busy.intersection(source_ids):  # The crawl has just reached the source.
+        catalog.tasks.hasten(id)
     with (
         components.indexing(progress) as follower,
         closing(Runner(components, progress, source_ids)) as runner,

@@ -15,7 +15,7 @@ from xunmi.crawl.web.scope import SiteScope
 from xunmi.messages import Advice, msg
 from xunmi.model import reasons, urls
 from xunmi.model.advice import with_advice
-from xunmi.model.entry import FOLDER, Entry, Role, State
+from xunmi.model.entry import FOLDER, Entry, Role, State, counted_state
 from xunmi.model.reasons import STAGES, Reason
 from xunmi.model.source import TREES, Kind, Source
 from xunmi.model.units import show_moment
@@ -184,7 +184,7 @@ def _of_entry(catalog: Catalog, source: Source, entry: Entry) -> Trace:
         entry.url,
         source.name,
         entry.searchable,
-        entry.state,
+        counted_state(entry.state, entry.reason),
         found_on=None if entry.role == Role.LINK else entry.referrer,
         depth=entry.depth if source.kind == Kind.WEB else None,
         fetched=show_moment(entry.fetched),

@@ -33,6 +33,7 @@ _FIELD_LABELS = {
     "--every": translatable("How often"),
     "--watch": translatable("Follow the changes in a folder or a share as they happen"),
     "--names-only": translatable("Index names only, and read no contents"),
+    "--no-ocr": translatable("Do not read scans and photos"),
     "--audience": translatable("Groups"),
     "--encoding": translatable("Encoding"),
     "--connections": translatable("Most connections"),

@@ -15,7 +15,7 @@ import distributed
 from xunmi.errors import HomeError, Unreachable
 from xunmi.messages import msg
 from xunmi.plugins import Plugins
-from xunmi.workers import Failure, In, Out
+from xunmi.workers import Failure, In, Out, Workers
 from xunmi.workers.dask_worker import WorkerContext, deliver, pack, run_batch
 
 _T = TypeVar("_T")
@@ -63,15 +63,19 @@ class Cluster:
             return self._threads_by_worker
 
     def submit(
-        self, function: Callable[[Sequence[In]], Sequence[Out]], items: Sequence[In]
+        self, function: Callable[[Sequence[In]], Sequence[Out]], items: Sequence[In], *seconds: float
     ) -> Future[list[Out | Failure]]:
         def run_and_unpack() -> list[Out | Failure]:
             results: list[Out | Failure] = pickle.loads(
-                self.run(run_batch, pack(function), pickle.dumps(items, pickle.HIGHEST_PROTOCOL))
+                self.run(run_batch, pack(function), pickle.dumps(items, pickle.HIGHEST_PROTOCOL), *seconds)
             )
             return results
 
         return self._waiters.submit(run_and_unpack)
+
+    def allowing(self, seconds: float) -> Workers:
+        """The same cluster, with this time limit for an item."""
+        return _Patient(self, seconds)
 
     def run(
         self,
@@ -167,3 +171,21 @@ class Cluster:
         return Unreachable(
             msg("The connection to the Dask scheduler at {address} broke.", address=self._address)
         )
+
+
+class _Patient:
+    def __init__(self, cluster: Cluster, seconds: float) -> None:
+        self._cluster, self._seconds = cluster, seconds
+
+    @property
+    def size(self) -> int:
+        """One of the cluster's threads is left to crawling and indexing."""
+        return max(1, self._cluster.size // 2 - 1)
+
+    def submit(
+        self, function: Callable[[Sequence[In]], Sequence[Out]], items: Sequence[In]
+    ) -> Future[list[Out | Failure]]:
+        return self._cluster.submit(function, items, self._seconds)
+
+    def close(self) -> None:
+        """The connection is not its own."""

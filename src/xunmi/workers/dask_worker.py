@@ -15,7 +15,7 @@ from msgspec import Struct
 from xunmi.errors import HomeError
 from xunmi.messages import msg
 from xunmi.plugins import Plugins, plugins_of
-from xunmi.workers.local import LocalWorkers
+from xunmi.workers.local import SECONDS_FOR_AN_ITEM, LocalWorkers
 
 _preparing = threading.Lock()
 
@@ -70,8 +70,8 @@ def _unpacked(worker_context: WorkerContext) -> Plugins:
 
 
 @cache
-def _processes() -> LocalWorkers:
-    return LocalWorkers(get_worker().state.nthreads)
+def _processes(seconds: float) -> LocalWorkers:
+    return LocalWorkers(get_worker().state.nthreads, seconds)
 
 
 def pack(function: object) -> bytes:
@@ -85,7 +85,9 @@ def pack(function: object) -> bytes:
     return packed.getvalue()
 
 
-def run_batch(worker_context: WorkerContext, function: bytes, items: bytes) -> tuple[bytes, dict[str, str]]:
+def run_batch(
+    worker_context: WorkerContext, function: bytes, items: bytes, seconds: float = SECONDS_FOR_AN_ITEM
+) -> tuple[bytes, dict[str, str]]:
     """The pickled results, and the plugins that failed. Dask would look into every list that it is handed."""
     plugins = plugins_from(worker_context)
 
@@ -94,6 +96,6 @@ def run_batch(worker_context: WorkerContext, function: bytes, items: bytes) -> t
             return plugins
 
     with _preparing:
-        processes = _processes()
+        processes = _processes(seconds)
     results = processes.submit(Unpacker(io.BytesIO(function)).load(), pickle.loads(items)).result()
     return pickle.dumps(results, pickle.HIGHEST_PROTOCOL), plugins.take_problems()

@@ -69,7 +69,7 @@ def test_documents_from_every_source(engine, docs, kind):
     assert (paths(engine, "author:李明"), paths(engine, "author:宋")) == (["/总结.docx"], [])
     assert paths(engine, "会议纪要") == ["/really-rtf.doc"]
     assert paths(engine, "第一讲") == paths(engine, "线性代数") == ["/pack.zip"]
-    for name, reason in (("locked", "password"), ("scan", "no text layer")):
+    for name, reason in (("locked", "password"), ("scan", "found no text")):
         trace = engine.why(engine.search(f"name:{name}").hits[0].url)
         assert (trace.indexed, trace.stopped_at, reason in trace.reason) == (True, "parsing", True)
 

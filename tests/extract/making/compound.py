@@ -65,7 +65,7 @@ def summary(title="", author="", code_page=936):
     return {"\x05SummaryInformation": struct.pack("<HHI16xI16sI", 0xFFFE, 0, 0, 1, kind, 48) + section}
 
 
-def doc(*paragraphs, password=False, levels=(), numbered=None, deleted="", **stated):
+def doc(*paragraphs, password=False, levels=(), numbered=None, deleted="", data=b"", **stated):
     """`levels` are the format codes and patterns of a list, and `numbered` gives some paragraphs a level."""
     whole = "".join(f"{paragraph}\r" for paragraph in paragraphs)
     text = whole.encode("utf-16-le")
@@ -95,7 +95,8 @@ def doc(*paragraphs, password=False, levels=(), numbered=None, deleted="", **sta
     for at, value in ((0x20, 14), (0x3E, 22), (0x98, 93)):
         struct.pack_into("<H", head, at, value)
     struct.pack_into("<I", head, 0x4C, len(text) // 2)
-    return compound({"WordDocument": bytes(head + pages) + text, "1Table": table, **summary(**stated)})
+    streams = {"WordDocument": bytes(head + pages) + text, "1Table": table} | ({"Data": data} if data else {})
+    return compound({**streams, **summary(**stated)})
 
 
 def xls(rows, header="", box="", password=False, more_sheets=None, from_1904=False):

@@ -8,7 +8,9 @@ from functools import partial
 from xunmi.catalog.edits import MAX_QUICK_TRIES
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.listings import UrlMapper, as_listed
+from xunmi.crawl.ocr_need import pending_reason
 from xunmi.crawl.reading import (
+    NOTHING_TO_READ,
     READ_PAST_END,
     Reader,
     clear_content,
@@ -16,8 +18,9 @@ from xunmi.crawl.reading import (
     read_files,
     set_content,
     with_piece,
+    with_recognised_text,
 )
-from xunmi.extract.document import NOT_READ, Needs, Raw, Unreadable
+from xunmi.extract.document import Needs, Raw, Unreadable
 from xunmi.model import reasons
 from xunmi.model.content import Content
 from xunmi.model.entry import Due, Entry, State
@@ -144,7 +147,8 @@ class ContentFetch:
             if isinstance(outcome, Failure):  # The machine may be at fault, and not the file.
                 entry.recheck = TRY_AGAIN
             if isinstance(outcome, Content):
-                differs = set_content(entry, outcome)
+                outcome = with_recognised_text(self._run.entries, entry, outcome)
+                differs = set_content(entry, outcome, pending_reason(self._run.source.options))
                 contents += [(entry.id, outcome)] * differs
             elif isinstance(outcome, Failure) and entry.streak < MAX_QUICK_TRIES:
                 differs, entry.reason = False, reasons.UNREADABLE(cause=outcome.reason).stored
@@ -153,7 +157,7 @@ class ContentFetch:
                 reason = (READ_PAST_END if isinstance(outcome, Needs) else outcome).reason
                 differs = clear_content(entry, State.NAMED, reasons.UNREADABLE(cause=reason).stored)
                 emptied.append(entry.id)
-                if outcome != NOT_READ:
+                if outcome not in NOTHING_TO_READ:
                     self._run.fail(entry.path, reason)
             (changed if differs else noted).append(entry)
         if changed or noted:

@@ -13,7 +13,7 @@ from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.contents import put_off
 from xunmi.crawl.files.hidden_moves import set_aside_suspects
 from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, is_same, time_of
-from xunmi.crawl.reading import clear_content
+from xunmi.crawl.reading import clear_content, was_looked_at
 from xunmi.crawl.rules import FileFilter
 from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, Role, State
@@ -201,7 +201,9 @@ class Reconciler:
             and not edited
         ):
             return  # The text that was read before it went offline is still its text.
-        if now.due == Due.NOTHING:
+        if now.reason in reasons.OCR_PENDING and not edited and was_looked_at(entry):
+            entry.due, entry.recheck = Due.NOTHING, None
+        elif now.due == Due.NOTHING:
             if clear_content(entry, now.state, now.reason):
                 edit.forget_contents([entry.id])
             entry.due, entry.recheck = Due.NOTHING, None

@@ -8,6 +8,7 @@ from xunmi.crawl.brake import BRAKE_FROM, MIN_EMPTIED, Brake
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.contents import put_off
 from xunmi.crawl.files.listings import is_same
+from xunmi.model import reasons
 from xunmi.model.entry import Due, Entry, Role, State
 
 # A renamed file is known by size and time alone. For small files with coarse times that could be chance.
@@ -24,7 +25,8 @@ _LIKENESSES: tuple[Callable[[Entry], object], ...] = (
 
 def hand_over(edit: Edit, old: Entry, new: Entry, *, watched: bool) -> None:
     """Where the two may be different files after all, the old text serves only until the new one is read."""
-    if old.state == State.READ and new.due == Due.FETCH and old.type == new.type:
+    is_same_photo = new.reason in reasons.OCR_PENDING and _is_certain(old, new, watched=watched)
+    if old.state == State.READ and (new.due == Due.FETCH or is_same_photo) and old.type == new.type:
         new.state, new.reason, new.title = old.state, old.reason, old.title
         new.content_id, new.cut, new.details, new.fetched = old.content_id, old.cut, old.details, old.fetched
         if _is_certain(old, new, watched=watched):

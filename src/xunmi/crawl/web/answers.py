@@ -4,12 +4,20 @@ from dataclasses import dataclass, field
 
 from xunmi.crawl.browser_need import AWAITING_A_BROWSER
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.reading import clear_content, formats_of, set_content
+from xunmi.crawl.ocr_need import pending_reason
+from xunmi.crawl.reading import (
+    NOTHING_TO_READ,
+    clear_content,
+    formats_of,
+    set_content,
+    was_looked_at,
+    with_recognised_text,
+)
 from xunmi.crawl.web.attachments import file_name, label_of, names_a_file, sniff_type
 from xunmi.crawl.web.frontier import MAX_CHAIN, Chains, Found, Frontier, found_on, is_guess
 from xunmi.crawl.web.parsing import Page, Sitemap, normal
 from xunmi.crawl.web.traps import TWIN, Traps
-from xunmi.extract.document import NOT_READ, Unreadable
+from xunmi.extract.document import Unreadable
 from xunmi.model import reasons
 from xunmi.model.content import EMBEDDED, GUESSED, ONWARD, SITEMAP, Content, Links, pack_links, unpack_links
 from xunmi.model.entry import Due, Entry, Role, State
@@ -273,10 +281,11 @@ class ResponseHandler:
         if page:
             copy_of = entry.reason if entry.state == State.COPY else None
             entry.state = State.READ if copy_of else entry.state
-            differs = set_content(entry, page.content)
+            content = with_recognised_text(self._run.entries, entry, page.content)
+            differs = set_content(entry, content, pending_reason(self._run.source.options))
             if copy_of and not differs:
                 entry.state, entry.reason = State.COPY, copy_of
-            self.effects.store(entry, links, page.content.text)
+            self.effects.store(entry, links, content.text)
             return differs
         if isinstance(outcome, Failure):  # The machine may be at fault, so the next pass asks again.
             entry.version = None
@@ -284,13 +293,18 @@ class ResponseHandler:
                 self._fail(entry, reasons.UNREADABLE(cause=outcome.reason))
                 return False
         if isinstance(outcome, Unreadable | Failure):
-            if outcome != NOT_READ:
+            if outcome not in NOTHING_TO_READ:
                 self._run.fail(entry.url, outcome.reason)
             return self._empty(entry, State.NAMED, reasons.UNREADABLE(cause=outcome.reason).stored)
-        refusal = formats_of(self._run.crawl_context.plugins).refusal(
-            entry.name, response.media_type, response.size
-        )
-        return self._empty(entry, State.NAMED, refusal.stored)
+        formats = formats_of(self._run.crawl_context.plugins)
+        if not formats.is_left_for_later(entry.name, response.media_type, response.size, ocr=False):
+            refusal = formats.refusal(entry.name, response.media_type, response.size)
+            return self._empty(entry, State.NAMED, refusal.stored)
+        if was_looked_at(entry) and (response.size, response.modified) == (entry.size, entry.modified):
+            return False
+        pending = pending_reason(self._run.source.options).stored
+        is_news = entry.reason != pending
+        return self._empty(entry, State.NAMED, pending) or is_news
 
     def _meet_soft_error(self, entry: Entry, soft_error: str, links: bytes | None) -> bool:
         """A file behind a soft error is still found by its name. Its links may lead to open pages."""

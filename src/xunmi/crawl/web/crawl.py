@@ -17,6 +17,7 @@ from xunmi.crawl.web.frontier import Found, Frontier
 from xunmi.crawl.web.intake import ResponseWriter
 from xunmi.crawl.web.parsing import Parsed, parse_all
 from xunmi.crawl.web.removals import Removals
+from xunmi.crawl.web.repeated_pictures import drop_repeated_pictures
 from xunmi.crawl.web.shells import Shells
 from xunmi.errors import SourceError
 from xunmi.extract.document import Needs, Raw
@@ -78,6 +79,7 @@ class WebCrawl:
         self._frontier.forget()
         self._boilerplate.learn(at_the_end=True)
         if run.state.links_changed:
+            drop_repeated_pictures(run)
             self._follow_changed_links()
         with run.edit() as edit:
             run.remember(edit, unfinished=False, links_changed=False, passes=run.state.passes + 1)
@@ -257,5 +259,8 @@ def _unread_because(start: Entry) -> Reason | None:
         return None
     if reasons.NOT_RENDERED.matches(start.reason):
         return start.why
+    is_about_pictures = start.reason in reasons.OCR_PENDING or start.reason == reasons.NO_TEXT_FOUND.stored
+    if is_about_pictures or reasons.PARTLY_READ.matches(start.reason):
+        return None
     kept_after_a_failure = start.state == State.READ and not reasons.REDIRECT.matches(start.reason)
     return start.why if kept_after_a_failure or start.state in (State.FAILED, State.SKIPPED) else None

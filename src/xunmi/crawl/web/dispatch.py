@@ -154,6 +154,10 @@ class Dispatch:
                 return sitemaps.MAX_BYTES
             if self._run.source.options.names_only and media_type not in (None, *HTML):
                 return 0
+            if self._formats.is_left_for_later(
+                name, media_type, size, ocr=not self._run.source.options.no_ocr
+            ):
+                return 0
             return self._formats.first_bytes(name, presumed_media_type(name, media_type), size)
 
         return first_bytes

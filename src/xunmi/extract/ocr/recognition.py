@@ -15,6 +15,8 @@ CHINESE_SQUEEZE, LATIN_SQUEEZE = 0.78, 1.12
 _HAN = re.compile("[\u3400-\u9fff]")
 # Squeezed, two like letters or digits in a row may be read as one.
 _NARROW_RUN = re.compile(r"[0-9A-Za-z][ -~]{4,}[0-9A-Za-z]")
+# One such slip would get an identity number past the check for them.
+_LETTER_IN_A_NUMBER = re.compile(r"(?<=\d{3})[OoIl](?=\d{3})")
 _SURE, _DOUBTFUL = 0.93, 0.8
 _LINES_TO_VOTE, _HEIGHTS_TO_VOTE = 3, 7
 
@@ -41,6 +43,7 @@ def _read(pixels: Pixels, strip: Strip, squeeze: float, share: float = 1.0) -> R
     best = chances.argmax(axis=1)
     steps = np.flatnonzero((best != 0) & (best != np.append(0, best[:-1])))
     text = " ".join("".join(_alphabet()[index] for index in best[steps]).split())
+    text = _LETTER_IN_A_NUMBER.sub(lambda letter: "0" if letter[0] in "Oo" else "1", text)
     return Reading(text, float(chances[steps, best[steps]].mean()) if text else 0.0)
 
 

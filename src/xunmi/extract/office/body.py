@@ -29,6 +29,10 @@ class Body:
     def is_full(self) -> bool:
         return self._length > TEXT_LIMIT
 
+    @property
+    def page_lengths(self) -> list[int]:
+        return [sum(map(len, page)) for page in self._pages]
+
     def start_page(self, name: str = "") -> None:
         if self.names:
             self._pages.append([])

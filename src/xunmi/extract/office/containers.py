@@ -24,6 +24,7 @@ from xunmi.extract.office.excel_xml import ExcelXmlReader
 from xunmi.extract.office.libraries import Kind, read_with_library
 from xunmi.extract.office.opendocument import OpenDocumentReader
 from xunmi.extract.office.package import Package, plain_xml
+from xunmi.extract.office.pictures import blips, needing_ocr, standing_for_text
 from xunmi.extract.office.ppt import read_ppt
 from xunmi.extract.office.pptx import read_pptx
 from xunmi.extract.office.xls import is_excel_97, read_xls
@@ -48,6 +49,7 @@ _PACKAGES: dict[str, tuple[Kind, str, Callable[[Package, str, Attachments], Body
 # Of the parts that a .docx can hold in place of its own paragraphs, these have no signature.
 _MEDIA_TYPES = {".mht": "message/rfc822", ".mhtml": "message/rfc822", ".txt": "text/plain"}
 _MEDIA_TYPES |= dict.fromkeys((".htm", ".html", ".xhtml"), "text/html")
+_WITH_PICTURES = ("Data", "WordDocument", "Pictures")
 _SUMMARY = "\x05SummaryInformation"
 _CODE_PAGE, _PROPERTIES = 1, {2: "title", 3: "subject", 4: "author", 5: "keywords"}
 _TAG = re.compile(r"(?i)<(?:html|meta|table|style|div|p|h\d)[\s>]")
@@ -98,7 +100,12 @@ def _read_compound(data: bytes, encoding: str | None) -> Document | Unreadable:
         stream = next((name for name in _STREAMS if compound.exists(name)), None)
         if stream is None:
             return NOT_READ
-        return _document(_read_stream(data, compound, stream), _summary(compound))
+        document = _document(_read_stream(data, compound, stream), _summary(compound))
+        if isinstance(document, Unreadable):
+            return document
+        streams = (compound.openstream(name).read() for name in _WITH_PICTURES if compound.exists(name))
+        pictures = (picture for stream in streams for picture in blips(stream))
+        return replace(document, members=standing_for_text(len(document.text), pictures))
 
 
 def _read_stream(data: bytes, compound: "olefile.OleFileIO[str]", name: str) -> Body | Unreadable:
@@ -141,6 +148,7 @@ def _read_package(data: bytes) -> Document | Unreadable:
     if body.cut and not body:
         return DAMAGED
     pages = {part: 0 for part in package.entries if "/embeddings/" in part} | attachments.pages_of_files
+    pages |= needing_ocr(attachments.pages_of_pictures, body.page_lengths, attachments.large_pictures)
     if not pages:
         return body.document(stated)
     return replace(body.document(stated), members=_embedded_files(data, pages))

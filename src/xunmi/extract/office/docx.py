@@ -20,6 +20,7 @@ from xunmi.extract.office.package import (
     tag_pattern,
     unescaped,
 )
+from xunmi.extract.office.pictures import filling_pages
 from xunmi.model.content import TEXT_LIMIT
 
 # `rt` is the reading above a character, `Fallback` repeats a text box, and the others are tracked changes.
@@ -42,8 +43,9 @@ def read_docx(package: Package, main: str, attachments: Attachments) -> Body:
         lambda: package.xml(package.related(main, "numbering", "word/numbering.xml")),
         lambda: package.xml(package.related(main, "styles", "word/styles.xml")),
     )
-    body = _read(package.xml(main), lists)
+    body = _read(xml := package.xml(main), lists)
     relationships = package.relationships(main)
+    attachments.large_pictures = filling_pages(xml, relationships)
     stories = [part for kind in _STORIES for found, part in relationships.values() if found == kind]
     # Each section may have its own copy of the header.
     body.add(

@@ -55,12 +55,17 @@ class Attachments:
         self._seen: set[str] = set()
         self.pages_of_files: dict[str, int] = {}
         """The index of the page of each embedded file. An `altChunk`, which replaces paragraphs, is one."""
+        self.pages_of_pictures: dict[str, list[int]] = {}
+        self.large_pictures: set[str] = set()
+        """Those that fill a page of a Word document."""
 
     def texts(self, relationships: Mapping[str, Relationship], page: int = 0) -> Iterator[str]:
         waiting = list(relationships.values())
         for kind, part in waiting:
             if kind in _EMBEDDED:
                 self.pages_of_files.setdefault(part, page)
+            elif kind == "image":
+                self.pages_of_pictures.setdefault(part, []).append(page)
             elif kind in _WITH_TEXT and part not in self._seen:
                 self._seen.add(part)
                 lines = drawn_text(self._package.xml(part)).split("\n")

@@ -7,12 +7,15 @@ import io
 import re
 import zipfile
 
+from msgspec.structs import replace
+
 from xunmi.extract.document import DAMAGED, PROTECTED, Document, Raw, Unreadable
 from xunmi.extract.markup import is_too_packed, part, properties
 from xunmi.extract.members import TOO_PACKED
 from xunmi.extract.office.numbering import Counters, Level, Numbering
 from xunmi.extract.office.package import integer
 from xunmi.extract.office.paragraphs import Dialect, ParagraphReader
+from xunmi.extract.office.pictures import standing_for_text
 
 _OUTLINE = "\0outline"
 _PLACEHOLDER = re.compile(r"%(\d+)%")
@@ -39,7 +42,9 @@ def read_opendocument(raw: Raw) -> Document | Unreadable:
         for name in names[1:]:
             page = reader.pages_of_objects.get(name.rpartition("/")[0], 0)
             body.include(OpenDocumentReader().read(part(package, name)), page)
-        return body.document(properties(part(package, "meta.xml")))
+        document = body.document(properties(part(package, "meta.xml")))
+        pictures = (part(package, name) for name in package.namelist() if name.startswith("Pictures/"))
+        return replace(document, members=standing_for_text(len(document.text), pictures))
 
 
 class OpenDocumentReader(ParagraphReader):

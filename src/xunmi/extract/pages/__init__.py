@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from msgspec import Struct
 
-from xunmi.extract.document import NO_TEXT_LAYER, Document, Unreadable
+from xunmi.extract.document import NO_TEXT_LAYER, PLACEHOLDER, Document, Picture, Unreadable
 from xunmi.extract.pages.breaks import join_pages
 from xunmi.extract.pages.hyphens import join_hyphenated
 from xunmi.extract.pages.stand_ins import without_stand_ins
@@ -16,6 +16,8 @@ from xunmi.model.content import Details
 
 #: Pages that are not reached in this time are left out, which is better than a killed worker.
 SECONDS_FOR_PAGES = 15.0
+#: A page with more characters is no scan with a few words stamped on it.
+MAX_STAMPED_LENGTH = 150
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
@@ -38,23 +40,30 @@ class Page(Struct, frozen=True):
     layer: TextLayer = TextLayer.SOUND
     notes: Sequence[str] = ()
     """Comments and the like, which are no part of the running text."""
+    pictures: Sequence[Picture] = ()
+    """What OCR should read, where the text does not stand for the page."""
 
 
 def paged_document(
     pages: Sequence[Page], name: str, title: str, author: str, *, cut: bool
 ) -> Document | Unreadable:
-    """`name` is that of the file. The document is cut if any of its pages could not be read whole."""
+    """`name` is that of the file. The document is cut if a page lacks text that OCR cannot supply."""
     notes = [list(filter(None, map(_tidy, page.notes))) for page in pages]
     texts = join_pages(without_stand_ins([_tidy(page.text) for page in pages]), notes)
-    if not any(texts):
+    pictures = [picture for page in pages for picture in page.pictures]
+    if not any(texts) and not pictures:
         return NO_TEXT_LAYER
-    texts = join_hyphenated(texts)
+    texts = [
+        text + f"{PLACEHOLDER}\n\n" * len(page.pictures)
+        for text, page in zip(join_hyphenated(texts), pages, strict=True)
+    ]
     text, starts = "".join(texts), tuple(accumulate(map(len, texts[:-1]), initial=0))
     return Document(
         text,
         own_title(title, text, name),
         details=Details(author=real_author(author), page_starts=starts),
-        cut=cut or any(page.layer is not TextLayer.SOUND for page in pages),
+        cut=cut or any(page.layer is not TextLayer.SOUND and not page.pictures for page in pages),
+        pictures=pictures,
     )
 
 

@@ -5,20 +5,27 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import pypdfium2
+from msgspec.structs import replace
 from pypdfium2 import raw as pdfium
 
 from xunmi.extract.document import DAMAGED, PROTECTED, Document, Raw, Unreadable
-from xunmi.extract.pages import SECONDS_FOR_PAGES, Page, TextLayer, paged_document
+from xunmi.extract.pages import MAX_STAMPED_LENGTH, SECONDS_FOR_PAGES, Page, TextLayer, paged_document
 from xunmi.extract.pages.garbage import garbage_in, is_most, is_much
 from xunmi.extract.pages.hyphens import BROKEN_WORD
 from xunmi.extract.pages.spacing import may_have_spacing, without_spacing
 from xunmi.extract.pages.vertical import IDEOGRAPH, runs_across, vertical_text
 from xunmi.extract.pdf.characters import Characters
+from xunmi.extract.pdf.scans import StampedPages
 from xunmi.extract.pdf.unmapped import LOST, SecondReader, decode_unmapped, find_unmapped
 from xunmi.model.content import TEXT_LIMIT
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 # PDFium puts one of these for a hyphen at the end of a line, and drops the line break.
 _LINE_HYPHEN = re.compile("[\x02\ufffe]")
@@ -52,19 +59,31 @@ def read_pages(pdf: pypdfium2.PdfDocument, data: bytes) -> tuple[list[Page], boo
     characters, cut = 0, False
     for number in range(len(pdf)):
         if characters > TEXT_LIMIT or time.monotonic() > deadline:
-            return pages, True
+            cut = True
+            break
         try:
             pages.append(reader.read(number))
         except pypdfium2.PdfiumError:
             pages.append(Page(""))
             cut = True
         characters += len(pages[-1].text) + sum(map(len, pages[-1].notes))
+    stamped = reader.stamped.scans()
+    for number, page in enumerate(pages):
+        if page.layer is not TextLayer.SOUND or number in stamped:
+            pages[number] = replace(page, pictures=[partial(_rendered, data, number)])
     return pages, cut
+
+
+def _rendered(data: bytes, number: int, side: int) -> "Image":
+    from xunmi.extract.pictures import render_pdf_page  # Ordinary reading does without Pillow.
+
+    return render_pdf_page(data, number, side)
 
 
 class _PageReader:
     def __init__(self, pdf: pypdfium2.PdfDocument, data: bytes) -> None:
         self._pdf = pdf
+        self.stamped = StampedPages()
         self._second_reader = SecondReader(data)
         self._loses_characters = "Quartz" in _stated(pdf, "Producer")
 
@@ -73,6 +92,8 @@ class _PageReader:
             text, layer = self._text(number, Characters(text_page))
             if layer is TextLayer.SOUND and not text.strip() and _shows_something(page):
                 layer = TextLayer.ABSENT
+            elif layer is TextLayer.SOUND and len(text) <= MAX_STAMPED_LENGTH:
+                self.stamped.look_at(number, page)
             return Page(_LINE_HYPHEN.sub(BROKEN_WORD, text), layer, [*dict.fromkeys(_annotations(page))])
 
     def _text(self, number: int, characters: Characters) -> tuple[str, TextLayer]:

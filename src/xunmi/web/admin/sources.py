@@ -22,7 +22,7 @@ from xunmi.web.rendering import render
 _MAX_VANISHED = 10
 
 # The fields of the form. All but the secrets are named as the options are.
-_FLAGS = ("watch", "names_only", "hidden_files", "old_tls", "no_browser")
+_FLAGS = ("watch", "names_only", "no_ocr", "hidden_files", "old_tls", "no_browser")
 _TEXTS = ("every", "quiet_hours", "encoding", "bandwidth", "pin", "authority", "query", "shown_as")
 _NUMBERS = ("depth", "connections", "max_pages")
 _SECRETS = ("password", "cookie", "proxy", "key")

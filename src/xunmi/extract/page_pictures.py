@@ -1,0 +1,59 @@
+"""The pictures that may be the body of a web page, as a scanned notice is."""
+
+import re
+
+import turbohtml
+
+from xunmi.extract.links import Landmarks, resolved
+from xunmi.model.entry import content_id
+from xunmi.model.filetypes import family_of, type_of
+from xunmi.model.scans import ICON_SIDE, Scans
+
+#: A page with more bytes of text outside its links has a body of its own. This leaves room for a footer.
+MAX_TEXT_BYTES = 900
+#: A page with more pictures is a gallery.
+MAX_PICTURES = 20
+_MAX_TEXT_WITH_MENUS = 6000
+# Pages that load their pictures late keep the address in one of the first.
+_SOURCES = ("data-src", "data-original", "orisrc", "src")
+_FURNITURE = re.compile(
+    r"(?<![a-z])(?:logo|icons?|banner|avatar|qrcode|erweima|ewm|captcha|spacer|loading|button|btn|bg)(?![a-z])"
+    r"|\.(?:svg|ico)\b",
+    re.IGNORECASE,
+)
+_PIXELS = re.compile(r"\s*(\d{1,5})(?:px)?\s*")
+_DIGITS = re.compile(r"\d+")
+
+
+def notice_of(
+    page: turbohtml.Document, landmarks: Landmarks, text: str, url: str, encoding: str | None
+) -> tuple[Scans, bytes] | None:
+    """The pictures, and what tells this page from one with the same text. `page` has lost its navigation."""
+    if len(text) > _MAX_TEXT_WITH_MENUS or not (images := list(page.iter_elements("img"))):
+        return None
+    written = dict.fromkeys(filter(None, map(_address, images)), "")
+    if not 0 < len(written) <= MAX_PICTURES:
+        return None
+    linked = "".join(link.text for link in page.iter_elements("a"))
+    if len("".join(text.split()).encode()) - len("".join(linked.split()).encode()) > MAX_TEXT_BYTES:
+        return None
+    if not (urls := tuple(resolved(written, landmarks, url, encoding))):
+        return None
+    # A count of visitors must not make the pictures be read again.
+    key = content_id(_DIGITS.sub("", text).encode(errors="replace"))
+    return Scans(key, ((0, 0),) * len(urls), urls=urls), " ".join(written).encode(errors="replace")
+
+
+def _address(image: turbohtml.Element) -> str | None:
+    address = next(filter(None, map(image.attr, _SOURCES)), "").strip()
+    if not address or address.startswith("data:") or _FURNITURE.search(address.rpartition("/")[2]):
+        return None
+    width = _PIXELS.fullmatch(image.attr("width") or "")
+    if width and int(width[1]) <= ICON_SIDE:
+        return None
+    # A picture that leads to another page is a button or a teaser.
+    target = (link.attr("href") or "") if (link := image.closest("a")) else ""
+    leads_away = target and not target.startswith(("#", "javascript:")) and target != address
+    if leads_away and family_of(type_of(target.partition("?")[0])) != "image":
+        return None
+    return None if image.closest("header,aside") else address
