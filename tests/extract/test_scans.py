@@ -65,7 +65,8 @@ def test_a_scanned_ofd():
     )
     parts = {
         "Doc_0/Document.xml": f'<Document xmlns="o">{common}</Document>',
-        "Doc_0/Res.xml": '<Res xmlns="o" BaseLoc="R"><MultiMedia ID="7"><MediaFile>a.png</MediaFile></MultiMedia></Res>',
+        "Doc_0/Res.xml": '<Res xmlns="o" BaseLoc="R">'
+        '<MultiMedia ID="7"><MediaFile>a.png</MediaFile></MultiMedia></Res>',
         "Doc_0/P.xml": '<Page xmlns="o"><ImageObject ResourceID="7" Boundary="0 0 210 297"/></Page>',
         "Doc_0/R/a.png": PICTURE,
     }

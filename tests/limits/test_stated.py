@@ -46,6 +46,15 @@ CONSTANTS = {
         "extract.members.SECONDS_FOR_MEMBERS"
     ),
     "Pages of a PDF or OFD": "extract.pages.SECONDS_FOR_PAGES",
+    "A picture": (
+        "extract.formats.DOCUMENT_LIMIT extract.pictures.PIXEL_LIMIT extract.pictures.JPEG_PIXEL_LIMIT"
+    ),
+    "An icon, which is not read": "model.scans.ICON_SIDE",
+    "Pictures of one file that go to OCR": "model.scans.PICTURE_LIMIT",
+    "A web page that is read by its pictures": (
+        "extract.page_pictures.MAX_PICTURES extract.page_pictures.MAX_TEXT_BYTES"
+    ),
+    "OCR of one part of a file": "services.ocr.PICTURES_A_PART services.tasks.SECONDS_FOR_A_PART",
     "One file in a worker": "workers.local.SECONDS_FOR_AN_ITEM workers.local.MEMORY_LIMIT",
     "Name of a source": "80",
     "`--every`": "model.units.MIN_INTERVAL model.units.MAX_INTERVAL",

@@ -60,7 +60,7 @@ def source(kind, folder):
 def test_documents_from_every_source(engine, docs, kind):
     with source(kind, docs) as address:
         [report] = engine.crawl(address)
-    assert (report.ok, report.failed) == (True, 2)
+    assert (report.ok, report.failed) == (True, 1)
     drill = engine.search("消防演练").hits[0]
     assert (drill.type, drill.page, marks(drill.snippet_html)) == ("pdf", 2, ["消防演\n练"])
     assert engine.search("budget").hits[0].page == 3
