@@ -150,7 +150,7 @@ class Reconciler:
         self._selection.apply(entry)
         if item.skipped and entry.state != State.SKIPPED:
             entry.state, entry.reason, entry.due = State.SKIPPED, item.skipped, Due.NOTHING
-        elif item.offline and entry.due == Due.FETCH:
+        elif item.offline and (entry.due == Due.FETCH or entry.reason in reasons.OCR_PENDING):
             entry.reason, entry.due = reasons.OFFLINE.stored, Due.NOTHING
         return entry
 
