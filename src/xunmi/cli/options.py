@@ -62,7 +62,8 @@ def tell_closed_sources(sources: Iterable["Source"]) -> None:
             warn(
                 msg(
                     'Fewer people may read "{name}" than when its audience was chosen, so only '
-                    "administrators see it. To show it all the same: {command} {audience}",
+                    "administrators see it, and users who could open its files. "
+                    "To show it all the same: {command} {audience}",
                     name=source.name,
                     command=command,
                     audience=shlex.quote(source.audience),

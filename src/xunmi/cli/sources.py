@@ -181,7 +181,14 @@ def _row(source: "SourceSummary") -> tuple[str, ...]:
 
 
 def _remarks(source: "SourceSummary", tasks: str | None) -> Iterator[str]:
-    yield from filter(None, (source.problem, source.warning))
+    yield from filter(None, (source.problem, source.warning, source.share_problem))
+    for problem, count in source.unresolved.items():
+        yield plural(
+            count,
+            "{count:,} entry is kept from users who might open it: {reason}",
+            "{count:,} entries are kept from users who might open them: {reason}",
+            reason=problem,
+        )
     if len(source.states) > 1:
         yield listed(Message(_STATE_COUNTS[state], {"count": n}) for state, n in source.states.items())
     if held := source.held:

@@ -185,6 +185,7 @@ UNKNOWN_SHARE_PERMISSIONS = Code(
     "unknown-share-permissions", "the share's own permissions cannot be read: {cause}"
 )
 BAD_DESCRIPTOR = _fixed("bad-descriptor", "the security descriptor is damaged or incomplete")
+MOUNTED_SHARE = _fixed("mounted-share", "it is mounted, and was not added by its smb:// address")
 CONDITIONAL_PERMISSIONS = _fixed("conditional-permissions", "a permission depends on a condition")
 LOCAL_GROUP_DENIED = Code(
     "local-group-denied", "a group whose members only the server knows is denied: {sid}"

@@ -202,6 +202,10 @@ class SourceSummary(Struct, frozen=True):
     watch_problem: str | None
     warning: str | None
     """What has to be installed for some of its pages to be read."""
+    unresolved: dict[str, int]
+    """Each reason why permissions cannot be resolved, with how many entries it restricts further."""
+    share_problem: str | None
+    """Says so if the permissions of the share that it lies in cannot be read."""
 
 
 AGENT_ROUTE = "/api/agent"

@@ -281,7 +281,7 @@ def why_closed(source: Source) -> str | None:
     if source.needs_login:
         return msg("needs a password")
     if source.root.real_path and has_windows_permissions(source.root.real_path):
-        return msg("has Windows permissions, which are not read")
+        return msg("has Windows permissions")
     if source.root.acl != OPEN_TO_ALL:
         return msg("is a folder that not everybody on this machine may read")
     return None

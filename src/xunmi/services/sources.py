@@ -17,6 +17,7 @@ from xunmi.extract.formats import BYTE_LIMIT
 from xunmi.messages import Advice, Message, msg
 from xunmi.model.advice import with_advice
 from xunmi.model.entry import SEARCHABLE, Entry
+from xunmi.model.permissions import UnknownAcl
 from xunmi.model.reasons import ANY_COPY, ANY_REDIRECT, COPY, REDIRECT, Reason, load
 from xunmi.model.source import Kind, Source, SourceSummary
 from xunmi.model.status import ControlState
@@ -54,6 +55,7 @@ class SourceStatus(Struct, frozen=True):
     """Fewer may read its root than when its audience was chosen."""
     unknown_groups: list[UnknownGroup]
     warning: tuple[Message, Advice] | None
+    share_problem: str | None
 
 
 @admin_only
@@ -114,6 +116,7 @@ def status(context: Context, source: Source) -> SourceStatus:
         has_been_closed(source),
         unknown,
         _warning_of(context, source),
+        _share_problem_of(source),
     )
 
 
@@ -128,6 +131,12 @@ def reasons(context: Context, source: Source) -> list[tuple[str, Reason, int]]:
     census = context.catalog.entries.census(source.id)
     rows = [(state, load(reason), count) for state, reason, count in census if reason]
     return sorted(rows, key=lambda row: (row[0] != "failed", -row[2]))
+
+
+@admin_only
+def unresolved(context: Context, source: Source) -> list[tuple[Reason, int]]:
+    """Each reason why permissions cannot be resolved, with its count of entries."""
+    return context.catalog.permission_sets.unresolved(source.id)
 
 
 @admin_only
@@ -307,6 +316,8 @@ def summarize(context: Context, source: Source) -> SourceSummary:
         agent_heard=show_moment(heard),
         watch_problem=watch_problem,
         warning=with_advice(*warning) if (warning := _warning_of(context, source)) else None,
+        unresolved=dict(unresolved(context, source)),
+        share_problem=_share_problem_of(source),
     )
 
 
@@ -315,6 +326,16 @@ def _warning_of(context: Context, source: Source) -> tuple[Message, Advice] | No
     need = browser_need(context.catalog, source, context.components.settings)
     need = need or ocr_need(context.catalog, source)
     return need if need and need[1] != source.status.advice else None
+
+
+def _share_problem_of(source: Source) -> str | None:
+    if not isinstance(share := source.state.root.share, UnknownAcl):
+        return None
+    return msg(
+        "Its restricted entries are for administrators alone, and all others for its whole audience, "
+        "because {reason}.",
+        reason=load(share.reason),
+    )
 
 
 def _problem_of(components: Components, source: Source) -> str | None:

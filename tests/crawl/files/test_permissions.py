@@ -1,5 +1,6 @@
 """Who finds a file of a folder source: its own permissions, its root's, and sources inside other sources."""
 
+import errno
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from random import Random
 
 import pytest
 
+from tests.descriptors import ALLOW, AUTHENTICATED, FULL, Ace, descriptor
 from tests.driving import paths, run, run_json, setfacl, write
 from tests.servers.ftp import ftp_server
 from tests.servers.web import Reply, page, web_server
@@ -156,6 +158,32 @@ def test_a_mounted_windows_share_is_for_administrators(engine, docs, tmp_path, m
     write(tmp_path, {"mounts": f"root / ext4 rw 0 0\n//files/share {tmp_path}/our\\040share cifs rw 0 0\n"})
     monkeypatch.setattr("xunmi.sources.folder.permissions.MOUNT_TABLE", tmp_path / "mounts")
     assert [engine.add(each).audience for each in (share, docs)] == ["admins", "intranet"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows descriptors as attributes")
+def test_a_mounted_share_is_restricted_by_its_descriptors_and_says_what_is_unresolved(
+    engine, home, docs, tmp_path, monkeypatch
+):
+    """No test may mount a share, so the attribute that the kernel would give is stood in for."""
+    li = "S-1-5-21-1-2-3-1101"
+
+    def attribute(path, name):
+        assert name == "system.cifs_acl"
+        if path.endswith(b"unread.txt"):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return descriptor([Ace(ALLOW, li if path.endswith(b"own.txt") else AUTHENTICATED, FULL)])
+
+    write(docs, dict.fromkeys(["open.txt", "own.txt", "unread.txt"], "word"))
+    write(tmp_path, {"mounts": f"//files/share {docs} cifs rw 0 0\n"})
+    monkeypatch.setattr("xunmi.sources.folder.permissions.MOUNT_TABLE", tmp_path / "mounts")
+    monkeypatch.setattr(os, "getxattr", attribute)
+    engine.crawl(engine.add(docs, audience="hr"))
+    assert paths(engine, viewer=Viewer(MEMBER.audiences, identity=Identity(frozenset({li})))) == ["/open.txt"]
+    [summary] = run_json(home, "sources")
+    assert sum(summary["unresolved"].values()) == 2 and "smb://" in summary["share_problem"]
+    assert "1 entry is kept from users who might open it: permissions cannot be read: permission denied" in (
+        run(home, "sources").stdout
+    )
 
 
 @pytest.mark.parametrize("kind", ["folder", "link", "ftp"])

@@ -5,6 +5,7 @@ import stat
 import sys
 from collections.abc import Container, Generator, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,7 +17,8 @@ from xunmi.messages import known, msg
 from xunmi.model import reasons
 from xunmi.model.permissions import Acl, PermissionSet, Root, restriction
 from xunmi.model.reasons import Reason
-from xunmi.sources.folder.permissions import mounts, read_acl
+from xunmi.model.windows_acls import WindowsAcl
+from xunmi.sources.folder.permissions import MOUNTED_SHARE, AclReader, mounts
 from xunmi.sources.tree import (
     CHUNK_BYTES,
     Fetched,
@@ -36,7 +38,8 @@ _NO_WAITING = getattr(os, "O_NONBLOCK", 0)
 def read_root(folder: str) -> Root:
     """Raises OSError for a folder that is not there."""
     real = os.path.realpath(os.fsencode(folder))
-    return Root(real, read_acl(real, os.stat(real)))
+    reader, status = AclReader(), os.stat(real)
+    return Root(real, reader.read(real, status), reader.share(real, status))
 
 
 class FolderTree:
@@ -49,6 +52,7 @@ class FolderTree:
         self, root: str, excluded: Path, bandwidth: int | None = None, chosen: Root | None = None
     ) -> None:
         self._chosen = chosen or Root()
+        self._reader = AclReader()
         self._throttle = Throttle(bandwidth)
         self._label = root
         self._root = os.path.realpath(os.fsencode(root))
@@ -107,10 +111,21 @@ class FolderTree:
         known: dict[bytes, tuple[Acl, ...]] = {}
         with _reading():
             above = self._acls_down_to(self._real(path.rpartition(b"/")[0]), known)
-            return restriction(above + self._acls_down_to(self._real(path), known), self._chosen)
+            return self._restriction(above + self._acls_down_to(self._real(path), known))
 
     def close(self) -> None:
         """Nothing stays open between calls."""
+
+    def _restriction(self, acls: tuple[Acl, ...]) -> PermissionSet | None:
+        found = restriction(acls, self._chosen, self._share)
+        # Except on Windows, such a list lies on a share, which may be mounted anywhere below the root.
+        if found and sys.platform != "win32" and any(isinstance(acl, WindowsAcl) for acl in acls):
+            return restriction(acls, self._chosen, MOUNTED_SHARE)
+        return found
+
+    @cached_property
+    def _share(self) -> Acl:
+        return self._reader.share(self._root, os.stat(self._root))
 
     def _out_of_reach(self, error: OSError) -> SourceError:
         cause = known(error.strerror or "")
@@ -173,10 +188,10 @@ class FolderTree:
             status, own = os.stat(real), self._acls_down_to(real, {})
             target = b"/" + real.removeprefix(self._inside).replace(os.fsencode(os.sep), b"/")
         elif stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
-            own = (read_acl(entry.path, status),)
+            own = (self._reader.read(entry.path, status),)
         else:
             return None
-        permissions, modified = restriction(above + own, self._chosen), status.st_mtime
+        permissions, modified = self._restriction(above + own), status.st_mtime
         if stat.S_ISREG(status.st_mode):
             size = status.st_size
             return Item(entry.name, False, size, modified, 0, permissions=permissions, target=target)
@@ -189,7 +204,7 @@ class FolderTree:
         """The root's, each folder's between it and `real`, and that one's own."""
         if real not in known:
             above = self._acls_down_to(os.path.dirname(real), known) if len(real) > len(self._root) else ()
-            known[real] = (*above, read_acl(real, os.stat(real)))
+            known[real] = (*above, self._reader.read(real, os.stat(real)))
         return known[real]
 
 

@@ -1,4 +1,4 @@
-"""Reading POSIX modes and ACLs, and what the system says about its mounts."""
+"""Reading the permissions of files on this machine, and what the system says about its mounts."""
 
 import errno
 import os
@@ -9,13 +9,19 @@ import sys
 from functools import lru_cache, partial
 from pathlib import Path
 
-from xunmi.model.permissions import Acl
-from xunmi.model.posix_acls import make_acl, may_read
+from xunmi.model import reasons
+from xunmi.model.descriptors import windows_acl
+from xunmi.model.permissions import Acl, unknown_acl
+from xunmi.model.posix_acls import OPEN_TO_ALL, make_acl, may_read
 
 MOUNT_TABLE = Path("/proc/self/mounts")
+MOUNTED_SHARE = unknown_acl(reasons.MOUNTED_SHARE, of_share=True)
+"""A share's own permissions cannot be read through a mount or a network drive."""
 
 # On these, modes are made up from the options of the mount, as they are on Windows itself.
-_WINDOWS_FILE_SYSTEMS = (b"cifs", b"smb3", b"drvfs")
+_SHARES = (b"cifs", b"smb3")
+_WINDOWS_FILE_SYSTEMS = (*_SHARES, b"drvfs")
+_DESCRIPTOR_ATTRIBUTE = "system.cifs_acl"
 _OCTAL_ESCAPE = re.compile(rb"\\([0-7]{3})")
 
 # How Linux stores an ACL: a version of four bytes, then the tag, the permissions and the id of each entry.
@@ -24,12 +30,48 @@ _ACL_ENTRY = struct.Struct("<HHI")
 _USER, _OWNING_GROUP, _GROUP = 0x02, 0x04, 0x08
 
 
-def read_acl(path: bytes, status: os.stat_result) -> Acl:
-    """Who may read a file, or both list and enter a folder. `path` is no link."""
-    extended = b""
-    if sys.platform == "linux" and _ACL_ATTRIBUTE in _attributes(path):
-        extended = os.getxattr(path, _ACL_ATTRIBUTE)
-    return _acl(status.st_mode, status.st_uid, status.st_gid, extended)
+class AclReader:
+    """It remembers which devices are mounted shares, so one serves a single crawl or download."""
+
+    def __init__(self) -> None:
+        self._is_share: dict[int, bool] = {}
+
+    def read(self, path: bytes, status: os.stat_result) -> Acl:
+        """Who may read a file, or both list and enter a folder. `path` is no link."""
+        try:
+            if (descriptor := self._descriptor(path, status)) is not None:
+                return windows_acl(descriptor, "folder" if stat.S_ISDIR(status.st_mode) else "file")
+        except FileNotFoundError:
+            raise
+        except OSError as error:
+            return unknown_acl(reasons.of_os_error(error, error.strerror or ""))
+        extended = b""
+        if sys.platform == "linux" and _ACL_ATTRIBUTE in _attributes(path):
+            extended = os.getxattr(path, _ACL_ATTRIBUTE)
+        return _acl(status.st_mode, status.st_uid, status.st_gid, extended)
+
+    def share(self, path: bytes, status: os.stat_result) -> Acl:
+        is_remote = path.startswith(b"\\\\") if sys.platform == "win32" else self._on_share(path, status)
+        return MOUNTED_SHARE if is_remote else OPEN_TO_ALL
+
+    def _descriptor(self, path: bytes, status: os.stat_result) -> bytes | None:
+        """None where the file system has none."""
+        if sys.platform == "win32":
+            from xunmi.sources.folder.windows import read_descriptor
+
+            return read_descriptor(path)
+        if sys.platform == "linux" and self._on_share(path, status):
+            try:
+                return os.getxattr(path, _DESCRIPTOR_ATTRIBUTE)
+            except OSError as error:
+                if error.errno != errno.ENOTSUP:
+                    raise
+        return None
+
+    def _on_share(self, path: bytes, status: os.stat_result) -> bool:
+        if status.st_dev not in self._is_share:
+            self._is_share[status.st_dev] = _file_system_at(path) in _SHARES
+        return self._is_share[status.st_dev]
 
 
 def _attributes(path: bytes) -> list[str]:
@@ -64,8 +106,12 @@ def mounts() -> dict[bytes, bytes]:
     return {_OCTAL_ESCAPE.sub(lambda code: bytes([int(code[1], 8)]), row[1]): row[2] for row in rows}
 
 
-def has_windows_permissions(real_path: bytes) -> bool:
-    """Whether modes say nothing about who may read there."""
+def _file_system_at(real_path: bytes) -> bytes | None:
     table = mounts()
     above = [point for point in table if (real_path + b"/").startswith(os.path.join(point, b""))]
-    return sys.platform == "win32" or table.get(max(above, key=len, default=b"")) in _WINDOWS_FILE_SYSTEMS
+    return table.get(max(above, key=len, default=b""))
+
+
+def has_windows_permissions(real_path: bytes) -> bool:
+    """Whether modes say nothing about who may read there."""
+    return sys.platform == "win32" or _file_system_at(real_path) in _WINDOWS_FILE_SYSTEMS

@@ -71,6 +71,7 @@ def source(request: Request) -> Response:
         source_status=sources.status(context, chosen),
         entries=search.entry_counts(context).get(chosen.name, 0),
         reasons=reasons and reasons[:ROWS_A_PAGE],
+        unresolved=None if reasons is None else sources.unresolved(context, chosen)[:ROWS_A_PAGE],
         vanished=sources.vanished(context, chosen, _MAX_VANISHED),
         token=token,
         base=base_of(request),
