@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from xunmi.search.analyze import Analysis
     from xunmi.services.backups import Backup
     from xunmi.services.doctor import DoctorReport
+    from xunmi.services.providers import Providers
     from xunmi.services.tracing import Trace
     from xunmi.services.users import Users
 
@@ -199,6 +200,18 @@ class Engine:
         from xunmi.services.users import manage
 
         return manage(self._admin)
+
+    @property
+    def providers(self) -> "Providers":
+        from xunmi.services.providers import manage
+
+        return manage(self._admin)
+
+    def viewer(self, name: str, purpose: str = "") -> Viewer:
+        """What a user is once signed in on the inside network, for `search` and `browse`. It is audited."""
+        from xunmi.services.viewing import as_user
+
+        return as_user(self._admin, name, purpose).viewer
 
     def plugins(self, *, clear_failures: bool = False) -> list[PluginSummary]:
         if clear_failures:

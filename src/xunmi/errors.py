@@ -124,6 +124,14 @@ class SourceStalled(SourceError):
     """The server has been silent for longer than somebody who waits for it can be kept waiting."""
 
 
+class ProviderError(XunmiError):
+    """A sign-in provider cannot answer now, so nobody is let in on its word."""
+
+
+class ProviderRefused(ProviderError):
+    """It rejected our own password. Trying again could get that account locked."""
+
+
 def disk_full(home: object, cause: object) -> DiskFull:
     return DiskFull(
         msg(

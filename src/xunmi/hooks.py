@@ -13,11 +13,24 @@ from msgspec import Struct
 
 from xunmi.model.content import Record
 from xunmi.model.entry import Entry
+from xunmi.model.providers import Flow, Group, Person, ProviderSettings, Style
 from xunmi.model.results import Results
 from xunmi.model.source import Kind, Login, Source
 from xunmi.settings import Settings
 
-__all__ = ["IndexEngine", "Kind", "Record", "ResultFormat", "SourceProtocol", "Store", "hookimpl"]
+__all__ = [
+    "Flow",
+    "Group",
+    "IndexEngine",
+    "Kind",
+    "Person",
+    "ProviderKind",
+    "Record",
+    "ResultFormat",
+    "SourceProtocol",
+    "Store",
+    "hookimpl",
+]
 
 hookimpl = pluggy.HookimplMarker("xunmi")
 _spec = pluggy.HookspecMarker("xunmi")
@@ -49,6 +62,16 @@ class ResultFormat(Struct, frozen=True):
     name: str
     media_type: str
     render: Callable[[Results], bytes]
+
+
+class ProviderKind(Struct, frozen=True):
+    name: str
+    style: Style
+    open: Callable[[ProviderSettings, str], Any]
+    """Also gets the secret. Gives a `Directory`, `Redirector` or `HeaderReader` of `model.providers`, as
+    `style` says. It must not wait for anything, and what it gives is called from several threads."""
+    settings: tuple[str, ...] = ()
+    """Which of `user`, `authority`, `base`, `name_from` and `groups_from` it takes."""
 
 
 @_spec
@@ -114,3 +137,8 @@ def xunmi_engines() -> Iterable[IndexEngine] | None:
 @_spec
 def xunmi_result_formats() -> Iterable[ResultFormat] | None:
     """What `format=` in the API and `--format` in the command can ask for."""
+
+
+@_spec
+def xunmi_providers() -> Iterable[ProviderKind] | None:
+    """Kinds of sign-in provider that can be added."""

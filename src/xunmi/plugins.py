@@ -18,7 +18,13 @@ from xunmi import hooks
 from xunmi.messages import msg
 
 GROUP = "xunmi"
-_BUILT_IN = ("xunmi.sources.plugin", "xunmi.extract.plugin", "xunmi.index.plugin", "xunmi.search.plugin")
+_BUILT_IN = (
+    "xunmi.sources.plugin",
+    "xunmi.extract.plugin",
+    "xunmi.index.plugin",
+    "xunmi.search.plugin",
+    "xunmi.auth.plugin",
+)
 
 
 class PluginSummary(Struct, frozen=True):

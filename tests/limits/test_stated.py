@@ -123,6 +123,16 @@ CONSTANTS = {
         "services.accounts._MAX_ATTEMPTS:1 services.accounts._MAX_ATTEMPTS:2"
     ),
     "A session": "services.accounts.SESSION_SECONDS",
+    "What a sign-in provider has said of a user": (
+        "model.providers.MAX_UNCONFIRMED_SECONDS model.providers.RECHECK_SECONDS "
+        "auth.rechecking.KEPT_FRESH_SECONDS"
+    ),
+    "Waiting for a sign-in provider": "model.providers.TIMEOUT_SECONDS auth.providers.MAX_QUESTIONS_AT_ONCE",
+    "A sign-in provider's answer": (
+        "auth.providers.http.MAX_ANSWER_BYTES auth.providers.ldap_connection.MAX_ENTRIES"
+    ),
+    "Name of a provider's user": "auth.external.MAX_NAME_LENGTH",
+    "Addresses of a proxy that names users": "auth.providers.proxy.MAX_ADDRESSES",
     "Tokens of a user": "services.accounts._MAX_TOKENS services.accounts._TOKEN_SECONDS",
     "The link that makes the first administrator": "services.accounts._SETUP_SECONDS",
     "A form": "web.forms._MAX_BYTES web.forms._MAX_BYTES_FROM_ADMINISTRATORS",

@@ -1,5 +1,6 @@
 """Each hook is tested by running its example from the manual."""
 
+import json
 import re
 import subprocess
 import sys
@@ -12,8 +13,10 @@ from tests.driving import LONG_AGO, load, names, paths, run, run_json, serving, 
 from tests.extract.making.archives import zip_of
 from tests.servers.web import page, web_server
 from xunmi import hooks
-from xunmi.errors import SourceBusy
+from xunmi.auth.users import hash_password
+from xunmi.errors import SourceBusy, UsageError
 from xunmi.model.users import OUTSIDER, Actor
+from xunmi.services import accounts
 from xunmi.services.downloads import Download
 
 ROOT = Path(__file__).parents[2]
@@ -39,6 +42,17 @@ def test_every_hook_has_an_example_and_a_test():
 def test_xunmi_protocols(engine):
     assert engine.crawl("staff://all")[0].added == 1
     assert engine.search("量子").hits[0].url == "https://people.example/li"
+
+
+def test_xunmi_providers(engine, tmp_path):
+    li = {"name": "li", "hash": hash_password("a password"), "groups": ["staff", "admins"]}
+    write(tmp_path, {"roster.json": json.dumps({"1001": li})})
+    assert engine.providers.add("roster", str(tmp_path / "roster.json")).findings[0] == "It has 1 users."
+    visitor = engine.context(Actor(OUTSIDER))
+    with pytest.raises(UsageError, match="is wrong"):
+        accounts.sign_in(visitor, "li", "another")
+    user = engine.authenticator.account("session", accounts.sign_in(visitor, "li", "a password")).user
+    assert (user.name, user.groups[1], user.is_admin) == ("roster/li", "staff", False)
 
 
 def test_xunmi_normalize_url(engine):

@@ -29,7 +29,8 @@ FOLDERS = {"all": "", "a": "a/", "deep": "a/deep/", "b": "b/"}
 # The services that others than administrators may call. Those that show entries are tried below.
 OPEN_SERVICES = {
     "accounts": {"sign_in", "sign_out", "check_setup_link", "set_up", "change_password", "submissions"}
-    | {"tokens", "issue_token", "revoke_token"},
+    | {"tokens", "issue_token", "revoke_token", "can_have_tokens", "stop_viewing"},
+    "redirects": {"buttons", "has_directory", "site_for", "begin", "finish", "end_session"},
     "crawling": {"source_of_token", "report_changes"},
     "appearance": {"current", "logo"},
     "browsing": {"browse"},

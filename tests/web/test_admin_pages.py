@@ -17,7 +17,7 @@ PAGES = (
     *("advanced", "help", "signin", "account", "nowhere", "admin/", "admin/add", f"admin/edit?{NAME}"),
     *(f"admin/source?{NAME}", f"admin/open?{NAME}", f"admin/remove?{NAME}", "admin/reviews", "admin/hide"),
     *("admin/why?address=foreveryonesource/x", "admin/users", "admin/user?name=pupil", "admin/words"),
-    *("admin/appearance", "admin/audit", "admin/statistics"),
+    *("admin/appearance", "admin/audit", "admin/statistics", "admin/providers", "admin/provider?kind=oidc"),
 )
 
 

@@ -39,10 +39,11 @@ ROUTES = {
     **dict.fromkeys(
         ("/healthz", "/logo", "/advanced", "/help", "/robots.txt", "/opensearch.xml"), ("anyone", [""])
     ),
-    **dict.fromkeys(("/api/openapi.json", "/signin"), ("anyone", [""])),
+    **dict.fromkeys(("/api/openapi.json", "/signin", "/signin/{provider}"), ("anyone", [""])),
     "/api/agent": ("agent", [""]),
-    **dict.fromkeys(("/signout", "/account"), ("user", [""])),
+    **dict.fromkeys(("/signout", "/account", "/stop-viewing"), ("user", [""])),
     **dict.fromkeys(("/setup", "/metrics"), ("insider", [""])),
+    "/view-as": ("administrator", [""]),
     "/admin": ("administrator", [""]),
     **{
         f"/admin/{page}": ("administrator", [""])
@@ -53,6 +54,8 @@ ROUTES = {
             "reviews",
             "hide",
             "users",
+            "providers",
+            "provider",
             "words",
             "appearance",
             "audit",
@@ -89,7 +92,7 @@ def test_each_visitor_sees_all_that_is_theirs_and_nothing_else(school, kind):
                 refusal = 303
             elif needs == "administrator" and name != "root":
                 refusal = 403
-            paths = {rule.path.format(id=id, name="style.css") for id in ids}
+            paths = {rule.path.format(id=id, name="style.css", provider="cas") for id in ids}
             for address in (f"{path}?{query}" for path in paths for query in queries):
                 for method in rule.methods:
                     answer = client.request(

@@ -19,9 +19,10 @@ from xunmi.catalog import Catalog
 from xunmi.errors import NotFound, UsageError
 from xunmi.messages import msg
 from xunmi.model.users import (
-    ADMINS,
     EVERYONE,
+    GROUP_NAME,
     INTRANET,
+    STANDARD_AUDIENCES,
     USERS,
     Actor,
     SavedUser,
@@ -38,15 +39,33 @@ _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 
 MAX_NAME_LENGTH = 80
 _NAME = re.compile(rf"\w[\w.@· -]{{0,{MAX_NAME_LENGTH - 1}}}")
-_GROUP = re.compile(r"[\w.-][\w. -]{0,60}")
 
-_STANDARD = {EVERYONE, INTRANET, USERS, ADMINS}
 _MAX_NAMED = 20
 
 
 def user_named(catalog: Catalog, name: str) -> User:
-    if not (user := catalog.accounts.named(normal_name(name).encode(errors="replace").decode())):
+    """A provider's user needs the provider's name before theirs only where somebody else has the same."""
+    normal = stored_name(name)
+    if user := catalog.accounts.named(normal):
+        return user
+    if not (users := catalog.accounts.of_providers_named(normal)):
         raise NotFound(msg('There is no user "{name}".', name=name))
+    if len(users) > 1:
+        raise UsageError(
+            msg("Say which user you mean: {names}.", names=", ".join(user.name for user in users))
+        )
+    return users[0]
+
+
+def stored_name(typed: str) -> str:
+    return normal_name(typed).encode(errors="replace").decode().replace("\0", "?")
+
+
+def local_only(user: User) -> User:
+    if user.provider:
+        raise UsageError(
+            msg('The password and the groups of "{name}" are kept by its sign-in provider.', name=user.name)
+        )
     return user
 
 
@@ -99,7 +118,7 @@ def checked(wanted: UserChanges) -> UserChanges:
 def _groups(given: Iterable[str]) -> tuple[str, ...]:
     names = [normal_name(name) for each in given for name in re.split("[,，;；、|\n]", each) if name.strip()]
     for name in names:
-        if not _GROUP.fullmatch(name) or name in (EVERYONE, INTRANET, USERS):
+        if not GROUP_NAME.fullmatch(name) or name in (EVERYONE, INTRANET, USERS):
             raise UsageError(msg('"{name}" cannot be the name of a group.', name=name[:80]))
     return tuple(sorted(set(names)))
 
@@ -137,15 +156,18 @@ class UnknownGroup(Struct, frozen=True):
 
 
 def groups_without_members(catalog: Catalog, audience: str) -> list[UnknownGroup]:
-    names = [name for name in audience.split(",") if name not in _STANDARD]
-    known = _STANDARD | set(catalog.accounts.group_sizes() if names else ())
+    names = [name for name in audience.split(",") if name not in STANDARD_AUDIENCES]
+    if not names:
+        return []
+    known = {*STANDARD_AUDIENCES, *catalog.accounts.group_sizes(), *catalog.providers.group_names()}
     return [_unknown(name, known) for name in names if name not in known]
 
 
 def groups_of_one(catalog: Catalog, groups: Iterable[str]) -> list[UnknownGroup]:
     """Those of the groups that only one user is in and that no source is for."""
     sizes = Counter(catalog.accounts.group_sizes())
-    named = _STANDARD | {name for *_, audience in catalog.sources.audiences() for name in audience.split(",")}
+    named = {name for *_, audience in catalog.sources.audiences() for name in audience.split(",")}
+    named |= STANDARD_AUDIENCES | catalog.providers.group_names()
     known = named | set(sizes)
     lonely = [name for name in dict.fromkeys(groups) if sizes[name] == 1 and name not in named]
     return [_unknown(name, known - {name}) for name in lonely[:_MAX_NAMED]]

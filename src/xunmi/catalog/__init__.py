@@ -15,6 +15,7 @@ from xunmi.catalog.database import Database, Facts
 from xunmi.catalog.entries import Entries
 from xunmi.catalog.hidden import Hidden
 from xunmi.catalog.permission_sets import PermissionSets
+from xunmi.catalog.providers import ExternalUsers, Providers
 from xunmi.catalog.queue import Queue
 from xunmi.catalog.reviews import Reviews
 from xunmi.catalog.secrets import SecretStore
@@ -49,6 +50,8 @@ class Catalog:
         self.words = Words(self.database)
         self.crawl_control = CrawlControl(self.database)
         self.accounts = Accounts(self.database)
+        self.providers = Providers(self.database, secret_store)
+        self.external_users = ExternalUsers(self.database)
         self.audit = Audit(self.database)
         self.hidden = Hidden(self.database)
         self.reviews = Reviews(self.database)
@@ -80,7 +83,7 @@ def has_embedded_catalog(home: Path) -> bool:
 
 
 def is_empty(database: Database) -> bool:
-    tables = ("sources", "users", "hidden", "vocabulary")
+    tables = ("sources", "users", "providers", "hidden", "vocabulary")
     return not database.rows(" UNION ALL ".join(f"SELECT 1 FROM {table}" for table in tables) + " LIMIT 1")
 
 

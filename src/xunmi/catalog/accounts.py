@@ -9,8 +9,11 @@ from xunmi.catalog.database import CLOCK_SKEW, Store, change_among, change_rows
 from xunmi.catalog.secrets import digest, new_token
 from xunmi.model.users import ADMINS, Token, User
 
-KeyKind = Literal["session", "token", "setup"]
-_USERS = "SELECT users.id, users.name, group_name FROM users LEFT JOIN members ON members.user_id = users.id"
+KeyKind = Literal["session", "token", "setup", "view"]
+# Only local users are in `members`, so only they count as the administrator that a home must keep.
+_USERS = """SELECT users.id, users.name, coalesce(group_name, group_names, '') FROM users
+            LEFT JOIN members ON members.user_id = users.id
+            LEFT JOIN external_users ON external_users.user_id = users.id"""
 # A session from the future would last until the clock has caught up. A token has a list to be revoked in.
 _VALID = "digest = ? AND kind = ? AND expires > ? AND (created < ? OR kind = 'token')"
 
@@ -24,7 +27,7 @@ class Accounts(Store):
     def _users(self, condition: str, *values: object) -> list[User]:
         groups: dict[tuple[int, str], list[str]] = defaultdict(list)
         for id, name, group in self._database.rows(f"{_USERS} {condition} ORDER BY 2, 3", values):
-            groups[id, name] += [group] if group else []
+            groups[id, name] += group.splitlines()
         return [User(id, name, tuple(names)) for (id, name), names in groups.items()]
 
     def all(self) -> list[User]:
@@ -33,6 +36,10 @@ class Accounts(Store):
     def named(self, name: str) -> User | None:
         return next(iter(self._users("WHERE users.name = ?", name)), None)
 
+    def of_providers_named(self, name: str) -> list[User]:
+        """Those whose name is this one behind any provider's."""
+        return self._users("WHERE users.name IN (SELECT name || '/' || ? FROM providers)", name)
+
     def group_sizes(self) -> dict[str, int]:
         return dict(self._database.rows("SELECT group_name, count(*) FROM members GROUP BY group_name"))
 
@@ -40,7 +47,7 @@ class Accounts(Store):
         return bool(self._database.rows("SELECT 1 FROM members WHERE group_name = ? LIMIT 1", (ADMINS,)))
 
     def password_hash(self, name: str) -> str | None:
-        return self._database.value("SELECT password FROM users WHERE name = ?", (name,))
+        return self._database.value("SELECT password FROM users WHERE name = ?", (name,)) or None
 
     def save(self, name: str, password_hash: str | None, groups: Sequence[str] | None) -> None:
         """None leaves a value as it is. A new password ends the user's sessions and tokens."""
@@ -60,8 +67,9 @@ class Accounts(Store):
 
     def remove(self, user_id: int) -> None:
         with self._database.transaction():
-            for table, column in (("user_keys", "user_id"), ("members", "user_id"), ("users", "id")):
-                self._database.change(f"DELETE FROM {table} WHERE {column} = ?", (user_id,))
+            for table in ("user_keys", "members", "external_users"):
+                self._database.change(f"DELETE FROM {table} WHERE user_id = ?", (user_id,))
+            self._database.change("DELETE FROM users WHERE id = ?", (user_id,))
 
     def issue(self, kind: KeyKind, user_id: int, seconds: float, label: str = "") -> str:
         """Only a hash of the key is kept."""
@@ -75,9 +83,9 @@ class Accounts(Store):
             )
         return key
 
-    def holder(self, kind: KeyKind, key: str) -> User | None:
-        condition = f"JOIN user_keys k ON k.user_id = users.id WHERE {_VALID}"
-        return next(iter(self._users(condition, *_valid(kind, key))), None)
+    def holder(self, kind: KeyKind, key: str, label: str | None = None) -> User | None:
+        condition = f"JOIN user_keys k ON k.user_id = users.id WHERE {_VALID} AND label = coalesce(?, label)"
+        return next(iter(self._users(condition, *_valid(kind, key), label)), None)
 
     def is_valid(self, kind: KeyKind, key: str) -> bool:
         return bool(self._database.rows(f"SELECT 1 FROM user_keys WHERE {_VALID}", _valid(kind, key)))
@@ -112,6 +120,12 @@ class Accounts(Store):
                     return False
             self._database.change("INSERT INTO attempts VALUES (?, ?, ?)", (name, client, now))
         return True
+
+    def take_back_attempt(self, name: str, client: str) -> None:
+        """Only the latest one."""
+        sql = """DELETE FROM attempts WHERE name = ? AND client = ?
+                 AND moment = (SELECT max(moment) FROM attempts WHERE name = ? AND client = ?)"""
+        self._database.change(sql, (name, client) * 2)
 
     def forget_attempts(self, name: str, client: str) -> None:
         self._database.change("DELETE FROM attempts WHERE name = ? AND client = ?", (name, client))

@@ -144,6 +144,20 @@ _FORMAT_3 = (
     )""",
     "CREATE INDEX task_entries_by_content ON task_entries (content, kind, version)",
     "CREATE INDEX task_entries_stale ON task_entries (kind, version, source_id) WHERE stale",
+    """CREATE TABLE providers (
+        id {id}, name TEXT NOT NULL UNIQUE, settings TEXT NOT NULL, secret TEXT NOT NULL,
+        admin_group TEXT NOT NULL, revision INTEGER NOT NULL DEFAULT 0,
+        refused BOOLEAN NOT NULL DEFAULT FALSE, problem TEXT, group_names TEXT NOT NULL DEFAULT '',
+        groups_listed DOUBLE PRECISION NOT NULL DEFAULT 0
+    )""",
+    """CREATE TABLE external_users (
+        user_id {key}, provider_id BIGINT NOT NULL, subject TEXT NOT NULL, directory_id BIGINT NOT NULL,
+        directory_subject TEXT NOT NULL, group_names TEXT NOT NULL, identity TEXT NOT NULL,
+        active BOOLEAN NOT NULL, confirmed DOUBLE PRECISION NOT NULL, credential TEXT NOT NULL,
+        claim TEXT NOT NULL, UNIQUE (provider_id, subject)
+    )""",
+    "CREATE INDEX external_users_by_claim ON external_users (provider_id, claim)",
+    "CREATE INDEX external_users_by_listing ON external_users (directory_subject)",
 )
 
 _WIDEN = "ALTER TABLE entries ALTER permission_set TYPE BIGINT USING CAST(permission_set AS INTEGER)"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from xunmi.cli import indexing, maintenance, searching, service, serving, sources, users
+from xunmi.cli import auth, indexing, maintenance, searching, service, serving, sources, users
 from xunmi.cli.options import Home
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
@@ -48,5 +48,6 @@ def build_app() -> typer.Typer:
         settings = {"ignore_unknown_options": command is searching.search}
         app.command(command.__name__.rstrip("_"), context_settings=settings)(command)
     app.add_typer(users.app, name="user")
+    app.add_typer(auth.app, name="auth")
     app.add_typer(service.app, name="service")
     return app

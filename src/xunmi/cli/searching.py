@@ -11,6 +11,7 @@ from xunmi.cli.output import harmless, indented, labelled, localized, say, say_j
 from xunmi.errors import UsageError
 from xunmi.messages import known, listed, msg, plural, sentences
 from xunmi.model.units import show_length, show_size, show_time
+from xunmi.model.users import ADMINISTRATOR, Actor, Viewer
 
 if TYPE_CHECKING:
     from xunmi.engine import Engine
@@ -39,6 +40,9 @@ def search(
     ] = False,
     explain: Annotated[bool, Option("--explain", help="Show why each hit scored as it did.")] = False,
     format: Annotated[str | None, Option(help="json, csv, or a plugin's format.")] = None,
+    as_user: Annotated[
+        str | None, Option("--as", metavar="USER", help="Find only what this user would find.")
+    ] = None,
     home: Home = None,
     json: Json = False,
 ) -> None:
@@ -50,12 +54,20 @@ def search(
         )
     text = " ".join(query)
     with open_engine(home) as engine:
+        viewer = ADMINISTRATOR if as_user is None else engine.viewer(as_user, text)
         if format == "csv":
-            results = _export(engine, text, mode, sort, offset, limit)
+            results = _export(engine, text, mode, sort, offset, limit, viewer)
         else:
             limit = _DEFAULT_LIMIT if limit is None else limit
             results = engine.search(
-                text, mode=mode, sort=sort, offset=offset, limit=limit, facets=facets, explain=explain
+                text,
+                mode=mode,
+                sort=sort,
+                offset=offset,
+                limit=limit,
+                facets=facets,
+                explain=explain,
+                viewer=viewer,
             )
         if json or format:
             from xunmi.services.search import result_format
@@ -77,13 +89,13 @@ def search(
 
 
 def _export(
-    engine: "Engine", query: str, mode: "Mode", sort: "Sort", offset: int, limit: int | None
+    engine: "Engine", query: str, mode: "Mode", sort: "Sort", offset: int, limit: int | None, viewer: Viewer
 ) -> "Results":
     from xunmi.services.search import Request, search
 
     request = Request(query, mode, sort, offset, limit or 0).as_export(everything=limit is None)
     engine.search(query, mode=mode, limit=0)  # This brings the index up to date, and mends it.
-    results = search(engine.context(), request)
+    results = search(engine.context(Actor(viewer)), request)
     count, total = len(results.hits), results.total
     if limit is None and offset + count < total:
         warn(

@@ -19,15 +19,15 @@ _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "PACKET_LENGTH_TOO_L
 
 
 def client_context(
-    *, authority_file: Path | None = None, old: bool = False, verify: bool = True
+    *, authority_file: Path | None = None, authority: str = "", old: bool = False, verify: bool = True
 ) -> ssl.SSLContext:
-    """Verifies certificates against `authority_file`, or else the system's authorities.
+    """Verifies certificates against `authority_file` or the PEM in `authority`, or else as the system does.
 
     With `old`, it also accepts TLS 1.0 and 1.1, weak ciphers and keys, and no secure renegotiation.
     Without `verify`, the caller must check the certificate itself.
     """
     if verify:
-        context = ssl.create_default_context(cafile=authority_file)
+        context = ssl.create_default_context(cafile=authority_file, cadata=authority or None)
     else:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE

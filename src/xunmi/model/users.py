@@ -1,17 +1,21 @@
 """Users, what a viewer may see, and the events of the audit log."""
 
+import re
 import unicodedata
 from typing import Literal
 
 from msgspec import Struct
 
 EVERYONE, INTRANET, USERS, ADMINS = "everyone", "intranet", "users", "admins"
+STANDARD_AUDIENCES = frozenset({EVERYONE, INTRANET, USERS, ADMINS})
+GROUP_NAME = re.compile(r"[\w.-][\w. -]{0,60}")
 
 Action = Literal[
     "sign-in", "failed-sign-in", "sign-out", "download",
     "source", "audience", "remove-source", "import", "crawl", "pause", "resume", "accept-removals",
     "hide", "unhide", "release", "revoke-release",
     "user", "password", "remove-user", "token", "revoke-token",
+    "provider", "remove-provider", "view-as",
     "words", "appearance", "backup",
 ]  # fmt: skip
 """Each kind of event in the audit log."""
@@ -63,7 +67,17 @@ def normal_name(name: str) -> str:
 class User(Struct, frozen=True):
     id: int
     name: str
+    """`PROVIDER/NAME` for a user of a sign-in provider."""
     groups: tuple[str, ...]
+
+    @property
+    def provider(self) -> str:
+        """Empty for a local user."""
+        return self.name.partition("/")[0] if "/" in self.name else ""
+
+    @property
+    def short_name(self) -> str:
+        return self.name.removeprefix(f"{self.provider}/")
 
     @property
     def is_admin(self) -> bool:

@@ -44,6 +44,7 @@ from xunmi.workers.local import LocalWorkers
 
 if TYPE_CHECKING:
     from xunmi.auth import Authenticator
+    from xunmi.auth.external import ExternalAccounts
     from xunmi.search.searcher import Searcher
     from xunmi.services.tasks import TaskKind
     from xunmi.workers.cluster import Cluster
@@ -239,8 +240,17 @@ class Components:
     @cached_property
     def authenticator(self) -> "Authenticator":
         from xunmi.auth import Authenticator
+        from xunmi.auth.rechecking import Rechecker
 
-        return Authenticator(self.settings, self.catalog.accounts)
+        rechecker = self._closing.enter_context(closing(Rechecker(self.catalog, self.external_accounts)))
+        return Authenticator(self.settings, self.catalog, self.external_accounts, rechecker)
+
+    @cached_property
+    def external_accounts(self) -> "ExternalAccounts":
+        from xunmi.auth.external import ExternalAccounts
+        from xunmi.auth.providers import Providers
+
+        return ExternalAccounts(self.catalog, Providers(self.catalog, self.plugins))
 
     @cached_property
     def query_statistics(self) -> QueryStatistics:

@@ -15,6 +15,7 @@ from xunmi.model.users import ADMINS, SavedUser, User, UserChanges
 from xunmi.services import Context, admin_only
 from xunmi.services.accounts import issue_token
 from xunmi.services.source_options import check_audience
+from xunmi.services.viewing import look_up
 
 # Of several columns that could be one field, that with the earlier name here has it.
 _COLUMNS = {
@@ -66,13 +67,14 @@ class Users:
         return users.groups_without_members(self._catalog, check_audience(audience))
 
     def set_groups(self, name: str, groups: tuple[str, ...]) -> User:
-        name = self.named(name).name
+        name = users.local_only(self.named(name)).name
         users.save_users(self._catalog, [UserChanges(name, None, groups)], self._context.actor)
         return self.named(name)
 
     def reset_password(self, name: str, password: str | None = None) -> SavedUser:
         """Without a `password`, one is made up. Also ends the user's sessions and tokens."""
-        user, made_up = self.named(name), users.random_password() if password is None else None
+        user = users.local_only(self.named(name))
+        made_up = users.random_password() if password is None else None
         users.save_users(self._catalog, [UserChanges(user.name, made_up or password)], self._context.actor)
         return SavedUser(user.name, False, made_up, user.groups)
 
@@ -80,11 +82,11 @@ class Users:
         with self._catalog.database.transaction():
             user = self.named(name)
             self._catalog.accounts.remove(user.id)
-            users.keep_an_administrator(self._catalog, user.is_admin)
+            users.keep_an_administrator(self._catalog, user.is_admin and not user.provider)
             self._context.audit("remove-user", user.name)
 
     def token(self, name: str, label: str = "") -> str:
-        return issue_token(self._context, self.named(name), label)
+        return issue_token(self._context, look_up(self._context, name).user, label)
 
 
 @admin_only

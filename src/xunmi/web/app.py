@@ -9,7 +9,7 @@ from xunmi.engine import Engine
 from xunmi.errors import XunmiError
 from xunmi.model.source import AGENT_ROUTE
 from xunmi.web import account, api, downloads, feeds, openapi, pages
-from xunmi.web.admin import privacy, site, sources, users
+from xunmi.web.admin import privacy, providers, site, sources, users
 from xunmi.web.middleware import Access, AccessMiddleware, Rule
 
 _FORM = ("GET", "POST")
@@ -31,6 +31,8 @@ RULES = (
     Rule("/opensearch.xml", feeds.description, Access.ANYONE),
     Rule("/api/openapi.json", openapi.document, Access.ANYONE),
     Rule("/signin", account.sign_in, Access.ANYONE, _FORM),
+    Rule("/signin/{provider}", account.sign_in_elsewhere, Access.ANYONE),
+    Rule("/stop-viewing", account.stop_viewing, Access.USER, ("POST",)),
     Rule("/signout", account.sign_out, Access.USER, ("POST",)),
     Rule("/account", account.account, Access.USER, _FORM),
     Rule("/setup", account.set_up, Access.INSIDER, _FORM),
@@ -48,6 +50,9 @@ RULES = (
     Rule("/admin/hide", privacy.hide, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/users", users.users, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/user", users.user, Access.ADMINISTRATOR, _FORM),
+    Rule("/view-as", users.view_as, Access.ADMINISTRATOR, ("POST",)),
+    Rule("/admin/providers", providers.providers, Access.ADMINISTRATOR),
+    Rule("/admin/provider", providers.provider, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/words", site.words, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/appearance", site.appearance, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/audit", site.audit, Access.ADMINISTRATOR),

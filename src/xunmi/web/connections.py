@@ -162,6 +162,7 @@ def _scope(request: web.BaseRequest, client: tuple[str, int]) -> Scope:
         "query_string": url.raw_query_string.encode(errors="surrogateescape"),
         "headers": [(name.lower(), value) for name, value in request.raw_headers],
         "client": client,
+        "server": request.get_extra_info("sockname"),
     }
 
 

@@ -26,6 +26,7 @@ from xunmi.services import accounts
 from xunmi.web.parameters import context_of, is_secure, link, visitor_of
 
 SESSION_COOKIE = "xunmi_session"
+VIEW_COOKIE = "xunmi_view"
 # Stands in for the session on the forms that begin one.
 FORM_COOKIE = "xunmi_form"
 _MAX_BYTES, _MAX_BYTES_FROM_ADMINISTRATORS = 16 << 10, 4 << 20
@@ -113,10 +114,10 @@ def form_of(request: Request) -> Form:
     return form
 
 
-def set_cookie(request: Request, response: Response, name: str, value: str) -> None:
+def set_cookie(request: Request, response: Response, name: str, value: str, path: str | None = None) -> None:
     """Until the browser closes. Without a path, it holds under a proxy's prefix and nowhere else."""
     response.set_cookie(
-        name, value, max_age=None if value else 0, path=None, secure=is_secure(request), httponly=True
+        name, value, max_age=None if value else 0, path=path, secure=is_secure(request), httponly=True
     )
 
 

@@ -8,16 +8,17 @@ from urllib.parse import urlencode
 
 from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request, cookie_parser
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from xunmi.auth import Listener
 from xunmi.engine import Engine
-from xunmi.errors import Forbidden, NotFound, Throttled, UnknownToken, XunmiError
+from xunmi.errors import Forbidden, NotFound, Throttled, XunmiError
 from xunmi.messages import msg
 from xunmi.settings import is_loopback
-from xunmi.web.forms import SESSION_COOKIE, read_form
+from xunmi.web.forms import read_form
+from xunmi.web.identifying import identify
 from xunmi.web.parameters import visitor_of
 
 _POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -35,6 +36,8 @@ _NOTICE = (
 )
 _FOREIGN_HOST = "This server does not answer to that host name. Add it to allowed_hosts in xunmi.toml.\n"
 _UNCOUNTED = ("/static/", "/logo")
+_WHILE_VIEWING = ("/stop-viewing", "/signout")
+_NO_PAGES = (*_UNCOUNTED, "/signin", "/api/", "/healthz", "/metrics")
 _NO_SUCH_PAGE = msg("There is no such page.")
 
 
@@ -90,9 +93,9 @@ class AccessMiddleware:
         demoted = scope["demoted"] = self._listener is Listener.INTERNAL and not stranger.inside
         request = Request(scope, receive)
         try:
-            rule = self._identify(scope, headers)
+            rule = await self._identify(scope, headers)
             open_to_all = rule.access is Access.ANYONE and scope["method"] == "GET"
-            instead = None if open_to_all else await self._admit(request, rule)
+            instead = _renewal(request) or (None if open_to_all else await self._admit(request, rule))
             response = instead or await self._run(request, rule)
         except XunmiError as error:
             response = self._refuse(request, error)
@@ -114,7 +117,7 @@ class AccessMiddleware:
             return cast(Response, await rule.endpoint(request))
         return cast(Response, await run_in_threadpool(rule.endpoint, request))
 
-    def _identify(self, scope: Scope, headers: dict[str, str]) -> Rule:
+    async def _identify(self, scope: Scope, headers: dict[str, str]) -> Rule:
         """Find the route's rule, and put a name to the visitor if they bring a session or a token."""
         path, stranger = scope["path"], scope["visitor"]
         is_counted = not stranger.inside and not path.startswith(_UNCOUNTED)
@@ -125,12 +128,10 @@ class AccessMiddleware:
             scope["path_params"] = {rule.path.rpartition("/")[2].strip("{}"): last}
         # Other schemes are a proxy's own business.
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if token and scheme.lower() == "bearer" and rule and rule.access is not Access.AGENT:
-            if not (known := self._authenticator.with_token(stranger, token.strip())):
-                raise UnknownToken(msg("The token is unknown, or has expired."))
-            scope["visitor"] = known
-        elif "cookie" in headers and (key := cookie_parser(headers["cookie"]).get(SESSION_COOKIE)):
-            scope["visitor"] = self._authenticator.with_session(stranger, key) or stranger
+        is_ours = scheme.lower() == "bearer" and rule and rule.access is not Access.AGENT
+        scope["visitor"] = await identify(
+            self._authenticator, scope, headers, token.strip() if is_ours else ""
+        )
         if rule is None:
             raise NotFound(_NO_SUCH_PAGE)
         return rule
@@ -141,9 +142,11 @@ class AccessMiddleware:
         if rule.access in (Access.INSIDER, Access.ADMINISTRATOR) and not visitor.inside:
             raise NotFound(_NO_SUCH_PAGE)
         if rule.access in (Access.USER, Access.ADMINISTRATOR) and not visitor.session:
-            path, query = request.scope["path"], request.scope["query_string"].decode(errors="replace")
-            back = urlencode({"next": path[1:] + f"?{query}" * bool(query)}) if "GET" in rule.methods else ""
-            return RedirectResponse(f"./{'../' * (path.count('/') - 1)}signin?{back}", 303)
+            return _by_way_of(request, "signin?", come_back="GET" in rule.methods)
+        if visitor.viewing and rule.access is not Access.AGENT and rule.path not in _WHILE_VIEWING:
+            is_reading = request.method in ("GET", "HEAD") and rule.access in (Access.ANYONE, Access.INSIDER)
+            if not is_reading:
+                raise Forbidden(msg("Go back to your own account first."))
         if rule.access is Access.ADMINISTRATOR and not visitor.viewer.is_admin:
             raise Forbidden(msg("This page is for administrators."))
         allowed = (*rule.methods, "HEAD") if "GET" in rule.methods else rule.methods
@@ -152,3 +155,18 @@ class AccessMiddleware:
         if request.method == "POST" and rule.access is not Access.AGENT:
             request.scope["form"] = await read_form(request, visitor)
         return None
+
+
+def _by_way_of(request: Request, route: str, *, come_back: bool = True) -> Response:
+    path, query = request.scope["path"], request.scope["query_string"].decode(errors="replace")
+    back = urlencode({"next": path[1:] + f"?{query}" * bool(query)}) if come_back else ""
+    return RedirectResponse(f"./{'../' * (path.count('/') - 1)}{route}{back}", 303)
+
+
+def _renewal(request: Request) -> Response | None:
+    """Sends the browser past its provider: early if it is opening a page anyway, or else when it must."""
+    visitor = visitor_of(request)
+    if not visitor.renewal or request.method != "GET" or request.scope["path"].startswith(_NO_PAGES):
+        return None
+    is_due = visitor.unconfirmed or "text/html" in request.headers.get("accept", "")
+    return _by_way_of(request, f"signin/{visitor.renewal}?quiet=1&") if is_due else None

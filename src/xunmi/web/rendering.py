@@ -49,7 +49,12 @@ _FIELD_LABELS = {
     "--max-pages": translatable("Most web addresses"),
     "--cookie": translatable("Cookie for a web site"),
     "--proxy": translatable("HTTP proxy for a web site"),
-    "--authority": translatable("Certificate of a web site's private authority"),
+    "--authority": translatable("Certificate of a private authority"),
+    "--user": translatable("Account or client id"),
+    "--base": translatable("Base DN of the users"),
+    "--site": translatable("Addresses of this site"),
+    "--name-from": translatable("Where the user's name is"),
+    "--groups-from": translatable("Where the groups are"),
     "--query": translatable("Query, for a database"),
 }
 

@@ -5,14 +5,26 @@ from collections import Counter
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.errors import UsageError
+from xunmi.errors import ProviderError, UsageError
 from xunmi.messages import msg
 from xunmi.model.decoding import list_text
 from xunmi.model.users import ADMINS, SavedUser
 from xunmi.services import users as user_service
+from xunmi.services import viewing
 from xunmi.web.admin import page_of
-from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, only_once, version_of
-from xunmi.web.parameters import context_of, parameters_of
+from xunmi.web.forms import (
+    CHANGED_MEANWHILE,
+    VIEW_COOKIE,
+    Attempt,
+    Form,
+    form_of,
+    go_to,
+    is_stale,
+    only_once,
+    set_cookie,
+    version_of,
+)
+from xunmi.web.parameters import context_of, parameters_of, visitor_of
 from xunmi.web.rendering import render
 
 
@@ -68,3 +80,15 @@ def user(request: Request) -> Response:
     return render(
         request, "admin/user.html", mistake=attempt.mistake, user=chosen, enrolled=enrolled, version=version
     )
+
+
+def view_as(request: Request) -> Response:
+    """Its route is at the top of the site, so that its cookie holds for all pages."""
+    session = visitor_of(request).session or ""
+    try:
+        key = viewing.begin_viewing(context_of(request), form_of(request)["name"].strip(), session)
+    except (UsageError, ProviderError) as error:
+        return render(request, "view_as.html", mistake=error)
+    response = go_to("")
+    set_cookie(request, response, VIEW_COOKIE, key)
+    return response
