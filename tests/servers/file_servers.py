@@ -35,9 +35,17 @@ class FileServer:
     def log(self):
         return (self.folder / "log").read_text(errors="replace")
 
-    def smbclient(self, commands, share="files"):
-        login = ("-U", f"li%{PASSWORD}", "-p", self.port, "-s", self.folder / "smb.conf")
-        _run("smbclient", f"//127.0.0.1/{share}", *login, "-c", commands)
+    def smbclient(self, commands):
+        self._as_li("smbclient", "-c", commands, "-p", self.port)
+
+    def smbcacls(self, path, *arguments):
+        self._as_li("smbcacls", path, *arguments, f"--option=smb ports={self.port}")
+
+    def sharesec(self, share, *arguments):
+        _run("sharesec", share, *arguments, "-s", self.folder / "smb.conf")
+
+    def _as_li(self, program, *arguments):
+        _run(program, "//127.0.0.1/files", *arguments, "-U", f"li%{PASSWORD}", "-s", self.folder / "smb.conf")
 
     def hang_up(self):
         """On every client."""

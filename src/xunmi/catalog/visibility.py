@@ -128,7 +128,9 @@ def _inner_sources(sources: Sequence[Source]) -> dict[int, InnerSources]:
     found: dict[int, InnerSources] = {source.id: {} for source in sources}
     by_login: dict[object, list[Source]] = defaultdict(list)
     for source in sources:
-        by_login[source.kind, source.user, _LOGIN_HEADERS.intersection(source.options.headers)].append(source)
+        # A path on a share or an SFTP server is the same file for every login.
+        user = None if source.kind in (Kind.SMB, Kind.SFTP) else source.user
+        by_login[source.kind, user, _LOGIN_HEADERS.intersection(source.options.headers)].append(source)
     for group in by_login.values():
         if len(group) > 1 and (kind := group[0].kind) in (*TREES, Kind.WEB):
             for outer, place, inner in _nested_sites(group) if kind == Kind.WEB else _nested_trees(group):

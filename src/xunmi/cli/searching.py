@@ -112,7 +112,8 @@ def _show(number: int, hit: "Hit") -> None:
     sys.stdout.write(f"{number}. {_from_html(hit.name_html or hit.title_html)}\n")
     if hit.title_adds_to_name:
         sys.stdout.write(f"   {_from_html(hit.title_html)}\n")
-    say(f"   {hit.url}" if hit.url.startswith("http") else f"   {hit.source}: {hit.path}")
+    place = hit.url if hit.url.startswith("http") else hit.shown_path or f"{hit.source}: {hit.path}"
+    say(f"   {place}")
     if hit.snippet_html:
         sys.stdout.write(f"   {_from_html(hit.snippet_html)}\n")
     for line in _details(hit):
@@ -182,7 +183,7 @@ def _row(child: "Child") -> tuple[str, str, str]:
 
 
 def why(
-    address: Annotated[str, Argument(help="A web or FTP address, a file, or NAME/PATH.")],
+    address: Annotated[str, Argument(help="An address, a UNC path, a file, or NAME/PATH.")],
     home: Home = None,
     json: Json = False,
 ) -> None:

@@ -16,7 +16,7 @@ from xunmi.index.years import year_bucket
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Due, Entry, State
 from xunmi.model.filetypes import family_of
-from xunmi.model.urls import host_of
+from xunmi.model.urls import INTERNAL_SCHEMES, host_of
 from xunmi.plugins import Plugins
 from xunmi.text.abbreviations import name_keys
 from xunmi.text.batch import Batch
@@ -89,6 +89,8 @@ def _words_of_address(entry: Entry, host: str) -> str:
 
 
 def _host(entry: Entry) -> str:
+    if entry.url.startswith(INTERNAL_SCHEMES):
+        return ""
     return _host_of_origin(entry.url[: entry.url.find("/", 8) + 1 or None])
 
 

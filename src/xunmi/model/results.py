@@ -30,11 +30,12 @@ class Explanation(Struct, frozen=True):
     parts: list[Reason]
 
 
-class Place(Struct, frozen=True):
+class Place(Struct, frozen=True, omit_defaults=True):
     url: str
     source: str
     path: str
     download: str | None
+    shown_path: str | None = None
 
 
 class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -74,6 +75,8 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
     copies: tuple[Place, ...] = ()
     """The other places of the same content, when the search groups copies."""
     explanation: Explanation | None = None
+    shown_path: str | None = None
+    """What a user on Windows would type to open it."""
 
     @property
     def title_adds_to_name(self) -> bool:
@@ -134,7 +137,7 @@ class Results(Struct, frozen=True, omit_defaults=True):
     facets: Facets | None = None
 
 
-class Child(Struct, frozen=True):
+class Child(Struct, frozen=True, omit_defaults=True):
     name: str
     path: str
     url: str | None
@@ -143,6 +146,7 @@ class Child(Struct, frozen=True):
     size: int | None
     modified: str | None
     download: str | None
+    shown_path: str | None = None
 
 
 class Folder(Struct, frozen=True):

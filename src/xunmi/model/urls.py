@@ -6,6 +6,9 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes, urlsplit
 
 import ada_url
 
+INTERNAL_SCHEMES = ("file:", "smb:", "sftp:")
+"""Outsiders are not told such addresses, and cannot search for the names of their servers."""
+
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
 _CREDENTIALS = re.compile(r"^([a-zA-Z][\w+.-]*://)[^/?#]*@")

@@ -14,6 +14,8 @@ from xunmi.index.plan import Among, Bool, Fixed, Plan
 from xunmi.index.tags import excluded_by, required_by
 from xunmi.model.entry import FOLDER, Entry
 from xunmi.model.results import Sort
+from xunmi.model.share_paths import ShownRoot
+from xunmi.model.urls import INTERNAL_SCHEMES
 from xunmi.model.source import TREES
 from xunmi.model.users import Viewer
 
@@ -33,6 +35,8 @@ class Scope:
         self.names = {id: name for id, name, _, _ in sources if id in self.visibility.sources}
         self._downloadable = {id for id, _, kind, _ in sources if kind in TREES}
         self._conditions = required_by(self.visibility)
+        self._shown_roots: dict[int, ShownRoot | None] = {}
+        self._conditions: list[Plan] = []
         self._excluded = excluded_by(self.visibility)
         # The index may still have what has just been removed or hidden.
         self._excluded += [Among(field, ids) for field, ids in ((f.SOURCE, removed), (f.ID, hidden)) if ids]
@@ -79,10 +83,18 @@ class Scope:
         }
 
     def address(self, entry: Entry) -> str:
-        """An outsider gets NAME/PATH for a file of this machine, whose own path is not their business."""
-        if self.visibility.server_paths or not entry.url.startswith("file:"):
+        """An outsider gets NAME/PATH where the address would name a path or a server of the inside."""
+        if self.visibility.server_paths or not entry.url.startswith(INTERNAL_SCHEMES):
             return entry.url
         return quote(self.names[entry.source_id] + entry.path) + "/" * (entry.type == FOLDER)
+
+    def shown_path(self, entry: Entry) -> str | None:
+        if not self.visibility.server_paths or entry.source_id not in self._downloadable:
+            return None
+        if entry.source_id not in self._shown_roots:
+            self._shown_roots[entry.source_id] = self._catalog.sources.shown_root(entry.source_id)
+        root = self._shown_roots[entry.source_id]
+        return root.show(entry.path) if root else None
 
     def download(self, entry: Entry) -> str | None:
         return f"/get/{entry.id}" if entry.source_id in self._downloadable and entry.type != FOLDER else None

@@ -1,12 +1,14 @@
 """The addresses of SMB shares and SFTP servers, from what people type to their one normal form."""
 
 import re
+from contextlib import suppress
 from urllib.parse import quote, unquote_to_bytes
 
 from xunmi.errors import UsageError
 from xunmi.messages import msg
-from xunmi.model.source import Kind
-from xunmi.model.urls import origin_of, quote_path, resolve
+from xunmi.model.source import Kind, Source
+from xunmi.model.share_paths import shown_roots
+from xunmi.model.urls import origin_of, path_and_name, quote_path, resolve
 
 _USUAL_PORTS = {Kind.SMB: ":445", Kind.SFTP: ":22"}
 _USER_AT_DOMAIN = re.compile(r"^([^:/@]+)@(?=[^:/\\@]+(?::[^/]*)?@)")
@@ -50,3 +52,18 @@ def server_address(kind: Kind, rest: str) -> str:
         raise UsageError(msg(r"Name the share too, as in smb://server/share or \\server\share."))
     host = origin_of(top).partition("://")[2].removesuffix(_USUAL_PORTS[kind])
     return f"{kind}://{host}{quote_path(b''.join(b'/' + name for name in names))}/"
+
+
+def path_meant(source: Source, typed: str) -> str | None:
+    """The readable path in a source that is meant by a path from Windows, or an SMB or SFTP address."""
+    roots = shown_roots(source.kind, source.address, source.options)
+    path = next(filter(None, (root.path_meant(typed) for root in roots)), None)
+    scheme, _, rest = typed.partition("://")
+    if source.kind in _USUAL_PORTS and scheme.lower() == source.kind:
+        with suppress(UsageError):
+            if origin_of(address := server_address(source.kind, rest)) == origin_of(source.address):
+                path = path_and_name(address)[0].rstrip("/") or "/"
+    start = path_and_name(source.address)[0].rstrip("/")
+    if path and source.kind == Kind.SMB and f"{path}/".lower().startswith(f"{start}/".lower()):
+        return start + path[len(start) :]
+    return path

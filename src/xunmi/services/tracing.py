@@ -17,6 +17,8 @@ from xunmi.model import reasons, urls
 from xunmi.model.advice import with_advice
 from xunmi.model.entry import FOLDER, Entry, Role, State, counted_state
 from xunmi.model.reasons import STAGES, Reason
+from xunmi.model.share_paths import without_quotes
+from xunmi.services.server_addresses import path_meant
 from xunmi.model.source import TREES, Kind, Source
 from xunmi.model.units import show_moment
 from xunmi.model.users import ADMINS, is_narrower_audience
@@ -54,7 +56,7 @@ class Trace(Struct, frozen=True):
 def trace(context: Context, typed: str) -> Trace:
     """Of several sources that know the address, the one that got furthest speaks."""
     components = context.components
-    typed = urls.without_credentials(typed.strip()).encode(errors="replace").decode()
+    typed = urls.without_credentials(without_quotes(typed)).encode(errors="replace").decode()
     traces = filter(None, (_in_source(components, source, typed) for source in context.catalog.sources.all()))
     best = max(traces, key=lambda each: (each.indexed, len(each.passed)), default=None)
     if best is None:
@@ -85,7 +87,9 @@ def _in_source(components: Components, source: Source, typed: str) -> Trace | No
 
 
 def _in_tree(components: Components, source: Source, typed: str, url: str) -> Trace | None:
-    if (path := _path_in(source, typed, url)) is None:
+    if (path := path_meant(source, typed)) is not None:
+        typed = url = UrlMapper(source).folder_url(path.encode()).rstrip("/")
+    elif (path := _path_in(source, typed, url)) is None:
         return None
     entries = components.catalog.entries
     exact = entries.by_url(source.id, [url, f"{url}/"]).values()
@@ -109,12 +113,15 @@ def _in_tree(components: Components, source: Source, typed: str, url: str) -> Tr
 
 def _look_alike(catalog: Catalog, source: Source, path: str) -> Entry | None:
     """The entry whose path differs only in ways that cannot be seen, such as a blank at the end of a name."""
-    wanted, entry = urls.comparable_path(path) + "/", catalog.browsing.start_folder(source.id)
-    while entry and urls.comparable_path(entry.path) + "/" != wanted:
+
+    def comparable(text: str) -> str:
+        plain = urls.comparable_path(text).rstrip("/") + "/"
+        return plain.lower() if source.kind == Kind.SMB or source.options.shown_as else plain
+
+    wanted, entry = comparable(path), catalog.browsing.start_folder(source.id)
+    while entry and comparable(entry.path) != wanted:
         children = catalog.entries.in_folders([entry.id])
-        entry = next(
-            (each for each in children if wanted.startswith(urls.comparable_path(each.path) + "/")), None
-        )
+        entry = next((each for each in children if wanted.startswith(comparable(each.path))), None)
     return entry
 
 

@@ -126,7 +126,7 @@ class SftpConnection:
         try:
             self._run(start())
         except BaseException:
-            self.close()
+            self._loop.run_until_complete(self._wind_up())
             sock.close()
             raise
 

@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 
 from xunmi.errors import NotFound, QueryError, SourceError, UsageError, XunmiError
 from xunmi.messages import msg
-from xunmi.model.source import Kind
+from xunmi.model.source import FILE_SERVERS, Kind
 from xunmi.model.urls import path_and_name
 from xunmi.services import appearance
 from xunmi.services import search as searching
@@ -69,8 +69,8 @@ async def search(request: Request) -> Response:
         mistake=mistake,
         position=mistake.position if isinstance(mistake, QueryError) else None,
         page=page,
-        # The folders above the start of an FTP source cannot be browsed.
-        starts={s.name: path_and_name(s.address)[0].rstrip("/") for s in sources if s.kind == Kind.FTP},
+        # The folders above the start of a file server's source cannot be browsed.
+        starts={s.name: path_and_name(s.address)[0].rstrip("/") for s in sources if s.kind in FILE_SERVERS},
         kinds={source.name: source.kind for source in sources},
         filling=any(source.kind != Kind.IMPORT and source.status.crawled is None for source in sources),
     )

@@ -37,8 +37,8 @@ _VALIDATE_NEGOTIATE_INFO = 0x14_0204
 # In NTLM, Samba calls itself Windows 6.1, build 0.
 _SAMBAS_CHALLENGE = re.compile(rb"NTLMSSP\0\x02.{39}\x06\x01\0\0", re.DOTALL)
 _CROWDED = (0xC000_00D0, 0xC000_00CE, 0xC000_009A)
-# These say nothing about the password: no domain controller answers, or the server has lost its trust.
-_NOT_CHECKED = (0xC000_005E, 0xC000_0192, 0xC000_018D, 0xC000_0233, 0xC000_00DC, 0xC000_00B5)
+# These say nothing about the password: no domain controller answers, or the server is at fault.
+_NOT_CHECKED = (0xC000_005E, 0xC000_0192, 0xC000_018D, 0xC000_0233, 0xC000_00DC, 0xC000_00B5, 0xC000_00E5)
 
 _WRONG_PASSWORD = translatable('{address} refused the password for "{user}".')
 _EXPIRED = translatable('{address} says that the password of "{user}" has expired, or must be changed.')
