@@ -36,22 +36,17 @@ class FileServer:
         return (self.folder / "log").read_text(errors="replace")
 
     def smbclient(self, commands):
-        self._as_li("smbclient", "-c", commands, "-p", self.port)
-
-    def smbcacls(self, path, *arguments):
-        self._as_li("smbcacls", path, *arguments, f"--option=smb ports={self.port}")
+        options = ("-U", f"li%{PASSWORD}", "-p", self.port, "-s", self.folder / "smb.conf")
+        _run("smbclient", "//127.0.0.1/files", *options, "-c", commands)
 
     def sharesec(self, share, *arguments):
         _run("sharesec", share, *arguments, "-s", self.folder / "smb.conf")
 
-    def _as_li(self, program, *arguments):
-        _run(program, "//127.0.0.1/files", *arguments, "-U", f"li%{PASSWORD}", "-s", self.folder / "smb.conf")
-
     def hang_up(self):
         """On every client."""
         for child in psutil.Process(self.pid).children(recursive=True):
-            if child.name() in ("smbd", "sshd", "sshd-session"):
-                with suppress(psutil.Error):
+            with suppress(psutil.Error):
+                if child.name() in ("smbd", "sshd", "sshd-session"):
                     child.kill()
 
 
@@ -69,6 +64,7 @@ def server_folder():
 def smbd(folder, settings="", shares="", port=None):
     """It has the share "files" and the user li. Without its helpers, it tells no share's permissions."""
     program, environment = _program("smbd"), _accounts(folder)
+    environment["_NO_WINBINDD"] = "1"  # It would ask that of the domain, which is one for the machine.
     places = ("private dir", "lock directory", "state directory", "cache directory", "pid directory")
     (folder / "smb.conf").write_text(
         "[global]\n"
@@ -122,6 +118,7 @@ def sshd(folder, settings="", port=None):
         f"{settings}\nListenAddress 127.0.0.1\nHostKey {folder}/host_key\nPidFile none\nUsePAM no\n"
         f"AuthorizedKeysFile {folder}/authorized_keys\nStrictModes no\nSubsystem sftp internal-sftp\n"
         "KexAlgorithms curve25519-sha256\n"
+        f"SetEnv NSS_WRAPPER_PASSWD={folder}/passwd NSS_WRAPPER_GROUP={folder}/group\n"
     )
 
     def command(port):

@@ -65,7 +65,7 @@ def test_a_mounted_folder_is_shown_and_traced_as_its_users_know_it(engine, docs)
     engine.crawl()
     assert engine.search("apple").hits[0].shown_path is None
     for typed, shown in (("//nas/files/", "\\\\nas\\files"), ("z:\\", "Z:")):
-        engine.add("docs", shown_as=typed)
+        engine.add(docs, shown_as=typed)
         assert engine.search("apple").hits[0].shown_path == f"{shown}\\资料\\A.txt"
         assert engine.why(f"{shown}\\资料\\a.txt".lower()).indexed
         assert engine.why(f"{shown}\\b.txt").reason == reasons.NOT_LISTED

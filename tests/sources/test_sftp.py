@@ -31,7 +31,10 @@ def folder(server):
 
 
 def test_a_tree_is_crawled_and_its_links_are_left_with_a_reason(engine, server, folder):
-    write(folder, {"start/a.txt": "apple", "start/资料/通知.txt".encode("gbk"): "北京大学", "secret.txt": "pear"})
+    write(
+        folder,
+        {"start/a.txt": "apple", "start/资料/通知.txt".encode("gbk"): "北京大学", "secret.txt": "pear"},
+    )
     (folder / "start/up").symlink_to("..")
     (folder / "start/link.txt").symlink_to("../secret.txt")
     os.mkfifo(folder / "start/pipe.txt")
@@ -70,7 +73,9 @@ def test_files_are_read_in_ranges_within_the_bandwidth_and_after_a_break(server,
     path, charges = os.fsencode(folder / "a.bin"), []
     monkeypatch.setattr(Throttle, "delay", lambda throttle, count: charges.append(count) or 0)
     with opened(server.address(folder), bandwidth=2_000_000, connections=1) as tree:
-        requests = [FileRequest(os.fsencode(folder / name), 1 << 30) for name in ("a.bin", "closed.txt", "fresh.txt")]
+        requests = [
+            FileRequest(os.fsencode(folder / name), 1 << 30) for name in ("a.bin", "closed.txt", "fresh.txt")
+        ]
         whole, closed, fresh = tree.fetch(requests)
         assert (whole.data, whole.recheck, closed.problem) == (data, None, reasons.NO_PERMISSION)
         assert fresh.recheck

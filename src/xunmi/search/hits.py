@@ -85,7 +85,8 @@ def make_hit(
         linked_from=entry.linked_from,
         cached=f"/cached/{entry.id}" if inspection.text.original and scope.visibility.stored_text else None,
         copies=tuple(
-            Place(scope.address(e), scope.names[e.source_id], e.path, scope.download(e), scope.shown_path(e)) for e in copies
+            Place(scope.address(e), scope.names[e.source_id], e.path, scope.download(e), scope.shown_path(e))
+            for e in copies
         )
         if copies
         else (),

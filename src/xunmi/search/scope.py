@@ -15,8 +15,8 @@ from xunmi.index.tags import excluded_by, required_by
 from xunmi.model.entry import FOLDER, Entry
 from xunmi.model.results import Sort
 from xunmi.model.share_paths import ShownRoot
-from xunmi.model.urls import INTERNAL_SCHEMES
 from xunmi.model.source import TREES
+from xunmi.model.urls import INTERNAL_SCHEMES
 from xunmi.model.users import Viewer
 
 
@@ -36,7 +36,6 @@ class Scope:
         self._downloadable = {id for id, _, kind, _ in sources if kind in TREES}
         self._conditions = required_by(self.visibility)
         self._shown_roots: dict[int, ShownRoot | None] = {}
-        self._conditions: list[Plan] = []
         self._excluded = excluded_by(self.visibility)
         # The index may still have what has just been removed or hidden.
         self._excluded += [Among(field, ids) for field, ids in ((f.SOURCE, removed), (f.ID, hidden)) if ids]

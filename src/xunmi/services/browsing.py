@@ -66,7 +66,16 @@ def _children(
 def _child(entry: Entry, scope: Scope, name: str | None = None) -> Child:
     modified = show_moment(entry.modified)
     url, download = scope.address(entry), scope.download(entry)
-    return Child(name or entry.name, entry.path, url, entry.type, entry.size, modified, download, scope.shown_path(entry))
+    return Child(
+        name or entry.name,
+        entry.path,
+        url,
+        entry.type,
+        entry.size,
+        modified,
+        download,
+        scope.shown_path(entry),
+    )
 
 
 def _by_paths(

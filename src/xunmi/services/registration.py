@@ -23,7 +23,7 @@ from xunmi.model.source import CrawlState, Kind, Options, Secrets, Source, Statu
 from xunmi.model.urls import host_of, origin_of, path_and_name, place_of, readable, resolve
 from xunmi.model.users import ADMINS, EVERYONE, INTRANET, Actor
 from xunmi.plugins import Plugins
-from xunmi.services.server_addresses import normal_user, server_address, unc_as_address, with_user_escaped
+from xunmi.services.server_addresses import normal_user, server_address, unc_as_address, with_signs_escaped
 from xunmi.services.source_options import (
     SourceChanges,
     check_audience,
@@ -97,7 +97,7 @@ def _parse(text: str, plugins: Plugins, known: Sequence[Source]) -> ParsedAddres
     if not match or match[1].lower() == "file":
         return _folder(_path_of(text) if match else text)
     scheme, rest = match[1].lower(), match[2]
-    user, password, rest = _split_login(with_user_escaped(rest) if scheme in LIBRARIES else rest)
+    user, password, rest = _split_login(with_signs_escaped(rest) if scheme in LIBRARIES else rest)
     if not (found := protocol_for(plugins, f"{scheme}://")):
         raise UsageError(
             msg(

@@ -6,12 +6,13 @@ from urllib.parse import quote, unquote_to_bytes
 
 from xunmi.errors import UsageError
 from xunmi.messages import msg
-from xunmi.model.source import Kind, Source
 from xunmi.model.share_paths import shown_roots
+from xunmi.model.source import Kind, Source
 from xunmi.model.urls import origin_of, path_and_name, quote_path, resolve
 
 _USUAL_PORTS = {Kind.SMB: ":445", Kind.SFTP: ":22"}
 _USER_AT_DOMAIN = re.compile(r"^([^:/@]+)@(?=[^:/\\@]+(?::[^/]*)?@)")
+_WITHOUT_PASSWORD = re.compile(r"[^:/@]+@[^:/@]+(?::\d+)?/")
 
 
 def unc_as_address(parts: list[str]) -> str:
@@ -20,9 +21,11 @@ def unc_as_address(parts: list[str]) -> str:
     return f"smb://{host.replace('@', '%40')}/" + "/".join(quote(name, errors="replace") for name in names)
 
 
-def with_user_escaped(rest: str) -> str:
-    """In `li@campus.example@host`, the first `@` belongs to the user's name."""
-    return _USER_AT_DOMAIN.sub(r"\1%40", rest)
+def with_signs_escaped(rest: str) -> str:
+    """The first `@` of `li@campus.example@host` is part of the user's name, as one may be of a path."""
+    rest = _USER_AT_DOMAIN.sub(r"\1%40", rest)
+    login = _WITHOUT_PASSWORD.match(rest)
+    return login[0] + rest[login.end() :].replace("@", "%40") if login else rest
 
 
 def normal_user(kind: Kind, user: str | None) -> str | None:

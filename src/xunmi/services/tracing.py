@@ -18,12 +18,12 @@ from xunmi.model.advice import with_advice
 from xunmi.model.entry import FOLDER, Entry, Role, State, counted_state
 from xunmi.model.reasons import STAGES, Reason
 from xunmi.model.share_paths import without_quotes
-from xunmi.services.server_addresses import path_meant
 from xunmi.model.source import TREES, Kind, Source
 from xunmi.model.units import show_moment
 from xunmi.model.users import ADMINS, is_narrower_audience
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
+from xunmi.services.server_addresses import path_meant
 
 
 class Trace(Struct, frozen=True):
@@ -58,7 +58,11 @@ def trace(context: Context, typed: str) -> Trace:
     components = context.components
     typed = urls.without_credentials(without_quotes(typed)).encode(errors="replace").decode()
     traces = filter(None, (_in_source(components, source, typed) for source in context.catalog.sources.all()))
-    best = max(traces, key=lambda each: (each.indexed, len(each.passed)), default=None)
+    best = max(
+        traces,
+        key=lambda each: (each.indexed, len(each.passed), each.reason != reasons.OUTSIDE),
+        default=None,
+    )
     if best is None:
         advice = Advice("add_source", {"address": typed})
         return _stopped(Trace(typed, None, False, "unknown"), reasons.NO_SOURCE, STAGES[0], advice)
@@ -97,8 +101,8 @@ def _in_tree(components: Components, source: Source, typed: str, url: str) -> Tr
     known = {entry.path: entry for entry in entries.at_paths(source.id, [path, *above])}
     if entry := next(iter(exact), None) or known.get(path) or _look_alike(components.catalog, source, path):
         return _of_entry(components.catalog, source, entry)
-    folders = (known[each] for each in reversed(above) if each in known and known[each].type == FOLDER)
-    nearest = next(folders, None)
+    on_the_way = (known[each] for each in reversed(above) if each in known)
+    nearest = next((e for e in on_the_way if e.type == FOLDER or e.reason == reasons.LINK.stored), None)
     if nearest and (why := nearest.why) and nearest.state != State.PASSED:
         return _unseen(source, typed, why, msg("Its folder {path} was stopped.", path=nearest.path))
     if source.kind != Kind.FOLDER and not (path + "/").startswith(urls.path_and_name(source.address)[0]):

@@ -81,8 +81,9 @@ class _Owners:
             return
         words = bytes(entry.longname or b"").decode("utf-8", "replace").split()[2:]
         names = words[: words.index(size, 2)] if size in words[2:] else [""]
-        self.users.setdefault(uid, names[0])
-        self.groups.setdefault(gid, " ".join(names[1:]))
+        user, group = names[0], " ".join(names[1:])
+        self.users.setdefault(uid, "" if user == str(uid) else user)
+        self.groups.setdefault(gid, "" if group == str(gid) else group)
 
     def acl(self, attrs: SFTPAttrs, *, passing: bool = False) -> Acl:
         """With `passing`, of a folder that a user need only enter on the way to another."""
@@ -185,8 +186,7 @@ class SftpConnection:
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
-        await self._loop.shutdown_asyncgens()
+        await asyncio.gather(*others, asyncio.sleep(0), return_exceptions=True)
 
     def _run(self, work: Coroutine[Any, Any, T]) -> T:
         """Gives up once nothing has been answered for too long."""

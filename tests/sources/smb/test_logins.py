@@ -24,7 +24,11 @@ def relay(port, change=bytes):
     heard = bytearray()
 
     def pass_on(listener):
-        with suppress(OSError), listener.accept()[0] as near, socket.create_connection(("127.0.0.1", port)) as far:
+        with (
+            suppress(OSError),
+            listener.accept()[0] as near,
+            socket.create_connection(("127.0.0.1", port)) as far,
+        ):
             while ready := select.select([near, far], [], [])[0]:
                 if not (data := ready[0].recv(1 << 20)):
                     listener.close()
@@ -40,7 +44,8 @@ def relay(port, change=bytes):
 def read_through(port, data):
     with opened(f"smb://li:{PASSWORD}@127.0.0.1:{port}/files", connections=1) as tree:
         assert items(tree)["a.txt"].size == len(data)
-        return list(tree.fetch([FileRequest(b"/files/a.txt", 1 << 30)]))[0].data
+        [fetched] = tree.fetch([FileRequest(b"/files/a.txt", 1 << 30)])
+        return fetched.data
 
 
 @pytest.mark.parametrize(
@@ -70,7 +75,10 @@ def test_every_dialect_is_signed_and_is_encrypted_where_it_can_be(settings, encr
 
 
 def test_a_server_that_speaks_only_smb_1_is_named_as_such():
-    with server_folder() as folder, smbd(folder, "server min protocol = NT1\nserver max protocol = NT1") as server:
+    with (
+        server_folder() as folder,
+        smbd(folder, "server min protocol = NT1\nserver max protocol = NT1") as server,
+    ):
         with opened(server.address("files")) as tree, pytest.raises(SourceError, match="only SMB 1"):
             tree.open()
 

@@ -46,12 +46,18 @@ def test_a_share_is_crawled_shown_traced_and_hidden_as_windows_spells_it(engine,
     write(folder, {"资料/通知 #1%.txt": "北京大学", "a.txt": "apple", "gone.txt": "pear", "Thumbs.db": ""})
     address = server.address(f"FILES/{folder.name.lower()}")
     source = engine.add(address, name="it")
-    assert (source.audience, engine.add(address.upper().replace(PASSWORD.upper(), PASSWORD)).id) == ("admins", 1)
+    assert (source.audience, engine.add(address.upper().replace(PASSWORD.upper(), PASSWORD)).id) == (
+        "admins",
+        1,
+    )
     assert engine.crawl()[0].added == 4
     top = f"\\\\127.0.0.1\\FILES\\{folder.name.lower()}"
     [hit] = full_hits(engine, "北京大学")
     assert hit.shown_path == f"{top}\\资料\\通知 #1%.txt"
-    assert [child.shown_path for child in engine.browse("it").entries][:2] == [f"{top}\\资料", f"{top}\\a.txt"]
+    assert [child.shown_path for child in engine.browse("it").entries][:2] == [
+        f"{top}\\资料",
+        f"{top}\\a.txt",
+    ]
     for typed in (hit.shown_path, f'"{hit.shown_path.upper()}"', hit.shown_path.replace("\\", "/"), hit.url):
         assert engine.why(typed).address == hit.url
     assert engine.why(f"{top}\\thumbs.db".upper()).reason == reasons.JUNK
@@ -77,7 +83,8 @@ def test_a_large_folder_is_listed_whole_and_its_digest_covers_permissions(server
         [restricted] = [item for item in second.items if item.permissions]
         assert tree.permissions(top + b"/" + restricted.name) == restricted.permissions
         monkeypatch.setattr("xunmi.sources.remote.MAX_FOLDER_ENTRIES", 10)
-        assert "longer than 10" in next(iter(list(tree.list([FolderRequest(top)])))).problem
+        [cut] = tree.list([FolderRequest(top)])
+        assert "longer than 10" in cut.problem
 
 
 def test_the_share_and_the_folders_above_the_start_count(server, folder):
@@ -101,12 +108,20 @@ def test_a_shares_own_permissions_are_read_however_long_they_are(server):
 def test_links_lead_neither_the_crawl_nor_a_download_outside(engine, server, folder):
     write(folder, {"start/real/a.txt": "inside", "other/a.txt": "outside"})
     write(server.folder, {"beyond/a.txt": "outside"})
-    for name, target in {"up": "..", "here": ".", "other": "../other", "wide": server.folder / "beyond"}.items():
+    for name, target in {
+        "up": "..",
+        "here": ".",
+        "other": "../other",
+        "wide": server.folder / "beyond",
+    }.items():
         (folder / "start" / name).symlink_to(target)
     (server.folder / "dfs" / folder.name).symlink_to("msdfs:127.0.0.1\\files")
     engine.add(address := server.address(f"files/{folder.name}/start"), name="it")
     engine.add(server.address("dfs"))
-    assert [(report.added, report.skipped, report.failed) for report in engine.crawl()] == [(2, 4, 0), (0, 1, 0)]
+    assert [(report.added, report.skipped, report.failed) for report in engine.crawl()] == [
+        (2, 4, 0),
+        (0, 1, 0),
+    ]
     assert engine.why(f"{address}/other/a.txt").reason == reasons.LINK
     assert engine.why(f"\\\\127.0.0.1\\dfs\\{folder.name}").reason == reasons.DFS_LINK
     with opened(address) as tree, pytest.raises(SourceError, match="a link"):
@@ -155,8 +170,8 @@ def test_a_watcher_names_changed_folders_and_starts_over_after_a_break(server, f
         assert eventually(watcher.take) == {None}
         server.smbclient(f"mkdir {folder.name}/资料/a/new")
         assert eventually(watcher.take) == {"/资料/a".encode()}
-        server.smbcacls(f"{folder.name}/资料/a", "--modify", "ACL:Everyone:ALLOWED/0/FULL")
-        assert "/资料".encode() in eventually(watcher.take)
+        (folder / "资料").chmod(0o700)
+        eventually(lambda: b"" in watcher.take())
         server.hang_up()
         eventually(lambda: None in watcher.take())
     with closing(watch_share(source_at(server, folder), Login("li", "no"))) as watcher:

@@ -56,7 +56,7 @@ class SmbConnection(Channel):
         return Start(below, tuple(acls), node)
 
     def share_acl(self) -> Acl:
-        return read_share_acl(self, self.host, self.share)
+        return read_share_acl(self, self.host, self.share, is_samba=self.is_samba)
 
     def describe(self, paths: Sequence[bytes]) -> list[Node | Refused]:
         nodes = self._describe(paths, _UNTOUCHED)

@@ -20,24 +20,35 @@ _PIPE_TRANSCEIVE = 0x11_C017
 _REQUEST, _RESPONSE, _BIND, _BIND_ACK = 0, 2, 11, 12
 _FIRST_FRAGMENT, _LAST_FRAGMENT, _LITTLE_ENDIAN = 1, 2, 0x10
 _FRAGMENT_BYTES, _MAX_FRAGMENTS, _RESPONSE_HEADER_BYTES = 4280, 64, 24
-_GET_INFO, _LEVEL = 16, 502
+_GET_INFO, _LEVEL, _GET_FILE_SECURITY, _OWNER = 16, 502, 39, 1
+_PRESENT = struct.pack("<I", 1)
+"""A pointer that is not null."""
 _ERROR_ACCESS_DENIED, _SPECIAL_SHARE = 5, 0x8000_0000
 _PDU = struct.Struct("<BBBBIH2xI")
 _SHARE_INFO = struct.Struct("<8xIII12xII4xI")
 
 
-def read_share_acl(channel: Channel, host: str, share: str) -> Acl:
+def read_share_acl(channel: Channel, host: str, share: str, *, is_samba: bool) -> Acl:
+    def ask(operation: int, arguments: bytes) -> bytes:
+        arguments = _PRESENT + _string(f"\\\\{host}") + arguments
+        return _call(
+            channel, pipes, pipe, _REQUEST, struct.pack("<I2xH", len(arguments), operation) + arguments
+        )
+
     try:
         pipes = m.tree_id_of(*channel.ask(m.tree_connect(host, "IPC$"), tree_id=0))
         pipe = m.handle_of(*channel.ask(m.create("srvsvc", m.READ_AND_WRITE, m.NO_FOLDER), tree_id=pipes))
         try:
             binding = struct.pack("<HH4xB3x2xBx", _FRAGMENT_BYTES, _FRAGMENT_BYTES, 1, 1) + _SRVSVC + _NDR
             _call(channel, pipes, pipe, _BIND, binding)
-            arguments = (
-                struct.pack("<I", 1) + _string(f"\\\\{host}") + _string(share) + struct.pack("<I", _LEVEL)
-            )
-            request = struct.pack("<I2xH", len(arguments), _GET_INFO) + arguments
-            return acl_in(_call(channel, pipes, pipe, _REQUEST, request))
+            question = _string(share) + struct.pack("<I", _LEVEL)
+            acl = acl_in(ask(_GET_INFO, question))
+            if acl is None and is_samba:
+                # Samba 4.17 has not opened its table of shares until it has been asked about a file in one.
+                ask(_GET_FILE_SECURITY, _PRESENT + _string(share) + _string(".") + struct.pack("<I", _OWNER))
+                # Unlike Windows, it has a descriptor for every share, so a missing one is not an open one.
+                return acl_in(ask(_GET_INFO, question)) or unknown_acl(reasons.BAD_DESCRIPTOR, of_share=True)
+            return acl or OPEN_TO_ALL
         finally:
             channel.ask(m.close(pipe), tree_id=pipes)
     except Refused as error:
@@ -46,8 +57,8 @@ def read_share_acl(channel: Channel, host: str, share: str) -> Acl:
         return unknown_acl(reasons.BAD_DESCRIPTOR, of_share=True)
 
 
-def acl_in(result: bytes) -> Acl:
-    """Raises `Refused` or `struct.error`."""
+def acl_in(result: bytes) -> Acl | None:
+    """None where there is no descriptor. Raises `Refused` or `struct.error`."""
     if error := struct.unpack("<I", result[-4:])[0]:
         denied = error == _ERROR_ACCESS_DENIED
         raise Refused(reasons.NO_PERMISSION if denied else reasons.FTP_REPLY(reply=error))
@@ -55,7 +66,7 @@ def acl_in(result: bytes) -> Acl:
     if not descriptor:
         if kind & _SPECIAL_SHARE:  # Such as C$, which is for the server's administrators.
             raise Refused(reasons.NO_PERMISSION)
-        return OPEN_TO_ALL
+        return None
     at = _SHARE_INFO.size
     for _ in filter(None, (name, remark, path, password)):
         length = 2 * struct.unpack_from("<8xI", result, at)[0]
