@@ -19,7 +19,8 @@ def route(path: str, **parameters: object) -> str:
 class Client:
     """Keeps cookies, and follows no redirect."""
 
-    def __init__(self, origin: str) -> None:
+    def __init__(self, origin: str, token: str = "") -> None:
+        self._token = token
         self.origin = origin.rstrip("/")
         self._connection = http.client.HTTPConnection(urlsplit(origin).netloc, timeout=_MAX_SECONDS)
         self._cookies = SimpleCookie()
@@ -34,6 +35,8 @@ class Client:
         if connection.sock and select.select([connection.sock], [], [], 0)[0]:
             connection.close()  # The server has hung up on an idle connection.
         headers = {"Content-Type": kind} if body else {}
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
         if self._cookies:
             headers["Cookie"] = "; ".join(f"{name}={kept.value}" for name, kept in self._cookies.items())
         try:

@@ -27,6 +27,7 @@ class Options:
     entries: int
     passages: int | None
     names: int | None
+    restricted: int
     mixed: int
     pages: int
     photos: int
@@ -91,6 +92,7 @@ def parse(rows: dict[str, str], scratch: Path, words: Sequence[str] | None = Non
         ("entries", 100_000, "in the FTP tree, the watched tree and the huge folder"),
         ("passages", None, "cut from the texts"),
         ("names", None, "taken from the paths"),
+        ("restricted", 1_000_000, "files and folders under permission sets"),
         ("mixed", 1_000_000, "documents mixed from the passages"),
         ("pages", 1_000_000, "of the generated site"),
         ("photos", 48, "of pages, for OCR"),
