@@ -131,11 +131,14 @@ class Engine:
     ) -> Folder:
         return browsing.browse(self.context(Actor(viewer)), source, path, order, offset, limit)
 
-    def why(self, address: str) -> "Trace":
-        """Whether a web address or a file is indexed and, if not, what stopped it."""
+    def why(self, address: str, *, as_user: str | None = None) -> "Trace":
+        """Whether a web address or a file is indexed and, if not, what stopped it.
+
+        With `as_user`, also the rule that lets that user find it or keeps them out. That is audited.
+        """
         from xunmi.services.tracing import trace
 
-        return trace(self._admin, address)
+        return trace(self._admin, address, as_user)
 
     def hide(self, address: str, *, copies: bool = False) -> HideResult:
         """Take an entry or a folder out of every route, erase its text, and keep it out.

@@ -4,10 +4,12 @@ li is in staff; wang is in finance, which is in staff; zhao is in students; craw
 Tests leave those as they are, and give their own users, groups and folders names from `unique`.
 """
 
+import json
 import os
 import re
 import secrets
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -31,8 +33,8 @@ class Domain:
         self.authority = folder / "private/tls/ca.pem"
         self.host = re.search(r"interfaces = ([\d.]+)", self.settings.read_text())[1]
 
-    def address(self, path="", user="crawler"):
-        return f"smb://{self.name};{user}:{PASSWORD}@{self.host}/{self.share}/{path}"
+    def address(self, path="", user="crawler", share=share):
+        return f"smb://{self.name};{user}:{PASSWORD}@{self.host}/{share}/{path}"
 
     def new_folder(self, stem="test"):
         """An empty folder of the share. Its name is its path there."""
@@ -46,12 +48,44 @@ class Domain:
     def smbcacls(self, path, *arguments):
         return self._run("smbcacls", *self._as("Administrator"), path, *arguments).stdout
 
-    def smbclient(self, user, commands):
+    def smbclient(self, user, commands, share=share):
         """The finished process, whether or not the commands were allowed."""
-        return self._run("smbclient", *self._as(user), "-c", commands, check=False)
+        return self._run("smbclient", *self._as(user, share), "-c", commands, check=False)
 
-    def _as(self, user):
-        return f"//{self.host}/{self.share}", "-U", f"{self.name}/{user}%{PASSWORD}", "--use-kerberos=off"
+    def change(self, **order):
+        """Adds or removes many users and groups in one process. See `domain_admin`."""
+        command = [
+            "/usr/bin/python3",
+            "-I",
+            Path(__file__).with_name("domain_admin.py"),
+            self.settings,
+            PASSWORD,
+        ]
+        done = subprocess.run(command, input=json.dumps(order), capture_output=True, text=True, timeout=60)
+        assert not done.returncode, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    def set_descriptors(self, descriptors):
+        """The bytes of a security descriptor for each path."""
+        self.change(
+            descriptors=[(self.host, self.share, path, each.hex()) for path, each in descriptors.items()]
+        )
+
+    @contextmanager
+    def guarded_share(self):
+        """The name of a second share of the same folder, whose own permissions one test may change."""
+        if "[guarded]" not in self.settings.read_text():
+            pytest.skip("The domain lacks the share that .ci/servers adds")
+        try:
+            yield "guarded"
+        finally:
+            self._run("sharesec", "guarded", "--delete", check=False)
+
+    def set_share_permissions(self, share, sddl):
+        self._run("sharesec", share, f"--setsddl={sddl}")
+
+    def _as(self, user, share=share):
+        return f"//{self.host}/{share}", "-U", f"{self.name}/{user}%{PASSWORD}", "--use-kerberos=off"
 
     def _run(self, *command, check=True):
         done = subprocess.run(

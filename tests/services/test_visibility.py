@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 
-from tests.driving import IDENTITY_NUMBER, setfacl, write
+from tests.driving import IDENTITY_NUMBER, PASSWORD, serving, setfacl, write
 from xunmi import services
 from xunmi.errors import Forbidden, NotFound
 from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER, Actor, Identity, Viewer
@@ -166,6 +166,35 @@ def test_among_many_permission_sets_each_user_finds_and_counts_their_own(
             may_know = any(name.startswith("f07") for name in theirs)
             assert ("secretive" in search.suggest(engine.context(Actor(viewer)), "secre")) == may_know
             assert (engine.search("secretiev", viewer=viewer).suggestion == "secretive") == may_know
+
+
+def test_why_names_the_rule_for_a_user_and_is_audited(engine, home, docs):
+    files = ["plain.txt", "own.txt", "hr/pay.txt", "gone.txt", "closed/deep/a.txt"]
+    write(docs, {**dict.fromkeys(files, "word"), "number.txt": IDENTITY_NUMBER})
+    (docs / "own.txt").chmod(0o600)
+    (docs / "closed").chmod(0o750)
+    engine.add(docs / "hr", audience="hr")
+    engine.crawl(engine.add(docs, audience="staff"))
+    engine.hide(str(docs / "gone.txt"))
+    for name, groups in {"clerk": ("staff",), "guest": (), "boss": ("admins",)}.items():
+        engine.users.add(name, PASSWORD, groups)
+    for user, file, allowed, rule, words in [
+        ("clerk", "plain.txt", True, "audience", "which is staff"),
+        ("guest", "plain.txt", False, "audience", "not in the audience"),
+        ("boss", "own.txt", True, "administrator", "everything"),
+        ("clerk", "closed/deep/a.txt", False, "permissions", "of /closed keep them out"),
+        ("clerk", "hr/pay.txt", False, "inner-source", '"hr"'),
+        ("clerk", "number.txt", True, "audience", "withheld"),
+        ("boss", "gone.txt", False, "hidden", "hidden"),
+        ("boss", "none.txt", False, "not-indexed", "not indexed"),
+    ]:
+        access = engine.why(f"docs/{file}", as_user=user).access
+        assert (access.allowed, access.rule) == (allowed, rule) and words in access.explanation
+    with serving(home) as served, served.visitor("boss", headers={"Accept-Language": "zh"}) as admin:
+        page = admin.get("admin/why", params={"address": "docs/own.txt", "as": "clerk"}).text
+        assert "“clerk”搜不到它。" in page and "/own.txt 的权限不允许该用户访问" in page
+        assert admin.get("admin/why", params={"address": "docs/own.txt", "as": "nobody"}).status_code == 404
+        assert "clerk docs/own.txt" in admin.get("admin/audit").text
 
 
 def test_a_removal_is_warned_of_exactly_if_somebody_then_sees_more(engine, docs):

@@ -16,7 +16,12 @@ PAGES = (
     *("", "?q=common", "?q=nothing", "?q=a+AND", "browse", "browse?source=foreveryonesource", "cached/2"),
     *("advanced", "help", "signin", "account", "nowhere", "admin/", "admin/add", f"admin/edit?{NAME}"),
     *(f"admin/source?{NAME}", f"admin/open?{NAME}", f"admin/remove?{NAME}", "admin/reviews", "admin/hide"),
-    *("admin/why?address=foreveryonesource/x", "admin/users", "admin/user?name=pupil", "admin/words"),
+    *(
+        "admin/why?address=foreveryonesource/x&as=pupil",
+        "admin/users",
+        "admin/user?name=pupil",
+        "admin/words",
+    ),
     *("admin/appearance", "admin/audit", "admin/statistics", "admin/providers", "admin/provider?kind=oidc"),
 )
 

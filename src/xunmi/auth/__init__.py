@@ -181,7 +181,7 @@ def _period() -> float:
 
 
 def local_account(user: User) -> Account:
-    return Account(user, None, machine_identity(user.name, from_directory_only=False))
+    return Account(user, None, machine_identity(user.name))
 
 
 def viewer_of(stranger: Viewer, account: Account) -> Viewer:

@@ -132,7 +132,7 @@ class ExternalAccounts:
             and identity.uid is None
             and (provider.settings.unix_accounts or source.settings.unix_accounts)
         ):
-            identity = replace(machine_identity(account.name, from_directory_only=False), sids=identity.sids)
+            identity = replace(machine_identity(account.name), sids=identity.sids)
         return ExternalUser(
             User(
                 0,

@@ -184,12 +184,16 @@ def _row(child: "Child") -> tuple[str, str, str]:
 
 def why(
     address: Annotated[str, Argument(help="An address, a UNC path, a file, or NAME/PATH.")],
+    as_user: Annotated[
+        str | None,
+        Option("--as", metavar="USER", help="Also name the rule that lets this user in or keeps them out."),
+    ] = None,
     home: Home = None,
     json: Json = False,
 ) -> None:
     """Say whether something is indexed and, if not, what stopped it and how to change that."""
     with open_engine(home) as engine:
-        trace = engine.why(address)
+        trace = engine.why(address, as_user=as_user)
         fetched = trace.fetched and show_time(trace.fetched)
     if json:
         say_json(trace)
@@ -201,6 +205,7 @@ def why(
     else:
         say(msg("{address} is indexed.", address=trace.address))
     source = msg("{source}, for {audience}", source=trace.source, audience=trace.audience)
+    restricted = msg("to administrators, and to users of the audience who could open it at the source")
     found_on = msg("{found_on}, at depth {depth}", found_on=trace.found_on, depth=trace.depth)
     stopped = msg("at {step}: {reason}", step=known(trace.stopped_at), reason=trace.reason)
     withheld = msg("from outsiders, until its identity numbers are reviewed")
@@ -211,9 +216,12 @@ def why(
         msg("passed"): listed(map(known, trace.passed)),
         msg("stopped"): trace.stopped_at and stopped,
         msg("to do"): trace.advice,
+        msg("restricted"): restricted if trace.restricted else None,
         msg("withheld"): withheld if trace.withheld else None,
     }
     say_table([(indented(label), text) for label, text in rows.items() if text])
+    if access := trace.access:
+        say(sentences(access.verdict, access.explanation))
 
 
 def analyze(

@@ -15,7 +15,7 @@ Action = Literal[
     "source", "audience", "remove-source", "import", "crawl", "pause", "resume", "accept-removals",
     "hide", "unhide", "release", "revoke-release",
     "user", "password", "remove-user", "token", "revoke-token",
-    "provider", "remove-provider", "view-as",
+    "provider", "remove-provider", "view-as", "why-as",
     "words", "appearance", "backup",
 ]  # fmt: skip
 """Each kind of event in the audit log."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from xunmi.auth.explaining import Access, explain_access
 from xunmi.catalog import Catalog
 from xunmi.crawl.files.listings import UrlMapper
 from xunmi.crawl.rules import FileFilter
@@ -20,10 +21,11 @@ from xunmi.model.reasons import STAGES, Reason
 from xunmi.model.share_paths import without_quotes
 from xunmi.model.source import TREES, Kind, Source
 from xunmi.model.units import show_moment
-from xunmi.model.users import ADMINS, is_narrower_audience
+from xunmi.model.users import ADMINS, Actor, is_narrower_audience
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
 from xunmi.services.server_addresses import path_meant
+from xunmi.services.viewing import Viewed, look_up
 
 
 class Trace(Struct, frozen=True):
@@ -50,19 +52,44 @@ class Trace(Struct, frozen=True):
     """The code of the reason's innermost cause, such as `http-status`, or else its own."""
     note: str | None = None
     remedy: Advice | None = None
+    access: Access | None = None
+    """Whether the user who was asked about finds it."""
 
 
 @admin_only
-def trace(context: Context, typed: str) -> Trace:
-    """Of several sources that know the address, the one that got furthest speaks."""
+def trace(context: Context, typed: str, as_user: str | None = None) -> Trace:
+    """Of several sources that know the address, one that shows it to the user speaks, if there is one."""
     components = context.components
     typed = urls.without_credentials(without_quotes(typed)).encode(errors="replace").decode()
-    traces = filter(None, (_in_source(components, source, typed) for source in context.catalog.sources.all()))
-    best = max(
-        traces,
+    found = (_in_source(components, source, typed) for source in context.catalog.sources.all())
+    traces = sorted(
+        filter(None, found),
         key=lambda each: (each.indexed, len(each.passed), each.reason != reasons.OUTSIDE),
-        default=None,
+        reverse=True,
     )
+    best = _checked(components, next(iter(traces), None), typed)
+    if as_user is None:
+        return best
+    viewed = look_up(context, as_user)
+    context.audit("why-as", f"{viewed.user.name} {typed}")
+    as_viewed = replace(context, actor=Actor(viewed.viewer))
+    judged = [replace(each, access=_access(as_viewed, each, viewed)) for each in (best, *traces[1:])]
+    return next((each for each in judged if each.access and each.access.allowed), judged[0])
+
+
+def _access(as_viewed: Context, trace: Trace, viewed: Viewed) -> Access:
+    catalog, name = as_viewed.catalog, viewed.user.name
+    if trace.indexed and trace.source:
+        source = catalog.sources.named(trace.source)
+        if entry := catalog.entries.by_url(source.id, [trace.address]).get(trace.address):
+            return explain_access(catalog, source, entry, name, viewed.viewer, as_viewed.scope().visibility)
+    if trace.reason_code in (reasons.TAKEN_DOWN.code, reasons.MAY_BE_HIDDEN.code):
+        return Access(name, False, "hidden", msg("It is hidden from everybody."))
+    return Access(name, False, "not-indexed", msg("It is not indexed."))
+
+
+def _checked(components: Components, best: Trace | None, typed: str) -> Trace:
+    """The trace that got furthest, unless there is none or the address is hidden."""
     if best is None:
         advice = Advice("add_source", {"address": typed})
         return _stopped(Trace(typed, None, False, "unknown"), reasons.NO_SOURCE, STAGES[0], advice)

@@ -6,7 +6,7 @@ from typing import cast
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.errors import UsageError
+from xunmi.errors import ProviderError, UsageError
 from xunmi.messages import msg
 from xunmi.model.reasons import load
 from xunmi.model.source import Kind, Source
@@ -95,9 +95,15 @@ def reason(request: Request) -> Response:
 
 def why(request: Request) -> Response:
     address, trace = parameters_of(request).get("address", "").replace("\0", "").strip(), None
+    user = parameters_of(request).get("as", "").replace("\0", "").strip()
     with Attempt() as attempt:
-        trace = tracing.trace(context_of(request), address) if address else None
-    return render(request, "admin/why.html", mistake=attempt.mistake, trace=trace)
+        try:
+            trace = tracing.trace(context_of(request), address, user or None) if address else None
+        except ProviderError as error:
+            raise UsageError(error.message) from None
+    return render(
+        request, "admin/why.html", mistake=attempt.mistake, trace=trace, address=address, as_user=user
+    )
 
 
 @only_once
