@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
@@ -24,6 +25,7 @@ from tests.servers.sign_in import (
     user_dn,
 )
 from xunmi.errors import ProviderError, UsageError
+from xunmi.model.users import Identity
 
 pytestmark = pytest.mark.xdist_group("sign-in")
 
@@ -163,17 +165,25 @@ def test_users_are_rechecked_before_they_would_have_to_wait(site, openldap, memb
 
 def test_while_the_directory_hangs_only_what_rests_on_it_waits_and_then_ends(site, client, openldap, member):
     assert sign_in(client, member) == 303
-    with ThreadPoolExecutor() as pool, openldap.hanging():
+    with site.served.visitor() as leaving, ThreadPoolExecutor() as pool, ExitStack() as outage:
+        assert sign_in(leaving, member) == 303
+        outage.enter_context(openldap.hanging())
         site.pass_time(200)
         assert sees(client) == {"users", "staff"}
         site.pass_time(100)
         waiting = pool.submit(client.get, "?q=common")
+        account, theirs = pool.submit(client.get, "account"), pool.submit(leaving.get, "")
         with site.served.visitor("root") as administrator:
             assert "admins" in sees(administrator)
             assert "cannot be confirmed" in waiting.result().text
             assert "127.0.0.1/staff" not in waiting.result().text
+            assert account.result().status_code == 303
+            proof = re.search(r'name="proof" value="(\w+)"', theirs.result().text)[1]
+            key = leaving.cookies["xunmi_session"]
+            assert leaving.post("signout", data={"proof": proof}).status_code == 303
             eventually(lambda: "did not answer within" in administrator.get("admin/providers").text)
     eventually(lambda: sees(client) == {"users", "staff"})
+    assert sees(client, headers={"Cookie": f"xunmi_session={key}"}) == set()
     assert site.engine.providers.named("ldap").problem is None
 
 
@@ -228,3 +238,15 @@ def test_the_password_goes_to_no_new_address_and_a_backup_carries_it(site, openl
     run(tmp_path / "new", "restore", tmp_path / "backup.zip")
     with xunmi.Engine(tmp_path / "new") as restored:
         assert restored.providers.test("ldap", member).groups == ("staff",)
+        (tmp_path / "new/secret.key").unlink()
+        assert "cannot be read" in restored.providers.test("ldap").problem
+    assert 'password of "ldap" cannot be read' in run(tmp_path / "new", "doctor", expect=1).stdout
+
+
+def test_only_a_provider_that_says_so_has_this_machines_accounts(site, openldap, member, monkeypatch):
+    monkeypatch.setattr(
+        "xunmi.auth.external.machine_identity", lambda name, **_: Identity(login=name, uid=1234)
+    )
+    assert site.engine.viewer(member).identity == Identity()
+    site.add_directory(openldap, unix_accounts=True)
+    assert site.engine.viewer(member).identity == Identity(login=member, uid=1234)

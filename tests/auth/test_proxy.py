@@ -52,3 +52,7 @@ def test_the_directory_gives_the_groups(site, proxy, openldap):
     openldap.apply(changed(user_dn(name), pwdAccountLockedTime="000001010000Z"), deleted(group_dn("staff")))
     site.pass_time(300)
     assert sees(proxy) == set()
+    openldap.apply(deleted(user_dn(name)), ldap_user(name))
+    site.pass_time(300)
+    assert sees(proxy) == {"users"}
+    assert "Revoke" not in proxy.get("account").text

@@ -1,6 +1,7 @@
 """CAS and OpenID Connect, against real servers."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
@@ -132,7 +133,10 @@ def test_openid_connect_in_a_browser_and_then_through_refresh_tokens(site, oidc,
     for groups in (["staff"], [], ["finance"]):
         oidc.users["7"] = {"preferred_username": "renamed", "groups": groups}
         site.pass_time(300)
-        assert sees(client, headers=token) == {"users", *groups}
+        # A refresh token that was used twice would end them all.
+        with ThreadPoolExecutor(8) as pool:
+            seen = list(pool.map(lambda _: sees(client, headers=token), range(8)))
+        assert seen == [{"users", *groups}] * 8
     assert [user.name for user in site.engine.users.all()] == ["oidc/renamed", "root"]
     oidc.users["7"] = None
     site.pass_time(300)

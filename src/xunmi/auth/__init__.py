@@ -52,7 +52,7 @@ class Visitor(Struct, frozen=True, gc=False):
     viewing: str = ""
     """The user whose `viewer` this administrator has taken on."""
     unconfirmed: bool = False
-    """They are a provider's user, who counts as a stranger because the provider does not vouch for them."""
+    """They are a provider's user, whom it does not vouch for now. They have no `user`, but may sign out."""
     renewal: str = ""
     """The provider that their browser has to be sent to, since it cannot be asked in any other way."""
 
@@ -135,7 +135,7 @@ class Authenticator:
         needs_browser = session and external and not external.can_be_rechecked and external.is_due(now)
         renewal = user.provider if needs_browser else ""
         if external and not external.has_access(now):
-            return replace(stranger, unconfirmed=True, renewal=renewal)
+            return replace(stranger, session=session, unconfirmed=True, renewal=renewal)
         viewer = viewer_of(stranger.viewer, account)
         return Visitor(viewer, stranger.address, stranger.inside, user, session, renewal=renewal)
 

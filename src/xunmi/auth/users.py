@@ -159,7 +159,13 @@ def groups_without_members(catalog: Catalog, audience: str) -> list[UnknownGroup
     names = [name for name in audience.split(",") if name not in STANDARD_AUDIENCES]
     if not names:
         return []
-    known = {*STANDARD_AUDIENCES, *catalog.accounts.group_sizes(), *catalog.providers.group_names()}
+    known = {
+        *STANDARD_AUDIENCES,
+        *catalog.accounts.group_sizes(),
+        *catalog.providers.group_names(listed_only=True),
+    }
+    if not known.issuperset(names):
+        known |= catalog.providers.group_names()
     return [_unknown(name, known) for name in names if name not in known]
 
 

@@ -108,9 +108,10 @@ class Providers(Store):
     def groups_listed(self, id: int) -> float:
         return float(self._database.number("SELECT groups_listed FROM providers WHERE id = ?", (id,)))
 
-    def group_names(self) -> set[str]:
-        """Those that a directory has listed, and those that a provider's user is in."""
-        sql = "SELECT group_names FROM providers UNION SELECT group_names FROM external_users"
+    def group_names(self, *, listed_only: bool = False) -> set[str]:
+        """Those that a directory has listed and, which takes longer, those that a provider's user is in."""
+        sql = "SELECT group_names FROM providers"
+        sql += "" if listed_only else " UNION SELECT group_names FROM external_users"
         return {name for names in self._database.column(sql) for name in names.splitlines()}
 
 
@@ -161,6 +162,8 @@ class ExternalUsers(Store):
         database.change(_SAVE_USER, (*key, groups, identity, said.active, said.confirmed, ""))
         if not said.active:
             database.change("DELETE FROM user_keys WHERE user_id = ? AND kind = 'session'", (id,))
+            # The name in a proxy's header may be somebody else's by now.
+            database.change("UPDATE external_users SET claim = '' WHERE user_id = ?", (id,))
         return id
 
     def _rename(self, user_id: int, name: str) -> None:

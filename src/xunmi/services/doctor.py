@@ -10,7 +10,7 @@ from msgspec import Struct
 from xunmi.catalog import is_empty
 from xunmi.catalog.edits import remove_orphans
 from xunmi.catalog.queue import Job
-from xunmi.errors import HomeError, IndexDamaged, SourceError
+from xunmi.errors import HomeError, IndexDamaged, ProviderError, SourceError
 from xunmi.index.repair import differences
 from xunmi.messages import Message, listed, msg, translatable
 from xunmi.model.status import Progress, Report
@@ -82,6 +82,11 @@ def _passwords(components: Components) -> list[Finding]:
         try:
             components.catalog.sources.secrets(source)
         except SourceError as error:
+            failures.append(Finding("passwords", "failed", error.at_terminal()))
+    for provider in components.catalog.providers.all():
+        try:
+            components.external_accounts.providers.secret_of(provider)
+        except ProviderError as error:
             failures.append(Finding("passwords", "failed", error.at_terminal()))
     return failures or [Finding("passwords", "ok", msg("All that are stored can be read."))]
 

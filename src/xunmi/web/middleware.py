@@ -141,7 +141,8 @@ class AccessMiddleware:
         visitor = visitor_of(request)
         if rule.access in (Access.INSIDER, Access.ADMINISTRATOR) and not visitor.inside:
             raise NotFound(_NO_SUCH_PAGE)
-        if rule.access in (Access.USER, Access.ADMINISTRATOR) and not visitor.session:
+        is_signed_in = visitor.session and (visitor.user or rule.path == "/signout")
+        if rule.access in (Access.USER, Access.ADMINISTRATOR) and not is_signed_in:
             return _by_way_of(request, "signin?", come_back="GET" in rule.methods)
         if visitor.viewing and rule.access is not Access.AGENT and rule.path not in _WHILE_VIEWING:
             is_reading = request.method in ("GET", "HEAD") and rule.access in (Access.ANYONE, Access.INSIDER)

@@ -25,9 +25,11 @@ _log = logging.getLogger(__name__)
 class Providers:
     def __init__(self, catalog: Catalog, plugins: Plugins) -> None:
         self._catalog, self._plugins = catalog, plugins
-        offers = plugins.collect("xunmi_providers", ProviderKind)[::-1]
-        self.kinds: dict[str, ProviderKind] = {kind.name: kind for _, kind in offers}
-        self._plugin_names = {kind.name: plugin for plugin, kind in offers}
+        self.kinds: dict[str, ProviderKind] = {}
+        self._plugin_names: dict[str, str] = {}
+        for plugin, kind in plugins.collect("xunmi_providers", ProviderKind):
+            self.kinds.setdefault(kind.name, kind)
+            self._plugin_names.setdefault(kind.name, plugin)
         self._opened: dict[int, tuple[int, Any]] = {}
         self._slots: dict[int, threading.Semaphore] = defaultdict(
             lambda: threading.Semaphore(MAX_QUESTIONS_AT_ONCE)
@@ -67,7 +69,9 @@ class Providers:
         except (ProviderError, UsageError, HomeError):
             raise
         except Exception as error:
-            self._plugins.note_failure(self._plugin_names[settings.kind], "xunmi_providers", error)
+            # A built-in kind has met a strange server, which is no failure of a plugin.
+            if not (plugin := self._plugin_names[settings.kind]).startswith("xunmi."):
+                self._plugins.note_failure(plugin, "xunmi_providers", error)
             raise ProviderError(
                 msg(
                     "{address} gave an answer that cannot be used ({cause}).",

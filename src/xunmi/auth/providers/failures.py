@@ -18,7 +18,7 @@ def unreachable(address: str, error: BaseException) -> ProviderError:
         return ProviderError(
             msg(
                 "The certificate of {address} is not trusted: {cause}. Use the name that it was made for, "
-                "and give the certificate of a private authority with --authority",
+                "or trust its issuer with --authority",
                 address=address,
                 cause=error.verify_message.rstrip("."),
             )

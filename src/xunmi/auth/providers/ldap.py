@@ -82,7 +82,9 @@ class Ldap:
     def _bind(self, connection: Connection) -> None:
         """One at a time, so that a password that has become wrong is sent only once."""
         with self._binding:
-            self._refused = self._refused or not connection.bind(self._settings.user, self._password)
+            self._refused = self._refused or not connection.bind(
+                self._settings.user, self._password, as_service=True
+            )
             if self._refused:
                 raise ProviderRefused(
                     msg(

@@ -25,15 +25,14 @@ MAX_ENTRIES = 20_000
 _PAGE_SIZE = 500
 _VALUES_IN_A_FILTER = 100
 _PORTS = {"ldap": 389, "ldaps": 636}
-# Servers differ in how they turn down an account that is locked or has expired.
-_REFUSALS = (
+_WRONG_LOGIN = (
     LDAPResultCode.INVALID_CREDENTIALS,
     LDAPResultCode.INAPPROPRIATE_AUTHENTICATION,
-    LDAPResultCode.CONSTRAINT_VIOLATION,
-    LDAPResultCode.UNWILLING_TO_PERFORM,
     LDAPResultCode.INVALID_DN_SYNTAX,
     LDAPResultCode.NO_SUCH_OBJECT,
 )
+# Some servers answer so for an account that is locked, and others while they are being maintained.
+_NOT_NOW = (LDAPResultCode.CONSTRAINT_VIOLATION, LDAPResultCode.UNWILLING_TO_PERFORM)
 _LIMITS = (LDAPResultCode.SIZE_LIMIT_EXCEEDED, LDAPResultCode.ADMIN_LIMIT_EXCEEDED)
 
 
@@ -127,14 +126,16 @@ class Connection:
             )
         self._client = sansldap.LDAPClient()  # Nothing that came before the handshake may count after it.
 
-    def bind(self, name: str, password: str) -> bool:
-        """A server takes an empty name or password for an anonymous visitor, and reports success."""
+    def bind(self, name: str, password: str, *, as_service: bool = False) -> bool:
+        """`as_service` raises for an answer that may pass, since a refusal of our own password is final."""
+        # A server takes an empty name or password for an anonymous visitor, and reports success.
         if not name.strip() or not password.strip() or "\0" in name + password:
             return False
         self._client.bind_simple(name, password)
         answer = next(self._answers())
         assert isinstance(answer, sansldap.BindResponse)
-        if answer.result.result_code not in (LDAPResultCode.SUCCESS, *_REFUSALS):
+        refusals = _WRONG_LOGIN if as_service else _WRONG_LOGIN + _NOT_NOW
+        if answer.result.result_code not in (LDAPResultCode.SUCCESS, *refusals):
             raise self._failure(answer.result)
         return answer.result.result_code == LDAPResultCode.SUCCESS
 

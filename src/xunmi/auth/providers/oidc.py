@@ -201,7 +201,7 @@ class OpenIdConnect:
         parameters = {"client_id": self._settings.user, "access_token": token.get("access_token"), **expected}
         keys = self._keys()
         try:
-            decoded = jwt.decode(token.get("id_token", ""), keys, registry=registry)
+            decoded = jwt.decode(token.get("id_token") or "", keys, registry=registry)
             claims = kind(
                 decoded.claims, decoded.header, {"iss": {"values": [self._metadata.issuer]}}, parameters
             )
