@@ -10,6 +10,7 @@ from tests.homes import configure
 from tests.servers.ftp import ftp_server
 from tests.servers.postgres import database
 from tests.servers.web import page, web_server
+from xunmi.hooks import Group, Person
 from xunmi.services.backups import move
 from xunmi.settings import load_settings
 
@@ -30,7 +31,7 @@ def everything(home):
         hits = [
             sorted(engine.search(query).hits, key=lambda hit: hit.url) for query in ("北京", "通知", "secret")
         ]
-        lists = engine.words("synonyms"), engine.users.all()
+        lists = engine.words("synonyms"), engine.users.all(), engine.providers.all()
         return msgspec.to_builtins([engine.sources(), list(engine.export()), hits, lists])
 
 
@@ -46,6 +47,9 @@ def test_a_home_moves_whole_and_goes_on_without_a_recrawl(home, docs, address, o
             engine.hide("files/secret.txt")
             engine.words("synonyms", add="通知, 公告")
             engine.users.add("root", PASSWORD, ["admins"])
+            engine.providers.add("proxy", "127.0.0.5")
+            external = engine.context().components.external_accounts
+            external.admit(external.providers.of_style("header")[0], Person("", "li", (Group("a", "a"),)), 1)
             load(engine, {"last": "gone"})
             last_id = engine.context().catalog.entries.last_id()
             engine.remove("library")

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from msgspec.structs import asdict
 from typer import Argument, Exit, Option, Typer
 
 from xunmi.cli.options import Home, Json, open_engine
@@ -87,6 +86,8 @@ def add(
 @app.command("list")
 def list_(home: Home = None, json: Json = False) -> None:
     """List the providers."""
+    from msgspec.structs import asdict
+
     with open_engine(home) as engine:
         providers = engine.providers.all()
     if json:
