@@ -14,6 +14,7 @@ from xunmi.catalog.crawl_control import Agents, ChangeEvents, CrawlControl, Host
 from xunmi.catalog.database import Database, Facts
 from xunmi.catalog.entries import Entries
 from xunmi.catalog.hidden import Hidden
+from xunmi.catalog.migrations import FIRST_FORMAT
 from xunmi.catalog.permission_sets import PermissionSets
 from xunmi.catalog.providers import ExternalUsers, Providers
 from xunmi.catalog.queue import Queue
@@ -83,7 +84,10 @@ def has_embedded_catalog(home: Path) -> bool:
 
 
 def is_empty(database: Database) -> bool:
-    tables = ("sources", "users", "providers", "hidden", "vocabulary")
+    """It may not have been upgraded yet."""
+    tables = ["sources", "users", "hidden", "vocabulary"]
+    if Facts(database)["format"] > FIRST_FORMAT:
+        tables.append("providers")
     return not database.rows(" UNION ALL ".join(f"SELECT 1 FROM {table}" for table in tables) + " LIMIT 1")
 
 
