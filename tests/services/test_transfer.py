@@ -25,7 +25,9 @@ QUERIES = [
 
 def results(engine, query):
     found = engine.search(query, limit=100, explain=True, facets=True)
-    hits = [asdict(hit) | {"download": None, "cached": None, "explanation": None} for hit in found.hits]
+    # An import gives new ids, and has neither files to draw nor folders that would make a name count.
+    own = dict.fromkeys(("id", "download", "cached", "preview", "thumbnail", "name_html", "explanation"))
+    hits = [asdict(hit) | own for hit in found.hits]
     return found.total, found.facets, sorted(hits, key=lambda hit: hit["url"])
 
 

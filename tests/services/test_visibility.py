@@ -10,10 +10,12 @@ from random import Random
 import pytest
 
 from tests.driving import IDENTITY_NUMBER, PASSWORD, serving, setfacl, write
+from tests.extract.making.printed import pdf
 from xunmi import services
 from xunmi.errors import Forbidden, NotFound
+from xunmi.model.previews import Position
 from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER, Actor, Identity, Viewer
-from xunmi.services import search, sources
+from xunmi.services import previews, search, sources
 from xunmi.services.downloads import Download
 
 AUDIENCES = ["everyone", "everyone", "intranet", "users", "hr", "hr,it", "admins"]
@@ -34,8 +36,9 @@ OPEN_SERVICES = {
     "crawling": {"source_of_token", "report_changes"},
     "appearance": {"current", "logo"},
     "browsing": {"browse"},
+    "previews": {"preview", "page_picture", "thumbnail"},
     "search": {"search", "suggest", "stored_text", "visible_sources", "entry_counts", "count_search"}
-    | {"is_local", "check_index", "backlog", "media_types", "result_format"},
+    | {"is_local", "check_index", "backlog", "media_types", "result_format", "count_groups"},
     "statistics": {"search_days"},
 }
 
@@ -80,6 +83,17 @@ def has_stored_text(context, id):
     return False
 
 
+def views_of(context, id):
+    views = set()
+    with suppress(NotFound):
+        views.add("picture" if previews.preview(context, id, "", "smart", Position()).picture else "text")
+    with suppress(NotFound):
+        views.add(previews.page_picture(context, id, 1) and "page")
+    with suppress(NotFound):
+        views.add(previews.thumbnail(context, id) and "thumbnail")
+    return views
+
+
 def listed(engine, viewer, source, folder):
     with suppress(NotFound):
         return {child.name for child in engine.browse(source, f"/{folder}", viewer=viewer).entries}
@@ -90,9 +104,12 @@ def listed(engine, viewer, source, folder):
 def test_searches_listings_stored_text_and_downloads_agree(engine, docs, seed):
     random = Random(seed)
     files = [
-        f"{top}{kind}{name}.txt" for name, top in FOLDERS.items() for kind in ("plain", "private", "number")
+        f"{top}{kind}{name}.{'pdf' if name == 'deep' else 'txt'}"
+        for name, top in FOLDERS.items()
+        for kind in ("plain", "private", "number")
     ]
-    write(docs, {file: f"word {file} {IDENTITY_NUMBER * ('number' in file)}" for file in files})
+    texts = {file: f"word {file} {IDENTITY_NUMBER * ('number' in file)}" for file in files}
+    write(docs, {file: pdf(text) if file.endswith(".pdf") else text for file, text in texts.items()})
     for file in files:
         (docs / file).chmod(random.choice([0o600, 0o640]) if "private" in file else 0o644)
     readers = {file: random.choice([5001, 5002]) for file in files if "private" in file}
@@ -120,8 +137,12 @@ def test_searches_listings_stored_text_and_downloads_agree(engine, docs, seed):
                 assert (name in listed(engine, viewer, source, folder)) == is_theirs
                 assert is_downloadable(context, id) == is_theirs
                 assert has_stored_text(context, id) == (is_theirs and "intranet" in viewer.audiences)
+                if file.endswith(".pdf"):
+                    assert views_of(context, id) == ({"picture", "page", "thumbnail"} if is_theirs else set())
+                else:
+                    assert views_of(context, id) == ({"text"} if has_stored_text(context, id) else set())
             for file in files:
-                name = file.rpartition("/")[2].removesuffix(".txt")
+                name = file.rpartition("/")[2][:-4]
                 is_offered = any(name + "." in each + "." for each in search.suggest(context, name[:-1]))
                 assert is_offered <= any(key[1] == file for key in theirs), (viewer, file)
 

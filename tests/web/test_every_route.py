@@ -35,6 +35,8 @@ ROUTES = {
     "/browse": ("anyone", ["", *SOURCES]),
     "/get/{id}": ("anyone", [""]),
     "/cached/{id}": ("anyone", [""]),
+    "/preview/{id}": ("anyone", ["q=common"]),
+    **dict.fromkeys(("/picture/{id}", "/thumbnail/{id}"), ("anyone", [""])),
     "/static/{name}": ("anyone", [""]),
     **dict.fromkeys(
         ("/healthz", "/logo", "/advanced", "/help", "/robots.txt", "/opensearch.xml"), ("anyone", [""])
@@ -109,7 +111,7 @@ def test_each_visitor_sees_all_that_is_theirs_and_nothing_else(school, kind):
         assert {path: found - theirs for path, found in seen.items() if found - theirs} == {}
         for path in ("/", "/api/search", "/get/{id}"):
             assert seen[path] == theirs, path
-        assert seen["/cached/{id}"] == (theirs if inside else set())
+        assert seen["/cached/{id}"] == seen["/preview/{id}"] == (theirs if inside else set())
         results = client.search("common", facets=True)
         assert results["total"] == sum(each["count"] for each in results["facets"]["type"]) == len(theirs)
         listed = client.get("api/browse?source=foreveryonesource").json()

@@ -10,6 +10,7 @@ from xunmi.model.users import Action, Actor, Event
 
 WordList = Literal["dictionary", "synonyms"]
 
+_LATEST_EVENTS = 200
 _MAX_SUBJECT_LENGTH = 2000
 
 _ADD_TIMES = """INSERT INTO latencies VALUES {} ON CONFLICT (day, class) DO UPDATE
@@ -46,13 +47,24 @@ class Words(Store):
             Facts(self._database)["vocabulary"] += 1
 
 
+def _storable(subject: str) -> str:
+    return subject[:_MAX_SUBJECT_LENGTH].encode(errors="replace").decode().replace("\0", "")
+
+
 class Audit(Store):
     def note(self, actor: Actor, action: Action, subject: str = "") -> None:
-        subject = subject[:_MAX_SUBJECT_LENGTH].encode(errors="replace").decode().replace("\0", "")
         self._database.change(
             "INSERT INTO audit (moment, name, address, action, subject) VALUES (?, ?, ?, ?, ?)",
-            (time.time(), actor.name, actor.address, action, subject),
+            (time.time(), actor.name, actor.address, action, _storable(subject)),
         )
+
+    def note_once(self, actor: Actor, action: Action, subject: str, seconds: float) -> None:
+        """Unless the same is among the latest events, and younger than this."""
+        sql = """SELECT 1 FROM audit WHERE id > (SELECT max(id) FROM audit) - ?
+                 AND moment > ? AND name = ? AND address = ? AND action = ? AND subject = ?"""
+        same = actor.name, actor.address, action, _storable(subject)
+        if not self._database.rows(sql, (_LATEST_EVENTS, time.time() - seconds, *same)):
+            self.note(actor, action, subject)
 
     def read(self, offset: int, limit: int, action: str = "") -> list[Event]:
         """The latest first. An empty `action` means all."""

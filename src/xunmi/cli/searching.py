@@ -125,6 +125,8 @@ def _details(hit: "Hit") -> Iterator[str]:
     length = hit.seconds and show_length(hit.seconds)
     if any(facts := (hit.page_label, hit.author, hit.artist, hit.album, length)):
         yield " · ".join(localized(fact) for fact in facts if isinstance(fact, str))
+    if hit.ocr:
+        yield msg("Text recognised by OCR")
     if hit.linked_from:
         yield msg("Linked from {page}", page=hit.linked_from)
     if hit.missing:

@@ -11,7 +11,7 @@ from xunmi.extract import signatures
 from xunmi.extract.document import Answer, Needs, Raw
 from xunmi.extract.signatures import PAGE_OPENINGS
 from xunmi.model import reasons
-from xunmi.model.filetypes import family_of, type_of
+from xunmi.model.filetypes import PICTURE_TYPES, family_of, type_of
 from xunmi.model.reasons import Reason
 
 #: Of a page, a text file or a large archive, this much is fetched.
@@ -21,21 +21,6 @@ DOCUMENT_LIMIT = 64 << 20
 _CODE_BYTES = 2 << 20
 _LISTING_BYTES = 4 << 20
 _TAG_BYTES = 16 << 10
-PICTURE_TYPES = (
-    "jpg",
-    "jpeg",
-    "jpe",
-    "jfif",
-    "png",
-    "tif",
-    "tiff",
-    "webp",
-    "heic",
-    "heif",
-    "avif",
-    "bmp",
-    "gif",
-)
 #: A picture up to this size is most likely an icon, which costs less to read at once than to queue.
 ICON_BYTES = 8 << 10
 

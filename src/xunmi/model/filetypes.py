@@ -18,6 +18,10 @@ _FAMILIES = {
 # Python knows these only where the system has a list of types.
 _OFFICE = {"wordprocessingml": "docx", "spreadsheetml": "xlsx", "presentationml": "pptx"}
 FAMILIES = {family: tuple(types.split()) for family, types in _FAMILIES.items()}
+PICTURE_TYPES = tuple(kind for kind in FAMILIES["image"] if kind not in ("svg", "ico", "psd"))
+"""Those that are decoded."""
+DRAWN_TYPES = frozenset({"pdf", *PICTURE_TYPES})
+"""The types whose pages a preview shows as pictures."""
 _FAMILY_OF = {kind: family for family, types in FAMILIES.items() for kind in types}
 
 

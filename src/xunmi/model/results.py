@@ -39,6 +39,7 @@ class Place(Struct, frozen=True, omit_defaults=True):
 
 
 class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
+    id: int
     url: str
     source: str
     path: str
@@ -60,6 +61,8 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
     """Present where a word matched in the path alone."""
     cut: bool = False
     """Only the first part of its text was kept."""
+    ocr: bool = False
+    """The snippet's text was recognised in a picture, so it may have mistakes."""
     page: int | None = None
     """In a document with pages, the one that the snippet is from, counted from 1."""
     page_name: str | None = None
@@ -72,6 +75,10 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
     """The page that an attachment belongs to."""
     cached: str | None = None
     """Where the stored text can be viewed."""
+    preview: str | None = None
+    """The page that shows it at its best match."""
+    thumbnail: str | None = None
+    """A small picture of its first page."""
     copies: tuple[Place, ...] = ()
     """The other places of the same content, when the search groups copies."""
     explanation: Explanation | None = None
@@ -79,10 +86,14 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
     """What a user on Windows would type to open it."""
 
     @property
+    def heading(self) -> str:
+        """A file's name, and otherwise the title."""
+        return html.unescape(re.sub("</?mark>", "", self.name_html)) if self.name_html else self.title
+
+    @property
     def title_adds_to_name(self) -> bool:
         """Whether the title of a hit that its name heads is worth a line of its own."""
-        name = html.unescape(re.sub("</?mark>", "", self.name_html or ""))
-        return bool(name) and _letters(self.title) not in _letters(name)
+        return bool(self.name_html) and _letters(self.title) not in _letters(self.heading)
 
     @property
     def page_label(self) -> str | None:

@@ -11,7 +11,7 @@ STANDARD_AUDIENCES = frozenset({EVERYONE, INTRANET, USERS, ADMINS})
 GROUP_NAME = re.compile(r"[\w.-][\w. -]{0,60}")
 
 Action = Literal[
-    "sign-in", "failed-sign-in", "sign-out", "download",
+    "sign-in", "failed-sign-in", "sign-out", "download", "preview",
     "source", "audience", "remove-source", "import", "crawl", "pause", "resume", "accept-removals",
     "hide", "unhide", "release", "revoke-release",
     "user", "password", "remove-user", "token", "revoke-token",

@@ -98,11 +98,11 @@ class Highlighter:
             else snippet(self.text, self._in_text)
         )
 
-    def text_html(self) -> str:
-        """The whole text, with every match marked."""
+    def text_spans(self) -> list[Span]:
+        """Every match in the original text, in no order."""
         text = self.text
         spans = [span for matcher, _ in self._in_text for span in matcher.scan(text.text, 0, len(text.text))]
-        return marked(text.original, [text.span(*span) for span in spans])
+        return [text.span(*span) for span in spans]
 
     def marked_in_headings(self) -> list[str]:
         return [line.folded.original[start:end] for line in self.headings for start, end in line.spans]

@@ -3,18 +3,21 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from urllib.parse import quote_plus
 
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Bool, Fixed, Phrase, Plan, Prefix, Term, narrowed
 from xunmi.messages import msg
 from xunmi.model.entry import Entry
-from xunmi.model.results import Explanation, Hit, Place, Reason, Sort
+from xunmi.model.previews import MAX_THUMBNAIL_BYTES
+from xunmi.model.results import Explanation, Hit, Mode, Place, Reason, Sort
 from xunmi.model.units import show_moment
 from xunmi.search.highlighting import Highlighter
 from xunmi.search.scope import Scope
 from xunmi.search.targets import Target
 from xunmi.text.stream import spell
 
+_MAX_REPEATED_QUERY = 200
 _PLACES = {
     f.TEXT: msg("in the text"),
     f.TERMS: msg("anywhere"),
@@ -49,17 +52,29 @@ def missing_words(partial: Sequence[Highlighter], targets: Sequence[Target], sco
     return [list(dict.fromkeys(target.typed for target in each)) for each in lacking]
 
 
+def query_string(query: str, mode: Mode) -> str:
+    """What makes a preview mark the query's words. A pasted paragraph is not repeated in every hit."""
+    if len(query) > _MAX_REPEATED_QUERY:
+        return ""
+    return f"?q={quote_plus(query)}" + (f"&mode={mode}" if mode != "smart" else "")
+
+
 def make_hit(
     inspection: Highlighter,
     scope: Scope,
     missing: list[str],
     copies: Sequence[Entry],
     explanation: Explanation | None,
+    asked: str = "",
 ) -> Hit:
+    """`asked` is from `query_string`."""
     entry, facts = inspection.entry, inspection.entry.facts
     snippet, match = inspection.snippet()
     page = bisect_right(facts.page_starts, match) if facts.page_starts and match is not None else None
+    has_text = bool(inspection.text.original) and scope.visibility.stored_text
+    has_pictures = scope.has_pictures(entry)
     return Hit(
+        id=entry.id,
         url=scope.address(entry),
         source=scope.names[entry.source_id],
         path=entry.path,
@@ -76,6 +91,7 @@ def make_hit(
         missing=missing,
         via=inspection.via,
         cut=bool(entry.cut),
+        ocr=bool(facts.scans and snippet and facts.scans.covers(*_stretch(match, snippet))),
         page=page,
         page_name=facts.page_names[page - 1] if page and page <= len(facts.page_names) else None,
         author=facts.author,
@@ -83,7 +99,11 @@ def make_hit(
         album=facts.album,
         seconds=facts.seconds,
         linked_from=entry.linked_from,
-        cached=f"/cached/{entry.id}" if inspection.text.original and scope.visibility.stored_text else None,
+        cached=f"/cached/{entry.id}" if has_text else None,
+        preview=f"/preview/{entry.id}{asked}" if has_text or has_pictures else None,
+        thumbnail=f"/thumbnail/{entry.id}"
+        if has_pictures and (entry.size or 0) <= MAX_THUMBNAIL_BYTES
+        else None,
         copies=tuple(
             Place(scope.address(e), scope.names[e.source_id], e.path, scope.download(e), scope.shown_path(e))
             for e in copies
@@ -93,6 +113,11 @@ def make_hit(
         explanation=explanation,
         shown_path=scope.shown_path(entry),
     )
+
+
+def _stretch(match: int | None, snippet: str) -> tuple[int, int]:
+    """Where a snippet is from. One without a match shows the start of the text."""
+    return (0, len(snippet)) if match is None else (match, match + 1)
 
 
 def explain(plan: Plan, ids: Sequence[int], scope: Scope) -> dict[int, Explanation]:

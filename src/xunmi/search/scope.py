@@ -13,9 +13,10 @@ from xunmi.index import fields as f
 from xunmi.index.plan import Among, Bool, Fixed, Plan
 from xunmi.index.tags import excluded_by, required_by
 from xunmi.model.entry import FOLDER, Entry
+from xunmi.model.filetypes import DRAWN_TYPES
 from xunmi.model.results import Sort
 from xunmi.model.share_paths import ShownRoot
-from xunmi.model.source import TREES
+from xunmi.model.source import TREES, Kind
 from xunmi.model.urls import INTERNAL_SCHEMES
 from xunmi.model.users import Viewer
 
@@ -34,6 +35,7 @@ class Scope:
         self.visibility = visibility_of(viewer, audiences, rights, has_nesting=has_nesting)
         self.names = {id: name for id, name, _, _ in sources if id in self.visibility.sources}
         self._downloadable = {id for id, _, kind, _ in sources if kind in TREES}
+        self._sources = sources
         self._conditions = required_by(self.visibility)
         self._shown_roots: dict[int, ShownRoot | None] = {}
         self._excluded = excluded_by(self.visibility)
@@ -97,6 +99,19 @@ class Scope:
 
     def download(self, entry: Entry) -> str | None:
         return f"/get/{entry.id}" if entry.source_id in self._downloadable and entry.type != FOLDER else None
+
+    def has_pictures(self, entry: Entry) -> bool:
+        """Whether a preview draws its pages.
+
+        A web site's file has no download whose checks could apply, and may have been fetched with the
+        source's login. So it is drawn only for those who may see what has not been checked.
+        """
+        if entry.type not in DRAWN_TYPES:
+            return False
+        if entry.source_id in self._downloadable:
+            return True
+        is_on_site = any(id == entry.source_id and kind == Kind.WEB for id, _, kind, *_ in self._sources)
+        return is_on_site and self.visibility.unreviewed and self.visibility.stored_text
 
     def _confined(self, plan: Plan) -> Plan:
         return (

@@ -9,18 +9,18 @@ from xunmi.errors import NotFound
 from xunmi.index import Index
 from xunmi.index.plan import Plan
 from xunmi.messages import msg
-from xunmi.model.results import Copy, Explanation, Mode, Results
-from xunmi.model.units import show_moment
+from xunmi.model.results import Explanation, Mode, Results
 from xunmi.model.users import Viewer
 from xunmi.plugins import Plugins
 from xunmi.search.facets import count_facets
 from xunmi.search.filters import value_filter
 from xunmi.search.highlighting import Highlighter, inspect
-from xunmi.search.hits import explain, make_hit, missing_words
+from xunmi.search.hits import explain, make_hit, missing_words, query_string
 from xunmi.search.paging import find_page
 from xunmi.search.planner import Planner
-from xunmi.search.request import MAX_HITS, Request, Within
+from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request, Within
 from xunmi.search.scope import Scope
+from xunmi.search.stored_text import StoredText
 from xunmi.search.suggestions import complete, corrected
 from xunmi.search.vocabulary import Vocabulary, build_vocabulary
 
@@ -54,14 +54,23 @@ class Searcher:
         scope = self._scope(viewer, within)
         return complete(_sound(query), scope, self.vocabulary(scope))
 
-    def cached(self, entry_id: int, query: str, mode: Mode, viewer: Viewer) -> Copy:
-        """An entry's stored text, with what the query matches marked."""
-        scope = Scope(self._catalog, self._index, viewer)
-        if not scope.visibility.stored_text or not (stored := scope.load([entry_id])):
+    def stored_text(self, entry_id: int, query: str, mode: Mode, scope: Scope) -> StoredText:
+        """Of an entry that can be found in `scope`. The caller decides whether its words may be shown."""
+        if not (stored := scope.load([entry_id])):
             raise NotFound(msg("There is no such entry."))
-        [inspection] = inspect(stored, self._plan(_sound(query), mode, scope)[0].targets, whole=True)
-        hit = make_hit(inspection, scope, [], (), None)
-        return Copy(hit, inspection.text_html(), show_moment(inspection.entry.fetched))
+        planner = self._plan(self._rewritten(query, mode), mode, scope)[0]
+        [inspection] = inspect(stored, planner.targets, whole=True)
+        return StoredText(make_hit(inspection, scope, [], (), None), inspection)
+
+    def count_groups(self, request: Request, viewer: Viewer) -> int:
+        """How many hits can be paged through when copies are grouped."""
+        scope = self._scope(viewer, request.within)
+        plan = self._plan(self._rewritten(request.query, request.mode), request.mode, scope)[1]
+        return len(set(scope.identities(plan, MAX_RESULT_WINDOW, request.sort)[1]))
+
+    def _rewritten(self, query: str, mode: Mode) -> str:
+        rewritten: str = self._plugins.change("xunmi_rewrite_query", str, query=_sound(query), mode=mode)
+        return rewritten
 
     def _plan(self, query: str, mode: Mode, scope: Scope) -> tuple[Planner, Plan]:
         planner = Planner(self.vocabulary(scope), scope, mode)
@@ -69,9 +78,8 @@ class Searcher:
 
     def search(self, request: Request, viewer: Viewer) -> Results:
         started = time.perf_counter()
-        query = self._plugins.change(
-            "xunmi_rewrite_query", str, query=_sound(request.query), mode=request.mode
-        )
+        query = self._rewritten(request.query, request.mode)
+        asked = query_string(_sound(request.query), request.mode)
         scope = self._scope(viewer, request.within)
         planner, plan = self._plan(query, request.mode, scope)
         plain = planner.is_plain
@@ -79,7 +87,7 @@ class Searcher:
         if request.export:
             # In batches, so that no more texts are in memory at once than for any other search.
             batches = (inspect(scope.load(ids), planner.targets) for ids in chunks(page.ids, MAX_HITS))
-            hits = [make_hit(each, scope, [], (), None) for batch in batches for each in batch]
+            hits = [make_hit(each, scope, [], (), None, asked) for batch in batches for each in batch]
             return Results(page.total, _milliseconds_since(started), scope.incomplete, None, hits, page.more)
         ids, loosely = list(page.ids), []
         if plain and request.offset == 0 and page.total < request.limit:
@@ -109,9 +117,9 @@ class Searcher:
             copies = (
                 [places[id] for id in page.copies.get(each.entry.id, ()) if id in places] if places else ()
             )
-            hits.append(make_hit(each, scope, [], copies, reasons.get(each.entry.id)))
+            hits.append(make_hit(each, scope, [], copies, reasons.get(each.entry.id), asked))
         for each, missing in zip(partial, missing_words(partial, planner.targets, scope), strict=True):
-            hits.append(make_hit(each, scope, missing, (), reasons.get(each.entry.id)))
+            hits.append(make_hit(each, scope, missing, (), reasons.get(each.entry.id), asked))
         suggestion = None
         if plain and not page.total:
             suggestion = corrected(query, planner.chunks, partial, scope, self.vocabulary(scope))

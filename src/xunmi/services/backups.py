@@ -33,7 +33,7 @@ from xunmi.model.decoding import read_text
 from xunmi.model.status import Progress, Report
 from xunmi.model.units import show_moment
 from xunmi.plugins import plugins_of
-from xunmi.services import Context, admin_only
+from xunmi.services import Context, admin_only, preview_cache
 from xunmi.services.components import BACKUPS, RESTORING, Components, open_index
 from xunmi.settings import EMBEDDED, find_home, load_settings, save_settings
 
@@ -43,7 +43,7 @@ _MAX_MANIFEST_LENGTH = 64 << 20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 
 # The catalog's files must not even be opened: closing one would drop the locks that SQLite holds on it.
-_LEFT_OUT = (f"{FILE}*", FOLDER, LOCKS, BACKUPS, "plugin-failures", "trial-*", "*.new")
+_LEFT_OUT = (f"{FILE}*", FOLDER, LOCKS, BACKUPS, preview_cache.FOLDER, "plugin-failures", "trial-*", "*.new")
 
 _SERVERS = {"catalog": EMBEDDED, "index": EMBEDDED, "cluster": ""}
 # What any command leaves in a new home, and what a disk has from the start.

@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from xunmi.auth import Authenticator
     from xunmi.auth.external import ExternalAccounts
     from xunmi.search.searcher import Searcher
+    from xunmi.services.page_rendering import Renderer
     from xunmi.services.tasks import TaskKind
     from xunmi.workers.cluster import Cluster
 
@@ -178,6 +180,8 @@ class Components:
         self.plugins = plugins_of(self.home)
         self.disk_space = DiskSpace(self.home, self.settings, self.catalog.queue)
         self.last_appearance = Appearance()
+        self._renderer: Renderer | None = None
+        self._making_renderer = threading.Lock()
 
     @cached_property
     def task_kinds(self) -> tuple["TaskKind", ...]:
@@ -236,6 +240,15 @@ class Components:
         from xunmi.search.searcher import Searcher  # Loads numpy, which a crawl leaves to its workers.
 
         return Searcher(self.catalog, self.index, self.plugins)
+
+    @property
+    def renderer(self) -> "Renderer":
+        """Many threads ask at once for a page's thumbnails, and must all get the same workers."""
+        from xunmi.services.page_rendering import Renderer
+
+        with self._making_renderer:
+            self._renderer = self._renderer or self._closing.enter_context(closing(Renderer(self.home)))
+            return self._renderer
 
     @cached_property
     def authenticator(self) -> "Authenticator":

@@ -22,6 +22,7 @@ from xunmi.model.status import HiddenAddress, HideResult
 from xunmi.model.urls import place_of, resolve, without_credentials
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
+from xunmi.services.preview_cache import PreviewCache
 from xunmi.services.registration import made_due
 from xunmi.services.tasks import HomeTask
 
@@ -88,6 +89,7 @@ def hide(context: Context, address: str, *, copies: bool, page_alone: bool = Fal
         catalog.hidden.owe_erasure(stored, catalog.queue.last())
         catalog.tasks.request(ERASURE.name, time.time_ns())
         context.audit("hide", url)
+    PreviewCache(context.components.home).erase()
     left = sorted({e.url for e in _copies(catalog, set() if copies else identities, entries) if e.searchable})
     return HideResult(url, found, len(others), bool(entries), left[:_MAX_NAMED_COPIES], len(left))
 
@@ -125,6 +127,7 @@ def _erase(components: Components, follower: Follower, give_way: Callable[[], No
     catalog = components.catalog
     if not (mark := catalog.hidden.erasure_owed()):
         return
+    PreviewCache(components.home).erase()  # In case `hide` was killed before it could.
     catalog.queue.put(Job.REBUILD)
     follower.settle(lambda waiting: give_way())
     catalog.tasks.drop_unused()

@@ -21,12 +21,13 @@ from xunmi.crawl.ocr_need import has_ocr
 from xunmi.crawl.reading import formats_of
 from xunmi.errors import SourceError
 from xunmi.extract.document import DAMAGED, ICON, NOT_READ, Document, Picture, Raw, Unreadable
-from xunmi.extract.formats import BUILT_IN, PICTURE_TYPES, Formats
+from xunmi.extract.formats import BUILT_IN, Formats
 from xunmi.extract.placeholders import filled
 from xunmi.extract.reading import key_of, read
 from xunmi.model import reasons
 from xunmi.model.content import NO_DETAILS, Details
 from xunmi.model.entry import Entry, content_id
+from xunmi.model.filetypes import PICTURE_TYPES
 from xunmi.model.reasons import Reason, StoredReason
 from xunmi.model.scans import Line, Scans
 from xunmi.model.source import Kind

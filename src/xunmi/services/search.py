@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from xunmi.errors import Unreachable, UsageError, XunmiError
+from xunmi.errors import NotFound, Unreachable, UsageError, XunmiError
 from xunmi.hooks import ResultFormat
 from xunmi.messages import Advice, msg
 from xunmi.model.results import Copy, Mode, Results
 from xunmi.model.source import Source
+from xunmi.model.units import show_moment
+from xunmi.search.form import read_query, write_query
 from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request, Within
 from xunmi.services import Context, admin_only
 from xunmi.settings import EMBEDDED
@@ -14,7 +16,7 @@ from xunmi.settings import EMBEDDED
 if TYPE_CHECKING:
     from xunmi.search.analyze import Analysis
 
-__all__ = ["MAX_HITS", "MAX_RESULT_WINDOW", "Request", "Within"]
+__all__ = ["MAX_HITS", "MAX_RESULT_WINDOW", "Request", "Within", "read_query", "write_query"]
 
 
 def search(context: Context, request: Request) -> Results:
@@ -26,7 +28,14 @@ def suggest(context: Context, query: str, within: Within = ()) -> list[str]:
 
 
 def stored_text(context: Context, entry_id: int, query: str, mode: Mode) -> Copy:
-    return context.components.searcher.cached(entry_id, query, mode, context.actor.viewer)
+    if not (scope := context.scope()).visibility.stored_text:
+        raise NotFound(msg("There is no such entry."))
+    stored = context.components.searcher.stored_text(entry_id, query, mode, scope)
+    return Copy(stored.hit, stored.html(), show_moment(stored.entry.fetched))
+
+
+def count_groups(context: Context, request: Request) -> int:
+    return context.components.searcher.count_groups(request, context.actor.viewer)
 
 
 def visible_sources(context: Context) -> list[Source]:

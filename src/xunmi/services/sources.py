@@ -25,6 +25,7 @@ from xunmi.model.units import show_moment
 from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
+from xunmi.services.preview_cache import PreviewCache
 from xunmi.services.registration import (
     PASSWORD_VARIABLE,
     ParsedAddress,
@@ -247,6 +248,7 @@ def remove(context: Context, name: str) -> int:
         catalog.nesting.refresh()
         catalog.permission_sets.prune()
         context.audit("remove-source", source.name)
+    PreviewCache(context.components.home).erase()
     return count
 
 

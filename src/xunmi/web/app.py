@@ -8,7 +8,7 @@ from xunmi.auth import Listener
 from xunmi.engine import Engine
 from xunmi.errors import XunmiError
 from xunmi.model.source import AGENT_ROUTE
-from xunmi.web import account, api, downloads, feeds, openapi, pages
+from xunmi.web import account, api, downloads, feeds, openapi, pages, previews
 from xunmi.web.admin import privacy, providers, site, sources, users
 from xunmi.web.middleware import Access, AccessMiddleware, Rule
 
@@ -23,6 +23,9 @@ RULES = (
     Rule("/browse", pages.browse, Access.ANYONE),
     Rule("/get/{id}", downloads.download, Access.ANYONE),
     Rule("/cached/{id}", pages.cached, Access.ANYONE),
+    Rule("/preview/{id}", previews.preview, Access.ANYONE),
+    Rule("/picture/{id}", previews.picture, Access.ANYONE),
+    Rule("/thumbnail/{id}", previews.thumbnail, Access.ANYONE),
     Rule("/static/{name}", pages.static, Access.ANYONE),
     Rule("/logo", pages.logo, Access.ANYONE),
     Rule("/advanced", pages.form, Access.ANYONE),

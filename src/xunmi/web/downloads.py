@@ -22,7 +22,7 @@ _UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f/\\"]')
 # A source may keep a download waiting for minutes, so downloads have threads that pages do not need.
 MAX_OPENING = 200
 _OPEN_FILES_FOR_A_DOWNLOAD = 16
-_OPENING = anyio.CapacityLimiter(min(MAX_OPENING, open_file_limit() // _OPEN_FILES_FOR_A_DOWNLOAD))
+OPENING = anyio.CapacityLimiter(min(MAX_OPENING, open_file_limit() // _OPEN_FILES_FOR_A_DOWNLOAD))
 # Each transfer has a connection, and those are limited already.
 _TRANSFERRING = anyio.CapacityLimiter(math.inf)
 
@@ -42,7 +42,7 @@ class _Attachment(StreamingResponse):
 
 
 async def download(request: Request) -> Response:
-    opened = await run_sync(Download, context_of(request), entry_id(request), limiter=_OPENING)
+    opened = await run_sync(Download, context_of(request), entry_id(request), limiter=OPENING)
     try:
         response = await _respond(request, opened)
         if request.method == "GET" and response.status_code < 300:
@@ -64,9 +64,9 @@ async def _respond(request: Request, opened: Download) -> _Attachment:
     }
     status, start, length = 200, 0, opened.size
     # Firefox resumes with If-Match, and would join the rest of a new version to the start of the old.
-    if not _is_among(headers["ETag"], request.headers.get("if-match", "*")):
+    if not is_among(headers["ETag"], request.headers.get("if-match", "*")):
         return _Attachment(_body(b"", iter(()), 0), 412, {"Content-Length": "0"})
-    if _is_among(headers["ETag"], request.headers.get("if-none-match", "").replace("W/", "")):
+    if is_among(headers["ETag"], request.headers.get("if-none-match", "").replace("W/", "")):
         return _Attachment(_body(b"", iter(()), 0), 304, {"ETag": headers["ETag"]})
     if (size := opened.size) is not None:
         unchanged = request.headers.get("if-range", headers["ETag"]) == headers["ETag"]
@@ -83,7 +83,7 @@ async def _respond(request: Request, opened: Download) -> _Attachment:
     return _Attachment(_body(first, chunks, length), status, headers)
 
 
-def _is_among(tag: str, header: str) -> bool:
+def is_among(tag: str, header: str) -> bool:
     return bool({tag, "*"} & {each.strip() for each in header.split(",")})
 
 

@@ -52,7 +52,9 @@ def rss(request: Request, parameters: Parameters, results: Results) -> Response:
     _add(channel, {"opensearch:totalResults": str(results.total)})
     for hit in results.hits:
         item = SubElement(channel, "item")
-        _add(item, {"title": hit.title, "link": _target(hit, base), "description": hit.snippet_html})
+        lines = hit.title_html if hit.title_adds_to_name else "", hit.snippet_html
+        described = "<br>".join(filter(None, lines))
+        _add(item, {"title": hit.heading, "link": _target(hit, base), "description": described})
         SubElement(item, "guid", isPermaLink="false").text = hit.url
         if hit.modified:
             _add(item, {"pubDate": format_datetime(datetime.fromisoformat(hit.modified))})

@@ -109,6 +109,12 @@ def _paths(formats: dict[str, str]) -> Json:
         "412": {"description": "If-Match names another version."},
         "default": {"description": "A page that says why not: 404, or 502 and 503 where the source fails."},
     }
+    pictures = {
+        "200": {"description": "The picture.", "content": {"image/jpeg": {}}},
+        "304": downloads["304"],
+        "default": downloads["default"],
+    }
+    page = _parameter("page", "Counted from 1.", {"type": "integer", "minimum": 1, "default": 1})
     report = {
         "operationId": "report",
         "summary": "Tell of changed folders, with a source's token",
@@ -124,6 +130,8 @@ def _paths(formats: dict[str, str]) -> Json:
         "/api/suggest": _get("suggest", "Complete a query", suggest, _answers(completions, "400")),
         "/api/browse": _get("browse", "List a folder", browse, _answers(json(Folder), "400", "404")),
         "/get/{id}": _get("download", "Download the file of a hit", [entry], downloads),
+        "/picture/{id}": _get("picture", "A page of a PDF or of a picture", [entry, page], pictures),
+        "/thumbnail/{id}": _get("thumbnail", "The thumbnail of a hit", [entry], pictures),
         "/healthz": _get("health", "Whether searches are answered", [], _answers(json(Health))),
         AGENT_ROUTE: {"post": report},
     }

@@ -1,6 +1,5 @@
 """The pages. Each is whole without JavaScript; the script only spares the reloads."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,25 +40,36 @@ _MEDIA_TYPES = {
     ".js": "text/javascript; charset=utf-8",
     ".svg": "image/svg+xml",
 }
-
-_QUOTES = re.compile('["“”「」『』＂]')
-_PLAIN = re.compile(r"(?!(?:AND|OR|NOT)$)\w[\w.]*")
+# What the advanced form passes on beside the query, with the values that need no mention.
+_CHOICES = {"mode": "smart", "sort": "relevance", "folder": None, "year": None}
+# These have a field in the form whether they came as a filter or in the query.
+_EITHER = ("source", "type")
 
 
 def _source_kinds(request: Request) -> dict[str, Kind]:
     return {source.name: source.kind for source in searching.visible_sources(context_of(request))}
 
 
+def _page_count(items: int, a_page: int) -> int:
+    return max(1, -(-items // a_page))
+
+
+def _page_of_hits(parameters: Parameters, page: int) -> searching.Request:
+    return search_request(parameters, (page - 1) * HITS_A_PAGE, HITS_A_PAGE, facets=True, group=True)
+
+
 async def search(request: Request) -> Response:
     parameters = parameters_of(request)
     sources = searching.visible_sources(context_of(request))
-    page = page_number(parameters)
+    page = min(asked := page_number(parameters), searching.MAX_RESULT_WINDOW // HITS_A_PAGE)
     results, mistake = None, None
     if parameters.get("q", "").strip():
         try:
-            offset = (page - 1) * HITS_A_PAGE
-            wanted = search_request(parameters, offset, HITS_A_PAGE, facets=True, group=True)
-            results = await run_search(request, wanted)
+            results = await run_search(request, wanted := _page_of_hits(parameters, page))
+            if page > 1 and not results.hits:
+                count = await run_in_threadpool(searching.count_groups, context_of(request), wanted)
+                page = _page_count(count, HITS_A_PAGE)
+                results = await run_search(request, _page_of_hits(parameters, page))
         except UsageError as error:
             mistake = error
     return render(
@@ -69,6 +79,7 @@ async def search(request: Request) -> Response:
         mistake=mistake,
         position=mistake.position if isinstance(mistake, QueryError) else None,
         page=page,
+        past_the_end=asked > page,
         # The folders above the start of a file server's source cannot be browsed.
         starts={s.name: path_and_name(s.address)[0].rstrip("/") for s in sources if s.kind in FILE_SERVERS},
         kinds={source.name: source.kind for source in sources},
@@ -83,7 +94,10 @@ async def browse(request: Request) -> Response:
         return render(request, "sources.html", kinds=kinds)
     page = page_number(parameters)
     folder = await run_browse(request, parameters, (page - 1) * CHILDREN_A_PAGE, CHILDREN_A_PAGE)
-    return render(request, "folder.html", folder=folder, page=page, pages=-(-folder.total // CHILDREN_A_PAGE))
+    if page > (pages := _page_count(folder.total, CHILDREN_A_PAGE)):
+        page = pages
+        folder = await run_browse(request, parameters, (page - 1) * CHILDREN_A_PAGE, CHILDREN_A_PAGE)
+    return render(request, "folder.html", folder=folder, page=page, pages=pages)
 
 
 async def cached(request: Request) -> Response:
@@ -126,31 +140,25 @@ def refusal(request: Request, error: XunmiError) -> Response:
     return response
 
 
-def _quoted(text: str) -> str:
-    return text if _PLAIN.fullmatch(text) else f'"{text}"'
-
-
-def write_query(fields: Parameters) -> str:
-    def text(name: str) -> str:
-        return " ".join(_QUOTES.sub(" ", fields.get(name, "")).split())
-
-    def words(name: str) -> list[str]:
-        return [_quoted(word) for word in re.findall(r"[^\s,，、]+", text(name))]
-
-    parts = words("all")
-    if text("phrase"):
-        parts.append(f'"{text("phrase")}"')
-    if choices := words("any"):
-        parts.append(f"({' OR '.join(choices)})" if choices[1:] else choices[0])
-    parts += [f"title:{word}" for word in words("title")]
-    parts += [f"{name}:{_quoted(text(name))}" for name in ("name", "source", "type") if text(name)]
-    parts += [f"{name}:{text(name).replace(' ', '')}" for name in ("after", "before") if text(name)]
-    if text("size"):
-        parts.append(f"size:>{text('size').replace(' ', '')}MB")
-    return " ".join([*parts, *(f"-{word}" for word in words("none"))])
-
-
 def form(request: Request) -> Response:
-    if query := write_query(parameters_of(request)):
-        return go_to("", q=query)
-    return render(request, "advanced.html", kinds=_source_kinds(request))
+    """With `q` it opens filled from a search, and with its own fields it leads to one."""
+    parameters = parameters_of(request)
+    choices = {
+        name: parameters[name] for name, usual in _CHOICES.items() if parameters.get(name, usual) != usual
+    }
+    is_opening = "q" in parameters
+    named = _EITHER if is_opening else parameters.get("filters", "").split()
+    filters = {name: parameters[name] for name in _EITHER if name in named and name in parameters}
+    if is_opening:
+        fields = searching.read_query(
+            parameters["q"], exact=choices.get("mode") == "exact", taken=(*filters,)
+        )
+    else:
+        fields = {}
+        query = searching.write_query(
+            {name: text for name, text in parameters.items() if name not in filters}
+        )
+        if query or filters or {"folder", "year"} & choices.keys():
+            return go_to("", q=query or "*", **filters, **choices)
+    fields |= filters | choices
+    return render(request, "advanced.html", kinds=_source_kinds(request), fields=fields, filters=filters)

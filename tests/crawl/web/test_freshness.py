@@ -52,7 +52,7 @@ def test_the_stored_text_can_be_viewed_inside_only(engine, home):
         engine.crawl()
     with serving(home, "--public-listen", "127.0.0.1:0") as client:
         link = client.search("停电")["hits"][0]["cached"]
-        assert "下周 &lt;b&gt; <mark>停电</mark></div>" in client.get(f"{link}?q=停电").text
+        assert '下周 &lt;b&gt; <span id="match"><mark>停电</mark>' in client.get(f"{link}?q=停电").text
         assert "cached" not in client.get(f"{client.urls[1]}api/search?q=停电").json()["hits"][0]
         assert client.get(client.urls[1] + link[1:]).status_code == 404
 

@@ -9,20 +9,41 @@ const place = () => location.pathname + location.search; // The skip link change
 let shown = place();
 let loading, completing, timer, composing = false;
 
+// Undefined if it cannot be had. A browser has six connections to a server, and thumbnails must not hold them.
+async function fetchPage(url, signal) {
+  const waiting = [...document.querySelectorAll(".thumbnail img[src]")].filter((picture) => !picture.complete);
+  const addresses = waiting.map((picture) => picture.src);
+  for (const picture of waiting) picture.removeAttribute("src");
+  try {
+    return new DOMParser().parseFromString(await (await fetch(url, { signal })).text(), "text/html");
+  } catch {
+    return undefined;
+  } finally {
+    // Later, so that those of results which are being replaced are not asked for again.
+    setTimeout(() => waiting.forEach((picture, at) => picture.isConnected && (picture.src = addresses[at])), PAUSE_MS);
+  }
+}
+
+async function showPart(url, id) {
+  const part = (await fetchPage(url))?.getElementById(id);
+  const old = document.getElementById(id);
+  if (!part || !old) return location.assign(url);
+  const known = old.querySelectorAll("li").length;
+  old.replaceWith(part);
+  part.querySelectorAll("li a")[known]?.focus();
+}
+
 async function show(url, { remember = true } = {}) {
   hideCompletions();
   loading?.abort(); // A late answer must never replace a newer one.
   const { signal } = (loading = new AbortController());
-  let page;
-  try {
-    page = new DOMParser().parseFromString(await (await fetch(url, { signal })).text(), "text/html");
-  } catch {
-    if (signal.aborted) return;
-  }
+  const page = await fetchPage(url, signal);
+  if (signal.aborted) return;
   if (!page?.getElementById("content")) return location.assign(url);
   if (remember && String(url) !== location.href) history.pushState(null, "", url);
   shown = place();
-  for (const id of ["content", "kept", "corner"]) {
+  document.dispatchEvent(new Event("leaving"));
+  for (const id of ["content", "kept", "corner", "aids"]) {
     document.getElementById(id).replaceChildren(...page.getElementById(id).childNodes);
   }
   document.title = page.title;
@@ -104,11 +125,13 @@ form.addEventListener("submit", (event) => {
 document.addEventListener("click", (event) => {
   const button = event.target.closest("[data-copy]");
   if (button) return copy(button);
-  const link = event.target.closest("a:not([data-reload])");
+  const link = event.target.closest("a:not([data-reload], [data-step])");
   if (!link || !swaps || link.origin !== location.origin || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  show(link.href);
+  if (link.dataset.part) showPart(link.href, link.dataset.part); else show(link.href);
 });
+// A thumbnail that cannot be had leaves the icon beneath it.
+document.addEventListener("error", (event) => event.target.matches?.(".thumbnail img") && event.target.remove(), true);
 addEventListener("popstate", () => {
   loading?.abort();
   if (swaps && shown !== place()) show(location.href, { remember: false });

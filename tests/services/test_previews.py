@@ -1,0 +1,110 @@
+"""Previews and downloads when a source or a file misbehaves, marks on scans, and the cache's bound."""
+
+import os
+import threading
+from contextlib import closing
+
+import pytest
+from pyftpdlib.handlers import ThrottledDTPHandler
+
+from tests.driving import eventually, write
+from tests.extract.making.pictures import saved, written
+from tests.extract.making.printed import Drawn, pdf
+from tests.servers.ftp import ftp_server
+from xunmi.errors import SourceBusy, SourceStalled
+from xunmi.model.previews import Position
+from xunmi.services import page_rendering, preview_cache, previews
+from xunmi.services.downloads import Download, Urgency, public_reason
+
+IMPATIENT = Urgency(seconds_of_silence=0.3)
+
+
+def preview(engine, query):
+    return previews.preview(engine.context(), engine.search(query).hits[0].id, query, "smart", Position())
+
+
+def download(engine, urgency):
+    with closing(Download(engine.context(), engine.search("word").hits[0].id, urgency)) as opened:
+        return b"".join(opened.stream(0))
+
+
+@pytest.mark.parametrize("verb", ["USER", "SIZE", "RETR"])
+def test_a_silent_server_is_tried_once_and_stored_text_stands_in(engine, docs, monkeypatch, verb):
+    monkeypatch.setattr(page_rendering, "_PAGE", IMPATIENT)
+    write(docs, {"a.pdf": pdf("cover", "word")})
+    silent = threading.Event()
+    with ftp_server(docs, intercept=lambda _, asked, __: silent.is_set() and asked == verb) as ftp:
+        engine.crawl(ftp.url)
+        silent.set()
+        ftp.commands.clear()
+        with pytest.raises(SourceStalled) as raised:
+            download(engine, IMPATIENT)
+        assert len(ftp.arguments(verb)) == 1
+        for shown in (preview(engine, "word"), preview(engine, "word")):
+            assert (shown.page, shown.picture, shown.text_html) == (
+                2,
+                None,
+                '<span id="match"><mark>word</mark></span>',
+            )
+            assert shown.problem == public_reason(raised.value) == "Its server has stopped answering."
+        assert len(ftp.arguments(verb)) == 2
+
+
+def test_a_slow_transfer_is_not_cut_and_fills_the_cache_after_the_preview_has_given_up(
+    engine, docs, monkeypatch
+):
+    class Slow(ThrottledDTPHandler):
+        write_limit = 0
+
+    monkeypatch.setattr(previews, "SECONDS_FOR_A_PREVIEW", 0.5)
+    write(docs, {"a.pdf": (file := pdf("word", stream="x" * 3000))})
+    with ftp_server(docs, dtp_handler=Slow) as ftp:
+        engine.crawl(ftp.url)
+        Slow.write_limit = 2000
+        assert download(engine, Urgency(seconds_of_silence=2.5)) == file
+        assert "Try again" in preview(engine, "word").problem
+        eventually(lambda: ftp.connections == 0)
+        Slow.write_limit = 0
+        ftp.commands.clear()
+        eventually(lambda: preview(engine, "word").picture)
+        assert ftp.arguments("RETR") == []
+
+
+def test_thumbnails_leave_a_server_its_only_connection(engine, docs):
+    write(docs, {"a.pdf": pdf("word")})
+    with ftp_server(docs) as ftp:
+        engine.crawl(engine.add(ftp.url, connections=1))
+        with pytest.raises(SourceBusy):
+            previews.thumbnail(engine.context(), engine.search("word").hits[0].id)
+        assert preview(engine, "word").picture.current
+
+
+def test_a_page_that_never_ends_is_killed_and_not_tried_again(engine, docs, monkeypatch):
+    monkeypatch.setattr(page_rendering, "SECONDS_FOR_A_PAGE", 1.0)
+    monkeypatch.setattr(previews, "SECONDS_FOR_A_PREVIEW", 60)
+    write(docs, {"endless.pdf": pdf(Drawn("0 0 m 595 842 l 0 842 l 595 0 l B* " * 50_000))})
+    engine.crawl(engine.add(docs, names_only=True))
+    assert "too much time" in preview(engine, "endless").problem
+    engine.context().components.renderer._workers.close()
+    assert "too much time" in preview(engine, "endless").problem
+
+
+def test_a_match_in_a_sideways_photo_is_marked_where_ocr_read_it(engine, docs):
+    photo = written("期末考試安排\nfinal exam").rotate(90, expand=True)
+    write(docs, {"a.png": saved(photo), "b.txt": "考试"})
+    engine.crawl(docs)
+    assert {hit.path: hit.ocr for hit in engine.search("考试").hits} == {"/a.png": True, "/b.txt": False}
+    [(left, top, right, bottom)] = preview(engine, "考试 type:png").picture.current
+    # Upright, the third and fourth characters of the first line span 72 to 120 pixels, at a height of 42.
+    assert left < 42 / photo.width < right < 0.6
+    assert ((1 - bottom) * photo.height, (1 - top) * photo.height) == pytest.approx((72, 120), abs=10)
+
+
+def test_the_cache_keeps_to_its_size_and_drops_what_was_used_least_lately(tmp_path, monkeypatch):
+    monkeypatch.setattr(preview_cache, "MAX_BYTES", 1 << 20)
+    cache = preview_cache.PreviewCache(tmp_path)
+    for number in range(30):
+        os.utime(cache.write(str(number), [bytes(100_000)]), (number, number))
+        assert cache.find("0")
+        assert sum(file.stat().st_size for file in tmp_path.glob("*/*")) <= 1 << 20
+    assert cache.read("29") and not cache.read("1")
