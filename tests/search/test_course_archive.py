@@ -117,6 +117,12 @@ def test_abbreviations_rank_below_the_word_itself_and_stay_out_of_quotes(engine,
     assert "答疑" not in files(engine, f"极限 -{query}") != []
 
 
+def test_the_title_filter_takes_an_abbreviation(engine):
+    found = files(engine, "title:高数")
+    assert "高等数学（十三）" in found
+    assert "高等数学/三角函数" not in found
+
+
 def test_a_match_in_a_folder_is_marked_in_the_path(engine):
     assert full_hits(engine, "线代 期末")[0].path_html == "/<mark>线性代数</mark>/2019期末.txt"
 

@@ -23,7 +23,7 @@ GROUPS = {
     "other_day": ["2026年5月3日", "2026-05-03"],
     "christmas": ["25/12/1999", "12/25/1999", "1999年12月25日"],
     "telephone": ["010-6275 1234", "01062751234", "(010) 6275-1234", "010-62751234"],
-    "mobile": ["138 0013 8000", "13800138000"],
+    "mobile": ["138 0013 8000", "13800138000", "138.0013.8000"],
     "book": ["978-7-111-21382-6", "9787111213826"],
     "amount": ["128,500.00", "128500", "128,500", "128500.00", "128 500"],
     "year": ["一九七八年", "1978年"],
@@ -34,6 +34,10 @@ TEXTS = {
 }
 OTHERS = {
     "padded": "名单：张三丰　王　芳　李四光\n会 议 纪 要",
+    "surname": "名单：欧阳　锋　　黄药师",
+    "sunny": "太阳 锋 欧",
+    "apple": "iOS apps",
+    "disk": "disk IO",
     "king": "国王 芳草",
     "ics": "ICS lab",
     "ic": "IC design",
@@ -43,7 +47,7 @@ OTHERS = {
     "wave": "地震的P波先到",
     "stray": "p 值与波动",
     "movement": "五四運動發生於1919年。",
-    "explosion": "究竟是哪一年爆發的",
+    "blast": "究竟是哪一年爆發的",
     "stamp": "saved 2031-07-09T10:00",
 }
 
@@ -75,6 +79,9 @@ def test_the_typed_form_ranks_first_and_is_all_that_quotes_and_exact_mode_find(e
     [
         ("王芳", "padded", ["王　芳"]),
         ("会议纪要", "padded", ["会 议 纪 要"]),
+        ("欧阳锋", "surname", ["欧阳　锋"]),
+        ("iOS", "apple", ["iOS"]),
+        ("IO", "disk", ["IO"]),
         ("ICS", "ics", ["ICS"]),
         ("ics", "ics", ["ICS"]),
         ("IC design", "ic", ["IC", "design"]),
@@ -130,6 +137,8 @@ def test_a_grouped_number_has_the_key_of_the_plain_one(number):
     assert str(number) in {key for key, _, _ in grouped_numbers(f"共{number:,}.00元")}
 
 
-@pytest.mark.parametrize("text", ["1,2,3", "3, 14", "12 34", "10-20", "1,23"])
+@pytest.mark.parametrize(
+    "text", ["1,2,3", "3, 14", "12 34", "10-20", "1,23", "192.168.100.200", "10.0.19041.1234"]
+)
 def test_a_list_or_a_range_is_not_one_number(text):
     assert not list(grouped_numbers(text))

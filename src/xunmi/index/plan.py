@@ -93,25 +93,16 @@ TOO_MUCH_WORK = msg("This query has too many very common words or patterns. Leav
 
 
 def any_of(plans: Sequence[Plan]) -> Plan:
-    return plans[0] if len(plans) == 1 else Bool(should=plans, least=1)
+    return plans[0] if len(plans) == 1 else Bool(should=tuple(plans), least=1)
 
 
 def all_of(plans: Sequence[Plan]) -> Plan:
-    return plans[0] if len(plans) == 1 else Bool(must=plans)
+    return plans[0] if len(plans) == 1 else Bool(must=tuple(plans))
 
 
 def recurring(plan: Plan) -> Plan:
-    hashable = _hashable(plan)
-    return replace(hashable, recurs=True) if type(hashable) is Bool else hashable
-
-
-def _hashable(plan: Plan) -> Plan:
-    if type(plan) is Bool:
-        must, should, must_not = (
-            tuple(map(_hashable, each)) for each in (plan.must, plan.should, plan.must_not)
-        )
-        return Bool(must, should, must_not, plan.least)
-    return replace(plan, plan=_hashable(plan.plan)) if type(plan) is Fixed else plan
+    """All sequences in `plan` must be tuples, as those of `any_of` and `all_of` are."""
+    return replace(plan, recurs=True) if type(plan) is Bool else plan
 
 
 def narrowed(plan: Plan, condition: Plan | None) -> Plan:

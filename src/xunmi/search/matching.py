@@ -109,8 +109,8 @@ def _latin(word: Word) -> list[Plan]:
     as_written = in_streams(word.folded, 1 / weights.RUN[f.TEXT])
     if is_unstemmed(word):
         return as_written
-    only_longer = Bool([Term(f.KEYS, acronym_key(word.folded + "s"))], must_not=as_written)
-    return [Bool([any_of(anywhere(word.folded))], must_not=[only_longer])]
+    only_longer = Bool((Term(f.KEYS, acronym_key(word.folded + "s")),), must_not=tuple(as_written))
+    return [Bool((any_of(anywhere(word.folded)),), must_not=(only_longer,))]
 
 
 def all_sounds(word: Word) -> tuple[Syllables, ...]:
@@ -124,7 +124,7 @@ def stand_ins(word: Word) -> list[Plan]:
             any_of([name_piece(text), Term(f.TITLE, text), sounding(sounds)])
             for text, sounds in word.stretches
         ]
-        ways.append(Fixed(Bool([*each, sounding(all_sounds(word))]), weights.PINYIN))
+        ways.append(Fixed(all_of([*each, sounding(all_sounds(word))]), weights.PINYIN))
     for synonym in word.synonyms:
         latin = synonym.isascii() and synonym.isalnum()
         ways += anywhere(stem(synonym), weights.SYNONYM) if latin else in_streams(synonym, weights.SYNONYM)
@@ -163,6 +163,11 @@ def padded_keys(word: Word) -> list[str]:
     return [padded_key(*pair) for pair in pairwise(word.folded) if len(word.folded) <= _MAX_PADDED_LENGTH]
 
 
+def double_surname(word: Word) -> str | None:
+    """What would be the surname if the word were a name such as 欧阳锋, which is padded only after it."""
+    return word.folded[:2] if len(word.folded) == 3 else None
+
+
 def parts_of(word: Word) -> list[str]:
     """Of a compound such as 期末考试, the words that a folder and a name may have between them."""
     parts = split_compound(word.folded) if word.shape == Shape.RUN and len(word.folded) > 3 else ()
@@ -185,19 +190,29 @@ def _abbreviated(word: Word) -> Plan:
     if not keys[1:]:
         return keys[0]
     each = [any_of([key, *in_streams(key.text, where=_NAMES)]) for key in keys]
-    return Bool([any_of(keys), *each])
+    return all_of([any_of(keys), *each])
+
+
+def _characters_in_title(word: Word) -> Plan:
+    return all_of([Term(f.TITLE_TERMS, character) for character in word.folded])
+
+
+def abbreviated_in_title(word: Word) -> list[Plan]:
+    if not may_abbreviate(word):
+        return []
+    return [Fixed(all_of([_abbreviated(word), _characters_in_title(word)]), weights.ABBREVIATION)]
 
 
 def _chinese_stand_ins(word: Word) -> list[Plan]:
     plans: list[Plan] = []
     if keys := padded_keys(word):
-        plans.append(Fixed(all_of([Term(f.KEYS, key) for key in keys]), weights.KEY))
+        padded: list[Plan] = [Term(f.KEYS, key) for key in keys]
+        if surname := double_surname(word):
+            padded = [padded[1], any_of([padded[0], *in_streams(surname)])]
+        plans.append(Fixed(all_of(padded), weights.KEY))
     if may_abbreviate(word):
-        short = _abbreviated(word)
-        titled = all_of([Term(f.TITLE_TERMS, character) for character in word.folded])
-        plans.append(
-            Bool([Fixed(short, weights.ABBREVIATION)], [Fixed(titled, weights.ABBREVIATION_IN_TITLE)])
-        )
+        titled = Fixed(_characters_in_title(word), weights.ABBREVIATION_IN_TITLE)
+        plans.append(Bool((Fixed(_abbreviated(word), weights.ABBREVIATION),), (titled,)))
     if parts := parts_of(word):
         plans.append(Fixed(all_of([in_streams(part, where={f.PATH: 1})[0] for part in parts]), weights.PARTS))
     return plans
@@ -263,7 +278,9 @@ def form_as_typed(typed: str) -> list[Plan]:
     present, absent = typed_forms(typed)
     if not present and not absent:
         return []
-    written_so = Bool([Term(f.FORMS, c) for c in present], must_not=[Term(f.FORMS, c) for c in absent])
+    written_so = Bool(
+        tuple(Term(f.FORMS, c) for c in present), must_not=tuple(Term(f.FORMS, c) for c in absent)
+    )
     return [Fixed(written_so, weights.FORM_AS_TYPED)]
 
 

@@ -314,7 +314,7 @@ class Planner:
         chunks = with_spellings(analyse_chunks([value], self._vocabulary), [value])
         for word in (word for chunk in chunks for word in chunk.words):
             sounds = [Fixed(matching.sounding(word.sounds), weights.PINYIN)] if word.sounds else []
-            plans.append(any_of([matching.in_title(word), *sounds]))
+            plans.append(any_of([matching.in_title(word), *sounds, *matching.abbreviated_in_title(word)]))
             self.targets.append(word_target(word, plans[-1]))
         return all_of(plans) if plans else matching.NOTHING
 

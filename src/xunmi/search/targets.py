@@ -122,7 +122,10 @@ def _spellings(word: Word) -> Iterator[Way]:
         yield Way([matcher], "names" if each.names_only else "anywhere")
     if word.shape == Shape.RUN:
         if keys := matching.padded_keys(word):
-            yield Way([Keyed(key, padded_pairs, f"{key[0]} ") for key in keys])
+            padded = [Keyed(key, padded_pairs, f"{key[0]} ") for key in keys]
+            yield Way(padded)
+            if surname := matching.double_surname(word):
+                yield Way([padded[1], Piece(surname)])
     elif key := matching.key_of(word):
         yield Way([Keyed(key, mixed_words, key[:-2] or key[0])])
         if key[0].isdigit():

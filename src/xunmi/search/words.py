@@ -171,10 +171,10 @@ def _mark_questions(words: list[Word], alone: bool) -> None:
 
 
 def is_acronym(typed: str) -> bool:
-    """Short words in capitals, and those such as `ics` and `io` that are too short to be or have a plural."""
+    """Short words that end in a capital, and those like `ics` and `io`, too short to be or have a plural."""
     if not (typed.isascii() and typed.isalpha() and 1 < len(typed) <= MAX_ACRONYM_LENGTH):
         return False
-    if typed.isupper():
+    if typed[-1].isupper():
         return True
     return typed.islower() and (len(typed) == 2 or (len(typed) == 3 and typed[-1] == "s"))
 

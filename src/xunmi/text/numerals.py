@@ -1,7 +1,8 @@
 """Numbers that are written in Chinese or Roman numerals, as in 第三章, 高等数学（三） and Calculus III."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 
 from xunmi.text.characters import RUNS
@@ -64,9 +65,15 @@ def _counts(run: str, start: int, end: int) -> bool:
     before, after = run[start - 1 : start], run[end : end + 1]
     if before == "第" or after in _AFTER_A_NUMBER:
         return True
-    bounds = set(accumulate(map(len, segment(run)), initial=0))
+    bounds = _bounds(run, segment)
     if end in bounds and (start in bounds or before in _BEFORE_A_NUMBER):
         return True
     # The segmenter guesses at words that it does not know, and may have made one of 一真题 in 数学一真题.
-    bounds = set(accumulate(map(len, segment_by_dictionary(run))))
+    bounds = _bounds(run, segment_by_dictionary)
     return {start, end} <= bounds and start > 1 and start - 1 not in bounds
+
+
+@lru_cache(maxsize=2)
+def _bounds(run: str, cut: Callable[[str], list[str]]) -> set[int]:
+    """Where its words start and end. A long run is cut once, however many numerals it has."""
+    return set(accumulate(map(len, cut(run)), initial=0))

@@ -51,6 +51,8 @@ _THOUSANDS = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?: [0
 _SEPARATOR = r"[-—]|,(?=[0-9]{3}(?![0-9]))|(?:\) ?| )(?=[0-9]{3})"
 _GROUPS = re.compile(rf"[0-9](?<![0-9].)[0-9]*+(?:(?:{_SEPARATOR})[0-9]++)+(?:\.[0-9]+)?")
 _NUMBER = re.compile(r"[0-9]+")
+# The points of 138.0013.8000, which is neither a version nor the address of a computer.
+_DOTTED = re.compile(r"\.(?<=[0-9]{3}\.)([0-9]{3,4})\.(?=[0-9]{4}(?![0-9]|\.[0-9]))")
 # Telephone, card and book numbers. Fewer digits are more likely a range, and more groups a row of a table.
 _MIN_CODE_DIGITS, _MAX_CODE_GROUPS = 7, 6
 
@@ -62,9 +64,9 @@ _MAX_PARTS = 3
 
 _HAN = "[\u3400-\u9fff]"
 _PADDING = re.compile(f" (?<={_HAN} )(?:(?<!{_HAN}{{2}} ) *{_HAN}| *{_HAN}(?!{_HAN}))")
-_CAPITAL_S = re.compile(r"S(?<=[A-Z]{2}S)(?![A-Za-z0-9])")
+_CAPITAL_S = re.compile(r"S(?<=[A-Za-z]{2}S)(?![A-Za-z0-9])")
 MAX_ACRONYM_LENGTH = 5
-_ACRONYM = re.compile(rf"(?<![A-Za-z0-9])[A-Z]{{2,{MAX_ACRONYM_LENGTH}}}S\Z")
+_ACRONYM = re.compile(rf"(?<![A-Za-z0-9])[A-Za-z]{{2,{MAX_ACRONYM_LENGTH}}}S\Z")
 
 
 def dates(folded: str) -> Iterator[Key]:
@@ -116,7 +118,7 @@ def _date(year: str | None, month: str, day: str | None, start: int, end: int) -
 
 def grouped_numbers(folded: str) -> Iterator[Key]:
     """Without their separators. A telephone number is also found without its area code or its extension."""
-    for match in _GROUPS.finditer(folded):
+    for match in _GROUPS.finditer(_DOTTED.sub(r"-\1-", folded)):
         start, stretch = match.start(), match[0]
         if _THOUSANDS.fullmatch(stretch):
             amounts = [(stretch, start)]

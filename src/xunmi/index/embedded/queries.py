@@ -135,8 +135,8 @@ class Translation:
             Query.boolean_query([(_SHOULD, term) for term in terms]) if terms[1:] else next(iter(terms), None)
         )
 
-    def _costed(self, plans: Sequence[Plan]) -> list[Costed]:
-        """Those that can match."""
+    def _costed(self, plans: Sequence[Plan], *, required: bool = False) -> list[Costed]:
+        """Those that can match. If they are `required`, none is looked up after one that cannot."""
         found = []
         for plan in plans:
             if (
@@ -151,11 +151,13 @@ class Translation:
                 work = self.work - before
             if query is not None:
                 found.append((query, work))
+            elif required:
+                break
         self._charge(0)
         return found
 
     def _bool(self, plan: Bool) -> Query | None:
-        required = self._costed(plan.must) if plan.must else []
+        required = self._costed(plan.must, required=True) if plan.must else []
         if len(required) < len(plan.must) or len(optional := self._costed(plan.should)) < plan.least:
             return None
         if not required and not plan.least:
