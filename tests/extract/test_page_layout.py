@@ -258,3 +258,27 @@ def test_the_subfonts_of_old_latex():
 
 def test_a_scanned_page_needs_ocr_and_an_empty_one_does_not():
     assert (read("text", "").pictures, read("text", Drawn("")).pictures) == (1, 0)
+
+
+def in_type(*lines):
+    """A page of lines, each with the size of its type."""
+    shown = (show(text).replace(" 12 Tf", f" {size} Tf") for size, text in lines)
+    return Drawn(f"BT 20 TL 50 800 Td {' T* '.join(shown)} ET")
+
+
+BODY = (12, "各单位应当落实安全责任。"), (12, "并且按照年度计划开展消防演")
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([*BODY, (9, "① 参见消防法"), (9, "第十六条。"), (12, "1")], [(12, "练，并做好记录。")]),
+        (BODY, [(9, "安全手册"), (12, "练，并做好记录。"), *BODY[:1]]),
+        ([*BODY, (9, "1. 表中的消防演")], [(9, "练。"), *BODY[:1], *BODY[:1]]),
+    ],
+)
+def test_small_print_interrupts_no_sentence_and_is_kept(first, second):
+    text = read(in_type(*first), in_type(*second)).text
+    assert "消防演\n练" in text
+    assert text.startswith(BODY[0][1])
+    assert all(line in text for _, line in (*first, *second))

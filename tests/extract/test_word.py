@@ -176,6 +176,7 @@ MHT = (
         ("afchunk.mht", MHT),
         ("chunk.html", "<p>招生<b>简章</b></p>".encode("gbk")),
         ("chunk.dat", "<html><body>招生简章</body></html>"),
+        ("fragment.dat", "<div>招生<b>简章</b></div>"),
         ("chunk.rtf", rtf("招生简章")),
         ("chunk.txt", "招生简章"),
         ("chunk.docx", docx("招生简章")),
@@ -185,6 +186,7 @@ MHT = (
 def test_a_body_that_is_another_file(name, data):
     extra = {
         f"word/{name}": data,
+        "[Content_Types].xml": '<Override PartName="/word/fragment.dat" ContentType="text/html"/>',
         "word/_rels/document.xml.rels": relationships(a=("aFChunk", f"/word/{name}")),
     }
     read = fetch("a.docx", docx(body='<w:altChunk r:id="a"/>', extra=extra))

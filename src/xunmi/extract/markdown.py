@@ -1,7 +1,8 @@
 """Markdown as it is rendered, without its signs. The addresses of its links follow the text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -19,7 +20,7 @@ _FRONT_MATTER = re.compile(
 )
 _PROPERTY = re.compile(r"(?m)^[ \t]*(?:- )?(?:([\w-]+)[ \t]*[:=](?!//))?[ \t]*(.*)")
 # CommonMark sees no emphasis in `**注意：**请`, but the editors that Chinese is written in do.
-_EMPHASIS = re.compile(r"(\*\*|~~|==)(?=\S)(.{1,200}?)(?<=\S)\1")
+_EMPHASIS = re.compile(r"(\*\*|~~|(?<![A-Za-z0-9=])==)(?=\S)(.{1,200}?)(?<=\S)\1")
 _CHECK_BOX = re.compile(r"^\[[ xX]\] |^\[![A-Z]+\]|^\[TOC\]$")
 _NOTE_MARK = re.compile(r"\[\^[\w-]{1,30}\]:?")
 _NOTE = re.compile(r"(?m)^\[\^[\w-]{1,30}\]:")
@@ -64,11 +65,19 @@ def _blocks(tokens: Sequence[Token], addresses: list[str]) -> Iterator[str]:
 
 
 def _inline(tokens: Sequence[Token], addresses: list[str]) -> str:
+    """A pair of signs that the parser has left may have a link or other emphasis between them."""
+    return "".join(
+        "".join(token.content for token in run)
+        if is_code
+        else _NOTE_MARK.sub("", _EMPHASIS.sub(r"\2", _prose(run, addresses)))
+        for is_code, run in groupby(tokens, lambda token: token.type == "code_inline")
+    )
+
+
+def _prose(tokens: Iterable[Token], addresses: list[str]) -> str:
     pieces = []
     for token in tokens:
-        if token.type == "text":
-            pieces.append(_NOTE_MARK.sub("", _EMPHASIS.sub(r"\2", token.content)))
-        elif token.type in ("softbreak", "hardbreak"):
+        if token.type in ("softbreak", "hardbreak"):
             pieces.append("\n")
         elif token.type == "image":
             pieces.append(_inline(token.children or (), addresses))

@@ -47,8 +47,10 @@ _PACKAGES: dict[str, tuple[Kind, str, Callable[[Package, str, Attachments], Body
     "ppt/": ("pptx", "ppt/presentation.xml", read_pptx),
 }
 # Of the parts that a .docx can hold in place of its own paragraphs, these have no signature.
+# They are known by their extension, or by their content type where they are all called .dat.
 _MEDIA_TYPES = {".mht": "message/rfc822", ".mhtml": "message/rfc822", ".txt": "text/plain"}
-_MEDIA_TYPES |= dict.fromkeys((".htm", ".html", ".xhtml"), "text/html")
+_MEDIA_TYPES |= dict.fromkeys((".htm", ".html", ".xhtml", "application/xhtml+xml"), "text/html")
+_MEDIA_TYPES |= {media_type: media_type for media_type in _MEDIA_TYPES.values()}
 _WITH_PICTURES = ("Data", "WordDocument", "Pictures")
 _SUMMARY = "\x05SummaryInformation"
 _CODE_PAGE, _PROPERTIES = 1, {2: "title", 3: "subject", 4: "author", 5: "keywords"}
@@ -157,9 +159,13 @@ def _read_package(data: bytes) -> Document | Unreadable:
 def _embedded_files(data: bytes, pages: dict[str, int]) -> Iterator[Member]:
     """Their names, such as oleObject1.bin, tell a reader nothing, so their bytes decide their format."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        entries = Package(archive).entries
+        package = Package(archive)
+        entries, types = package.entries, package.content_types()
         for part, page in pages.items():
-            media_type = _MEDIA_TYPES.get(posixpath.splitext(part)[1])
+            extension = posixpath.splitext(part)[1]
+            media_type = _MEDIA_TYPES.get(extension) or _MEDIA_TYPES.get(
+                types.get(part) or types.get(extension, "")
+            )
             yield Member(
                 "", entries[part].file_size, partial(archive.open, entries[part]), media_type, page=page
             )

@@ -125,6 +125,14 @@ class Package:
                 found[link.get("Id", "")] = Relationship(link.get("Type", "").rpartition("/")[2], target)
         return found
 
+    def content_types(self) -> dict[str, str]:
+        """By the name of a part, or by an extension with its point."""
+        found = {}
+        for name, stated in elements(self.xml("[content_types].xml"), "Default Override"):
+            key = f".{stated.get('Extension')}" if name == "Default" else stated.get("PartName", "")
+            found[key.lstrip("/").lower()] = stated.get("ContentType", "").lower()
+        return found
+
     def related(self, part: str, kind: str, usual: str) -> str:
         """The part of that kind, or else the one at the usual place."""
         return next((each.part for each in self.relationships(part).values() if each.kind == kind), usual)

@@ -42,6 +42,8 @@ class Page(Struct, frozen=True):
     """Comments and the like, which are no part of the running text."""
     pictures: Sequence[Picture] = ()
     """What OCR should read, where the text does not stand for the page."""
+    margin_lines: tuple[int, int] = (0, 0)
+    """So many lines at its start and at its end are known to be no part of the running text."""
 
 
 def paged_document(
@@ -49,7 +51,8 @@ def paged_document(
 ) -> Document | Unreadable:
     """`name` is that of the file. The document is cut if a page lacks text that OCR cannot supply."""
     notes = [list(filter(None, map(_tidy, page.notes))) for page in pages]
-    texts = join_pages(without_stand_ins([_tidy(page.text) for page in pages]), notes)
+    texts = without_stand_ins([_tidy(page.text) for page in pages])
+    texts = join_pages(texts, notes, [page.margin_lines for page in pages])
     pictures = [picture for page in pages for picture in page.pictures]
     if not any(texts) and not pictures:
         return NO_TEXT_LAYER

@@ -1,7 +1,7 @@
 """Lets a sentence go on over a page break.
 
 One page ends `消防演` and `- 3 -`, and the next begins with its running head and then `练`. Page numbers,
-heads and feet are moved to a place on their page where no sentence is under way, so they are still found.
+heads, feet and footnotes are moved to where no sentence is under way, so they are still found.
 """
 
 import re
@@ -34,13 +34,15 @@ _Words = tuple[str, ...]
 _Numbers = list[int]
 
 
-def join_pages(pages: Sequence[str], notes: Sequence[Sequence[str]]) -> list[str]:
+def join_pages(
+    pages: Sequence[str], notes: Sequence[Sequence[str]], margin_lines: Sequence[tuple[int, int]]
+) -> list[str]:
     """Each page's text with its notes, and with the break that follows it."""
     lines = [page.split("\n") if page else [] for page in pages]
     margins = _Margins(lines)
     heads, bodies, feet = [], [], []
     for number, page in enumerate(lines):
-        start, end = margins.body_of(number)
+        start, end = margins.body_of(number, *margin_lines[number])
         heads.append("\n".join(page[:start]))
         bodies.append("\n".join(page[start:end]))
         feet.append("\n".join(page[end:]))
@@ -59,10 +61,10 @@ def join_pages(pages: Sequence[str], notes: Sequence[Sequence[str]]) -> list[str
         waiting += [heads[number], feet[number], *notes[number]]
         if not stays_open:
             text, waiting = _blocks(body, *waiting), []
-        elif not is_open:
-            text, waiting = _blocks(*waiting, body), []
         elif any(waiting) and (stop := _SENTENCE_END.search(body)):
             text, waiting = _blocks(body[: stop.end()], *waiting, body[stop.end() :]), []
+        elif not is_open:
+            text, waiting = _blocks(*waiting, body), []
         else:
             text = body  # The page is all one sentence, so the next one takes its margins.
         texts.append(text + ("\n" if stays_open else "\n\n"))
@@ -96,14 +98,14 @@ class _Margins:
                 words, numbers = _pattern(line)
                 edges.setdefault(words, []).append(numbers)
 
-    def body_of(self, number: int) -> tuple[int, int]:
-        """The range of the lines that are left. A page that would have none is all body."""
+    def body_of(self, number: int, head: int, foot: int) -> tuple[int, int]:
+        """The lines that are left, without those already known. A page that would have none is all body."""
         page = self._pages[number]
-        start = self._count(number, page[:_MAX_MARGIN_LINES])
-        end = len(page) - self._count(number, page[: -_MAX_MARGIN_LINES - 1 : -1])
+        start = self._count(number, page[:_MAX_MARGIN_LINES], head)
+        end = len(page) - max(foot, self._count(number, page[: -_MAX_MARGIN_LINES - 1 : -1]))
         return (start, end) if start < end else (0, len(page))
 
-    def _count(self, number: int, lines: Sequence[str]) -> int:
+    def _count(self, number: int, lines: Sequence[str], known: int = 0) -> int:
         """How many of the lines, which are given from the edge inwards, are margin."""
         is_numbered = False
         for count, line in enumerate(lines):
@@ -112,6 +114,8 @@ class _Margins:
             # A page has one number. The next such line is a figure of its text.
             if not is_numbered and _PAGE_NUMBER.fullmatch("".join(line.split())):
                 is_numbered = True
+            elif count < known:
+                continue
             elif line and not self._recurs(number, line) and (count or not self._counts_on(number, line)):
                 return count
         return len(lines)

@@ -19,16 +19,15 @@ from xunmi.extract.pages.garbage import garbage_in, is_most, is_much
 from xunmi.extract.pages.hyphens import BROKEN_WORD
 from xunmi.extract.pages.spacing import may_have_spacing, without_spacing
 from xunmi.extract.pages.vertical import IDEOGRAPH, runs_across, vertical_text
-from xunmi.extract.pdf.characters import Characters
+from xunmi.extract.pdf.characters import LINE_HYPHEN, Characters
 from xunmi.extract.pdf.scans import StampedPages
+from xunmi.extract.pdf.small_print import small_print
 from xunmi.extract.pdf.unmapped import LOST, SecondReader, decode_unmapped, find_unmapped
 from xunmi.model.content import TEXT_LIMIT
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# PDFium puts one of these for a hyphen at the end of a line, and drops the line break.
-_LINE_HYPHEN = re.compile("[\x02\ufffe]")
 _LOST_RUNS = re.compile(f"{LOST}+")
 _PAIR = re.compile(rf"({IDEOGRAPH.pattern})\s*({IDEOGRAPH.pattern})")
 _SAMPLED_PAIRS, _PAIR_REACH = 7, 12
@@ -89,12 +88,18 @@ class _PageReader:
 
     def read(self, number: int) -> Page:
         with closing(self._pdf[number]) as page, closing(page.get_textpage()) as text_page:
-            text, layer = self._text(number, Characters(text_page))
+            text, layer = self._text(number, characters := Characters(text_page))
             if layer is TextLayer.SOUND and not text.strip() and _shows_something(page):
                 layer = TextLayer.ABSENT
             elif layer is TextLayer.SOUND and len(text) <= MAX_STAMPED_LENGTH:
                 self.stamped.look_at(number, page)
-            return Page(_LINE_HYPHEN.sub(BROKEN_WORD, text), layer, [*dict.fromkeys(_annotations(page))])
+            keeps_its_lines = 0 < text.count("\r\n") == characters.text.count("\r\n")
+            return Page(
+                LINE_HYPHEN.sub(BROKEN_WORD, text),
+                layer,
+                [*dict.fromkeys(_annotations(page))],
+                margin_lines=small_print(characters) if keeps_its_lines else (0, 0),
+            )
 
     def _text(self, number: int, characters: Characters) -> tuple[str, TextLayer]:
         unmapped = find_unmapped(characters, likely=self._loses_characters)

@@ -12,6 +12,8 @@ from pypdfium2 import raw as pdfium
 from xunmi.extract.pages.spacing import Blank
 from xunmi.extract.pages.vertical import Glyph
 
+#: PDFium puts one of these for a hyphen at the end of a line, and drops the line break.
+LINE_HYPHEN = re.compile("[\x02\ufffe]")
 _FONT_NAME_BYTES = 128
 _MAX_CODE = 0x10FFFF
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
@@ -72,7 +74,7 @@ class Characters:
 
     def blank(self, start: int, end: int) -> Blank:
         (left, right), (next_left, next_right) = self._extents(start - 1, start - 1, end)
-        size = self._size(start - 1)
+        size = self.size(start - 1)
         width = max(next_left - right, left - next_right) / size
         if self.is_generated(start):
             return Blank(width)
@@ -80,7 +82,7 @@ class Characters:
         return Blank(width, (right - left) / size)
 
     def glyph(self, offset: int, text: str) -> Glyph:
-        size, box = self._size(offset), self._box
+        size, box = self.size(offset), self._box
         pdfium.FPDFText_GetLooseCharBox(self._handle, offset, box)
         follows_blank = offset > 0 and self.code(offset - 1) == ord(" ")
         # PDFium takes the step to the next upright glyph of a column for a blank too.
@@ -95,7 +97,7 @@ class Characters:
             extents.append((box.bottom, box.top) if is_turned else (box.left, box.right))
         return extents
 
-    def _size(self, offset: int) -> float:
+    def size(self, offset: int) -> float:
         pdfium.FPDFText_GetMatrix(self._handle, offset, self._matrix)
         scale = math.hypot(self._matrix.c, self._matrix.d)
         return abs(float(pdfium.FPDFText_GetFontSize(self._handle, offset))) * scale or 1.0
