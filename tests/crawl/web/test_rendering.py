@@ -167,7 +167,8 @@ def test_the_browser_reaches_only_what_the_source_allows(engine, chromium):
             "/robots.txt": Reply("User-agent: *\nDisallow: /secret/", type="text/plain"),
             "/": page("home", "/busy", "/foreign"),
             "/busy": shell("".join(f"try {{ {way} }} catch {{}}\n" for way in ways_out)),
-            "/foreign": shell("") + f'<script src="{other.url}/lib.js"></script>',
+            "/foreign": shell("")
+            + f'<iframe src="{other.url}/f"></iframe><script src="{other.url}/lib.js"></script>',
             "/hop": redirect(f"http://{there}/", 302),
             "/worker.js": Reply(worker, type=SCRIPT),
             "/data": data(" worked "),

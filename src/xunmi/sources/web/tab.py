@@ -15,7 +15,7 @@ from playwright.async_api import Request as BrowserRequest
 from xunmi.model import reasons
 from xunmi.model.decoding import find_codec
 from xunmi.model.reasons import Reason
-from xunmi.model.urls import resolve
+from xunmi.model.urls import origin_of, resolve
 from xunmi.sources.web.browser import BrowserLost, TabCrashed
 from xunmi.sources.web.messages import Call, Refusal, Rendering, Response
 from xunmi.sources.web.resources import MAX_RESOURCE_BYTES, Resources
@@ -183,6 +183,9 @@ class Tab:
             if self._visits > 1 + _MAX_RELOADS:
                 self._give_up(reasons.REDIRECT_LOOP)
                 return None
+        elif kind == "document" and origin_of(url) != origin_of(self._address):
+            # What its scripts ask for would pass for this page's requests, and get its login and its network.
+            return None
         response = await self._load(request, url.partition("#")[0])
         if kind == "script" or (kind in _DATA and response.status not in _GONE):
             self._note(response, is_data=kind in _DATA)
