@@ -56,6 +56,21 @@ SHOW = script("var base = '/info/'; function show(id) { location.href = base + i
         ),
         (script("document.writeln('<li><a href=\"a.jsp?x=1&amp;y=2\">' + title + '</a>')"), "a.jsp?x=1&y=2"),
         (script("s.replace(/'/g, ''); box.innerHTML = `<a href='/a'>${t}</a><a href='/${id}'>`"), "/a"),
+        (
+            "<p ondblclick=\"open('a.htm')\"><a href=\" javascript:open('b.htm')\" url=c.htm>",
+            "a.htm b.htm c.htm",
+        ),
+        ("<p pdfsrc=/A.PDF><p fileurl=/b.docx><p docsrc=c.xls>", "/A.PDF /b.docx c.xls"),
+        (
+            script("x = './1.doc|./2.xls|'.split('|'); y = '/3.pdf,/4.pdf'; z = '/a,b.pdf'"),
+            "1.doc 2.xls /3.pdf /4.pdf /a,b.pdf",
+        ),
+        (script("var go = function (n) { location = 'l' + n + '.htm' }") + "<b onclick=go(3)>", "l3.htm"),
+        (
+            script("x = [{link: '/c.jsp?id=4'}, {'url': 't5.html'}, {url: '/count.jsp'}]"),
+            "/c.jsp?id=4 t5.html",
+        ),
+        (script("$.ajax({url: '/click.jsp?id=4'})"), ""),
         (script('createPageHTML(3, 0, "index", "html")'), "index_1.html index_2.html"),
         (script('createPageHTML("3", "0", "index", "shtml", "black2", 621)'), "index_1.shtml index_2.shtml"),
         (script("createPageHTML('page_div', 3, 1, 'list', 'shtml', 25)"), "list_2.shtml list_3.shtml"),
@@ -118,6 +133,8 @@ def test_labels_and_marks():
     [
         (script('window.location.href = "/cn/"'), True),
         (script("top.location.replace(location.origin + '/cn/')") + "<a href=/cn/>跳转</a>", True),
+        (script("location = location.protocol + '//' + location.host + '/cn/'"), True),
+        (script("location = 'http://' + location.host + '/cn/'"), True),
         (script("setTimeout(\"location='/cn/'\", 10)"), True),
         (script("window.onload = function () { location.assign('/cn/') }"), True),
         (script("function go() { location = '/cn/' }") + "<body onload=go()>", True),

@@ -20,9 +20,10 @@ MAX_GUESSES, MAX_LOOSE_STRINGS, MAX_PAGER_PAGES = 2000, 500, 1000
 _PAGES_AHEAD = 5
 _MAX_NESTING, _MAX_VIEWERS = 2, 8
 
-_ADDRESSES = ("data-href", "data-url", "data-link", "data-file", "vurl")
+_HANDLERS = ("onclick", "ondblclick", "onmousedown")
+_ADDRESSES = ("data-href", "data-url", "data-link", "data-file", "url", "vurl")
 _CANDIDATES = ",".join(
-    [*(f"[{name}]" for name in ("onclick", *_ADDRESSES)), '[href^="javascript:" i],option,param,iframe,embed']
+    [*(f"[{name}]" for name in _HANDLERS + _ADDRESSES), '[href*="javascript:" i],option,param,iframe,embed']
 )
 _FILE_TYPES = "|".join(
     kind for family in ("document", "archive", "audio", "video") for kind in FAMILIES[family] if len(kind) > 2
@@ -37,7 +38,10 @@ _ROOTED = re.compile(r"(?:\.{0,2}/|https?://|#!?/|\?\w+=)(?!\s)")
 _NO_ADDRESS = re.compile(rf"""[<>{{}}\\"|^*\n{UNKNOWN}]|^\s*$|^#(?!!?/)|^\.\w""")
 _HAS_LINKS = re.compile(r"<\w[^<>]{0,1000}(?:href|src|onclick|value|data-\w+)\s*=", re.IGNORECASE)
 _WORTH_READING = re.compile(rf"[pP]age|location|open\(|href|\.(?:s?htm|jsp|php|asp|do|{_FILE_TYPES}|PDF)")
-_NAMES_A_PDF = re.compile(rb"\.pdf")
+_NAMES_A_DOCUMENT = re.compile(rb"\.(?:pdf|PDF|ofd|docx?|xlsx?|pptx?)\b")
+# The site's own address, put together from its parts.
+_OWN_SITE = re.compile(f"^(?:(?:https?:|{UNKNOWN})?//)?{UNKNOWN}(?=/)")
+_BETWEEN_FILES = re.compile("[,;|]")
 # Backwards from the middle of a value to the name of its attribute.
 _ATTRIBUTE = re.compile(rb"""(?:[^"'<>]*+["']\s*|[^"'<>\s]*?)=\s*([\w-]{1,40})\s""")
 _VIEWED = re.compile(r"[?&]\w+=([^&#]+)")
@@ -90,7 +94,7 @@ def destination_of(page: turbohtml.Document, landmarks: Landmarks) -> str | None
     on_load = body.attr("onload") or "" if (body := page.find("body")) else ""
     codes = [f"{script.text}\n;{on_load}" for script in landmarks["script"]] or [on_load]
     found = (only_destination(code) for code in codes if "location" in code or "navigate" in code)
-    destination = (next(filter(None, found), None) or "").removeprefix(UNKNOWN)
+    destination = _OWN_SITE.sub("", next(filter(None, found), None) or "").removeprefix(UNKNOWN)
     return None if PAGE_NUMBER in destination or not _is_harmless(destination, "") else destination
 
 
@@ -106,10 +110,12 @@ def _is_address(text: str) -> bool:
     return bool(_ROOTED.match(text) or _PAGE.search(text) or _PROGRAM.search(text) or _FILE.search(text))
 
 
-def _is_surely_address(text: str) -> bool:
+def _is_surely_address(text: str, is_link: bool) -> bool:
     """A name alone may be a title, or something that a script compares its own address with."""
     if " " in text and not _ROOTED.match(text):
         return False
+    if is_link and (_PAGE.search(text) or (_PROGRAM.search(text) and not text.endswith("=") and "=" in text)):
+        return True
     return bool(("/" in text or text.isascii()) if _FILE.search(text) else "/" in text and _PAGE.search(text))
 
 
@@ -142,10 +148,10 @@ class _Guesser:
 
     def read_attributes(self, page: turbohtml.Document) -> None:
         for element in page.select(_CANDIDATES):
-            tag, href = element.tag, element.attr("href") or ""
+            tag, href = element.tag, (element.attr("href") or "").lstrip()
             if len(self._found) >= MAX_GUESSES or "nofollow" in (element.attr("rel") or ""):
                 continue
-            codes = [element.attr("onclick") or ""]
+            codes = list(filter(None, map(element.attr, _HANDLERS)))
             if href[:11].lower() == "javascript:":
                 codes.append(readable(href[11:]))
             if tag == "option" and (menu := element.closest("select")):
@@ -165,8 +171,8 @@ class _Guesser:
                         self._add(value)
 
     def read_viewers(self, page: turbohtml.Document, data: bytes) -> None:
-        """Each viewer of PDF files has an attribute of its own. The source shows which, and quickly."""
-        ends = (match.start() for match in islice(_NAMES_A_PDF.finditer(data), MAX_GUESSES))
+        """Each viewer of documents has an attribute of its own. The source shows which, and quickly."""
+        ends = (match.start() for match in islice(_NAMES_A_DOCUMENT.finditer(data), MAX_GUESSES))
         openings = filter(None, (_ATTRIBUTE.match(data[max(0, end - 400) : end][::-1]) for end in ends))
         names = dict.fromkeys(opening[1][::-1].decode().lower() for opening in openings)
         for name in [name for name in names if name != "href" and name[0].isalpha()][:_MAX_VIEWERS]:
@@ -189,16 +195,18 @@ class _Guesser:
         self._nesting -= 1
 
     def _take(self, string: String, element: turbohtml.Element | None) -> None:
-        text = string.text.strip()
-        if text.startswith(f"{UNKNOWN}/"):  # Mostly the site's own address.
-            text = text[1:]
+        text = _OWN_SITE.sub("", string.text.strip())
         if string.acts and not _FILE.search(text):
+            return
+        if (files := _BETWEEN_FILES.split(text.rstrip(",;|")))[1:] and all(map(_FILE.search, files)):
+            for file in files:
+                self._take(string._replace(text=file), element)
             return
         if string.is_destination or (element is not None and _is_address(text)):
             self._add(text, "" if element is None else label_of(element))
         elif PAGE_NUMBER in text and _is_address(text):
             self._add(text)
-        elif self._loose < MAX_LOOSE_STRINGS and _is_surely_address(text):
+        elif self._loose < MAX_LOOSE_STRINGS and _is_surely_address(text, string.is_link):
             self._loose += text not in self._found
             self._add(text)
 

@@ -40,6 +40,7 @@ _ACTS = re.compile(
     r"|remove(?!class|child|attr|event)",
     re.IGNORECASE,
 )
+_LINK_KEY = re.compile(r"""(?:url|link|href)['"]?$""", re.IGNORECASE)
 _BRANCHES = frozenset({"if", "switch", "catch", "for", "while", "?", "&&", "||"})
 # An event that may never come, or another window.
 _IS_OPTIONAL = re.compile(r"""['"]?(?:[\w$]+\.)*(?:(?:on)?(?:click|change|key\w+|submit|error)|open)['"]?""")
@@ -54,6 +55,8 @@ class String(NamedTuple):
     """The script goes there, or opens it in a window."""
     acts: bool
     """The code before it asks for confirmation, posts, deletes or signs out."""
+    is_link: bool
+    """It is the value of a key such as `url` or `href`."""
 
 
 class Scripts:
@@ -109,16 +112,21 @@ class Scripts:
                 local[name.strip(_QUOTES).rpartition(".")[2]] = text
             if goes or "." in text or "/" in text or "<" in text:
                 before = " ".join(each for each in tokens[max(0, at - _CONTEXT) : at] if len(each) < 24)
-                yield String(text, bool(goes), bool(_ACTS.search(before)))
+                is_link = sign == ":" and bool(_LINK_KEY.search(name))
+                yield String(text, bool(goes), bool(_ACTS.search(before)), is_link)
             at = end
 
     def _calls(self, tokens: list[str], given: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:
         """Notes the functions that are declared, as it comes by them."""
         for at in range(1, len(tokens)):
-            if tokens[at] != "(" or not _is_word(name := tokens[at - 1]):
+            if tokens[at] != "(":
+                continue
+            is_assigned = at > 2 and tokens[at - 2 : at] == ["=", "function"]
+            name = tokens[at - 3].removeprefix("window.") if is_assigned else tokens[at - 1]
+            if not name or not _is_word(name):
                 continue
             end = _after_brackets(tokens, at, _MAX_ARGUMENTS)
-            if end and at > 1 and tokens[at - 2] == "function":
+            if end and (is_assigned or (at > 1 and tokens[at - 2] == "function")):
                 body = tokens[end : _after_brackets(tokens, end, _MAX_BODY) or end + _MAX_BODY]
                 self._functions[name] = tokens[at + 1 : end - 1 : 2], body
             elif end and (name in self._functions or "pag" in name.lower()):
