@@ -76,6 +76,14 @@ def test_a_glance_dismisses_a_photo_without_text_but_not_one_with_a_sign():
     assert ocr.may_hold_text(lambda side: photo)
 
 
+def test_a_glance_finds_small_print_on_a_desk():
+    desk = landscape(size=(2000, 1500))
+    desk.paste(
+        placed((330, 300), {"\n".join([NOTICE.replace("\n", "")] * 12): (20, 20)}, font_size=13), (900, 500)
+    )
+    assert ocr.may_hold_text(partial(decode_picture, saved(desk, "JPEG"), 0))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Threads and sockets are looked up in /proc.")
 def test_the_runtime_starts_no_telemetry_client(tmp_path, real_starts):
     """That client has a thread and sockets of its own, and keeps files in the user's home."""

@@ -1,6 +1,7 @@
 """OCR from the source to the hit. Starting a worker for it takes a second, so each test does much."""
 
 import random
+from base64 import b64encode
 
 import pytest
 from msgspec.structs import replace
@@ -134,11 +135,15 @@ def test_a_web_notice_is_found_by_its_picture(engine, recognitions):
         return Reply(data, type="image/png")
 
     pages = {
-        "/": notice("Home").body + page("", "/one", "/two", "/three", ("/poster.png", "poster")),
+        "/": notice("Home").body + page("", "/one", "/two", "/three", "/four", ("/poster.png", "poster")),
         "/robots.txt": Reply("User-agent: *\nDisallow: /closed/", type="text/plain"),
         "/one": notice("Holidays", "/moved.png", "/missing.png"),
         "/two": notice("Closed", "/closed/a.png"),
         "/three": notice("Elsewhere", "http://127.0.0.1:9/a.png"),
+        "/four": notice(
+            "Pasted",
+            "data:image/png;base64," + b64encode(saved(written("粘贴进来的公告"), compress_level=0)).decode(),
+        ),
         "/top.png": picture(photo("每页都有的横幅")),
         "/moved.png": redirect("/one.png"),
         "/one.png": picture(photo("国庆节放假七天")),
@@ -151,6 +156,7 @@ def test_a_web_notice_is_found_by_its_picture(engine, recognitions):
             ["/one"],
             ["/poster.png"],
         )
+        assert paths(engine, "粘贴进来") == ["/four"]
         assert not {"/top.png", "/closed/a.png"} & set(site.asked())
         assert [engine.why(site.url + each).cause_code for each in ("/", "/one", "/two", "/three")] == [
             None,

@@ -182,6 +182,9 @@ def test_a_hang_and_a_crash_are_tried_again_and_become_the_reason(engine, begun,
     assert tries.count("crash") > len(tasks.RETRY_SECONDS)
     engine.crawl()
     assert begun() == tries
+    engine.context().catalog.tasks.retry_failed()
+    engine.crawl()
+    assert set(begun()[len(tries) :]) == {"crash"}
     monkeypatch.setattr(tasks, "SECONDS_FOR_A_PART", 1.0)
     write(docs, {"a.txt": "scan hang"})
     engine.crawl()

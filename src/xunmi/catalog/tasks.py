@@ -136,6 +136,10 @@ class Tasks:
                  ) AS waiting GROUP BY source_id"""
         return dict(self._database.rows(sql, (kind, version)))
 
+    def retry_failed(self) -> None:
+        """Each gets one more try, since it keeps the count of its earlier ones."""
+        self._database.change("UPDATE tasks SET done = FALSE, failure = NULL WHERE failure IS NOT NULL")
+
     def drop_unused(self) -> None:
         """Delete the tasks and results of contents that no entry has any more."""
         found = f"SELECT 1 FROM entries WHERE id = entry_id AND {IS_SEARCHABLE}"

@@ -1,5 +1,7 @@
 """Why an entry's pictures have not been read yet. That changes with the source's options and the install."""
 
+import platform
+import sys
 from functools import cache
 from importlib.util import find_spec
 
@@ -36,5 +38,8 @@ def renew_pending_reasons(run: CrawlRun) -> None:
 def ocr_need(catalog: Catalog, source: Source) -> tuple[Message, Advice] | None:
     if has_ocr() or not catalog.entries.with_reason(source.id, reasons.OCR_MISSING.stored, 0, 1):
         return None
+    if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
+        need = msg("Scans or photos of this source need OCR, which cannot be installed on an Intel Mac.")
+        return need, Advice("do_without_ocr", {"name": source.name})
     need = msg('Scans or photos of this source need OCR, but the extra "ocr" is not installed.')
     return need, reasons.diagnose(reasons.OCR_MISSING, source.name)[1]

@@ -26,6 +26,7 @@ _WITHOUT_TEXT = {
     for cause in (reasons.UNKNOWN_FORMAT, reasons.NO_TEXT_LAYER, reasons.PROTECTED, reasons.ICON)
     for each in (cause, reasons.UNREADABLE(cause=cause))
 } | {reasons.VOLUME.stored, reasons.NO_TEXT_FOUND.stored, reasons.OCR_OFF.stored}
+_FAULTS_OF_A_PHOTO = (reasons.ICON.code, reasons.DAMAGED.code, reasons.TOO_MANY_PIXELS.name)
 #: These are no failures.
 NOTHING_TO_READ = (NOT_READ, ICON)
 _SAVED_PAGES = ("html", "htm", "xhtml", "shtml", "md", "markdown")
@@ -141,8 +142,8 @@ def set_content(entry: Entry, content: Content, pending: Reason = reasons.OCR_WA
 
 def was_looked_at(photo: Entry) -> bool:
     """Whether it holds what came of fetching it. A crawl does not fetch it again, so that must stay."""
-    cause = reasons.UNREADABLE.argument_of(photo.reason)
-    return photo.state == State.READ or cause not in (None, reasons.UNKNOWN_FORMAT.stored)
+    cause = photo.why.root_cause.code if photo.why else None
+    return photo.state == State.READ or cause in _FAULTS_OF_A_PHOTO
 
 
 def leaves_text_unread(reason: StoredReason | None) -> bool:

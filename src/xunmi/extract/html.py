@@ -115,7 +115,7 @@ def read_html(raw: Raw) -> Document:
             for url in resolved({onward: ""}, landmarks, raw.url, encoding):
                 links[url] = ONWARD + anchor_text(links.get(url, ""))
     is_notice = raw.url and not standing_in and not robots & {"noindex", "none", "noimageindex"}
-    notice = notice_of(page, landmarks, shown, raw.url, encoding) if raw.url and is_notice else None
+    notice = notice_of(page, landmarks, shown, raw, encoding) if is_notice else None
     description = said.get("description") or said.get("og:description")
     if links is not None and is_short and not standing_in and not _redirects(links):
         if (little := shells.text_of_shell(page, landmarks, written, guesses)) is not None:

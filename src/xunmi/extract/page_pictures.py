@@ -1,13 +1,17 @@
 """The pictures that may be the body of a web page, as a scanned notice is."""
 
+import binascii
+import contextlib
 import re
 
 import turbohtml
 
+from xunmi.extract.document import Raw
+from xunmi.extract.formats import ICON_BYTES
 from xunmi.extract.links import Landmarks, resolved
 from xunmi.model.entry import content_id
 from xunmi.model.filetypes import family_of, type_of
-from xunmi.model.scans import ICON_SIDE, Scans
+from xunmi.model.scans import ICON_SIDE, INLINE, Scans
 
 #: A page with more bytes of text outside its links has a body of its own. This leaves room for a footer.
 MAX_TEXT_BYTES = 900
@@ -22,26 +26,39 @@ _FURNITURE = re.compile(
     re.IGNORECASE,
 )
 _PIXELS = re.compile(r"\s*(\d{1,5})(?:px)?\s*")
+_INLINE = re.compile(rb"""src=["']?data:image/[a-z]+;base64,([A-Za-z0-9+/=]{%d,})""" % ICON_BYTES)
 _DIGITS = re.compile(r"\d+")
 
 
 def notice_of(
-    page: turbohtml.Document, landmarks: Landmarks, text: str, url: str, encoding: str | None
+    page: turbohtml.Document, landmarks: Landmarks, text: str, raw: Raw, encoding: str | None
 ) -> tuple[Scans, bytes] | None:
     """The pictures, and what tells this page from one with the same text. `page` has lost its navigation."""
     if len(text) > _MAX_TEXT_WITH_MENUS or not (images := list(page.iter_elements("img"))):
         return None
     written = dict.fromkeys(filter(None, map(_address, images)), "")
-    if not 0 < len(written) <= MAX_PICTURES:
+    inline = list(inline_pictures(raw.data))
+    if not 0 < len(written) + len(inline) <= MAX_PICTURES:
         return None
     linked = "".join(link.text for link in page.iter_elements("a"))
     if len("".join(text.split()).encode()) - len("".join(linked.split()).encode()) > MAX_TEXT_BYTES:
         return None
-    if not (urls := tuple(resolved(written, landmarks, url, encoding))):
+    if not (urls := (*resolved(written, landmarks, raw.url or "", encoding), *inline)):
         return None
     # A count of visitors must not make the pictures be read again.
     key = content_id(_DIGITS.sub("", text).encode(errors="replace"))
-    return Scans(key, ((0, 0),) * len(urls), urls=urls), " ".join(written).encode(errors="replace")
+    return Scans(key, ((0, 0),) * len(urls), urls=urls), " ".join([*written, *inline]).encode(
+        errors="replace"
+    )
+
+
+def inline_pictures(markup: bytes) -> dict[str, bytes]:
+    """Those that an editor has pasted into the page, each by a name that stands in for an address."""
+    found = {}
+    for coded in _INLINE.findall(markup):
+        with contextlib.suppress(binascii.Error):
+            found[f"{INLINE}{content_id(coded)}"] = binascii.a2b_base64(coded)
+    return found
 
 
 def _address(image: turbohtml.Element) -> str | None:

@@ -413,6 +413,9 @@ ADVICE = {
         'Install it in Xunmi\'s folder with: pip install ".[ocr]"',
         'Install Xunmi with its extra "ocr" on the server.',
     ),
+    "do_without_ocr": Wording(
+        "Do without it: xunmi add {name} --no-ocr", "Do not read scans and photos", _EDIT
+    ),
     "use_ocr": Wording(
         "Read scans and photos too: xunmi add {name} --ocr", "Read scans and photos too", _EDIT
     ),

@@ -11,6 +11,8 @@ from xunmi.model.reasons import StoredReason
 PICTURE_LIMIT = 2000
 #: A picture that fits into a square with this side is an icon.
 ICON_SIDE = 160
+#: What stands for the address of a picture that is written into its page begins so.
+INLINE = "data:"
 
 Point = tuple[float, float]
 

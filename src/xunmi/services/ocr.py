@@ -38,6 +38,7 @@ from xunmi.services.tasks import TaskKind
 PICTURES_A_PART = 4
 _RECOGNITION, _VERSION = "ocr", 1
 _TO_BE_DONE = (reasons.OCR_WAITING.stored, reasons.OCR_MISSING.stored)
+_PICTURE_UNREAD = reasons.PARTLY_READ.prefix + reasons.PICTURE_UNREAD.prefix
 
 _Found = list[Line] | StoredReason
 """The lines of one picture, or why it could not be read."""
@@ -216,6 +217,8 @@ def _with_lines(entry: Entry, text: str, results: Sequence[bytes | None]) -> Doc
         : len(scans.spans)
     ]
     problem = next((each for each in found if isinstance(each, str)), None)
+    if scans.reason and scans.reason.startswith(_PICTURE_UNREAD):  # From an earlier try.
+        scans = replace(scans, reason=None)
     if problem and not scans.reason:
         cause = reasons.PICTURE_UNREAD(cause=reasons.load(problem))
         scans = replace(scans, reason=reasons.PARTLY_READ(cause=cause).stored)

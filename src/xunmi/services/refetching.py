@@ -13,11 +13,12 @@ from xunmi.crawl.files.listings import UrlMapper
 from xunmi.crawl.rules import plugin_refusal
 from xunmi.errors import LoginRefused, SourceBusy, SourceError
 from xunmi.extract.document import Raw
-from xunmi.extract.formats import DOCUMENT_LIMIT
+from xunmi.extract.formats import BYTE_LIMIT, DOCUMENT_LIMIT
 from xunmi.messages import msg
 from xunmi.model import reasons
 from xunmi.model.entry import Entry
 from xunmi.model.reasons import Reason
+from xunmi.model.scans import INLINE
 from xunmi.model.source import Kind, Source
 from xunmi.model.urls import origin_of
 from xunmi.services.components import Components
@@ -80,7 +81,13 @@ class Refetcher:
         """Those that a web page shows. For one that is not fetched, why; None for one that is not there."""
         source = self.source_of(page)
         with self._talking_to(source):
-            return [self._picture(source, page, url) for url in urls]
+            inline = self._inline_pictures(source, page) if any(u.startswith(INLINE) for u in urls) else {}
+            return [
+                inline.get(url, reasons.NO_SUCH_FILE)
+                if url.startswith(INLINE)
+                else self._picture(source, page, url)
+                for url in urls
+            ]
 
     def close(self, source_id: int | None = None) -> None:
         """Those of one source, or all."""
@@ -139,6 +146,12 @@ class Refetcher:
         if response.body is None:
             raise NotAsRead(response.forbidden or response.problem)
         return Raw(response.body, entry.name, response.size, response.cut, response.media_type)
+
+    def _inline_pictures(self, source: Source, page: Entry) -> dict[str, Raw]:
+        from xunmi.extract.page_pictures import inline_pictures  # The HTML parser is slow to load.
+
+        markup = self._from_site(source, page, 0, BYTE_LIMIT).data
+        return {name: Raw(data) for name, data in inline_pictures(markup).items()}
 
     def _picture(self, source: Source, page: Entry, url: str) -> Raw | Reason | None:
         for _ in range(_MAX_REDIRECTS + 1):

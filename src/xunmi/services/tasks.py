@@ -49,7 +49,7 @@ _log = logging.getLogger(__name__)
 SECONDS_FOR_A_PART = 1200.0
 """By the clock. At the lowest priority, a busy machine leaves a task a twentieth of a core."""
 RETRY_SECONDS = (5.0, 25.0)
-"""The pause after each failed try of a task on a content. One more failure is final."""
+"""The pause after each failed try of a task on a content. After one more, it is tried once a day."""
 _SECONDS_AFTER_AN_OUTAGE, _MAX_SECONDS_FOR_A_FILE = 300.0, 86_400.0
 _HOME_RETRY_SECONDS, _MAX_HOME_RETRY_SECONDS = 60.0, 3600.0
 _SECONDS_A_STEP, _SECONDS_BETWEEN_REPORTS = 0.05, 1.0
@@ -444,7 +444,13 @@ def _prune_results(components: Components, follower: Follower, give_way: Callabl
     components.catalog.tasks.drop_unused()
 
 
+def _retry_tasks(components: Components, *_: object) -> None:
+    """The machine may have been at fault, and a result is never asked for again otherwise."""
+    components.catalog.tasks.retry_failed()
+
+
 HOUSEKEEPING = (
+    HomeTask("retry-tasks", _retry_tasks, 86_400.0),
     HomeTask("check-index", _check_index, 86_400.0),
     HomeTask("prune-logs", _prune_logs, 3600.0),
     HomeTask("prune-results", _prune_results, 86_400.0),

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from PIL.Image import Image
 
+from xunmi.extract.ocr import small_print
 from xunmi.extract.ocr.detection import Strip, Vector, find_strips
 from xunmi.extract.ocr.layout import WRAP, Box, in_reading_order
 from xunmi.extract.ocr.models import Pixels
@@ -21,9 +22,10 @@ from xunmi.model.scans import Line
 # The shorter side in pixels: for a glance, for the detector, and for cutting out lines.
 _GLANCE_SIDE, _DETECTION_SIDE, _READING_SIDE = 288, 680, 1400
 _MAX_DETECTION_PIXELS = 16_000_000
-# Where the detector saw most lines lower than this, it looks again at a larger picture.
-_MIN_LINE_PIXELS, _CLOSER = 12, 1.6
-_PAPER_SHADES, _PAPER_SHARE = 32, 0.7
+_SAMPLE_SIDE = 160
+_MIN_LINE_PIXELS, _MAX_SMALL_PRINT_PIXELS, _MIN_SEEN_SHARE = 12, 50, 0.3
+_CLOSER, _MUCH_CLOSER = 1.6, 2.2
+_PAPER_SHADES, _MIN_PAPER_SHADE, _PLAIN_SHARE = 32, 160, 0.7
 _MIN_CONFIDENCE, _MIN_CONFIDENCE_OF_ONE_SIGN = 0.55, 0.9
 _MIN_LONE_SIGNS = 3
 _HYPHENATED = re.compile(r"[a-z]-\n[a-z]")
@@ -32,23 +34,49 @@ cv2.setNumThreads(0)
 
 
 def may_hold_text(picture: Callable[[int], Image]) -> bool:
-    """A quick glance, which dismisses most photos. Small print would escape it, so paper always passes."""
-    pixels = np.asarray(picture(_GLANCE_SIDE))
-    shades = np.bincount(pixels[::2, ::2, 1].ravel(), minlength=256)
-    alike = np.convolve(shades, np.ones(_PAPER_SHADES), "same")
-    is_paper = alike[160:].max() > _PAPER_SHARE * shades.sum()
-    scale = min(1.0, _scale(pixels, _GLANCE_SIDE))
-    return bool(is_paper) or any(strip.is_long for strip in find_strips(pixels, scale))
+    """A quick glance, which dismisses most photos. A scan or a screenshot always passes."""
+    pixels = np.asarray(picture(small_print.SIDE))
+    shades = np.bincount(pixels[::4, ::4, 1].ravel(), minlength=256) / pixels[::4, ::4, 1].size
+    is_paper = np.convolve(shades, np.ones(_PAPER_SHADES), "same")[_MIN_PAPER_SHADE:].max() > _PLAIN_SHARE
+    if is_paper or shades.max() > _PLAIN_SHARE:
+        return True
+    if patches := small_print.find_small_print(pixels):
+        larger = np.asarray(picture(_READING_SIDE))
+        if any(_shows_lines(larger, patch * len(larger) / len(pixels)) for patch in patches):
+            return True
+    return any(strip.is_long for strip in find_strips(pixels, min(1.0, _scale(pixels, _GLANCE_SIDE))))
 
 
-def recognise(picture: Callable[[int], Image]) -> list[Line]:
+def _shows_lines(pixels: Pixels, patch: Vector) -> bool:
+    """Whether the detector finds some in the middle of the patch, which may as well be grass."""
+    middle = patch[np.linalg.norm(patch - np.median(patch, axis=0), axis=1).argmin()]
+    left, top = np.maximum(0, middle - _SAMPLE_SIDE / 2).astype(int)
+    return any(each.is_long for each in find_strips(pixels[top:, left:][:_SAMPLE_SIDE, :_SAMPLE_SIDE], 1.0))
+
+
+def _look(picture: Callable[[int], Image]) -> tuple[Pixels, list[Strip]]:
+    """Looks again at a larger picture where the lines are low, or where print was overlooked."""
     pixels = np.asarray(picture(_READING_SIDE))
     scale = _scale(pixels, _DETECTION_SIDE)
     strips = find_strips(pixels, scale)
-    if strips and median(strip.height for strip in strips) * scale < _MIN_LINE_PIXELS:
-        if _READING_SIDE <= min(pixels.shape[:2]) < _READING_SIDE * _CLOSER:
-            pixels = np.asarray(picture(round(_READING_SIDE * _CLOSER)))
-        strips = find_strips(pixels, _scale(pixels, _DETECTION_SIDE * _CLOSER, _CLOSER))
+    low = [strip for strip in strips if strip.height * scale < _MAX_SMALL_PRINT_PIXELS]
+    if any(
+        sum(strip.is_near(patch).sum() for strip in low) < _MIN_SEEN_SHARE * len(patch)
+        and _shows_lines(pixels, patch)
+        for patch in small_print.find_small_print(pixels)
+    ):
+        closer = _MUCH_CLOSER
+    elif strips and median(strip.height for strip in strips) * scale < _MIN_LINE_PIXELS:
+        closer = _CLOSER
+    else:
+        return pixels, strips
+    if _READING_SIDE <= min(pixels.shape[:2]) < _READING_SIDE * _CLOSER:
+        pixels = np.asarray(picture(round(_READING_SIDE * _CLOSER)))
+    return pixels, find_strips(pixels, _scale(pixels, _DETECTION_SIDE * closer, _CLOSER))
+
+
+def recognise(picture: Callable[[int], Image]) -> list[Line]:
+    pixels, strips = _look(picture)
     direction, squeeze = orientation(pixels, strips)
     found = [read_line(pixels, strip.along(direction), squeeze) for strip in strips]
     found = [(strip, reading) for strip, reading in found if _is_text(reading)]

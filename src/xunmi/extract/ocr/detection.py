@@ -42,6 +42,10 @@ class Strip(Struct, frozen=True):
     def is_long(self) -> bool:
         return self.length >= MIN_TELLING_LENGTH * self.height
 
+    def is_near(self, points: Vector) -> NDArray[np.bool_]:
+        offsets = points - self.centre
+        return (abs(offsets @ self.direction) < self.length / 2) & (abs(offsets @ self.normal) < self.height)
+
     def reversed(self) -> "Strip":
         signs = -((-1.0) ** np.arange(len(self.bend))[::-1])
         return Strip(self.centre, -self.direction, self.length, self.height, self.bend * signs)
