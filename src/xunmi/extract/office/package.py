@@ -24,7 +24,8 @@ PREFIX = r"(?:\w++:)?"
 ATTRIBUTES = r"""(?=[\s/>])(?:[^<>"']++|"[^<"]*+"|'[^<']*+')*+"""
 _ATTRIBUTE = re.compile(r"""\s(?:[\w.-]++:)?([\w.-]++)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _VERBATIM = re.compile(r"<!(?:--.*?(?:-->|\Z)|\[CDATA\[(.*?)(?:\]\]>|\Z))", re.DOTALL)
-_ENTITY = re.compile(r"&#?\w{1,8};")
+_ENTITY = re.compile(r"(&#?\w{1,8};)")
+_character = lru_cache(maxsize=8192)(unescape)
 _CHUNK_BYTES = 1 << 20
 
 
@@ -62,7 +63,12 @@ def integer(text: str | None, default: int = 0) -> int:
 
 
 def unescaped(text: str) -> str:
-    return _ENTITY.sub(lambda entity: unescape(entity[0]), text) if "&" in text else text
+    if "&" not in text:
+        return text
+    # Some writers, such as openpyxl, store every Chinese character as an entity.
+    pieces = _ENTITY.split(text)
+    pieces[1::2] = map(_character, pieces[1::2])
+    return "".join(pieces)
 
 
 def plain_xml(xml: str) -> str:
