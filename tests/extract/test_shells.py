@@ -20,6 +20,8 @@ def read(markup, url="http://site.test/"):
         ("<div id=app><img src=logo.png><p>正在加载系统资源，请耐心等待</p></div>", ""),
         ("<app-root>Loading...</app-root>", ""),
         ("<my-page></my-page>", ""),
+        ("<div id=wait><img src=/img/loading.gif></div><div id=page></div>", ""),
+        ("<img src=/a.png><a href=/a>A</a> <a href=/b>B</a> <a href=/c>C</a><main> </main>", "A B C"),
         ("<div id=app><p v-for='n in news'>{{ n.title }}</p></div>", ""),
         ("<nav><a href=/a>A</a><a href=/b>B</a><a href=/c>C</a></nav><div id=app></div>", ""),
         ("<h1>News</h1><ul id=list></ul>", "News"),
@@ -36,10 +38,13 @@ def test_shells(markup, text):
     "markup",
     [
         "<p>明日停电。</p>",
+        "<h1>关于网络异常的通知</h1><img src=notice.png>",
         "<p>Loading dock closed</p>",
         "<div id=app><p>Rendered on the server.</p></div>",
         "<div id=app></div><p>" + "A long article. " * 40,
         "<img src=notice.png>",
+        "<div id=notice><img src=notice.gif></div>",
+        "<main><img src=notice.png></main>",
         "<iframe src=/inner.html></iframe>",
         "<div id=viewer pdfsrc=/a.pdf></div>",
         "<div id=list><script type=text/xml><![CDATA[<a href=/a.htm>A</a>]]></script></div>",
@@ -48,6 +53,11 @@ def test_shells(markup, text):
 )
 def test_short_pages_that_are_no_shells(markup):
     assert read(markup + SCRIPT).soft_error is None
+
+
+@pytest.mark.parametrize("words", ["数据加载失败", "系统繁忙，请稍后再试", "Oops, something went wrong."])
+def test_an_application_that_got_no_data_is_a_soft_error(words):
+    assert read(f"<h1>Campus</h1><div id=app>{words}</div>{SCRIPT}").soft_error == reasons.REFUSAL_PAGE
 
 
 def test_routes_are_links_and_other_fragments_are_not():

@@ -25,6 +25,7 @@ _PLACEHOLDER = re.compile(
     r"|^(?=.{0,200}javascript).{0,200}(?:enabled?\b|disabled|turn on|requires|[启啟]用|开启|開啟).{0,200}$",
     re.IGNORECASE | re.MULTILINE,
 )
+_DECORATION = re.compile(r"logo|loading|loader|spinner|\.(?:gif|svg)$", re.IGNORECASE)
 _FETCHES = re.compile(r"fetch\(|XMLHttpRequest|\.ajax\(|axios|getJSON|hashchange")
 
 
@@ -46,6 +47,8 @@ def text_of_shell(page: turbohtml.Document, landmarks: Landmarks, links: Links, 
     size = len("".join(text.split()).encode())
     if size <= _AROUND_AN_APPLICATION and any(map(_is_unfilled, mount_points)):
         return text
+    if size <= _AROUND_AN_APPLICATION and not guesses and any(map(_is_empty, page.select("main"))):
+        return text
     if size > _HEADING:
         return None
     if placeholders:
@@ -54,8 +57,11 @@ def text_of_shell(page: turbohtml.Document, landmarks: Landmarks, links: Links, 
     is_fetching = any(_FETCHES.search(script.text) for script in landmarks["script"])
     if len(links) > _MAX_LINKS or (guesses and not is_fetching) or landmarks["iframe"]:
         return None
-    if page.select_one("img,frame,embed,object,video,audio,input"):
+    pictures = [each.attr("src") or "" for each in page.select("img")]
+    if page.select_one("frame,embed,object,video,audio,input") or not all(map(_DECORATION.search, pictures)):
         return None
+    if pictures:
+        return text if any(map(_is_empty, page.select(_CONTAINERS))) else None
     has_room = any(not each.text.strip() for each in page.select(_CONTAINERS))
     return text if has_room or not (text or links) else None
 
@@ -63,6 +69,10 @@ def text_of_shell(page: turbohtml.Document, landmarks: Landmarks, links: Links, 
 def _runs(script: turbohtml.Element) -> bool:
     kind = (script.attr("type") or "").lower()
     return not kind or "script" in kind or kind == "module"
+
+
+def _is_empty(element: turbohtml.Element) -> bool:
+    return not element.text.strip() and element.select_one("*") is None
 
 
 def _is_unfilled(element: turbohtml.Element) -> bool:

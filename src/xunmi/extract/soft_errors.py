@@ -25,6 +25,9 @@ _SAYS_MISSING = re.compile(_MISSING)
 _SAYS_NO = re.compile(
     "登[录錄陆]已?(?:过期|過期|超时|失效)|请(?:先|重新)登[录陆]|請(?:先|重新)登[入錄]|[维維][护護]中|正在[维維][护護]"
     "|仅(?:允许|限)[^。\n]{0,10}访问|(?:无权|没有权限|禁止)访问|访问(?:过于|太)频繁"
+    "|(?:(?:[加载載][载載入]|[请請]求)(?:失[败敗]|超[时時])"
+    r"|(?:系[统統]|服[务務]器|网络|網路)(?:繁忙|[异異]常|[错錯][误誤]))(?![^\W请請了])"
+    "|failed to (?:load|fetch)|something went wrong"
     "|access denied|session (?:has )?expired|(?:under|down for) maintenance|please (?:log|sign) ?in"
 )
 _ADVISES = re.compile(r"如果|若|\bif\b")
