@@ -25,6 +25,7 @@ class Options:
     large_home: Path | None
 
     entries: int
+    folders: int
     passages: int | None
     names: int | None
     restricted: int
@@ -96,6 +97,7 @@ def parse(rows: dict[str, str], scratch: Path, words: Sequence[str] | None = Non
         ("mixed", 1_000_000, "documents mixed from the passages"),
         ("pages", 1_000_000, "of the generated site"),
         ("photos", 48, "of pages, for OCR"),
+        ("folders", 2000, "of ten files, over SMB and SFTP"),
         ("queries", 30_000, "different ones, of 1 to 3 words"),
         ("pieces", 1000, "of names to look for"),
         ("changes", 100, "to wait for in each run"),

@@ -42,10 +42,13 @@ def recoll(folders: Sequence[Path], config: Path) -> tuple[Timing, int]:
 
 
 def rclone(port: int) -> tuple[Timing, int]:
-    """With the number of entries."""
-    password = timed("rclone", "obscure", "anonymous").output.strip()
-    remote = f":ftp,host=127.0.0.1,port={port},user=anonymous,pass={password}:"
-    timing = timed("rclone", "lsf", "-R", "--checkers", "8", remote)
+    return rclone_listing(f":ftp,host=127.0.0.1,port={port},user=anonymous,pass={{password}}:", "anonymous")
+
+
+def rclone_listing(remote: str, password: str) -> tuple[Timing, int]:
+    """With the number of entries. `remote` has `{password}` where that belongs."""
+    obscured = timed("rclone", "obscure", password).output.strip()
+    timing = timed("rclone", "lsf", "-R", "--checkers", "8", remote.replace("{password}", obscured))
     return timing, timing.output.count("\n")
 
 

@@ -11,38 +11,46 @@ from benchmarks.harness.errors import Absent, given
 from benchmarks.harness.figures import Figure, middle, number, ours, percentile
 from benchmarks.harness.home import XUNMI, Server, new_home, scratch_folder
 from benchmarks.harness.options import Options
-from benchmarks.harness.processes import running, wait_until
+from benchmarks.harness.processes import Word, running, wait_until
 from benchmarks.harness.profiling import profiled
 from benchmarks.inputs.paths import build_tree
+from benchmarks.servers.file_servers import smbd
 from benchmarks.servers.vsftpd import ADDRESS, check_vsftpd, vsftpd
 
 _CHANGES_A_ROUND = 4
 
 
 def delays(options: Options) -> Iterator[Figure]:
-    """A change in a tree of --paths until it is searchable: watched, and on vsftpd with an agent."""
+    """A change in a tree of --paths until it is searchable: watched, on vsftpd with an agent, and on Samba."""
     paths = given(options.paths, "--paths")
     with scratch_folder(options) as scratch:
         entries = build_tree(paths, root := scratch / "root", options.entries)
-        yield _figure(options, root, entries, agent=False)
+        folders = sorted({path.parent for path in root.rglob("*")})
+        yield _figure(options, "in a watched folder", [root, "--watch"], folders, entries)
         try:
             check_vsftpd()
+            with vsftpd(root):
+                yield _figure(options, "through an agent", [ADDRESS], folders, entries, agent_at=root)
         except Absent as error:
             print(f"  The agent is left out: {error}")
-        else:
-            with vsftpd(root):
-                yield _figure(options, root, entries, agent=True)
+        try:
+            with smbd(root) as share:
+                # Of the changes that are made on its own disk, Samba reports only those in the top folder.
+                yield _figure(options, "in a watched share", [*share.words, "--watch"], [root], entries)
+        except Absent as error:
+            print(f"  The share is left out: {error}")
 
 
-def _figure(options: Options, root: Path, entries: int, *, agent: bool) -> Figure:
-    way = "through an agent" if agent else "in a watched folder"
-    folders, rng = sorted({path.parent for path in root.rglob("*")}), random.Random(1)
+def _figure(
+    options: Options, way: str, source: list[Word], folders: list[Path], entries: int, agent_at: Path | None = None
+) -> Figure:
+    rng = random.Random(1)
     with new_home(options) as home, ExitStack() as stack:
-        home.run("add", *([ADDRESS] if agent else [root, "--watch"]), "--name", "files")
+        home.run("add", *source, "--name", "files", "--audience", "intranet")
         home.run("crawl")
         server = stack.enter_context(home.serving())
-        if agent:
-            command = [*XUNMI, "agent", root, "--server", server.client.origin, "--source", "files"]
+        if agent_at:
+            command = [*XUNMI, "agent", agent_at, "--server", server.client.origin, "--source", "files"]
             stack.enter_context(running(command, XUNMI_TOKEN=home.run("token", "files").output.strip()))
         _round(server, folders, rng)  # Its first change waits for the rescan with which watching starts.
         rounds = range(-(-options.changes // _CHANGES_A_ROUND))

@@ -1,7 +1,6 @@
 """An anonymous FTP server on loopback, near or made to look far away."""
 
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.harness.errors import Absent, Failed, installed
 from benchmarks.harness.processes import is_open, running
+from benchmarks.servers.delay import delayed
 
 # Below the range from which the system picks the ports of outgoing connections.
 PORT, _LAST_DATA_PORT = 21210, 21610
@@ -26,8 +26,8 @@ def check_vsftpd() -> None:
 @contextmanager
 def vsftpd(root: Path, round_trip: float = 0) -> Iterator[None]:
     """Answers at `ADDRESS`."""
-    host = "127.0.0.2" if round_trip else "127.0.0.1"
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        host = stack.enter_context(delayed(round_trip, PORT, _LAST_DATA_PORT))
         Path(scratch, "empty").mkdir()
         settings = f"""listen=YES listen_address={host} listen_port={PORT} anonymous_enable=YES
             ftp_username=daemon seccomp_sandbox=NO isolate=NO isolate_network=NO pasv_promiscuous=YES
@@ -36,8 +36,4 @@ def vsftpd(root: Path, round_trip: float = 0) -> Iterator[None]:
         config = Path(scratch, "vsftpd.conf")
         config.write_text("\n".join(settings) + "\n")
         stack.enter_context(running(["vsftpd", config], PORT, host))
-        if round_trip:
-            relay = Path(__file__).with_name("latency.py")
-            arguments = map(str, (round_trip, PORT, _LAST_DATA_PORT))
-            stack.enter_context(running([sys.executable, relay, *arguments], PORT))
         yield

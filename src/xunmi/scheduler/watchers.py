@@ -25,12 +25,6 @@ class _Watcher(Protocol):
     def close(self) -> None: ...
 
 
-def _is_watched(source: Source) -> bool:
-    """A share is watched once a crawl has got in, and no longer than its password is taken."""
-    has_got_in = source.state.revision == source.revision and not source.status.login_refused
-    return source.options.watch and (source.kind == Kind.FOLDER or has_got_in)
-
-
 def _key(source: Source) -> tuple[int, object]:
     return source.id, source.folder if source.kind == Kind.FOLDER else source.revision
 
@@ -46,7 +40,7 @@ class Watchers:
 
     def look(self, sources: Mapping[int, Source]) -> None:
         """Call this often, with all the sources there are."""
-        watched = {_key(source) for source in sources.values() if _is_watched(source)}
+        watched = {_key(source) for source in sources.values() if self._is_watched(source)}
         for key in self._watchers.keys() - watched:
             if ended := self._watchers.pop(key):
                 ended.close()
@@ -60,6 +54,13 @@ class Watchers:
     def close(self) -> None:
         for watcher in filter(None, self._watchers.values()):
             watcher.close()
+
+    def _is_watched(self, source: Source) -> bool:
+        """A share is watched once a crawl has got in, so that they do not both try a doubtful password."""
+        if not source.options.watch or source.kind == Kind.FOLDER:
+            return source.options.watch
+        has_got_in = source.state.revision == source.revision and not source.status.problem
+        return has_got_in or (_key(source) in self._watchers and not source.status.login_refused)
 
     def _start(self, source: Source) -> _Watcher | None:
         if source.kind == Kind.FOLDER:

@@ -4,6 +4,7 @@ A protocol supplies a `FileConnection`, whose calls each take many paths and kee
 together. No file stays open from one call to the next, so nobody is kept from saving it.
 """
 
+import math
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -29,7 +30,8 @@ from xunmi.sources.tree import Fetched, FileRequest, FolderRequest, Idle, Item, 
 
 #: A folder with more entries is listed only that far.
 MAX_FOLDER_ENTRIES = 1_000_000
-FOLDERS_AT_ONCE, FILES_AT_ONCE = 64, 16
+#: What one connection takes at a time. A few folders are not worth a login of their own.
+MIN_FOLDERS_AT_ONCE, MAX_FOLDERS_AT_ONCE, FILES_AT_ONCE = 16, 64, 16
 #: A file is read in pieces: a small one first, and then up to so many large ones at a time.
 FIRST_PIECE_BYTES, PIECE_BYTES, PIECES_AT_ONCE = 64 * 1024, 1024 * 1024, 8
 #: Under a bandwidth limit, this many seconds' worth is asked for at a time.
@@ -99,7 +101,8 @@ class FileConnection(Connection, Protocol):
 
     def list_folders(self, paths: Sequence[bytes]) -> Iterator[Folder]: ...
 
-    def read(self, spans: Sequence[Span]) -> list[Piece | Refused]: ...
+    def read(self, spans: Sequence[Span]) -> list[Piece | Refused]:
+        """A link is refused."""
 
 
 F = TypeVar("F", bound=FileConnection)
@@ -166,8 +169,8 @@ def _why_not_entered(node: Node, above: Sequence[Node]) -> Reason | None:
 class _Lister:
     """The `Job` that answers `FolderRequest`s."""
 
-    def __init__(self, chains: _Chains, restrict: Callable[[tuple[Acl, ...]], PermissionSet | None]) -> None:
-        self.share = FOLDERS_AT_ONCE
+    def __init__(self, chains: _Chains, restrict: Callable[[tuple[Acl, ...]], PermissionSet | None], share: int) -> None:
+        self.share = min(MAX_FOLDERS_AT_ONCE, max(MIN_FOLDERS_AT_ONCE, share))
         self._chains = chains
         self._restrict = restrict
 
@@ -241,10 +244,10 @@ class _Fetcher:
         self, connection: FileConnection, requests: Sequence[FileRequest]
     ) -> Iterator[tuple[int, Fetched]]:
         paths = [self._chains.on_server(request.path) for request in requests]
-        self._chains.learn(connection, paths)
+        self._chains.learn(connection, map(parent_of, paths))
         spans, now = {}, time.time()
         for position, (path, request) in enumerate(zip(paths, requests, strict=True)):
-            if isinstance(chain := self._chains.down_to(path), Reason):
+            if isinstance(chain := self._chains.down_to(parent_of(path)), Reason):
                 yield position, self.give_up(request, chain)
             else:
                 spans[position] = Span(path, request.offset, self._first_length(request.limit + 1))
@@ -327,8 +330,8 @@ class RemoteTree(Generic[F]):
         self, folders: Sequence[FolderRequest], idle: Idle = do_nothing
     ) -> Generator[Listing, None, None]:
         if folders:
-            root = self.root()
-            lister = _Lister(self._chains(), lambda acls: self._restriction(acls, root))
+            root, share = self.root(), math.ceil(len(folders) / self._pool.size)
+            lister = _Lister(self._chains(), lambda acls: self._restriction(acls, root), share)
             yield from Batch(self._pool, lister, folders).run(idle)
 
     def fetch(self, files: Sequence[FileRequest], idle: Idle = do_nothing) -> Generator[Fetched, None, None]:

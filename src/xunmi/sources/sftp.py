@@ -263,6 +263,8 @@ class SftpConnection:
         return Folder(nodes)
 
     async def _read(self, span: Span) -> Piece:
+        if skipped := self._owners.node(b"", await self._sftp.lstat(span.path)).skipped:
+            raise asyncssh.SFTPFailure(skipped)
         async with self._sftp.open(span.path, "rb") as file:
             data, attrs = await asyncio.gather(file.read(span.length, span.offset), file.stat())
         await self._pay(len(data))

@@ -105,24 +105,27 @@ class SmbConnection(Channel):
         return list(self._each(compounds))
 
     def _describe(self, paths: Sequence[bytes], options: int) -> list[Node | Refused]:
-        """The descriptor is asked for apart, since an account may be allowed all but that."""
+        """An account may be allowed to open a file, but not to read its descriptor."""
 
-        def compounds(path: str) -> tuple[Compound, Compound]:
-            opening = m.create(path, m.READ_ATTRIBUTES, options, with_identity=True)
-            return [opening, m.QUERY_TAG, m.CLOSE_IT], _ask_descriptor(path, options)
+        def ask(path: bytes, access: int) -> Compound:
+            opening = m.create(windows_path(path), access, options, with_identity=True)
+            return opening, m.QUERY_SECURITY, m.QUERY_TAG, m.CLOSE_IT
 
-        replies = self._all(each for path in paths for each in compounds(windows_path(path)))
         nodes: list[Node | Refused] = []
-        for (opened, tagged, _), descriptor in zip(replies[::2], replies[1::2], strict=True):
+        answers = self._all(ask(path, m.READ_ATTRIBUTES | m.READ_CONTROL) for path in paths)
+        for path, replies in zip(paths, answers, strict=True):
+            if replies[0].status == m.ACCESS_DENIED:
+                [replies] = self._all([ask(path, m.READ_ATTRIBUTES)])
+            opened, _, tagged, _ = replies
             if opened.status:
                 nodes.append(Refused(m.reason_of(opened.status)))
                 continue
             entry = m.entry_of(opened)
-            if entry.attributes & m.REPARSE_ATTRIBUTE:
+            if entry.attributes & m.REPARSE_ATTRIBUTE and options & m.THE_LINK_ITSELF:
                 tag = _NAME_SURROGATE if tagged.status else struct.unpack("<4xI", tagged.output())[0]
                 entry = entry._replace(tag=tag)
             nodes.append(node := _node(entry))
-            node.acl = _acl(descriptor, node)
+            node.acl = _acl(replies, node)
         return nodes
 
     def _list_large(self, path: bytes) -> Folder:
@@ -143,7 +146,7 @@ class SmbConnection(Channel):
 
     def _with_acls(self, folders: Sequence[tuple[bytes, Folder]]) -> Iterator[Folder]:
         asked = [(path + b"/" + node.name, node) for path, folder in folders for node in folder.nodes]
-        compounds = (_ask_descriptor(windows_path(path), _UNTOUCHED) for path, node in asked)
+        compounds = (_ask_descriptor(path) for path, node in asked)
         for (_, node), replies in zip(asked, self._each(compounds), strict=True):
             node.acl = _acl(replies, node)
         self._mark_links(asked)
@@ -174,9 +177,9 @@ def _open_folder(path: bytes) -> m.Request:
     return m.create(windows_path(path), m.READ_DATA | m.READ_ATTRIBUTES, m.A_FOLDER)
 
 
-def _ask_descriptor(path: str, options: int) -> Compound:
+def _ask_descriptor(path: bytes) -> Compound:
     """An open for that alone conflicts with nobody's, and breaks no lease."""
-    return m.create(path, m.READ_CONTROL, options), m.QUERY_SECURITY, m.CLOSE_IT
+    return m.create(windows_path(path), m.READ_CONTROL, _UNTOUCHED), m.QUERY_SECURITY, m.CLOSE_IT
 
 
 def _acl(replies: Sequence[Reply], node: Node) -> Acl:

@@ -14,8 +14,8 @@ from xunmi.sources.smb import messages as m
 from xunmi.sources.smb.connection import SmbConnection, raw_path, windows_path
 from xunmi.sources.smb.dialer import SmbDialer
 
-#: A folder's own changes are not among its notifications, so it is looked at this often. That also shows
-#: whether the connection is alive.
+#: The permissions of the start folder and of its share are not among the notifications, so they are looked
+#: at this often. That also shows whether the connection is alive.
 SECONDS_BETWEEN_LOOKS = 30.0
 #: The pause before connecting again doubles from the first to the second.
 RECONNECT_SECONDS = (1.0, 60.0)
@@ -68,11 +68,11 @@ class ShareWatcher:
         return msg("it cannot be watched ({cause})", cause=self._dialer.explain(error))
 
     def _watch(self, connection: SmbConnection) -> None:
-        """Until the start folder, or who may read it, is no longer the same."""
+        """Until who may read the start folder is no longer the same."""
 
         def look() -> object:
             start = connection.find_start(self._top)
-            return start.above, start.node.acl, start.node.identity
+            return start.above, start.node.acl, connection.share_acl()
 
         path, before = connection.find_start(self._top).path, look()
         folder = m.handle_of(*connection.ask(m.create(windows_path(path), m.READ_DATA, m.A_FOLDER)))
