@@ -21,7 +21,7 @@ _CHANGES_A_ROUND = 4
 
 
 def delays(options: Options) -> Iterator[Figure]:
-    """A change in a tree of --paths until it is searchable: watched, on vsftpd with an agent, and on Samba."""
+    """A change in a tree of --paths until it is searchable: watched, through an agent, and on Samba."""
     paths = given(options.paths, "--paths")
     with scratch_folder(options) as scratch:
         entries = build_tree(paths, root := scratch / "root", options.entries)
@@ -42,7 +42,12 @@ def delays(options: Options) -> Iterator[Figure]:
 
 
 def _figure(
-    options: Options, way: str, source: list[Word], folders: list[Path], entries: int, agent_at: Path | None = None
+    options: Options,
+    way: str,
+    source: list[Word],
+    folders: list[Path],
+    entries: int,
+    agent_at: Path | None = None,
 ) -> Figure:
     rng = random.Random(1)
     with new_home(options) as home, ExitStack() as stack:

@@ -101,13 +101,14 @@ CONSTANTS = {
     "Connecting": "sources.connections.CONNECT_SECONDS",
     "Retries": "sources.pool.BUSY_PAUSES sources.pool.RECONNECT_PAUSES",
     "Tries of a folder or file that breaks the connection": "sources.pool.ATTEMPTS",
-    "One reply": "sources.ftp.connection.REPLY_SECONDS sources.ftp.connection.REPLY_BYTES",
+    "One FTP reply": "sources.ftp.connection.REPLY_SECONDS sources.ftp.connection.REPLY_BYTES",
     "Silence in a transfer": "sources.connections.PATIENCE sources.connections.SLOWEST_RATE",
-    "One listing": (
+    "One FTP listing": (
         "sources.ftp.listing.LISTING_BYTES sources.ftp.listing.LISTING_LINES "
         "sources.ftp.listing.LISTING_SECONDS"
     ),
-    "Fetching one file": "sources.ftp.download.FETCH_SECONDS",
+    "Fetching one file over FTP": "sources.ftp.download.FETCH_SECONDS",
+    "Entries of one folder over SMB or SFTP": "sources.remote.MAX_FOLDER_ENTRIES",
     "A line or row of an import": "services.record_files.MAX_LINE_LENGTH",
     "Its address": "crawl.records.MAX_URL_LENGTH",
     "Its link texts, and each of its details": "services.transfer.MAX_DETAIL_LENGTH",

@@ -10,6 +10,7 @@ import psycopg
 import xunmi
 from tests.driving import PASSWORD, write
 from tests.manual.pages import ROOT
+from tests.servers.file_servers import new_key, server_folder, smbd, sshd
 from tests.servers.ftp import ftp_server
 from tests.servers.ftp_certificate import make_certificate
 from tests.servers.postgres import database
@@ -18,6 +19,7 @@ from tests.servers.web import Reply, page, web_server
 _FILES = dict.fromkeys(
     ["share/a.txt", "share/课件/b.txt", "ftp/pub/c.txt", "ftp/课件/d.txt", "ftp/人事/e.txt"], "图书馆 library"
 )
+_FILE_SERVER = re.compile(r"(?:\\\\|smb://\w+@|sftp://\w+@)\w+\.example[/\\]")
 _PAGES = {
     "/": page("home", "news/", "list.xlsx"),
     "/news/": page("news", "2026/1.html"),
@@ -66,7 +68,10 @@ class Campus:
             "seeds.txt": f"{self._site}/news/2026/1.html\n",
             "regex-urlfilter.txt": "-\\.xlsx$\n+.\n",
         }
-        write(folder, files | dict.fromkeys(["campus-ca.pem", "data/fullchain.pem", "data/privkey.pem"], pem))
+        write(
+            folder,
+            files | dict.fromkeys(["campus-ca.pem", "data/fullchain.pem", "data/privkey.pem"], pem),
+        )
         with ExitStack() as stack:
             yield Desk(folder, self._root, self._stand_ins, stack, request)
 
@@ -83,6 +88,8 @@ class Desk:
             return self._database().replace("postgresql", word.partition(":")[0], 1)
         if word.startswith("opensearch://"):
             return self._request.getfixturevalue("opensearch").address()
+        if example := _FILE_SERVER.match(word):
+            return self._file_server(word[example.end() :], over_sftp=word.startswith("sftp"))
         if word.startswith("/"):
             path = (self._root if word.startswith("/srv/") else self.folder) / word[1:]
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -92,6 +99,18 @@ class Desk:
                 return stand_in + word.removeprefix(example)
         assert not re.search(r"://|example|\d+\.\d+\.\d+\.\d+", word), f"nothing stands in for {word}"
         return word
+
+    def _file_server(self, path, *, over_sftp):
+        folder = self._stack.enter_context(server_folder())
+        write(
+            folder / "files",
+            dict.fromkeys(["课件/a.txt", "人事/b.txt", "papers/c.txt", "srv/data/d.txt"], "a"),
+        )
+        if not over_sftp:
+            return self._stack.enter_context(smbd(folder)).address(path)
+        new_key(self.folder / "id_ed25519")
+        shutil.copy(self.folder / "id_ed25519.pub", folder / "authorized_keys")
+        return self._stack.enter_context(sshd(folder)).address(f"~/{path.removeprefix('~/')}")
 
     def _database(self):
         address = self._stack.enter_context(database())

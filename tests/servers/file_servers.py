@@ -110,21 +110,22 @@ def new_key(file, kind="ed25519", passphrase=""):
 @contextmanager
 def sshd(folder, settings="", port=None):
     """It has the user li, whose home is `files`, and who may use the keys in `authorized_keys`."""
-    program = _program("sshd")
+    program, environment = _program("sshd"), _accounts(folder)
     Path("/run/sshd").mkdir(exist_ok=True)
     if not (folder / "host_key").exists():
         new_key(folder / "host_key")
     (folder / "sshd_config").write_text(
         f"{settings}\nListenAddress 127.0.0.1\nHostKey {folder}/host_key\nPidFile none\nUsePAM no\n"
-        f"AuthorizedKeysFile {folder}/authorized_keys\nStrictModes no\nSubsystem sftp internal-sftp\n"
+        f"AuthorizedKeysFile {folder}/authorized_keys\nStrictModes no\n"
+        "Subsystem sftp /usr/lib/openssh/sftp-server\n"
         "KexAlgorithms curve25519-sha256\n"
-        f"SetEnv NSS_WRAPPER_PASSWD={folder}/passwd NSS_WRAPPER_GROUP={folder}/group\n"
+        f"SetEnv {' '.join(f'{name}={value}' for name, value in environment.items())}\n"
     )
 
     def command(port):
         return [program, "-D", "-e", "-p", str(port), "-f", folder / "sshd_config"]
 
-    with run_daemon(command, folder, _accounts(folder), port) as (port, pid):
+    with run_daemon(command, folder, environment, port) as (port, pid):
         yield FileServer("sftp", folder, port, pid)
 
 

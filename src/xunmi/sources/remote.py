@@ -169,7 +169,9 @@ def _why_not_entered(node: Node, above: Sequence[Node]) -> Reason | None:
 class _Lister:
     """The `Job` that answers `FolderRequest`s."""
 
-    def __init__(self, chains: _Chains, restrict: Callable[[tuple[Acl, ...]], PermissionSet | None], share: int) -> None:
+    def __init__(
+        self, chains: _Chains, restrict: Callable[[tuple[Acl, ...]], PermissionSet | None], share: int
+    ) -> None:
         self.share = min(MAX_FOLDERS_AT_ONCE, max(MIN_FOLDERS_AT_ONCE, share))
         self._chains = chains
         self._restrict = restrict

@@ -11,7 +11,7 @@ def server():
     with server_folder() as folder:
         (folder / "dfs").mkdir()
         shares = f"""
-            [dfs]\npath = {folder}/dfs\nmsdfs root = yes
+            [dfs]\npath = {folder}/dfs\nmsdfs root = yes\nguest ok = yes
             [open]\npath = {folder}/files\nguest ok = yes
             [closed]\npath = {folder}/files\nvalid users = root
             [sealed]\npath = {folder}/files\nserver smb encrypt = required

@@ -144,3 +144,22 @@ def test_a_silent_server_is_given_up_on(scheme):
             tree.set_patience(0.05)
             with pytest.raises(SourceStalled):
                 tree.open()
+
+
+@pytest.mark.parametrize(
+    ("tag", "skipped"),
+    [(0xA000_0003, "link"), (0xA000_000C, "link"), (0x8000_0013, None), (0x9000_601A, None)],
+    ids=["junction", "symbolic link", "deduplicated", "cloud"],
+)
+def test_a_reparse_point_is_skipped_only_if_it_stands_for_another_name(server, tag, skipped):
+    """Samba has only DFS links. A guest's replies are not signed, so the relay can change their tag."""
+
+    def retag(sent):
+        return sent.replace((0x8000_000A).to_bytes(4, "little"), tag.to_bytes(4, "little"))
+
+    (link := server.folder / "dfs/tagged").symlink_to("msdfs:127.0.0.1\\files")
+    try:
+        with relay(server.port, retag) as (port, _), opened(f"smb://127.0.0.1:{port}/dfs") as tree:
+            assert items(tree)["tagged"].skipped == skipped
+    finally:
+        link.unlink()

@@ -1,6 +1,6 @@
 """The SMB 2 requests that a crawl sends, and what their replies say ([MS-SMB2] 2.2, [MS-FSCC] 2.4).
 
-They are packed with `struct`, since smbprotocol's structures take ten times as long as the server does.
+They are packed with `struct`, since smbprotocol's structures take longer than the server does.
 """
 
 import struct
