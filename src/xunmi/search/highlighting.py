@@ -126,10 +126,9 @@ class Highlighter:
         if self._mark(target.direct, target.in_names):
             if target.synonyms:
                 self._mark(target.synonyms)
-            # A stray 3 in the text must not leave the 三 of the name unmarked.
             for way in target.spellings:
-                if way.where == "names":
-                    self._mark_headings(way.matchers)
+                if way.is_always_marked:
+                    (self._mark_headings if way.where == "names" else self._mark)(way.matchers)
             return True
         if target.plan is None:
             return self._how("link", target.direct and self._found(target.direct, self.entry.anchors))

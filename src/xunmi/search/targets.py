@@ -80,6 +80,8 @@ class Way(Struct, frozen=True, gc=False):
     matchers: Sequence[Matcher]
     where: Literal["anywhere", "names", "path"] = "anywhere"
     via: str = ""
+    is_always_marked: bool = False
+    """Also where the word itself occurs: a stray 3 must not leave 第三条 unmarked."""
 
 
 class Target(Struct, frozen=True, gc=False):
@@ -119,7 +121,7 @@ def _spellings(word: Word) -> Iterator[Way]:
     """This and `_last_resorts` find in a hit what `matching.stand_ins` finds in the index."""
     for each in matching.sure_spellings(word):
         matcher = Keyed(each.text, each.find) if each.find else phrase_matcher(each.text)
-        yield Way([matcher], "names" if each.names_only else "anywhere")
+        yield Way([matcher], "names" if each.names_only else "anywhere", is_always_marked=True)
     if word.shape == Shape.RUN:
         if keys := matching.padded_keys(word):
             padded = [Keyed(key, padded_pairs, f"{key[0]} ") for key in keys]

@@ -30,6 +30,9 @@ _ASCII_FOLDS = bytes(code if code < 128 else 0 for code in FOLDS[:256].tolist())
 _MARKS = re.compile(IRREGULAR_MARK)
 # Starts with a literal, which the regex engine finds far quicker than a class of characters.
 _WRAPS = re.compile(r"\n(?<=[^\x00-\x1f!-\u0dff、。]\n) *(?=[^\x00-\u0dff])")
+# A line that holds only a name, padded to the width of the others in its list: 王　芳, 欧阳　锋.
+_PADDED_LINE = re.compile(r"(?m)^ {0,8}[\u3400-\u9fff]{1,2} {1,4}[\u3400-\u9fff] {0,8}$")
+_MAX_PADDED_LINE_LENGTH = 23
 # Kana and Hangul in pieces, as macOS writes file names. The table counts their second pieces as irregular.
 _IN_PIECES = re.compile("[\u3041-\u30ff][\u3099\u309a]|[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?")
 
@@ -115,7 +118,7 @@ def _finished(original: str, text: str, sought: str | None = None) -> Folded:
 
 
 def _wrapped_lines(text: str, sought: str | None) -> list[_Replacement]:
-    """A single line break between two run characters is layout, not a boundary."""
+    """A single line break between two run characters is layout, not a boundary, except in a list of names."""
     wraps = []
     for match in () if text.isascii() else _WRAPS.finditer(text):
         start, end = match.span()
@@ -124,8 +127,16 @@ def _wrapped_lines(text: str, sought: str | None) -> list[_Replacement]:
         while start and text[start - 1] == " ":
             start -= 1
         if start and kind_of(text[start - 1]) == RUN == kind_of(text[end]):
-            wraps.append((start, end, ""))
+            may_be_padded = text[start - 2] == " " or " " in text[end + 1 : end + 3]
+            if not (may_be_padded and _touches_padded_line(text, match.start())):
+                wraps.append((start, end, ""))
     return wraps
+
+
+def _touches_padded_line(text: str, line_break: int) -> bool:
+    earliest = max(0, line_break - _MAX_PADDED_LINE_LENGTH)
+    before = max(earliest, text.rfind("\n", earliest, line_break) + 1)
+    return bool(_PADDED_LINE.match(text, before) or _PADDED_LINE.match(text, line_break + 1))
 
 
 def _replace(text: str, replacements: list[_Replacement]) -> tuple[str, list[_Edit]]:
