@@ -152,6 +152,7 @@ def _by_posix_rules(acl: PosixAcl, identity: Identity) -> str:
     if identity.uid in (users := dict(acl.users)):
         who = msg("the user {name}", name=identity.login or identity.uid)
         return _reads(who, allowed=users[identity.uid])
+    theirs += [(True, pair[0]) for pair in acl.pairs if set(pair) <= identity.gids]
     if theirs:
         allowed, gid = max(theirs)
         return _reads(msg("their group {name}", name=group_name(gid) or gid), allowed=allowed)

@@ -21,6 +21,8 @@ class PosixAcl(Struct, frozen=True, array_like=True, cache_hash=True, tag="posix
     users: Grants = ()
     groups: Grants = ()
     others: bool = True
+    pairs: tuple[tuple[int, int], ...] = ()
+    """Two groups of which one may only list a folder and the other only enter it. Together they may read."""
 
     def admits(self, identity: Identity) -> bool:
         if not identity.uid:  # Root may open everything, so nobody is taken for root.
@@ -32,6 +34,8 @@ class PosixAcl(Struct, frozen=True, array_like=True, cache_hash=True, tag="posix
         for id, allowed in self.users:
             if id == user:
                 return allowed
+        if self.pairs and any(set(pair) <= groups for pair in self.pairs):
+            return True
         grants = [allowed for group, allowed in self.groups if group in groups]
         return any(grants) if grants else self.others
 
@@ -43,8 +47,9 @@ class PosixAcl(Struct, frozen=True, array_like=True, cache_hash=True, tag="posix
         """
         users = {_ANY_OTHER_USER, *dict(root.users), *dict(self.users)}
         groups = {*dict(root.groups), *dict(self.groups)}
-        # Such a user needs at most two groups: one that the root lets in, and one that this keeps out.
+        # Such a user needs at most a group or a pair that the root lets in, and a group that this keeps out.
         memberships = [set(each) for count in range(3) for each in combinations(groups, count)]
+        memberships += [{*pair, group} for pair in root.pairs for group in (*groups, pair[0])]
         owners = {group for group, allowed in root.groups if allowed}
         return any(
             root.allows(user, its_groups) and not self.allows(user, its_groups)

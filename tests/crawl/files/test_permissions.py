@@ -82,6 +82,15 @@ def test_a_permission_set_admits_those_whom_the_system_admits(docs, home):
         assert admitted == opened.split() and 0 < len(admitted) < len(files)
 
 
+def test_one_group_may_give_the_right_to_list_a_folder_and_another_the_right_to_enter_it(engine, docs):
+    arrange(docs, {"sub/": 0o700, "sub/a.txt": 0o644})
+    setfacl(f"g:{HR}:r,g:{STAFF}:x", docs / "sub")
+    engine.crawl(docs)
+    for groups, theirs in [({HR}, []), ({STAFF}, []), ({HR, STAFF}, ["/sub/a.txt"])]:
+        viewer = Viewer(MEMBER.audiences, identity=Identity(uid=5001, gids=frozenset(groups)))
+        assert paths(engine, "word", viewer=viewer) == theirs
+
+
 def test_each_set_is_stored_once_and_follows_a_change_of_permissions(engine, docs):
     arrange(docs, {"a/": 0o755, "a/b/": 0o750, "a/b/x.txt": 0o644, "a/b/y.txt": 0o644, "a/z.txt": 0o644})
     source, catalog = engine.add(docs), engine.context().catalog

@@ -7,12 +7,15 @@ import stat
 import struct
 import sys
 from functools import lru_cache, partial
+from itertools import product
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from xunmi.model import reasons
 from xunmi.model.descriptors import windows_acl
 from xunmi.model.permissions import Acl, unknown_acl
-from xunmi.model.posix_acls import OPEN_TO_ALL, make_acl, may_read
+from xunmi.model.posix_acls import ENTER, OPEN_TO_ALL, READ, make_acl, may_read
 
 MOUNT_TABLE = Path("/proc/self/mounts")
 MOUNTED_SHARE = unknown_acl(reasons.MOUNTED_SHARE, of_share=True)
@@ -88,6 +91,7 @@ def _attributes(path: bytes) -> list[str]:
 def _acl(mode: int, owner: int, group: int, extended: bytes) -> Acl:
     reads = partial(may_read, is_folder=stat.S_ISDIR(mode))
     users, groups, mask = {}, {group: reads(mode >> 3)}, mode >> 3 & 7
+    halves: dict[int, set[int]] = {READ: set(), ENTER: set()}
     # With an ACL, the group bits of the mode are its mask. Linux passes over an ACL whose mask is empty.
     if extended and mask:
         groups = {}
@@ -97,7 +101,10 @@ def _acl(mode: int, owner: int, group: int, extended: bytes) -> Acl:
             elif tag in (_OWNING_GROUP, _GROUP):
                 named = id if tag == _GROUP else group
                 groups[named] = groups.get(named, False) or reads(bits & mask)
-    return make_acl(owner, users | {owner: reads(mode >> 6)}, groups, others=reads(mode))
+                halves.get(bits & mask & (READ | ENTER), set()).add(named)
+    acl = make_acl(owner, users | {owner: reads(mode >> 6)}, groups, others=reads(mode))
+    pairs = sorted(product(halves[READ], halves[ENTER])) if stat.S_ISDIR(mode) else []
+    return replace(acl, pairs=tuple(pairs)) if pairs else acl
 
 
 def mounts() -> dict[bytes, bytes]:
