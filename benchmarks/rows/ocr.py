@@ -36,8 +36,7 @@ def reading(options: Options) -> Iterator[Figure]:
             file.write_bytes(page.jpeg)
         home.run("add", folder)
         crawl = home.measure("ocr", "crawl", memory=True)
-        home.run("export", export := folder / "export.jsonl")
-        records = map(json.loads, export.read_text("utf-8").splitlines())
+        records = map(json.loads, home.run("export").output.strip().split("\n"))
         texts = {record["name"]: record.get("text", "") for record in records}
         if not any(texts.values()):
             raise Failed("Xunmi read no text. Is the extra ocr installed?")

@@ -14,6 +14,7 @@ import xunmi
 from tests.driving import IDENTITY_NUMBER, paths, run, write
 from tests.extract.making.archives import zip_of
 from tests.extract.making.packages import docx, xlsx
+from tests.extract.making.pictures import photo, scanned_pdf, written
 from tests.extract.making.printed import pdf, rtf
 from tests.homes import configure
 from tests.releases.making import FOLDER
@@ -105,6 +106,22 @@ def test_documents_keep_their_text_until_the_next_crawl_reads_them_again(upgrade
             assert (paths(engine, "旧的文字"), paths(engine, "寻觅引擎")) == (stored, ["/news"])
             assert engine.crawl("docs")[0].ok and engine.crawl("site")[0].ok
             assert (paths(engine, '"消防演练"'), paths(engine, "旧的文字")) == (["/news", *stored], [])
+
+
+def test_scans_and_photos_go_to_ocr(upgraded, tmp_path):
+    files = {
+        "a.bmp": (photo("消防演练的照片", "BMP"), "its format is not read"),
+        "a.pdf": (scanned_pdf(written("消防演练的通知")), "it could not be read: it has no text layer"),
+    }
+    write(tmp_path / "docs/课件", {name: data for name, (data, _) in files.items()})
+    unread = """INSERT INTO entries SELECT (SELECT max(id) + 1 FROM entries), source_id,
+        replace(url, '%E9%80%9A%E7%9F%A5.txt', ?1), '/课件/' || ?1, ?1, substr(?1, 3), 'named', ?2, '', ?3,
+        modified, NULL, folder_id, depth, due, version, recheck, owner_only, cut, gone, anchors,
+        standing, NULL, fetched, role, referrer, origin, turn, calm, withheld
+        FROM entries WHERE path = ?4"""
+    with upgraded(*((unread, name, why, len(data), NOTICE) for name, (data, why) in files.items())) as engine:
+        engine.crawl("docs")
+        assert paths(engine, "消防演练") == ["/课件/a.bmp", "/课件/a.pdf"]
 
 
 def test_a_closed_root_is_for_administrators(upgraded, tmp_path):

@@ -103,9 +103,10 @@ class Tasks:
 
     def results(self, kind: str, version: int, content: int) -> list[tuple[bytes | None, str | None]]:
         """The result or the failure of each part. Empty until all parts are done."""
-        sql = f"""SELECT result, failure FROM tasks WHERE {_THIS_CONTENT}
-                  AND NOT EXISTS (SELECT 1 FROM tasks WHERE {_THIS_CONTENT} AND NOT done) ORDER BY part"""
-        return self._database.rows(sql, (kind, version, content) * 2)
+        # Asked for those that are not done, the database would search all tasks that wait.
+        values, parts = (kind, version, content), f"FROM tasks WHERE {_THIS_CONTENT} ORDER BY part"
+        is_done = all(self._database.column(f"SELECT done {parts}", values))
+        return self._database.rows(f"SELECT result, failure {parts}", values) if is_done else []
 
     def result(self, kind: str, version: int, content: int, part: int) -> bytes | None:
         rows = self._database.rows(

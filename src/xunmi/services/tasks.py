@@ -348,13 +348,14 @@ class Runner:
         changes.update([entry])
 
     def _show(self, source_ids: list[int]) -> None:
-        if time.monotonic() >= self._next_report:
+        if (began := time.monotonic()) >= self._next_report:
             report, counts = self.report, _waiting(self._components)
             left = _backlog(self._catalog, sum(counts[id] for id in source_ids))
             report.done += max(0, report.waiting - left.tasks)
             report.waiting, report.seconds_left = left
             self._progress(report)
-            self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+            # Counting a long queue takes a while, and may have a fiftieth of the time.
+            self._next_report = began + max(_SECONDS_BETWEEN_REPORTS, 50 * (time.monotonic() - began))
 
 
 def finish_tasks(components: Components, source_ids: Collection[int], progress: Progress) -> None:
