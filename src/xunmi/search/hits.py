@@ -10,6 +10,7 @@ from xunmi.index.plan import Among, Bool, Fixed, Phrase, Plan, Prefix, Term, nar
 from xunmi.messages import msg
 from xunmi.model.entry import Entry
 from xunmi.model.previews import MAX_THUMBNAIL_BYTES
+from xunmi.model.reasons import OFFLINE
 from xunmi.model.results import Explanation, Hit, Mode, Place, Reason, Sort
 from xunmi.model.units import show_moment
 from xunmi.search.highlighting import Highlighter
@@ -102,7 +103,7 @@ def make_hit(
         cached=f"/cached/{entry.id}" if has_text else None,
         preview=f"/preview/{entry.id}{asked}" if has_text or has_pictures else None,
         thumbnail=f"/thumbnail/{entry.id}"
-        if has_pictures and (entry.size or 0) <= MAX_THUMBNAIL_BYTES
+        if has_pictures and (entry.size or 0) <= MAX_THUMBNAIL_BYTES and entry.reason != OFFLINE.stored
         else None,
         copies=tuple(
             Place(scope.address(e), scope.names[e.source_id], e.path, scope.download(e), scope.shown_path(e))

@@ -194,12 +194,8 @@ class Reconciler:
         elif as_listed(entry.modified, entry.version) == as_listed(now.modified, now.version):
             entry.modified, entry.version = now.modified, now.version  # Our own zone may have changed.
         has_failed = reasons.UNREADABLE.matches(entry.reason) or reasons.NOT_FETCHED.matches(entry.reason)
-        if (
-            now.reason == reasons.OFFLINE.stored
-            and before.state == State.READ
-            and not before.due
-            and not edited
-        ):
+        is_up_to_date = before.state == State.READ and not before.due and not edited
+        if now.reason == reasons.OFFLINE.stored and is_up_to_date:
             return  # The text that was read before it went offline is still its text.
         if now.reason in reasons.OCR_PENDING and not edited and was_looked_at(entry):
             entry.due, entry.recheck = Due.NOTHING, None
