@@ -91,14 +91,6 @@ def engine(home):
         yield engine
 
 
-@pytest.fixture(scope="session", autouse=True)
-def impatient_tasks():
-    """At the lowest priority, a task would wait for the tests that run beside it."""
-    from xunmi.services import tasks
-
-    tasks.NICENESS = 0
-
-
 @pytest.fixture
 def docs(tmp_path):
     (tmp_path / "docs").mkdir()

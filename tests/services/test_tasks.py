@@ -30,7 +30,6 @@ from xunmi.model.users import OUTSIDER
 from xunmi.services import tasks
 from xunmi.services.backups import move
 
-LOWEST = tasks.NICENESS
 ROOT = Path(__file__).parents[2]
 # The shared cluster's workers cannot import this module.
 pytestmark = pytest.mark.unclustered
@@ -167,10 +166,12 @@ def test_small_contents_go_first_and_a_long_one_in_parts(engine, begun, docs):
 
 
 @pytest.mark.skipif(not hasattr(os, "nice"), reason="The system has no niceness.")
-def test_tasks_have_the_lowest_priority(engine, begun, monkeypatch):
-    monkeypatch.setattr(tasks, "NICENESS", LOWEST)
-    load(engine, {"a.txt": "scan nice"})
-    assert paths(engine, "level19") == ["/a.txt"]
+def test_tasks_have_the_lowest_priority_unless_a_command_waits_for_them(engine, begun):
+    load(engine, {"a.txt": "scan nice"}, wait=False)
+    with scheduling(engine):
+        eventually(lambda: paths(engine, "level19"))
+    load(engine, {"b.txt": "scan nice again"})
+    assert paths(engine, "level19") == ["/a.txt"] or os.nice(0) == 19
 
 
 def test_a_hang_and_a_crash_are_tried_again_and_become_the_reason(engine, begun, docs, monkeypatch):

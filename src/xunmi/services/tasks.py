@@ -54,7 +54,7 @@ _SECONDS_AFTER_AN_OUTAGE, _MAX_SECONDS_FOR_A_FILE = 300.0, 86_400.0
 _HOME_RETRY_SECONDS, _MAX_HOME_RETRY_SECONDS = 60.0, 3600.0
 _SECONDS_A_STEP, _SECONDS_BETWEEN_REPORTS = 0.05, 1.0
 _ENTRIES_TO_PLAN, _ENTRIES_TO_APPLY = 2000, 100
-NICENESS = 19
+_LOWEST_PRIORITY = 19
 QUERY_DAYS, AUDIT_DAYS = 90, 400
 
 
@@ -159,7 +159,7 @@ def _run_parts(
 
 
 class Runner:
-    """Does the tasks on the contents of some sources, or of all. It is driven by one thread."""
+    """Does the tasks of `only` some sources for a command, or of all for `serve`. One thread drives it."""
 
     def __init__(
         self,
@@ -172,6 +172,8 @@ class Runner:
 
         self._components, self._catalog, self._kinds = components, components.catalog, components.task_kinds
         self._progress, self._only, self._stopped = progress, only, stopped
+        # A command has somebody waiting for it. At the lowest priority, a busy machine would all but stop it.
+        self._niceness = _LOWEST_PRIORITY if only is None else 0
         self._fetcher = Refetcher(components, self._give_way)
         self._lease = self._catalog.database.lease("tasks")
         # Processes of its own, so that crawling and indexing never wait behind a task on this machine.
@@ -282,7 +284,7 @@ class Runner:
             self._end(task, Failure(f"{type(error).__name__}: {error}"))
         else:
             self._running[
-                self._workers.submit(partial(_run_parts, kind.prepare, kind.run, NICENESS), [loaded])
+                self._workers.submit(partial(_run_parts, kind.prepare, kind.run, self._niceness), [loaded])
             ] = task
         return True
 
