@@ -16,7 +16,7 @@ from xunmi.model import reasons
 from xunmi.model.posix_acls import OPEN_TO_ALL, PosixAcl, RemoteAcl
 from xunmi.model.reasons import Reason, StoredReason
 from xunmi.model.users import Identity
-from xunmi.model.windows_acls import WindowsAcl, token_of
+from xunmi.model.windows_acls import WindowsAcl, doubt_in, token_of
 
 if TYPE_CHECKING:
     from xunmi.model.entry import Entry
@@ -98,12 +98,7 @@ class PermissionSet(Struct, frozen=True, array_like=True, cache_hash=True):
         for acl in self.acls:
             if isinstance(acl, UnknownAcl):
                 return reasons.load(acl.reason)
-        for acl in self.acls:
-            if isinstance(acl, WindowsAcl) and acl.conditional:
-                return reasons.CONDITIONAL_PERMISSIONS
-            if isinstance(acl, WindowsAcl) and (sid := acl.denied_local_group()):
-                return reasons.LOCAL_GROUP_DENIED(sid=sid)
-        return None
+        return doubt_in([acl for acl in self.acls if isinstance(acl, WindowsAcl)])
 
     def packed(self) -> str:
         return msgspec.json.encode(self).decode()

@@ -187,6 +187,10 @@ UNKNOWN_SHARE_PERMISSIONS = Code(
 BAD_DESCRIPTOR = _fixed("bad-descriptor", "the security descriptor is damaged or incomplete")
 MOUNTED_SHARE = _fixed("mounted-share", "it is mounted, and was not added by its smb:// address")
 CONDITIONAL_PERMISSIONS = _fixed("conditional-permissions", "a permission depends on a condition")
+FOREIGN_SID_DENIED = Code("foreign-sid-denied", "a user or group of another domain is denied: {sid}")
+LOCAL_GROUPS_ALLOWED = _fixed(
+    "local-groups-allowed", "only groups whose members the server alone knows may read"
+)
 LOCAL_GROUP_DENIED = Code(
     "local-group-denied", "a group whose members only the server knows is denied: {sid}"
 )

@@ -8,11 +8,14 @@ A directory knows the groups of its own domain, but not those of a file server o
 group is taken to hold everybody where it is denied, and nobody where it is allowed.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from msgspec import Struct
+
+from xunmi.model import reasons
+from xunmi.model.reasons import Reason
 
 EVERYONE = "S-1-1-0"
 GROUPS_OF_ALL_USERS = {
@@ -83,11 +86,29 @@ class WindowsAcl(Struct, frozen=True, array_like=True, cache_hash=True, tag="win
         readers = root.checks[0] if root.widest is None else root.widest
         return not readers or any(_lets_in_fewer(rules, readers) for rules in self.checks)
 
-    def denied_local_group(self) -> str | None:
-        """A denied group whose members no directory knows."""
-        denied = (sid for rules in self.checks for sid, allowed in rules if not allowed)
-        local = (sid for sid in denied if not sid.startswith(_DOMAIN) and sid not in GROUPS_OF_ALL_USERS)
-        return next((sid for sid in local if not is_nobody(sid)), None)
+
+def doubt_in(acls: Sequence[WindowsAcl]) -> Reason | None:
+    """Why these lists may keep out users who could read, as far as that shows without knowing a user."""
+    checks = [rules for acl in acls for rules in acl.checks]
+    named = [rule for rules in checks for rule in rules]
+    domains = {_domain_of(sid) for sid, allowed in named if allowed and sid.startswith(_DOMAIN)}
+    if any(acl.conditional for acl in acls):
+        return reasons.CONDITIONAL_PERMISSIONS
+    for sid in (sid for sid, allowed in named if not allowed):
+        if _is_local(sid):
+            return reasons.LOCAL_GROUP_DENIED(sid=sid)
+        if domains and sid.startswith(_DOMAIN) and _domain_of(sid) not in domains:
+            return reasons.FOREIGN_SID_DENIED(sid=sid)
+    for rules in checks:
+        readers = [sid for sid, allowed in rules if allowed and not is_nobody(sid)]
+        if readers and all(map(_is_local, readers)):
+            return reasons.LOCAL_GROUPS_ALLOWED
+    return None
+
+
+def _is_local(sid: str) -> bool:
+    """Whether only the file server knows who has it."""
+    return not (sid.startswith(_DOMAIN) or sid in GROUPS_OF_ALL_USERS or is_nobody(sid))
 
 
 def is_nobody(sid: str) -> bool:

@@ -18,8 +18,9 @@ from tests import descriptors as d
 from tests.descriptors import ALLOW, FULL, Ace, descriptor, random_aces
 from tests.driving import paths, run, setfacl, write
 from tests.servers.domain import PASSWORD, unique
+from tests.servers.file_servers import GID, UID, server_folder, sshd
 from xunmi.errors import NotFound
-from xunmi.model.users import INSIDER, Actor
+from xunmi.model.users import INSIDER, Actor, Identity, Viewer
 from xunmi.services.downloads import Download
 
 SEEDS = range(int(os.environ.get("XUNMI_TEST_PERMISSION_SEEDS", "2")))
@@ -227,3 +228,19 @@ def test_root_and_system_accounts_open_nothing(engine, home, docs, accounts):
     assert f"The permissions of /{user}.txt let them in: the user {user} may read." in said
     said = run(home, "why", docs / f"{user}.txt", "--as", "root").stdout
     assert f"The permissions of /{user}.txt keep them out: no Unix account is known for them." in said
+
+
+def test_over_sftp_an_owner_or_a_group_counts_where_number_and_name_agree(engine):
+    groups = {"gids": frozenset({GID}), "group_names": frozenset({(GID, "staff")})}
+    with server_folder() as folder, sshd(folder) as server:
+        for name, mode in {"open.txt": 0o644, "staff.txt": 0o640, "own.txt": 0o600}.items():
+            write(server.files, {name: "word"})
+            os.chown(server.files / name, UID, GID)
+            (server.files / name).chmod(mode)
+        engine.crawl(engine.add(server.address(server.files), audience="intranet"))
+    for identity, theirs in [
+        (Identity(login="li", uid=UID, **groups), {"open.txt", "staff.txt", "own.txt"}),
+        (Identity(login="li", uid=5001, **groups), {"open.txt", "staff.txt"}),
+        (Identity(login="wang", uid=UID, gids=frozenset({GID})), {"open.txt"}),
+    ]:
+        assert found(engine, Viewer(INSIDER.audiences, identity=identity), str(server.files)) == theirs
