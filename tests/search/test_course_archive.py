@@ -14,7 +14,7 @@ FILES = {
     "高等数学/三角函数.txt": "极限",
     "高等数学B/期中.txt": "极限",
     "高等数学A/期中B卷.txt": "极限",
-    "答疑.txt": "今天讲高数，还有马原。" + "别的事情。" * 50,
+    "答疑.txt": "今天讲高数，还有马原，不讲期末。" + "别的事情。" * 50,
     "线性代数/2019期末.txt": "矩阵",
     "线性代数/讲义.txt": "线性代数，线性代数",
     "大学物理/期末考试.txt": "期末考试，期末考试",
@@ -121,6 +121,11 @@ def test_the_title_filter_takes_an_abbreviation(engine):
     found = files(engine, "title:高数")
     assert "高等数学（十三）" in found
     assert "高等数学/三角函数" not in found
+
+
+def test_with_several_words_an_abbreviation_ranks_below_them_all_in_full(engine):
+    assert files(engine, "高数 期末")[0] == "答疑"
+    assert set(files(engine, "高数 期末")[1:]) == {"高等数学（三）期末", "高等数学（一）期末"}
 
 
 def test_a_match_in_a_folder_is_marked_in_the_path(engine):

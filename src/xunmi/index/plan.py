@@ -105,6 +105,19 @@ def recurring(plan: Plan) -> Plan:
     return replace(plan, recurs=True) if type(plan) is Bool else plan
 
 
+def scaled(plan: Plan, share: float) -> Plan:
+    """The same matches, with a share of their scores."""
+    match plan:
+        case Term() | Phrase():
+            return replace(plan, boost=plan.boost * share)
+        case Fixed():
+            return replace(plan, score=plan.score * share)
+        case Bool():
+            must, should = (tuple(scaled(part, share) for part in each) for each in (plan.must, plan.should))
+            return replace(plan, must=must, should=should)
+    return plan
+
+
 def narrowed(plan: Plan, condition: Plan | None) -> Plan:
     """`plan` with its scores, among what meets the condition."""
     return plan if condition is None else Bool(must=(plan, Fixed(condition)))

@@ -161,7 +161,6 @@ def _describe(plan: Plan) -> str:
             children = (*inner.must, *inner.should, *inner.must_not)
             return _describe(Fixed(children[0])) if children else msg("a filter")
         case Fixed() if isinstance(plan.plan, Term | Phrase | Prefix):
-            return _FACTS.get(
-                plan.plan.field, msg("a similar word") if plan.plan.field in _PLACES else msg("a filter")
-            )
+            otherwise = msg("a spelling or a similar word") if plan.plan.field in _PLACES else msg("a filter")
+            return _FACTS.get(plan.plan.field, otherwise)
     return msg("a filter or a similar word")

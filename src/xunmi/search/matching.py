@@ -70,11 +70,11 @@ def sounding(sounds: tuple[Syllables, ...]) -> Plan:
 
 def occurrence(word: Word) -> Plan:
     """Matches exactly the entries that count as having the word."""
-    return any_of(ways(word))
+    return any_of([*ways(word), *abbreviations(word)])
 
 
 def ways(word: Word) -> list[Plan]:
-    """In which the word may occur."""
+    """In which the word may occur, other than as an abbreviation."""
     if word.shape == Shape.RUN:
         plans = in_streams(word.folded, weights.REQUIRED_RUN if word.folded[1:] else 1)
         if word.parts:
@@ -197,6 +197,13 @@ def _characters_in_title(word: Word) -> Plan:
     return all_of([Term(f.TITLE_TERMS, character) for character in word.folded])
 
 
+def abbreviations(word: Word) -> list[Plan]:
+    if not may_abbreviate(word):
+        return []
+    titled = Fixed(_characters_in_title(word), weights.ABBREVIATION_IN_TITLE)
+    return [Bool((Fixed(_abbreviated(word), weights.ABBREVIATION),), (titled,))]
+
+
 def abbreviated_in_title(word: Word) -> list[Plan]:
     if not may_abbreviate(word):
         return []
@@ -210,9 +217,6 @@ def _chinese_stand_ins(word: Word) -> list[Plan]:
         if surname := double_surname(word):
             padded = [padded[1], any_of([padded[0], *in_streams(surname)])]
         plans.append(Fixed(all_of(padded), weights.KEY))
-    if may_abbreviate(word):
-        titled = Fixed(_characters_in_title(word), weights.ABBREVIATION_IN_TITLE)
-        plans.append(Bool((Fixed(_abbreviated(word), weights.ABBREVIATION),), (titled,)))
     if parts := parts_of(word):
         plans.append(Fixed(all_of([in_streams(part, where={f.PATH: 1})[0] for part in parts]), weights.PARTS))
     return plans

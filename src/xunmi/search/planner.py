@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from xunmi.errors import QueryError
 from xunmi.index import fields as f
-from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of, recurring
+from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of, recurring, scaled
 from xunmi.index.tags import title_tag
 from xunmi.messages import msg
 from xunmi.model.results import Mode
@@ -52,6 +52,8 @@ MAX_SCANS = 2
 MAX_FUZZY_WORDS = 12
 # Only the first words of a very long query earn bonuses; all of them must still occur.
 _MAX_RANKED_WORDS = 48
+# A sentence is spared the second set of clauses by which abbreviations rank last.
+_MAX_WORDS_WITH_TIERS = 6
 
 
 class PreparedWord:
@@ -59,7 +61,9 @@ class PreparedWord:
 
     def __init__(self, word: Word) -> None:
         self._word = word
-        self.occurrence = recurring(matching.occurrence(word))
+        self.in_full = recurring(any_of(matching.ways(word)))
+        self.abbreviations = list(map(recurring, matching.abbreviations(word)))
+        self.occurrence = recurring(any_of([self.in_full, *self.abbreviations]))
         self.merits = matching.merits(word)
         self.target = word_target(word, self.occurrence)
 
@@ -70,6 +74,13 @@ class PreparedWord:
     @cached_property
     def in_names(self) -> Plan:
         return recurring(matching.in_names(self._word))
+
+    @cached_property
+    def faintly(self) -> tuple[Plan, Plan]:
+        """Its occurrence with its merits, and `in_names`, for entries that rank below all others."""
+        share = weights.ABBREVIATED
+        scored = Bool((self.occurrence,), tuple(self.merits))
+        return recurring(scaled(scored, share)), scaled(self.in_names, share)
 
     @cached_property
     def in_part(self) -> Plan | None:
@@ -192,8 +203,13 @@ class Planner:
             )
         ):
             self.chunks += (chunks := with_spellings(chunks, texts))
-            must += self._required(chunks)
-            should += self._bonuses(chunks, fold(" ".join(text.text for text in texts)))
+            required = self._required(chunks)
+            should = self._bonuses(chunks, fold(" ".join(text.text for text in texts)))
+            ready = [prepared(word) for chunk in chunks for word in chunk.words if not word.optional]
+            has_tiers = 1 < len(ready) <= _MAX_WORDS_WITH_TIERS and not self._fuzzy
+            if has_tiers and any(each.abbreviations for each in ready):
+                required, should = [_abbreviations_last(ready, should)], []
+            must += required
         return Bool(must or [Fixed(Bool(), 1)], should, must_not) if must or must_not else matching.NOTHING
 
     def _exactly(self, text: str) -> Plan:
@@ -317,6 +333,14 @@ class Planner:
             plans.append(any_of([matching.in_title(word), *sounds, *matching.abbreviated_in_title(word)]))
             self.targets.append(word_target(word, plans[-1]))
         return all_of(plans) if plans else matching.NOTHING
+
+
+def _abbreviations_last(words: list[PreparedWord], bonuses: list[Plan]) -> Plan:
+    """The entries that have every word in full, and below them those that have some as abbreviations."""
+    some = any_of([plan for each in words for plan in each.abbreviations])
+    required, in_names = zip(*(each.faintly for each in words), strict=True)
+    abbreviated = Bool((Fixed(some), *required), (all_of(in_names),))
+    return any_of([Bool([each.in_full for each in words], bonuses), abbreviated])
 
 
 def _nearness(words: list[Word]) -> list[Plan]:

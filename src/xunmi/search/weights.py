@@ -41,6 +41,8 @@ LABEL = 5.0
 NAME_PIECE = 0.1
 PINYIN = 0.08
 SIMILAR = 0.05
+# With several words, an entry that has one only as an abbreviation gets this share of its score.
+ABBREVIATED = 0.00002
 # These stay below even one occurrence in a very long text.
 KEY, ABBREVIATION, ABBREVIATION_IN_TITLE, PARTS = 0.001, 0.0005, 0.0003, 0.0004
 # In exact mode a whole name or title goes before any phrase in a text.
