@@ -25,6 +25,7 @@ from benchmarks.rows import (
     passages,
     permissions,
     phrases,
+    previews,
     scale,
     shares,
     soak,
@@ -55,6 +56,7 @@ ROWS: dict[str, Callable[[Options], Iterator[Figure]]] = {
     "features": table.features,
     "formats": formats.reading,
     "ocr": ocr.reading,
+    "previews": previews.showing,
     "phrases": phrases.groups,
     "soak": soak.endurance,
 }

@@ -22,6 +22,7 @@ CONSTANTS = {
     "Paging": "search.request.MAX_RESULT_WINDOW",
     "Further copies listed on one page": "search.paging._MAX_COPIES",
     "Values of a facet": "index.MAX_FACET_VALUES",
+    "Levels of folders that the folder facet counts": "index.folders.MAX_LEVELS",
     "Completions": "search.suggestions.MAX_COMPLETIONS search.suggestions._MAX_QUERY_LENGTH",
     "Entries of a folder at once, in the API": "web.api.MAX_CHILDREN",
     "Entries of a folder that are sorted by pinyin and by the value of numbers": (
@@ -152,6 +153,19 @@ CONSTANTS = {
     ),
     "Time for a request's body": "web.connections.MAX_BODY_SECONDS",
     "Connections of one serving process": "web.connections.MAX_CONNECTIONS",
+    "A file whose pages are drawn": ("model.previews.MAX_PREVIEW_BYTES model.previews.MAX_THUMBNAIL_BYTES"),
+    "Drawing one page": (
+        "services.page_rendering.SECONDS_FOR_A_PAGE "
+        "services.page_rendering.MEMORY_LIMIT "
+        "services.page_rendering.WORKERS"
+    ),
+    "The wait for a preview": (
+        "services.previews.SECONDS_FOR_A_PREVIEW services.page_rendering.SECONDS_OF_SILENCE"
+    ),
+    "Marks on the picture of a page": ("search.marks.MAX_MARKS extract.previews.MAX_CHARACTERS"),
+    "Stored text in a preview at once": ("search.stored_text.PART_LENGTH"),
+    "The cache of previews": ("services.preview_cache.MAX_BYTES"),
+    "Silence of a file server during a download": "services.downloads.SECONDS_OF_SILENCE",
     "A download that its reader takes nothing of": "web.connections.MAX_WRITE_SECONDS",
     "Counts of queries; the audit log": "services.tasks.QUERY_DAYS services.tasks.AUDIT_DAYS",
     "`workers`, `shards`, `replicas`": "settings.MAX_WORKERS settings.MAX_SHARDS settings.MAX_REPLICAS",
