@@ -9,6 +9,7 @@ import re
 from array import array
 from collections.abc import Sequence
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -36,6 +37,13 @@ class Order(NamedTuple):
     page: int
     """Counted from 1. A page past the end gives the last one."""
     is_thumbnail: bool
+
+
+def load_libraries(items: Sequence[None]) -> Sequence[None]:
+    """That takes a new worker ten times as long as a page does."""
+    for name in ("xunmi.extract.pictures", "xunmi.extract.pdf", "PIL.JpegImagePlugin"):
+        import_module(name)
+    return items
 
 
 def render(orders: Sequence[Order]) -> list[Rendered]:

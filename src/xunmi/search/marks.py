@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from xunmi.model.previews import GRID, UNKNOWN, Box, Rendered
 from xunmi.model.scans import Line
-from xunmi.text.folding import fold_all
+from xunmi.text.folding import Folded, fold_all
 from xunmi.text.matchers import Span
 
 #: Further matches on one page are not marked, unless one of them is the current one.
@@ -20,7 +20,7 @@ _KEPT = re.compile(r"[^\s\-\x00-\x1f\xad\u2010\u2011\ufffe]")
 _CONTEXTS = ((10, 10), (4, 0), (0, 4), (0, 0))
 # Boxes are joined if the joint one is not much larger than both, as it is for neighbours in a line.
 _MAX_GROWTH = 1.7
-# Folding would lose track of the replacement character, but leaves this one alone.
+# A snowman, which folding leaves as it is.
 _WILDCARD = "\u2603"
 
 
@@ -44,20 +44,21 @@ def find_marks(
 
     marks, taken = {}, set[int]()
     for count, (number, span) in enumerate(spans.items()):
-        start, end = (bisect_left(stored_offsets, offset) for offset in span)
+        start, end = (stored.offset(bisect_left(stored_offsets, offset)) for offset in span)
         if start < end and (count < MAX_MARKS or number == current):
-            found = next((at for at in _candidates(stored, start, end, drawn) if at not in taken), None)
+            candidates = _candidates(stored.text, start, end, drawn.text)
+            found = next((at for at in candidates if at not in taken), None)
             if found is not None:
                 taken.add(found)
-                marks[number] = _joined([box_at(offset) for offset in offsets[found : found + end - start]])
+                first, last = drawn.span(found, found + end - start)
+                marks[number] = _joined([box_at(offset) for offset in offsets[first:last]])
     return marks
 
 
-def _reduced(original: str) -> tuple[str, list[int]]:
+def _reduced(original: str) -> tuple[Folded, list[int]]:
     """The characters that count, folded, and the offset in the original of each."""
-    [folded] = fold_all([original])
-    kept = list(_KEPT.finditer(folded.text))
-    return "".join(match[0] for match in kept), [folded.span(*match.span())[0] for match in kept]
+    [folded] = fold_all(["".join(_KEPT.findall(original))])
+    return folded, [match.start() for match in _KEPT.finditer(original)]
 
 
 def _candidates(stored: str, start: int, end: int, drawn: str) -> Iterator[int]:

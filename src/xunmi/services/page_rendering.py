@@ -4,6 +4,7 @@ Each request opens a `Download` first, also one that the cache answers. So who m
 in that one place, and the picture is of the file as it is now.
 """
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -17,8 +18,8 @@ import msgspec
 import xxhash
 from msgspec.structs import replace
 
-from xunmi.errors import NotFound, SourceBusy, SourceError, SourceStalled, disk_full
-from xunmi.extract.previews import Order, render
+from xunmi.errors import NotFound, SourceBusy, SourceError, SourceStalled
+from xunmi.extract.previews import Order, load_libraries, render
 from xunmi.messages import msg
 from xunmi.model.entry import Entry, Role
 from xunmi.model.previews import MAX_PREVIEW_BYTES, MAX_THUMBNAIL_BYTES, Rendered
@@ -41,6 +42,7 @@ _PAGE = Urgency(0.75, 1, 2.0, SECONDS_OF_SILENCE)
 _THUMBNAIL = Urgency(0.5, 0, 10.0, SECONDS_OF_SILENCE)
 _NO_SUCH_FILE = msg("There is no such file.")
 
+_log = logging.getLogger(__name__)
 _T = TypeVar("_T")
 _Fetch = Callable[[], Iterable[bytes]]
 _decode = msgspec.msgpack.Decoder(Rendered).decode
@@ -64,6 +66,9 @@ class Renderer:
         self._pages = ThreadPoolExecutor(_PAGES_AT_ONCE, "preview")
         self._thumbnails = ThreadPoolExecutor(_THUMBNAILS_AT_ONCE, "thumbnail")
         self._stalled_until: dict[int, float] = {}
+
+    def start_a_worker(self) -> None:
+        self._workers.submit(load_libraries, [None])
 
     def page(self, context: Context, entry_id: int, page: int, seconds: float) -> Rendered:
         return _within(seconds, self._pages, partial(self._rendered, context, entry_id, page, False))
@@ -104,10 +109,13 @@ class Renderer:
                 rendered = self._cached(name) or self._render(Order(file, page, is_thumbnail))
             if (rendered.flaw and file.exists()) or rendered.page == page:
                 self._cache.write(name, [msgspec.msgpack.encode(rendered)])
+            if rendered.flaw == "damaged":  # It may be only our copy, after a loss of power.
+                file.unlink(missing_ok=True)
         except _TooLarge:
             return Rendered(flaw="too large")
         except OSError as error:
-            raise disk_full(context.components.home, error.strerror) from None
+            _log.warning("A preview of %s could not be stored: %s", entry.url, error)
+            raise SourceBusy(msg("Try again in a moment.")) from None
         finally:
             # Hiding or removing it may have erased the cache before this wrote to it.
             if not any(each.searchable for each in context.catalog.entries.by_id([entry_id])):

@@ -6,14 +6,16 @@ from functools import partial
 from xunmi.errors import DiskFull, NotFound, SourceError
 from xunmi.messages import msg
 from xunmi.model.entry import Entry
+from xunmi.model.filetypes import DRAWN_TYPES
 from xunmi.model.previews import Flaw, Picture, Position, Preview, Rendered
 from xunmi.model.results import Mode, page_label
 from xunmi.search.marks import find_marks
 from xunmi.search.stored_text import StoredText
-from xunmi.services import Context
+from xunmi.services import Context, admin_only
 from xunmi.services.downloads import public_reason
 from xunmi.services.ocr import recognised_lines
 from xunmi.services.page_rendering import StillWorking
+from xunmi.services.search import Request, search
 
 #: After this long, a preview shows the stored text instead.
 SECONDS_FOR_A_PREVIEW = 6.0
@@ -72,6 +74,13 @@ def thumbnail(context: Context, entry_id: int) -> bytes:
     if not (jpeg := context.components.renderer.thumbnail(context, entry_id, _SECONDS_FOR_A_PICTURE).jpeg):
         raise NotFound(msg("There is no such page."))
     return jpeg
+
+
+@admin_only
+def prepare(context: Context) -> None:
+    """Spares the first preview the start of a worker, if the home has anything to draw."""
+    if search(context, Request(f"type:{','.join(DRAWN_TYPES)}", limit=0)).total:
+        context.components.renderer.start_a_worker()
 
 
 def _audit(context: Context, entry: Entry) -> None:

@@ -16,7 +16,7 @@ from xunmi.auth import Listener, client_key
 from xunmi.engine import Engine
 from xunmi.errors import HomeError, Unreachable
 from xunmi.model.users import OUTSIDER, Actor
-from xunmi.services import appearance, search, statistics
+from xunmi.services import appearance, previews, search, statistics
 from xunmi.web.app import build_app
 from xunmi.web.connections import Connections
 from xunmi.web.server import server_context
@@ -59,6 +59,7 @@ def _once_reachable(home: Path) -> Engine:
         appearance.current(context := engine.context(Actor(OUTSIDER)))
         # This loads the segmenter before anyone waits for it.
         search.search(context, search.Request("寻觅 xunmi"))
+        previews.prepare(engine.context())
     return engine
 
 

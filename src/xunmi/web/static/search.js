@@ -130,8 +130,6 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   if (link.dataset.part) showPart(link.href, link.dataset.part); else show(link.href);
 });
-// A thumbnail that cannot be had leaves the icon beneath it.
-document.addEventListener("error", (event) => event.target.matches?.(".thumbnail img") && event.target.remove(), true);
 addEventListener("popstate", () => {
   loading?.abort();
   if (swaps && shown !== place()) show(location.href, { remember: false });
