@@ -223,11 +223,11 @@ def test_in_a_panel_by_keyboard_which_leaves_typing_alone(page):
     page.set_viewport_size({"width": 1400, "height": 800})
     page.goto("/?q=budget")
     page.evaluate("window.sameDocument = true")
-    page.get_by_role("link", name="第 2 页").press("Enter")
+    page.get_by_role("link", name="第 4 页").press("Enter")
     number = page.locator("#preview [name=page]")
     expect(page.locator("#preview #match")).to_be_in_viewport()
     expect(page.locator(".hit")).to_be_in_viewport()
-    for key, shown in (("n", "4"), ("ArrowLeft", "3"), ("p", "2")):
+    for key, shown in (("ArrowLeft", "3"), ("n", "4"), ("p", "2")):
         page.keyboard.press(key)
         expect(number).to_have_value(shown)
     page.focus("#q")
