@@ -35,6 +35,8 @@ def test_a_source_from_adding_to_removing(home, docs, real_starts):
             "missing": [],
             "via": [],
             "cached": found["hits"][0]["download"].replace("get", "cached"),
+            "id": (id := found["hits"][0]["id"]),
+            "preview": f"/preview/{id}?q=%E5%8C%97%E4%BA%AC",
         }
     ]
     text = run(home, "search", "-nothing", "北京", "--explain").stdout
