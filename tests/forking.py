@@ -46,7 +46,7 @@ _LIBRARIES = (
     *("rich.progress", "rjieba", "tomlkit", "tomllib", "turbohtml.detect", "zoneinfo"),
 )
 # Few processes need these, and every copy would take longer to make.
-_LEFT_OUT = ("__main__", "cluster", "dask_worker", "remote_crawling")
+_LEFT_OUT = ("__main__", "cluster", "dask_worker", "remote_crawling", "mcp.server")
 # The interpreter reads these as it starts, so a copy cannot have other values than its template.
 _READ_AT_START = (b"PYTHON", b"LANG=", b"LC_", b"LD_")
 # No new session, process group, group, groups, user, umask or function to call first.

@@ -34,7 +34,7 @@ class Client:
         connection = self._connection
         if connection.sock and select.select([connection.sock], [], [], 0)[0]:
             connection.close()  # The server has hung up on an idle connection.
-        headers = {"Content-Type": kind} if body else {}
+        headers = {"Content-Type": kind, "Accept": "*/*"} if body else {}
         if self._token:
             headers["Authorization"] = f"Bearer {self._token}"
         if self._cookies:

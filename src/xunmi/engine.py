@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from xunmi.catalog.site_data import WordList
 from xunmi.errors import DiskFull, IndexDamaged
 from xunmi.model.content import Record
-from xunmi.model.results import Folder, Mode, Order, Results, Sort
+from xunmi.model.results import Folder, Mode, Order, Results, Sort, Text
 from xunmi.model.source import Kind, Source, SourceSummary
 from xunmi.model.status import HideResult, Progress, Report, unwatched
 from xunmi.model.users import ADMINISTRATOR, COMMAND_LINE, Actor, Viewer
@@ -102,19 +102,42 @@ class Engine:
         sort: Sort = "relevance",
         offset: int = 0,
         limit: int = 10,
+        source: str | None = None,
+        folder: str | None = None,
+        type: str | None = None,
+        year: int | None = None,
         facets: bool = False,
         group: bool = False,
         explain: bool = False,
         viewer: Viewer = ADMINISTRATOR,
     ) -> Results:
         """Raises `QueryError` for a query that is wrong."""
-        request = search.Request(query, mode, sort, offset, limit, facets, group, explain)
+        within = search.filters(source, type, folder, year)
+        request = search.Request(query, mode, sort, offset, limit, facets, group, explain, within)
         results = self._answer(lambda: search.search(self.context(Actor(viewer)), request))
         return results if self._caught_up else replace(results, incomplete=True)
 
-    def suggest(self, query: str, *, viewer: Viewer = ADMINISTRATOR) -> list[str]:
+    def suggest(
+        self,
+        query: str,
+        *,
+        source: str | None = None,
+        folder: str | None = None,
+        type: str | None = None,
+        year: int | None = None,
+        viewer: Viewer = ADMINISTRATOR,
+    ) -> list[str]:
         """Ways to complete what has been typed so far."""
-        return self._answer(lambda: search.suggest(self.context(Actor(viewer)), query))
+        within = search.filters(source, type, folder, year)
+        return self._answer(lambda: search.suggest(self.context(Actor(viewer)), query, within))
+
+    def text(
+        self, id: int, *, page: int | None = None, part: int | None = None, viewer: Viewer = ADMINISTRATOR
+    ) -> Text:
+        """The stored text of the hit with this id: all of it, one page, or one part of a page."""
+        from xunmi.services.texts import read
+
+        return self._answer(lambda: read(self.context(Actor(viewer)), id, page, part, audited=False))
 
     def analyze(self, text: str) -> "Analysis":
         return search.analyze(self._admin, text)

@@ -47,6 +47,10 @@ class XunmiError(Exception):
 
         return sentences(self.message, at_terminal(self.advice))
 
+    def told_to(self, *, insider: bool) -> str:
+        """For a program. Our own troubles name the paths of the home, which are no outsider's business."""
+        return str(self) if insider or isinstance(self, UsageError) else "The server cannot answer now."
+
     def __str__(self) -> str:
         return str(self.at_terminal())
 
@@ -69,6 +73,10 @@ class Forbidden(UsageError):
 
 class UnknownToken(Forbidden):
     """The token that came with a request is nobody's."""
+
+
+class NotInstalled(UsageError):
+    """What was asked for needs an extra."""
 
 
 class Throttled(UsageError):

@@ -152,6 +152,11 @@ CONSTANTS = {
         "web.connections.MAX_HEAD_SECONDS"
     ),
     "Time for a request's body": "web.connections.MAX_BODY_SECONDS",
+    "A part of a stored text": "search.stored_text.PART_LENGTH",
+    "An assistant's results, and entries of a folder": "mcp.tools.MAX_RESULTS mcp.tools.MAX_ENTRIES",
+    "Text in one `fetch`": "mcp.tools.MAX_FETCHED",
+    "A message to `/mcp`": "mcp.MAX_MESSAGE_BYTES",
+    "Sites that may show the search box": "services.origins.MAX_ORIGINS",
     "Connections of one serving process": "web.connections.MAX_CONNECTIONS",
     "A file whose pages are drawn": ("model.previews.MAX_PREVIEW_BYTES model.previews.MAX_THUMBNAIL_BYTES"),
     "Drawing one page": (

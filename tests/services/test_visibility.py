@@ -13,6 +13,7 @@ from tests.driving import IDENTITY_NUMBER, PASSWORD, serving, setfacl, write
 from tests.extract.making.printed import pdf
 from xunmi import services
 from xunmi.errors import Forbidden, NotFound
+from xunmi.mcp import tools
 from xunmi.model.previews import Position
 from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER, Actor, Identity, Viewer
 from xunmi.services import previews, search, sources
@@ -36,6 +37,8 @@ OPEN_SERVICES = {
     "crawling": {"source_of_token", "report_changes"},
     "appearance": {"current", "logo"},
     "browsing": {"browse"},
+    "origins": {"is_allowed"},
+    "texts": {"read", "read_on"},
     "previews": {"preview", "page_picture", "thumbnail"},
     "search": {"search", "suggest", "stored_text", "visible_sources", "entry_counts", "count_search"}
     | {"is_local", "check_index", "backlog", "media_types", "result_format", "count_groups"},
@@ -94,6 +97,18 @@ def views_of(context, id):
     return views
 
 
+def ask(context, tool, **arguments):
+    with suppress(NotFound):
+        return tools.call(tools.Caller(context, None), tool, arguments)
+    return None
+
+
+def has_text_for_programs(engine, viewer, id):
+    with suppress(NotFound):
+        return bool(engine.text(id, viewer=viewer).pages)
+    return False
+
+
 def listed(engine, viewer, source, folder):
     with suppress(NotFound):
         return {child.name for child in engine.browse(source, f"/{folder}", viewer=viewer).entries}
@@ -131,12 +146,23 @@ def test_searches_listings_stored_text_and_downloads_agree(engine, docs, seed):
             results = engine.search("word", limit=100, viewer=viewer)
             assert {(hit.source, FOLDERS[hit.source] + hit.path[1:]) for hit in results.hits} == theirs
             assert results.total == len(theirs)
+            found = ask(context, "search", query="word", limit=50)
+            assert found.total == sum(1 + each.copies for each in found.results) == len(theirs)
+            assert {int(each.id) for each in found.results} <= {ids[key] for key in theirs}
             for (source, file), id in ids.items():
                 is_theirs = (source, file) in theirs
                 folder, _, name = file.removeprefix(FOLDERS[source]).rpartition("/")
                 assert (name in listed(engine, viewer, source, folder)) == is_theirs
                 assert is_downloadable(context, id) == is_theirs
                 assert has_stored_text(context, id) == (is_theirs and "intranet" in viewer.audiences)
+                may_read = is_theirs and "intranet" in viewer.audiences
+                assert (
+                    bool(ask(context, "fetch", id=id))
+                    == has_text_for_programs(engine, viewer, id)
+                    == may_read
+                )
+                listing = ask(context, "browse", source=source, path=f"/{folder}")
+                assert (str(id) in [each.id for each in (listing.entries if listing else ())]) == is_theirs
                 if file.endswith(".pdf"):
                     assert views_of(context, id) == ({"picture", "page", "thumbnail"} if is_theirs else set())
                 else:

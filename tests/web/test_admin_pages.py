@@ -22,7 +22,14 @@ PAGES = (
         "admin/user?name=pupil",
         "admin/words",
     ),
-    *("admin/appearance", "admin/audit", "admin/statistics", "admin/providers", "admin/provider?kind=oidc"),
+    *(
+        "admin/appearance",
+        "admin/box",
+        "admin/audit",
+        "admin/statistics",
+        "admin/providers",
+        "admin/provider?kind=oidc",
+    ),
 )
 
 

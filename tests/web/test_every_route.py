@@ -31,6 +31,11 @@ ROUTES = {
     "/api/search": ("anyone", [*QUERIES, "q=common&format=csv", "q=common&format=rss"]),
     "/api/suggest": ("anyone", ["q=for", "q=common+for", "q=for&format=opensearch"]),
     "/api/browse": ("anyone", SOURCES),
+    "/api/text/{id}": ("anyone", ["", "page=1"]),
+    "/mcp": ("token", [""]),
+    "/box.js": ("anyone", [""]),
+    "/api/box/search": ("anyone", QUERIES),
+    "/api/box/suggest": ("anyone", ["q=for", "q=common+for"]),
     "/": ("anyone", ["", *QUERIES]),
     "/browse": ("anyone", ["", *SOURCES]),
     "/get/{id}": ("anyone", [""]),
@@ -60,6 +65,7 @@ ROUTES = {
             "provider",
             "words",
             "appearance",
+            "box",
             "audit",
             "statistics",
         )
@@ -101,19 +107,58 @@ def test_each_visitor_sees_all_that_is_theirs_and_nothing_else(school, kind):
                         method, address, data={"do": "pause"} if method == "POST" else None
                     )
                     # A form without its proof is refused, whoever sends it.
-                    expected = refusal or (method == "POST" and (401 if needs == "agent" else 403))
+                    expected = refusal or (method == "POST" and (401 if needs in ("agent", "token") else 403))
                     allowed = [expected] if expected else [200, 303] if "admin" in needs else [200, 404]
                     assert answer.status_code in allowed, (method, address)
                     assert "default-src 'self'" in answer.headers["content-security-policy"]
                     assert ("x-robots-tag" in answer.headers) == (not inside)
+                    assert "access-control-allow-origin" not in answer.headers
                     found = secrets_in(answer.text + str(answer.headers)) - secrets_in(address)
                     seen.setdefault(rule.path, set()).update(found)
         assert {path: found - theirs for path, found in seen.items() if found - theirs} == {}
         for path in ("/", "/api/search", "/get/{id}"):
             assert seen[path] == theirs, path
         assert seen["/cached/{id}"] == seen["/preview/{id}"] == (theirs if inside else set())
+        assert seen["/api/text/{id}"] == seen["/cached/{id}"]
+        assert seen["/api/box/search"] == seen["/api/box/suggest"] == {"everyone"}
         results = client.search("common", facets=True)
         assert results["total"] == sum(each["count"] for each in results["facets"]["type"]) == len(theirs)
         listed = client.get("api/browse?source=foreveryonesource").json()
         assert listed["total"] == len(listed["entries"]) == len(theirs & {"everyone", "owner", "review"})
         assert client.get("nowhere").status_code == 404
+
+
+@pytest.mark.parametrize("kind", [kind for kind, (_, name, *_) in VISITORS.items() if name])
+def test_an_assistant_sees_all_that_is_its_users_and_nothing_else(school, kind):
+    listener, name, headers, theirs = VISITORS[kind]
+    with xunmi.Engine(school.root / "home") as engine:
+        ids, token = [hit.id for hit in engine.search("common").hits], engine.users.token(name)
+    calls = {
+        "search": [{"query": "*"}, {"query": "common zzz"}, {"query": "commen", "mode": "fuzzy"}],
+        "fetch": [{"id": id} for id in ids],
+        "browse": [{}, *({"source": f"for{each}source"} for each in SECRETS[:5])],
+    }
+    seen = {tool: set() for tool in calls}
+    with school.visitor(listener=listener, headers=headers | {"Authorization": f"Bearer {token}"}) as client:
+        for tool, tries in calls.items():
+            for arguments in tries:
+                message = {"method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+                answer = client.post("mcp", json={"jsonrpc": "2.0", "id": 1, **message})
+                assert answer.status_code == 200 and "no-store" in answer.headers["cache-control"]
+                seen[tool] |= secrets_in(answer.text) - secrets_in(str(arguments))
+                assert (listener == 0 and not headers) or str(school.root) not in answer.text
+    assert seen["search"] == seen["browse"] == theirs
+    assert seen["fetch"] == (theirs if listener == 0 and not headers else set())
+
+
+def test_an_allowed_origin_may_read_only_the_routes_of_the_box(school):
+    origin = {"Origin": "https://www.example.edu"}
+    with school.visitor("root") as admin:
+        assert admin.submit("admin/box", allow="HTTPS://www.Example.edu:443/").status_code == 303
+        answers = {
+            rule.path: admin.get(rule.path.format(id=1, name="style.css", provider="cas"), headers=origin)
+            for rule in RULES
+        }
+    shared = {path for path, answer in answers.items() if "access-control-allow-origin" in answer.headers}
+    assert shared == {"/box.js", "/api/box/search", "/api/box/suggest"}
+    assert not any("access-control-allow-credentials" in answer.headers for answer in answers.values())

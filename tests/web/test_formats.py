@@ -14,7 +14,9 @@ from xunmi.web.app import RULES
 def test_the_api_keeps_to_its_openapi_document(served, tmp_path):
     documented = served.get("api/openapi.json").json()["paths"].keys()
     assert {rule.path for rule in RULES if rule.path.startswith("/api/")} - documented == {
-        "/api/openapi.json"
+        "/api/openapi.json",
+        "/api/box/search",
+        "/api/box/suggest",
     }
     done = subprocess.run(
         [
@@ -38,7 +40,7 @@ def test_the_api_keeps_to_its_openapi_document(served, tmp_path):
         timeout=300,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 8" in done.stdout
+    assert "Tested: 9" in done.stdout
 
 
 def test_rss_links_work_and_markup_stays_text(served):

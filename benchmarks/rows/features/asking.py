@@ -1,11 +1,14 @@
 """The features that change nothing, through each interface that has them."""
 
+import json
 from collections import deque
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 from benchmarks.harness.client import Client
+from benchmarks.harness.errors import Failed
 from benchmarks.harness.home import XUNMI
 from benchmarks.harness.processes import timed
 from benchmarks.rows.features.stage import BIG_FILE, BIG_MEGABYTES, HUGE, TEXT_FILE, Case, Stage
@@ -88,6 +91,9 @@ def by_http(stage: Stage, client: Client) -> Iterator[Case]:
     yield case("download, a text", hit(TEXT_FILE)["download"])
     yield case(f"download, {BIG_MEGABYTES} MB", hit(BIG_FILE)["download"])
     yield case("cached text", hit(TEXT_FILE)["cached"].partition("?")[0], q="本科生")
+    yield case("text, whole", f"/api/text/{hit(TEXT_FILE)['id']}")
+    yield case("text, one part", f"/api/text/{hit(TEXT_FILE)['id']}", part=1)
+    yield case("search box", "/api/box/search", q=stage.word)
     yield case("why", "/admin/why", address=stage.address)
     yield case("sources", "/admin/")
     for path in ("/", "/browse", "/advanced", "/help", "/account", "/metrics", "/api/openapi.json"):
@@ -98,3 +104,23 @@ def by_http(stage: Stage, client: Client) -> Iterator[Case]:
         yield case(f"admin {page}", f"/admin/{page}", name=stage.source)
     yield case("admin reason", "/admin/reason", name=stage.source, reason="it is too large")
     yield case("admin edit", "/admin/edit", name=HUGE)
+
+
+def by_mcp(stage: Stage, origin: str) -> Iterator[Case]:
+    """At `/mcp`, with an administrator's token."""
+
+    def call(tool: str, **arguments: object) -> Any:
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
+        body = json.dumps(message | {"params": {"name": tool, "arguments": arguments}}).encode()
+        answer = json.loads(client.send("POST", "/mcp", body))
+        if "structuredContent" not in answer.get("result", {}):
+            raise Failed(f"{tool} gave {answer}")
+        return answer["result"]["structuredContent"]
+
+    with Engine(stage.home.path) as engine:
+        token = engine.users.token(engine.users.add("bench-assistant", None, ("admins",)).name)
+        [text] = engine.search(f'name:"{TEXT_FILE}"', source=HUGE).hits
+    with closing(Client(origin, token)) as client:
+        yield Case(SEARCH, "MCP", partial(call, "search", query=stage.word))
+        yield Case("text, one part", "MCP", partial(call, "fetch", id=str(text.id)))
+        yield Case("tree, huge folder by name", "MCP", partial(call, "browse", source=HUGE, limit=200))

@@ -13,7 +13,7 @@ from benchmarks.harness.errors import Absent
 from benchmarks.harness.home import Home
 from xunmi import Engine
 
-Interface = Literal["command", "HTTP", "Python"]
+Interface = Literal["command", "HTTP", "MCP", "Python"]
 HUGE, SPARE = "bench-huge", "bench-spare"
 TEXT_FILE, BIG_FILE = "招生简章.txt", "big.bin"
 BIG_MEGABYTES = 32

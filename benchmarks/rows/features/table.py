@@ -77,6 +77,7 @@ def _cases(options: Options, name: str, original: Home, files: Files) -> Iterato
             with home.serving() as server:
                 yield from changing.signing_in(stage, server.client)
                 yield from asking.by_http(stage, server.client)
+                yield from asking.by_mcp(stage, server.client.origin)
                 yield from changing.by_http(stage, server.client)
     if _is_wanted(options, _REMOVE_ALL):
         with new_home(options, copy_of=original) as home:

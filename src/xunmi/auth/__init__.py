@@ -108,6 +108,10 @@ class Authenticator:
             return Visitor(INSIDER, client, True)
         return Visitor(self._outsider, client, False)
 
+    def anonymous(self, stranger: Visitor) -> Visitor:
+        """For what another site's page may read. Any script in that page could carry it outside."""
+        return Visitor(self._outsider, stranger.address, False)
+
     def clock(self) -> float:
         return self._external.clock()
 

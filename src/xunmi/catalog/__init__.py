@@ -20,7 +20,7 @@ from xunmi.catalog.providers import ExternalUsers, Providers
 from xunmi.catalog.queue import Queue
 from xunmi.catalog.reviews import Reviews
 from xunmi.catalog.secrets import SecretStore
-from xunmi.catalog.site_data import AppearanceStore, Audit, Statistics, Words
+from xunmi.catalog.site_data import AppearanceStore, Audit, Origins, Statistics, Words
 from xunmi.catalog.sources import Sources
 from xunmi.catalog.sqlite import FILE, Sqlite
 from xunmi.catalog.tasks import Tasks
@@ -58,6 +58,7 @@ class Catalog:
         self.reviews = Reviews(self.database)
         self.statistics = Statistics(self.database)
         self.submissions = Submissions(self.database)
+        self.origins = Origins(self.database)
         self.appearance = AppearanceStore(self.database)
 
     def close(self) -> None:

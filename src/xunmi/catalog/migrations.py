@@ -158,6 +158,7 @@ _FORMAT_3 = (
     )""",
     "CREATE INDEX external_users_by_claim ON external_users (provider_id, claim)",
     "CREATE INDEX external_users_by_listing ON external_users (directory_subject)",
+    "CREATE TABLE origins (origin TEXT PRIMARY KEY)",
 )
 
 _WIDEN = "ALTER TABLE entries ALTER permission_set TYPE BIGINT USING CAST(permission_set AS INTEGER)"

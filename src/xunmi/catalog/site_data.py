@@ -1,4 +1,4 @@
-"""What holds for the whole site: its appearance, dictionary and synonyms, the audit log, and statistics."""
+"""What holds for the whole site: its appearance, allowed origins, word lists, audit log and statistics."""
 
 import time
 from collections.abc import Sequence
@@ -32,6 +32,22 @@ class AppearanceStore(Store):
 
     def set_logo(self, media_type: str, logo: bytes | None) -> None:
         self._database.change("UPDATE appearance SET logo_type = ?, logo = ?", (media_type, logo))
+
+
+class Origins(Store):
+    """The other sites that may show the search box."""
+
+    def all(self) -> list[str]:
+        return self._database.column("SELECT origin FROM origins ORDER BY origin")
+
+    def has(self, origin: str) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM origins WHERE origin = ?", (origin,)))
+
+    def add(self, origin: str) -> None:
+        self._database.change("INSERT INTO origins VALUES (?) ON CONFLICT DO NOTHING", (origin,))
+
+    def remove(self, origin: str) -> bool:
+        return bool(self._database.change("DELETE FROM origins WHERE origin = ?", (origin,)))
 
 
 class Words(Store):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from xunmi.cli import auth, indexing, maintenance, searching, service, serving, sources, users
+from xunmi.cli import auth, indexing, maintenance, programs, searching, service, serving, sources, users
 from xunmi.cli.options import Home
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
@@ -14,7 +14,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     searching.search, searching.ls, searching.why, searching.analyze, indexing.dictionary, indexing.synonyms,
     indexing.import_, maintenance.export, maintenance.plugins, indexing.reindex, indexing.hide,
     maintenance.doctor, maintenance.backup, maintenance.restore, maintenance.move,
-    serving.token, serving.agent,
+    serving.token, serving.agent, programs.mcp,
 )  # fmt: skip
 
 
@@ -49,5 +49,6 @@ def build_app() -> typer.Typer:
         app.command(command.__name__.rstrip("_"), context_settings=settings)(command)
     app.add_typer(users.app, name="user")
     app.add_typer(auth.app, name="auth")
+    app.add_typer(programs.box, name="box")
     app.add_typer(service.app, name="service")
     return app

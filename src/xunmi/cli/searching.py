@@ -18,13 +18,6 @@ if TYPE_CHECKING:
     from xunmi.model.results import Child, Facets, Hit, Mode, Results, Sort
 
 _DEFAULT_LIMIT = 10
-_VIA = {
-    "link": msg("a link's text"),
-    "synonym": msg("a synonym"),
-    "pinyin": msg("pinyin"),
-    "abbreviation": msg("an abbreviation"),
-    "similar": msg("a similar word"),
-}
 
 
 def search(
@@ -122,6 +115,8 @@ def _show(number: int, hit: "Hit") -> None:
 
 
 def _details(hit: "Hit") -> Iterator[str]:
+    from xunmi.model.results import WAYS
+
     length = hit.seconds and show_length(hit.seconds)
     if any(facts := (hit.page_label, hit.author, hit.artist, hit.album, length)):
         yield " · ".join(localized(fact) for fact in facts if isinstance(fact, str))
@@ -132,7 +127,7 @@ def _details(hit: "Hit") -> Iterator[str]:
     if hit.missing:
         yield msg("Lacks: {words}", words=", ".join(hit.missing))
     if hit.via:
-        ways = localized(msg(" and ")).join(localized(_VIA[way]) for way in hit.via)
+        ways = localized(msg(" and ")).join(localized(WAYS[way]) for way in hit.via)
         yield msg("Matched through {ways}", ways=ways)
     if why := hit.explanation:
         yield msg(

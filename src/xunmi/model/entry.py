@@ -14,6 +14,9 @@ FOLDER = "folder"
 # Among files that were not read, the same name and size prove a copy only from this size on.
 TELLING_SIZE = 1 << 20
 
+#: A longer number is no entry's id, and would not fit the catalog's column.
+MAX_ID_DIGITS = 18
+
 
 class State(StrEnum):
     READ = "read"

@@ -14,6 +14,15 @@ Sort = Literal["relevance", "date", "size", "name"]
 
 Order = Literal["name", "size", "date"]
 
+#: What each value of `Hit.via` stands for.
+WAYS = {
+    "link": msg("a link's text"),
+    "synonym": msg("a synonym"),
+    "pinyin": msg("pinyin"),
+    "abbreviation": msg("an abbreviation"),
+    "similar": msg("a similar word"),
+}
+
 
 class Reason(Struct, frozen=True):
     """One share of a hit's score."""
@@ -88,7 +97,7 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def heading(self) -> str:
         """A file's name, and otherwise the title."""
-        return html.unescape(re.sub("</?mark>", "", self.name_html)) if self.name_html else self.title
+        return unmarked(self.name_html) if self.name_html else self.title
 
     @property
     def title_adds_to_name(self) -> bool:
@@ -96,8 +105,18 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
         return bool(self.name_html) and _letters(self.title) not in _letters(self.heading)
 
     @property
+    def full_title(self) -> str:
+        """The heading, and the title too where it adds to that."""
+        return f"{self.title} ({self.heading})" if self.title_adds_to_name else self.heading
+
+    @property
     def page_label(self) -> str | None:
         return page_label(self.type, self.page, self.page_name) if self.page else None
+
+
+def unmarked(marked: str) -> str:
+    """The plain text of one of a hit's fields of HTML."""
+    return html.unescape(re.sub("</?mark>", "", marked))
 
 
 def page_label(type: str, number: int, name: str | None = None) -> str:
@@ -118,6 +137,36 @@ class Copy(Struct, frozen=True):
     hit: Hit
     text_html: str
     fetched: str | None
+
+
+class TextPart(Struct, frozen=True, omit_defaults=True):
+    """A page, or a part of a long one. A text without pages is one page. All count from 1."""
+
+    page: int
+    part: int
+    parts: int
+    """How many parts this page has."""
+    text: str
+    name: str | None = None
+    """The name of the page, if it is a sheet."""
+
+
+class Text(Struct, frozen=True):
+    """The stored text of an entry, for programs."""
+
+    id: int
+    url: str
+    source: str
+    path: str
+    title: str
+    type: str
+    modified: str | None
+    fetched: str | None
+    cut: bool
+    """Only the first part of its text was kept."""
+    page_count: int
+    pages: list[TextPart]
+    """Those that were asked for. Joined, all of them are the whole text."""
 
 
 class FacetValue(Struct, frozen=True, omit_defaults=True):
@@ -158,6 +207,8 @@ class Child(Struct, frozen=True, omit_defaults=True):
     modified: str | None
     download: str | None
     shown_path: str | None = None
+    id: int | None = None
+    """None where `url` is."""
 
 
 class Folder(Struct, frozen=True):

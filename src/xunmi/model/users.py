@@ -11,12 +11,12 @@ STANDARD_AUDIENCES = frozenset({EVERYONE, INTRANET, USERS, ADMINS})
 GROUP_NAME = re.compile(r"[\w.-][\w. -]{0,60}")
 
 Action = Literal[
-    "sign-in", "failed-sign-in", "sign-out", "download", "preview",
+    "sign-in", "failed-sign-in", "sign-out", "download", "preview", "read-text",
     "source", "audience", "remove-source", "import", "crawl", "pause", "resume", "accept-removals",
     "hide", "unhide", "release", "revoke-release",
     "user", "password", "remove-user", "token", "revoke-token",
     "provider", "remove-provider", "view-as", "why-as",
-    "words", "appearance", "backup",
+    "words", "appearance", "allow-origin", "remove-origin", "backup",
 ]  # fmt: skip
 """Each kind of event in the audit log."""
 

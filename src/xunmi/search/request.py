@@ -11,10 +11,20 @@ from xunmi.model.results import Mode, Sort
 
 MAX_HITS = 1000
 MAX_RESULT_WINDOW = 10_000
+_MAX_FILTER_LENGTH = 4096
 _MODES, _SORTS = get_args(Mode), get_args(Sort)
 
 Within = tuple[tuple[str, str], ...]
 """Filters, such as ("type", "pdf"), that apply in every mode, and to partial matches and completions too."""
+
+
+def filters(source: str | None, type: str | None, folder: str | None, year: int | None) -> Within:
+    """Those that a caller gives beside the query. An empty one does not apply."""
+    named = {"source": source, "type": type, "folder": folder}
+    within = [(name, value[:_MAX_FILTER_LENGTH]) for name, value in named.items() if value]
+    if year:
+        within += ("after", f"{year:04}"), ("before", f"{year + 1:04}")
+    return tuple(within)
 
 
 class Request(Struct, frozen=True, gc=False):

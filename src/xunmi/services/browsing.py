@@ -75,6 +75,7 @@ def _child(entry: Entry, scope: Scope, name: str | None = None) -> Child:
         modified,
         download,
         scope.shown_path(entry),
+        entry.id,
     )
 
 

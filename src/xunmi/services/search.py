@@ -9,14 +9,14 @@ from xunmi.model.results import Copy, Mode, Results
 from xunmi.model.source import Source
 from xunmi.model.units import show_moment
 from xunmi.search.form import read_query, write_query
-from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request, Within
+from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request, Within, filters
 from xunmi.services import Context, admin_only
 from xunmi.settings import EMBEDDED
 
 if TYPE_CHECKING:
     from xunmi.search.analyze import Analysis
 
-__all__ = ["MAX_HITS", "MAX_RESULT_WINDOW", "Request", "Within", "read_query", "write_query"]
+__all__ = ["MAX_HITS", "MAX_RESULT_WINDOW", "Request", "Within", "filters", "read_query", "write_query"]
 
 
 def search(context: Context, request: Request) -> Results:

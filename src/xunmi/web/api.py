@@ -11,13 +11,14 @@ from xunmi.errors import QueryError, UsageError, XunmiError
 from xunmi.messages import encode_json, msg
 from xunmi.model.results import Folder, Order, Results
 from xunmi.model.source import MAX_BYTES, Changes
-from xunmi.services import browsing, crawling
+from xunmi.services import browsing, crawling, texts
 from xunmi.services import search as searching
 from xunmi.services.search import Request as SearchRequest
 from xunmi.web import feeds
 from xunmi.web.parameters import (
     Parameters,
     context_of,
+    entry_id,
     filters_of,
     flag,
     headers_for,
@@ -52,8 +53,7 @@ def _json(value: object, status: int = 200) -> Response:
 
 def refusal(request: Request, error: XunmiError) -> Response:
     status = status_of(error)
-    # Our own troubles are told with the paths of the home, which are not an outsider's business.
-    said = str(error) if status < 500 or request.scope["visitor"].inside else "The server cannot answer now."
+    said = error.told_to(insider=request.scope["visitor"].inside)
     response = _json(Refusal(said, error.position if isinstance(error, QueryError) else None), status)
     response.headers.update(headers_for(status))
     return response
@@ -112,6 +112,12 @@ async def browse(request: Request) -> Response:
     if (limit := number(parameters, "limit", 100)) > MAX_CHILDREN:
         raise UsageError(msg("limit goes up to {most}.", most=MAX_CHILDREN))
     return _json(await run_browse(request, parameters, number(parameters, "offset", 0), limit))
+
+
+def text(request: Request) -> Response:
+    parameters = parameters_of(request)
+    page, part = (number(parameters, name, 1) if name in parameters else None for name in ("page", "part"))
+    return _json(texts.read(context_of(request), entry_id(request), page, part))
 
 
 async def health(request: Request) -> Response:

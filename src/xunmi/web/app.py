@@ -8,7 +8,7 @@ from xunmi.auth import Listener
 from xunmi.engine import Engine
 from xunmi.errors import XunmiError
 from xunmi.model.source import AGENT_ROUTE
-from xunmi.web import account, api, downloads, feeds, openapi, pages, previews
+from xunmi.web import account, api, assistants, box, downloads, feeds, openapi, pages, previews
 from xunmi.web.admin import privacy, providers, site, sources, users
 from xunmi.web.middleware import Access, AccessMiddleware, Rule
 
@@ -17,6 +17,11 @@ RULES = (
     Rule("/api/search", api.search, Access.ANYONE),
     Rule("/api/suggest", api.suggest, Access.ANYONE),
     Rule("/api/browse", api.browse, Access.ANYONE),
+    Rule("/api/text/{id}", api.text, Access.ANYONE),
+    Rule("/mcp", assistants.mcp, Access.TOKEN, ("POST",)),
+    Rule("/box.js", box.script, Access.ANONYMOUS),
+    Rule("/api/box/search", box.search, Access.ANONYMOUS),
+    Rule("/api/box/suggest", api.suggest, Access.ANONYMOUS),
     Rule(AGENT_ROUTE, api.agent, Access.AGENT, ("POST",)),
     Rule("/healthz", api.health, Access.ANYONE),
     Rule("/", pages.search, Access.ANYONE),
@@ -58,6 +63,7 @@ RULES = (
     Rule("/admin/provider", providers.provider, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/words", site.words, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/appearance", site.appearance, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/box", site.box, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/audit", site.audit, Access.ADMINISTRATOR),
     Rule("/admin/statistics", site.statistics_page, Access.ADMINISTRATOR),
 )
@@ -74,5 +80,5 @@ def build_app(engine: Engine, listener: Listener, address: str) -> ASGIApp:
 
 
 def _refuse(request: Request, error: XunmiError) -> Response:
-    for_programs = request.scope["path"].startswith(("/api/", "/healthz", "/metrics"))
+    for_programs = request.scope["path"].startswith(("/api/", "/healthz", "/metrics", "/mcp"))
     return (api.refusal if for_programs else pages.refusal)(request, error)

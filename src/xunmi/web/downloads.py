@@ -7,6 +7,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 import anyio
+import xxhash
 from anyio.to_thread import run_sync
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
@@ -81,6 +82,14 @@ async def _respond(request: Request, opened: Download) -> _Attachment:
     # Taken before the headers go out, so that a refusal by the source can still be told as one.
     first = await _next(chunks)
     return _Attachment(_body(first, chunks, length), status, headers)
+
+
+def unless_cached(request: Request, body: bytes, media_type: str) -> Response:
+    """The middleware lets only the browser keep it, which has to ask again before each use."""
+    tag = f'"{xxhash.xxh3_64_hexdigest(body)}"'
+    if is_among(tag, request.headers.get("if-none-match", "").replace("W/", "")):
+        return Response(None, 304, {"ETag": tag})
+    return Response(body, 200, {"ETag": tag}, media_type)
 
 
 def is_among(tag: str, header: str) -> bool:

@@ -10,12 +10,13 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from xunmi.model.results import Hit, Results
+from xunmi.model.hit_links import link_to
+from xunmi.model.results import Results
 from xunmi.model.source import Source
 from xunmi.model.status import LATENCY_BOUNDS
 from xunmi.services import appearance, search, statistics
 from xunmi.web.parameters import Parameters, base_of, context_of, link
-from xunmi.web.rendering import is_followable, site_name
+from xunmi.web.rendering import site_name
 
 RSS = "application/rss+xml"
 _OPENSEARCH = "http://a9.com/-/spec/opensearch/1.1/"
@@ -33,15 +34,6 @@ def _xml(root: Element, media_type: str) -> Response:
     return Response(text, media_type=media_type)
 
 
-def _target(hit: Hit, base: str) -> str:
-    if hit.download:
-        return base + hit.download[1:]
-    if is_followable(hit.url):
-        return hit.url
-    folder = hit.path if hit.type == "folder" else hit.path.rpartition("/")[0]
-    return base + link("browse", source=hit.source, path=folder)[2:]
-
-
 def rss(request: Request, parameters: Parameters, results: Results) -> Response:
     """Of an export, which has no partial matches: a subscriber wants only what has their words."""
     base, query = base_of(request), parameters.get("q", "")
@@ -54,7 +46,7 @@ def rss(request: Request, parameters: Parameters, results: Results) -> Response:
         item = SubElement(channel, "item")
         lines = hit.title_html if hit.title_adds_to_name else "", hit.snippet_html
         described = "<br>".join(filter(None, lines))
-        _add(item, {"title": hit.heading, "link": _target(hit, base), "description": described})
+        _add(item, {"title": hit.heading, "link": link_to(hit, hit.source, base), "description": described})
         SubElement(item, "guid", isPermaLink="false").text = hit.url
         if hit.modified:
             _add(item, {"pubDate": format_datetime(datetime.fromisoformat(hit.modified))})

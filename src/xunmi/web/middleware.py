@@ -14,12 +14,13 @@ from starlette.types import Message, Receive, Scope, Send
 
 from xunmi.auth import Listener
 from xunmi.engine import Engine
-from xunmi.errors import Forbidden, NotFound, Throttled, XunmiError
+from xunmi.errors import Forbidden, NotFound, Throttled, UnknownToken, XunmiError
 from xunmi.messages import msg
+from xunmi.services import origins
 from xunmi.settings import is_loopback
 from xunmi.web.forms import read_form
 from xunmi.web.identifying import identify
-from xunmi.web.parameters import visitor_of
+from xunmi.web.parameters import context_of, visitor_of
 
 _POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 _HEADERS = [
@@ -30,12 +31,13 @@ _HEADERS = [
 ]
 _FRESH, _UNSTORED = (b"cache-control", b"private, no-cache"), (b"cache-control", b"private, no-store")
 _NO_ROBOTS = (b"x-robots-tag", b"noindex, nofollow, noarchive")
+_VARY_ORIGIN = (b"vary", b"Origin")
 _NOTICE = (
     b"xunmi-notice",
     b"You are outside this server's network, and see only the sources that are open to everyone.",
 )
 _FOREIGN_HOST = "This server does not answer to that host name. Add it to allowed_hosts in xunmi.toml.\n"
-_UNCOUNTED = ("/static/", "/logo")
+_UNCOUNTED = ("/static/", "/logo", "/box.js")
 _WHILE_VIEWING = ("/stop-viewing", "/signout")
 _NO_PAGES = (*_UNCOUNTED, "/signin", "/api/", "/healthz", "/metrics")
 _NO_SUCH_PAGE = msg("There is no such page.")
@@ -44,6 +46,10 @@ _NO_SUCH_PAGE = msg("There is no such page.")
 class Access(Enum):
     ANYONE = auto()
     """At either listener. What it shows depends on the viewer."""
+    ANONYMOUS = auto()
+    """Takes everybody for an outsider who has not signed in. Only these may be read by allowed origins."""
+    TOKEN = auto()
+    """Needs a user's token, at either listener. A session does not count."""
     AGENT = auto()
     """Checks a source's token by itself, and shows nothing."""
     USER = auto()
@@ -78,6 +84,7 @@ class AccessMiddleware:
         self._checks_host = listener is Listener.INTERNAL and is_loopback(address)
         self._rules = {rule.path: rule for rule in rules if "{" not in rule.path}
         self._folders = {rule.path.rpartition("/")[0]: rule for rule in rules if "{" in rule.path}
+        self._anonymous = {rule.path for rule in rules if rule.access is Access.ANONYMOUS}
         self._awaited = {rule.path for rule in rules if iscoroutinefunction(rule.endpoint)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -92,8 +99,15 @@ class AccessMiddleware:
         scope["engine"], scope["visitor"] = self._engine, stranger
         demoted = scope["demoted"] = self._listener is Listener.INTERNAL and not stranger.inside
         request = Request(scope, receive)
+        sharing = []
         try:
+            if scope["path"] in self._anonymous:
+                sharing.append(_VARY_ORIGIN)
+                if (origin := headers.get("origin")) and origins.is_allowed(context_of(request), origin):
+                    sharing.append((b"access-control-allow-origin", origin.encode()))
             rule = await self._identify(scope, headers)
+            if "origin" in headers and sharing == [_VARY_ORIGIN]:
+                raise Forbidden(msg("The administrator has not allowed this site to show the search box."))
             open_to_all = rule.access is Access.ANYONE and scope["method"] == "GET"
             instead = _renewal(request) or (None if open_to_all else await self._admit(request, rule))
             response = instead or await self._run(request, rule)
@@ -101,7 +115,7 @@ class AccessMiddleware:
             response = self._refuse(request, error)
         # What a user saw must not outlast their session in a shared computer's cache.
         is_personal = scope["visitor"].user and "/static/" not in scope["path"]
-        added = [*_HEADERS, _UNSTORED if is_personal else _FRESH]
+        added = [*_HEADERS, _UNSTORED if is_personal else _FRESH, *sharing]
         if not stranger.inside:
             added += (_NO_ROBOTS, _NOTICE) if demoted else (_NO_ROBOTS,)
 
@@ -126,12 +140,16 @@ class AccessMiddleware:
         folder, _, last = path.rpartition("/")
         if not (rule := self._rules.get(path)) and last and (rule := self._folders.get(folder)):
             scope["path_params"] = {rule.path.rpartition("/")[2].strip("{}"): last}
+        if rule and rule.access is Access.ANONYMOUS:
+            scope["visitor"] = self._authenticator.anonymous(stranger)
+            return rule
         # Other schemes are a proxy's own business.
         scheme, _, token = headers.get("authorization", "").partition(" ")
         is_ours = scheme.lower() == "bearer" and rule and rule.access is not Access.AGENT
-        scope["visitor"] = await identify(
-            self._authenticator, scope, headers, token.strip() if is_ours else ""
-        )
+        token = token.strip() if is_ours else ""
+        if rule and rule.access is Access.TOKEN and not token:
+            raise UnknownToken(msg("Send a user's token as: Authorization: Bearer TOKEN"))
+        scope["visitor"] = await identify(self._authenticator, scope, headers, token)
         if rule is None:
             raise NotFound(_NO_SUCH_PAGE)
         return rule
@@ -153,7 +171,7 @@ class AccessMiddleware:
         allowed = (*rule.methods, "HEAD") if "GET" in rule.methods else rule.methods
         if request.method not in allowed:
             return PlainTextResponse("Method Not Allowed", 405, {"Allow": ", ".join(allowed)})
-        if request.method == "POST" and rule.access is not Access.AGENT:
+        if request.method == "POST" and rule.access not in (Access.AGENT, Access.TOKEN):
             request.scope["form"] = await read_form(request, visitor)
         return None
 

@@ -8,10 +8,11 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
-from xunmi.model.results import Folder, Mode, Order, Results, Sort
+from xunmi.model.results import Folder, Mode, Order, Results, Sort, Text
 from xunmi.model.source import AGENT_ROUTE, Changes
 from xunmi.services import search
 from xunmi.services.search import MAX_HITS, MAX_RESULT_WINDOW
+from xunmi.services.texts import PART_LENGTH
 from xunmi.web.api import MAX_CHILDREN, Health, Refusal, Suggestions
 from xunmi.web.feeds import RSS
 from xunmi.web.parameters import context_of
@@ -22,7 +23,7 @@ _TEXT: Json = {"type": "string"}
 _REFUSALS = {
     "400": "A parameter or the query is wrong.",
     "401": "The token is unknown.",
-    "404": "There is no such source or folder for this viewer.",
+    "404": "There is no such source, folder, text or page for this viewer.",
     "429": "An outsider has asked too often.",
     "503": "The index or the catalog cannot be used now.",
 }
@@ -115,6 +116,12 @@ def _paths(formats: dict[str, str]) -> Json:
         "default": downloads["default"],
     }
     page = _parameter("page", "Counted from 1.", {"type": "integer", "minimum": 1, "default": 1})
+    place = {"type": "integer", "minimum": 1}
+    text = [
+        entry,
+        _parameter("page", "Only this page. A text without pages is one page.", place),
+        _parameter("part", f"Only this part of the page. A part has up to {PART_LENGTH} characters.", place),
+    ]
     report = {
         "operationId": "report",
         "summary": "Tell of changed folders, with a source's token",
@@ -129,6 +136,7 @@ def _paths(formats: dict[str, str]) -> Json:
         "/api/search": _search(formats),
         "/api/suggest": _get("suggest", "Complete a query", suggest, _answers(completions, "400")),
         "/api/browse": _get("browse", "List a folder", browse, _answers(json(Folder), "400", "404")),
+        "/api/text/{id}": _get("text", "The stored text of a hit", text, _answers(json(Text), "400", "404")),
         "/get/{id}": _get("download", "Download the file of a hit", [entry], downloads),
         "/picture/{id}": _get("picture", "A page of a PDF or of a picture", [entry, page], pictures),
         "/thumbnail/{id}": _get("thumbnail", "The thumbnail of a hit", [entry], pictures),
@@ -139,7 +147,7 @@ def _paths(formats: dict[str, str]) -> Json:
 
 @cache
 def _components() -> Json:
-    kinds = (Results, Suggestions, Folder, Health, Changes, Refusal)
+    kinds = (Results, Text, Suggestions, Folder, Health, Changes, Refusal)
     schemas = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")[1]
     return {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
 

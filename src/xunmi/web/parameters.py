@@ -12,15 +12,15 @@ from xunmi import errors
 from xunmi.auth import Visitor
 from xunmi.engine import Engine
 from xunmi.messages import msg
+from xunmi.model.entry import MAX_ID_DIGITS
 from xunmi.model.results import Mode, Sort
 from xunmi.model.users import Viewer
 from xunmi.services import Context
 from xunmi.services.search import Request as SearchRequest
-from xunmi.services.search import Within
+from xunmi.services.search import Within, filters
 
 Parameters = Mapping[str, str]
 _TRUE, _FALSE = ("true", "1", "on", "yes"), ("false", "0", "off", "no")
-_MAX_FILTER_LENGTH = 4096
 _HOST, _PREFIX = re.compile(r"[\w.:\[\]-]+", re.ASCII), re.compile(r"(?:/[\w.~%-]+)*", re.ASCII)
 
 # The first kind that fits decides.
@@ -29,6 +29,7 @@ _STATUSES = {
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Throttled: 429,
+    errors.NotInstalled: 501,
     errors.UsageError: 400,
     errors.SourceBusy: 503,
     errors.SourceError: 502,
@@ -91,7 +92,7 @@ def page_number(parameters: Parameters) -> int:
 
 def entry_id(request: Request) -> int:
     id: str = request.path_params["id"]
-    if not id.isdecimal() or len(id) > 18:
+    if not id.isdecimal() or len(id) > MAX_ID_DIGITS:
         raise errors.NotFound(msg("There is no such entry."))
     return int(id)
 
@@ -106,23 +107,17 @@ def flag(parameters: Parameters, name: str) -> bool:
 
 
 def filters_of(parameters: Parameters) -> Within:
-    within = [
-        (name, parameters[name][:_MAX_FILTER_LENGTH])
-        for name in ("source", "type", "folder")
-        if name in parameters
-    ]
-    if year := number(parameters, "year", 0):
-        within += ("after", f"{year:04}"), ("before", f"{year + 1:04}")
-    return tuple(within)
+    source, type, folder = map(parameters.get, ("source", "type", "folder"))
+    return filters(source, type, folder, number(parameters, "year", 0))
 
 
 def search_request(
     parameters: Parameters, offset: int, limit: int, *, facets: bool, group: bool, explain: bool = False
 ) -> SearchRequest:
-    query, filters = parameters.get("q", ""), filters_of(parameters)
+    query, within = parameters.get("q", ""), filters_of(parameters)
     # The request checks these two.
     mode, sort = cast(Mode, parameters.get("mode", "smart")), cast(Sort, parameters.get("sort", "relevance"))
-    request = SearchRequest(query, mode, sort, offset, limit, facets, group, explain, filters)
+    request = SearchRequest(query, mode, sort, offset, limit, facets, group, explain, within)
     if (format := parameters.get("format")) in ("csv", "rss"):
         return request.as_export(everything=format == "csv" and "limit" not in parameters)
     return request

@@ -2,14 +2,13 @@
 
 from functools import partial
 
-import xxhash
 from anyio.to_thread import run_sync
 from starlette.requests import Request
 from starlette.responses import Response
 
 from xunmi.model.previews import Position
 from xunmi.services import previews
-from xunmi.web.downloads import OPENING, is_among
+from xunmi.web.downloads import OPENING, unless_cached
 from xunmi.web.parameters import context_of, entry_id, number, page_number, parameters_of, search_request
 from xunmi.web.rendering import render
 
@@ -25,17 +24,11 @@ async def preview(request: Request) -> Response:
 
 async def picture(request: Request) -> Response:
     wanted = context_of(request), entry_id(request), page_number(parameters_of(request))
-    return _jpeg(request, await run_sync(previews.page_picture, *wanted, limiter=OPENING))
+    return unless_cached(
+        request, await run_sync(previews.page_picture, *wanted, limiter=OPENING), "image/jpeg"
+    )
 
 
 async def thumbnail(request: Request) -> Response:
     wanted = context_of(request), entry_id(request)
-    return _jpeg(request, await run_sync(previews.thumbnail, *wanted, limiter=OPENING))
-
-
-def _jpeg(request: Request, jpeg: bytes) -> Response:
-    """The middleware lets only the browser keep it, which has to ask again before each use."""
-    tag = f'"{xxhash.xxh3_64_hexdigest(jpeg)}"'
-    if is_among(tag, request.headers.get("if-none-match", "").replace("W/", "")):
-        return Response(None, 304, {"ETag": tag})
-    return Response(jpeg, 200, {"ETag": tag}, "image/jpeg")
+    return unless_cached(request, await run_sync(previews.thumbnail, *wanted, limiter=OPENING), "image/jpeg")

@@ -13,6 +13,7 @@ from xunmi.errors import XunmiError
 from xunmi.messages import LANGUAGES, gettext, translatable, translate
 from xunmi.model.advice import on_page
 from xunmi.model.filetypes import family_of
+from xunmi.model.hit_links import is_followable
 from xunmi.model.units import show_backlog, show_day, show_length, show_size, show_time
 from xunmi.model.urls import readable
 from xunmi.services import appearance
@@ -59,8 +60,6 @@ _FIELD_LABELS = {
 }
 
 _YEAR_SECONDS = 365 * 86_400
-# Imported addresses can be anything, and a `javascript:` one must never become a link.
-is_followable = re.compile(r"https?://", re.IGNORECASE).match
 
 
 def _accepted(header: str) -> list[str]:

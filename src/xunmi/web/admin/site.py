@@ -1,4 +1,4 @@
-"""Admin pages for the whole site: words, appearance, the audit log and statistics."""
+"""Admin pages for the whole site: words, appearance, the search box, the audit log and statistics."""
 
 import time
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from xunmi.model.timezones import today
 from xunmi.services import appearance as site_appearance
-from xunmi.services import statistics
+from xunmi.services import origins, statistics
 from xunmi.services import words as word_lists
 from xunmi.web.admin import page_of
 from xunmi.web.forms import Attempt, form_of, go_to
@@ -41,7 +41,26 @@ def appearance(request: Request) -> Response:
             name, footer = form["name"].strip(), "\n".join(form.lines("footer"))
             site_appearance.change(context_of(request), name, footer, logo)
             return go_to("appearance", saved=1)
-    return render(request, "admin/appearance.html", mistake=attempt.mistake, base=base_of(request))
+    return render(request, "admin/appearance.html", mistake=attempt.mistake)
+
+
+def box(request: Request) -> Response:
+    context = context_of(request)
+    with Attempt() as attempt:
+        if form := form_of(request):
+            if form["remove"]:
+                origins.remove(context, form["remove"])
+            else:
+                origins.allow(context, form.lines("allow"))
+            return go_to("box", saved=1)
+    return render(
+        request,
+        "admin/box.html",
+        mistake=attempt.mistake,
+        origins=origins.listed(context),
+        shows_nothing=origins.shows_nothing(context),
+        base=base_of(request),
+    )
 
 
 def audit(request: Request) -> Response:
