@@ -119,6 +119,8 @@ def test_answers_are_plain_paged_and_say_what_they_lack(served):
             parts.append(read["text"])
             place = read["metadata"].get("next")
         assert "".join(parts).strip() == LONG.strip() and max(map(len, parts)) <= 10_000
+        read = await ask(client, "fetch", id=long["id"], query="第1999条")
+        assert (read["text"], read["metadata"]["start"]) == (parts[-1], {"page": 1, "part": len(parts)})
 
     talk(served, conversation)
 
@@ -131,6 +133,7 @@ def test_mistakes_are_tool_errors_in_plain_words(served):
             ("search", {"q": "a"}, "The arguments of search are query, source"),
             ("search", {"query": "a", "limit": 51}, "<= 50"),
             ("search", {"query": "a", "offset": 10**30}, "offset"),
+            ("search", {"query": "a", "mode": "loose"}, "smart, exact, fuzzy"),
             ("fetch", {"id": "rules.pdf"}, "the number that search"),
             ("fetch", {"id": "9" * 5000}, "the number that search"),
             ("fetch", {"id": "99999"}, "no such entry"),

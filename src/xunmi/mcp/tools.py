@@ -5,7 +5,7 @@ Descriptions and notes are read by a model, so they are in English, as the JSON 
 """
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, cast, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -40,13 +40,19 @@ full matches only. For more, search again with `next_offset` as offset."""
 _FETCH = f"""\
 Read the text of a document by the `id` from search or browse. It gives up to {MAX_FETCHED:,} characters, \
 from `page` and `part` on. Pages, slides and sheets are marked as [page N]; a long page, or a text without \
-pages, is cut into parts. To read on, call it again with the page and part in `metadata.next`. Cite `url`."""
+pages, is cut into parts. To read on, call it again with the page and part in `metadata.next`. \
+In a long document, pass the search's `query` to begin at its best match. Cite `url`."""
 
 _BROWSE = """\
 List a folder: its subfolders, and then its files with an `id` for fetch. Without `source`, it lists the \
 sources. For more, call it again with `next_offset` as offset."""
 
 _Offset = Annotated[int, Meta(ge=0, description="How many to skip.")]
+
+
+def _one_of(choices: object, description: str) -> Meta:
+    """A `Literal` would get a schema without a type, and an error that does not name the choices."""
+    return Meta(description=description, extra_json_schema={"enum": list(get_args(choices))})
 
 
 class Caller(Struct, frozen=True):
@@ -61,8 +67,8 @@ class SearchArguments(Struct, frozen=True, forbid_unknown_fields=True):
     folder: Annotated[str, Meta(description="Only under this path.")] = ""
     type: Annotated[str, Meta(description="Only these extensions or kinds: pdf,docx or spreadsheet.")] = ""
     year: Annotated[int, Meta(ge=0, le=9998, description="Only from this year.")] = 0
-    mode: Annotated[Mode, Meta(description="exact takes words as they stand; fuzzy allows typos.")] = "smart"
-    sort: Sort = "relevance"
+    mode: Annotated[str, _one_of(Mode, "exact takes words as they stand; fuzzy allows typos.")] = "smart"
+    sort: Annotated[str, _one_of(Sort, "The order of the results.")] = "relevance"
     offset: _Offset = 0
     limit: Annotated[int, Meta(ge=1, le=MAX_RESULTS)] = 10
 
@@ -95,9 +101,10 @@ class FetchArguments(Struct, frozen=True, forbid_unknown_fields=True):
     id: str
     page: Annotated[int, Meta(ge=1, description="The page to begin at.")] = 1
     part: Annotated[int, Meta(ge=1, description="The part of that page to begin at.")] = 1
+    query: Annotated[str, Meta(description="Begin at the best match of these words instead.")] = ""
 
 
-class Next(Struct, frozen=True):
+class Place(Struct, frozen=True):
     page: int
     part: int
 
@@ -108,7 +115,8 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
     type: str
     pages: int
     modified: str | None = None
-    next: Next | None = None
+    start: Place | None = None
+    next: Place | None = None
     note: str | None = None
 
 
@@ -123,7 +131,7 @@ class Fetched(Struct, frozen=True):
 class BrowseArguments(Struct, frozen=True, forbid_unknown_fields=True):
     source: Annotated[str, Meta(description="A source's name.")] = ""
     path: Annotated[str, Meta(description="A folder in it.")] = "/"
-    sort: Order = "name"
+    sort: Annotated[str, _one_of(Order, "The order, after the folders.")] = "name"
     offset: _Offset = 0
     limit: Annotated[int, Meta(ge=1, le=MAX_ENTRIES)] = 50
 
@@ -146,9 +154,8 @@ class Listing(Struct, frozen=True, omit_defaults=True):
 
 def _search(caller: Caller, asked: SearchArguments) -> Found:
     within = searching.filters(asked.source, asked.type, asked.folder, asked.year)
-    request = searching.Request(
-        asked.query, asked.mode, asked.sort, asked.offset, asked.limit, group=True, within=within
-    )
+    mode, sort = cast(Mode, asked.mode), cast(Sort, asked.sort)
+    request = searching.Request(asked.query, mode, sort, asked.offset, asked.limit, group=True, within=within)
     results = searching.search(caller.context, request)
     searching.count_search(caller.context, request, results)
     note = None
@@ -186,18 +193,18 @@ def _result(hit: Hit, base: str | None) -> Result:
 def _fetch(caller: Caller, asked: FetchArguments) -> Fetched:
     if not asked.id.isdecimal() or len(asked.id) > MAX_ID_DIGITS:
         raise NotFound(msg("An id is the number that search or browse gave."))
-    reading = texts.read_on(caller.context, int(asked.id), asked.page, asked.part, MAX_FETCHED)
+    reading = texts.read_on(caller.context, int(asked.id), asked.page, asked.part, MAX_FETCHED, asked.query)
     hit, following = reading.hit, reading.following
     note = None
     if not reading.parts:
         note = "This is a folder; list it with browse." if hit.type == FOLDER else "Only its name is known."
     elif hit.cut and not following:
         note = "Only this first part of the document was kept."
-    has_pages = reading.pages > 1
+    has_pages, first = reading.pages > 1, next(iter(reading.parts), None)
     return Fetched(
         str(hit.id),
         hit.full_title,
-        citation(hit, caller.base, asked.page if has_pages else None),
+        citation(hit, caller.base, first.page if first and has_pages else None),
         "".join(_marked_page(each) if has_pages else each.text for each in reading.parts),
         Metadata(
             hit.source,
@@ -205,7 +212,8 @@ def _fetch(caller: Caller, asked: FetchArguments) -> Fetched:
             hit.type,
             reading.pages,
             hit.modified,
-            Next(following.page, following.part) if following else None,
+            Place(first.page, first.part) if first and (first.page, first.part) != (1, 1) else None,
+            Place(following.page, following.part) if following else None,
             note,
         ),
     )
@@ -219,7 +227,7 @@ def _browse(caller: Caller, asked: BrowseArguments) -> Listing:
     end = asked.offset + asked.limit
     if asked.source:
         folder = browsing.browse(
-            caller.context, asked.source, asked.path, asked.sort, asked.offset, asked.limit
+            caller.context, asked.source, asked.path, cast(Order, asked.sort), asked.offset, asked.limit
         )
         total, items = folder.total, [_item(each, folder.source, caller.base) for each in folder.entries]
     else:

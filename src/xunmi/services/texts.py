@@ -7,6 +7,7 @@ from msgspec import Struct
 from xunmi.errors import NotFound
 from xunmi.messages import msg
 from xunmi.model.entry import MAX_ID_DIGITS
+from xunmi.model.previews import Position
 from xunmi.model.results import Hit, Text, TextPart
 from xunmi.model.units import show_moment
 from xunmi.search.stored_text import PART_LENGTH, StoredText
@@ -45,9 +46,14 @@ def read(
     )  # fmt: skip
 
 
-def read_on(context: Context, entry_id: int, page: int, part: int, length: int) -> Reading:
-    """From that place on, as many parts as fit in `length` characters, and at least one."""
-    stored = _open(context, entry_id)
+def read_on(context: Context, entry_id: int, page: int, part: int, length: int, query: str = "") -> Reading:
+    """From that place on, as many parts as fit in `length` characters, and at least one.
+
+    A `query` moves the start to its best match, unless another page or a later part was asked for.
+    """
+    stored = _open(context, entry_id, query)
+    if query:
+        page, part, _ = stored.resolve(Position(page if page > 1 else None, part if part > 1 else None))
     parts: list[TextPart] = []
     following = None
     for each in _parts(stored, page, part, stored.pages):
@@ -60,12 +66,12 @@ def read_on(context: Context, entry_id: int, page: int, part: int, length: int) 
     return Reading(stored.hit, stored.pages, parts, following)
 
 
-def _open(context: Context, entry_id: int) -> StoredText:
+def _open(context: Context, entry_id: int, query: str = "") -> StoredText:
     if not (scope := context.scope()).visibility.stored_text:
         raise NotFound(msg("Stored text is not given out to the outside, unless public_copies is set."))
     if not 0 < entry_id < 10**MAX_ID_DIGITS:
         raise NotFound(msg("There is no such entry."))
-    return context.components.searcher.stored_text(entry_id, "", "smart", scope)
+    return context.components.searcher.stored_text(entry_id, query, "smart", scope)
 
 
 def _parts(stored: StoredText, first_page: int, first_part: int, last_page: int) -> Iterator[TextPart]:
