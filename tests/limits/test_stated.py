@@ -53,7 +53,8 @@ CONSTANTS = {
     "An icon, which is not read": "model.scans.ICON_SIDE",
     "Pictures of one file that go to OCR": "model.scans.PICTURE_LIMIT",
     "A web page that is read by its pictures": (
-        "extract.page_pictures.MAX_PICTURES extract.page_pictures.MAX_TEXT_BYTES"
+        "extract.page_pictures.MAX_PICTURES extract.page_pictures.MAX_TEXT_BYTES "
+        "extract.page_pictures.MAX_SENTENCES"
     ),
     "OCR of one part of a file": "services.ocr.PICTURES_A_PART services.tasks.SECONDS_FOR_A_PART",
     "One file in a worker": "workers.local.SECONDS_FOR_AN_ITEM workers.local.MEMORY_LIMIT",

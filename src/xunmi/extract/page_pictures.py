@@ -15,6 +15,8 @@ from xunmi.model.scans import ICON_SIDE, INLINE, Scans
 
 #: A page with more bytes of text outside its links has a body of its own. This leaves room for a footer.
 MAX_TEXT_BYTES = 900
+#: And so has one with more sentences, whose pictures illustrate them.
+MAX_SENTENCES = 3
 #: A page with more pictures is a gallery.
 MAX_PICTURES = 20
 _MAX_TEXT_WITH_MENUS = 6000
@@ -27,6 +29,7 @@ _FURNITURE = re.compile(
 )
 _PIXELS = re.compile(r"\s*(\d{1,5})(?:px)?\s*")
 _INLINE = re.compile(rb"""src=["']?data:image/[a-z]+;base64,([A-Za-z0-9+/=]{%d,})""" % ICON_BYTES)
+_SENTENCE_END = re.compile(r"。|[a-z]{3}\.(?:\s|$)")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -42,6 +45,8 @@ def notice_of(
         return None
     linked = "".join(link.text for link in page.iter_elements("a"))
     if len("".join(text.split()).encode()) - len("".join(linked.split()).encode()) > MAX_TEXT_BYTES:
+        return None
+    if len(_SENTENCE_END.findall(text)) - len(_SENTENCE_END.findall(linked)) > MAX_SENTENCES:
         return None
     if not (urls := (*resolved(written, landmarks, raw.url or "", encoding), *inline)):
         return None

@@ -52,7 +52,7 @@ RETRY_SECONDS = (5.0, 25.0)
 """The pause after each failed try of a task on a content. After one more, it is tried once a day."""
 _SECONDS_AFTER_AN_OUTAGE, _MAX_SECONDS_FOR_A_FILE = 300.0, 86_400.0
 _HOME_RETRY_SECONDS, _MAX_HOME_RETRY_SECONDS = 60.0, 3600.0
-_SECONDS_A_STEP, _SECONDS_BETWEEN_REPORTS = 0.05, 1.0
+_SECONDS_A_STEP, _SECONDS_WHILE_FULL, _SECONDS_BETWEEN_REPORTS = 0.05, 0.25, 1.0
 _ENTRIES_TO_PLAN, _ENTRIES_TO_APPLY = 2000, 100
 _LOWEST_PRIORITY = 19
 QUERY_DAYS, AUDIT_DAYS = 90, 400
@@ -217,7 +217,8 @@ class Runner:
             applied = sum(self._apply(kind, source) for kind, source in stale) > 0
             self._start([id for id in ids if not self._is_server_busy(sources[id])])
         self._show(ids)
-        pause = 0 if applied else _SECONDS_A_STEP
+        is_full = len(self._running) >= self._workers.size
+        pause = 0 if applied else _SECONDS_WHILE_FULL if is_full else _SECONDS_A_STEP
         if not self._running:
             time.sleep(pause)
         for future in wait(self._running, pause, FIRST_COMPLETED).done:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -87,7 +88,7 @@ def _quickened(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
         node, at = nodes[at], at + 1
         matrix = _matrix(node, weights)
         if matrix is None:
-            yield node
+            yield from _in_integers(graph, node, weights) or [node]
             continue
         name = result = node.output[0]
         scales = np.maximum(np.abs(matrix).max(axis=0), 1e-9) / _MAX_WEIGHT
@@ -111,6 +112,42 @@ def _quickened(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
         yield helper.make_node("Transpose", [last], [result], perm=_CHANNELS_FIRST)
 
 
+def _in_integers(
+    graph: onnx.GraphProto, node: onnx.NodeProto, weights: dict[str, onnx.TensorProto]
+) -> list[onnx.NodeProto]:
+    """The nodes that stand for a convolution with a wider kernel over many channels, if it is one."""
+    if node.op_type != "Conv" or len(node.input) < 3:
+        return []
+    kernel, bias = (numpy_helper.to_array(weights[name]) for name in node.input[1:])
+    if kernel.shape[2:] == (1, 1) or kernel.shape[1] < _MIN_CHANNELS // 2:
+        return []
+    scales = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)), 1e-9)[:, None, None] / 127
+    constants = {
+        "w": (np.round(kernel / scales[:, None]) + 128).astype(np.uint8),
+        "w0": np.array(128, np.uint8),
+        "ws": scales.astype(np.float32),
+        "bias": bias[:, None, None],
+    }
+    names = {"in": node.input[0], "out": node.output[0]}
+
+    def named(words: str) -> list[str]:
+        return [names.get(word, f"{node.output[0]}/{word}") for word in words.split()]
+
+    graph.initializer.extend(numpy_helper.from_array(value, *named(key)) for key, value in constants.items())
+    return [
+        helper.make_node("DynamicQuantizeLinear", named("in"), named("x xs x0")),
+        helper.make_node("ConvInteger", named("x w x0 w0"), named("sums"), **_attributes(node)),
+        helper.make_node("Cast", named("sums"), named("real"), to=onnx.TensorProto.FLOAT),
+        helper.make_node("Mul", named("xs ws"), named("scale")),
+        helper.make_node("Mul", named("real scale"), named("scaled")),
+        helper.make_node("Add", named("scaled bias"), named("out")),
+    ]
+
+
+def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
+    return {each.name: helper.get_attribute_value(each) for each in node.attribute}
+
+
 def _matrix(node: onnx.NodeProto, weights: dict[str, onnx.TensorProto]) -> NDArray[np.float32] | None:
     """The constant by which the node multiplies its input, if that is all it does, and it is large."""
     if node.op_type not in ("Conv", "MatMul") or node.input[1] not in weights:
@@ -118,7 +155,7 @@ def _matrix(node: onnx.NodeProto, weights: dict[str, onnx.TensorProto]) -> NDArr
     matrix = numpy_helper.to_array(weights[node.input[1]])
     if node.op_type == "MatMul":
         return matrix if matrix.shape[1] > 1000 else None
-    stated = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+    stated = _attributes(node)
     is_plain = stated.get("group", 1) == 1 and stated.get("strides", [1, 1]) == [1, 1]
     is_large = min(matrix.shape[:2]) >= _MIN_CHANNELS
     return matrix[:, :, 0, 0].T if is_plain and is_large and matrix.shape[2:] == (1, 1) else None

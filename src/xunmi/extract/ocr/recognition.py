@@ -11,7 +11,7 @@ from xunmi.extract.ocr.models import Pixels, recogniser
 
 _HEIGHT, _MIN_WIDTH, _MAX_WIDTH = 48, 48, 4000
 # Time grows with the width of a line, so lines are squeezed as far as their script bears.
-CHINESE_SQUEEZE, LATIN_SQUEEZE = 0.85, 1.12
+CHINESE_SQUEEZE, LATIN_SQUEEZE = 0.82, 1.1
 _HAN = re.compile("[\u3400-\u9fff]")
 # Squeezed, two like letters or digits in a row may be read as one.
 _NARROW_RUN = re.compile(r"[0-9A-Za-z][ -~]{4,}[0-9A-Za-z]")
