@@ -6,7 +6,7 @@ import pytest
 from xunmi.catalog.sources import pack_message, unpack_message
 from xunmi.messages import Advice, msg, translate, translations
 from xunmi.model import reasons
-from xunmi.model.advice import at_terminal, on_page
+from xunmi.model.advice import ADVICE, at_terminal, on_page
 from xunmi.services.upgrading import reason_of
 
 STORED = [code for code in reasons.CODES.values() if code is not reasons.SOURCE_FAILED]
@@ -20,7 +20,7 @@ def example(code):
 
 def test_every_code_and_its_advice_have_chinese_with_the_same_placeholders():
     templates = [code.template for code in reasons.CODES.values()]
-    templates += [text for each in reasons.ADVICE.values() for text in (each.terminal, each.page) if text]
+    templates += [text for each in ADVICE.values() for text in (each.terminal, each.page) if text]
     for template in templates:
         english, chinese = (sorted(re.findall("{.*?}", t)) for t in (template, translations("zh")[template]))
         assert english == chinese, template

@@ -3,8 +3,10 @@
 import shlex
 from urllib.parse import quote
 
-from xunmi.messages import Advice, Message, Wording, sentences
-from xunmi.model import reasons
+from xunmi.messages import Advice, Message, Wording, sentences, translatable
+
+_EDIT, _SOURCE = "admin/edit?name={name}", "admin/source?name={name}"
+_NEW_PASSWORD = "Edit the source, and give its user name and password."
 
 ADVICE = {
     "restore_backup": Wording("Bring a backup back into an empty folder: xunmi restore FILE --home FOLDER"),
@@ -32,16 +34,166 @@ ADVICE = {
         "An FTP server is watched by an agent, which is set up on the source's page.",
     ),
     "limit_crawl": Wording("Give it a --depth or a --url-filter.", "Give it a --depth."),
+    # For an entry or a source that could not be read.
+    "add_source": Wording(
+        "Add a source that holds it: xunmi add {address}", "Add a source that holds it", "admin/add"
+    ),
+    "widen_scope": Wording(
+        "Add it as a source, or for a web site widen this one: xunmi add {name} --scope DOMAIN",
+        "Add its domain to this source, or make it a source of its own",
+        _EDIT,
+    ),
+    "name_address": Wording(
+        "Add it as a source of its own, or name it in: xunmi add {name} --seeds FILE",
+        "Add it as a source of its own",
+        "admin/add",
+    ),
+    "raise_depth": Wording("Allow more: xunmi add {name} --depth N", "Allow a greater depth", _EDIT),
+    "raise_max_pages": Wording("Allow more: xunmi add {name} --max-pages N", "Allow more addresses", _EDIT),
+    "undo_hiding": Wording(
+        "Let it in again on the admin pages, or with: xunmi hide --undo ADDRESS",
+        "Let it in again",
+        "admin/hide",
+    ),
+    "take_hidden_files": Wording(
+        "Take such files too: xunmi add {name} --hidden-files", "Take hidden files too", _EDIT
+    ),
+    "drop_exclude": Wording(
+        'Give the excludes again without it, or clear them: xunmi add {name} --exclude ""',
+        "Take that rule out of the source",
+        _EDIT,
+    ),
+    "add_include": Wording(
+        "Give the includes again, with one for it: xunmi add {name} --include GLOB",
+        "Add it to the paths that the source takes",
+        _EDIT,
+    ),
+    "edit_url_filter": Wording(
+        "Edit the file, and give it again: xunmi add {name} --url-filter FILE",
+        "The source's file of rules can be changed only on the server.",
+    ),
+    "link_to_it": Wording(
+        "Link to it, put it in the sitemap, or name it in a file for: xunmi add {name} --seeds FILE",
+        "Link to it, or put it in the sitemap.",
+    ),
+    "crawl_now": Wording("Crawl it now: xunmi crawl {name}", "Crawl it now", _SOURCE, "crawl"),
+    "try_again": Wording(
+        "Later crawls try it again. To try now: xunmi crawl {name}", "Try again now", _SOURCE, "crawl"
+    ),
+    "fix_at_source": Wording(
+        "Once that is mended at the source: xunmi crawl {name}",
+        "Crawl again, once that is mended at the source",
+        _SOURCE,
+        "crawl",
+    ),
+    "accept_removals": Wording(
+        "If it is really gone: xunmi crawl {name} --accept-removals", "Review the held removals", _SOURCE
+    ),
+    "read_contents": Wording(
+        "Read contents too: xunmi add {name} --no-names-only", "Read contents too", _EDIT
+    ),
+    "give_login": Wording(
+        "If it needs a login, give one in the address, or with: xunmi add {name} --cookie …",
+        "If it needs a login, give the source one",
+        _EDIT,
+    ),
+    "trust_authority": Wording(
+        "Trust its authority: xunmi add {name} --authority FILE", "Trust its authority", _EDIT
+    ),
+    "allow_old_tls": Wording("Allow its old TLS: xunmi add {name} --old-tls", "Allow its old TLS", _EDIT),
+    "name_encoding": Wording(
+        "Name the encoding of such files: xunmi add {name} --encoding gbk",
+        "Name the encoding of such files",
+        _EDIT,
+    ),
+    "await_ocr": Wording(
+        "Its name and any ordinary text are found meanwhile. xunmi serve reads the rest, and so does: "
+        "xunmi crawl {name}",
+        "Its name and any ordinary text are found meanwhile, and the rest is read in the background.",
+    ),
+    "install_extra_ocr": Wording(
+        'Install it in Xunmi\'s folder with: pip install ".[ocr]"',
+        'Install Xunmi with its extra "ocr" on the server.',
+    ),
+    "do_without_ocr": Wording(
+        "Do without it: xunmi add {name} --no-ocr", "Do not read scans and photos", _EDIT
+    ),
+    "use_ocr": Wording(
+        "Read scans and photos too: xunmi add {name} --ocr", "Read scans and photos too", _EDIT
+    ),
+    "install_extra_browser": Wording(
+        'Install it in Xunmi\'s folder with: pip install ".[browser]"',
+        'Install Xunmi with its extra "browser" on the server.',
+    ),
+    "install_browser": Wording(
+        "Install one of them, or run: playwright install chromium", "Install one of them on the server."
+    ),
+    "name_script_hosts": Wording(
+        "Let its pages load from there: xunmi add {name} --script-hosts DOMAIN",
+        "Let its pages load from that domain",
+        _EDIT,
+    ),
+    "use_browser": Wording("Render such pages: xunmi add {name} --browser", "Render such pages", _EDIT),
+    "follow_redirect": Wording(
+        "See: xunmi why {address}", "Check that address", "admin/why?address={address}"
+    ),
+    "list_source": Wording("List it: xunmi ls {name}", "See the source", _SOURCE),
+    "set_password": Wording("Set the password again with: xunmi add {login}", _NEW_PASSWORD),
+    "set_ftp_password": Wording("Set it again with: xunmi add {login}/…", _NEW_PASSWORD),
+    "give_ftp_login": Wording("Give a user name and password with: xunmi add {login}/…", _NEW_PASSWORD),
+    "set_database_password": Wording("Set it again with: xunmi add", _NEW_PASSWORD),
+    "exclude_or_set_password": Wording(
+        "If only that part has another login, add the source with --exclude and --retry-login. "
+        "Set the password again with: xunmi add {login}",
+        "Edit the source. Exclude that part if it has another login, or else give the password again.",
+    ),
+    "restore_key": Wording(
+        "Copy that from the home where it was set, or set it again with: xunmi add", _NEW_PASSWORD
+    ),
+    "pin_new_certificate": Wording(
+        "If it was replaced on purpose, add the source again with: --pin {pin}",
+        "If it was replaced on purpose, give the source this fingerprint: {pin}",
+    ),
+    "pin_certificate": Wording(
+        "If this SHA-256 fingerprint is the server's own, add the source again with: --pin {pin}",
+        "If this SHA-256 fingerprint is the server's own, give it to the source: {pin}",
+    ),
+    "accept_host_key": Wording(
+        "If the server's own key has the fingerprint {pin}, accept it with: xunmi add {name} --pin {pin}",
+        "If the server's own key has the fingerprint {pin}, accept it.",
+    ),
+    "give_key": Wording(
+        "Give it a key that the server takes: xunmi add {name} --key FILE",
+        "Edit the source, and give it a key that the server takes.",
+    ),
+    "install_driver": Wording("Install it with: pip install {package}", "Install {package} on the server."),
+} | {
+    # These name no command, so a page says the same.
+    code: Wording(sentence, sentence)
+    for code, sentence in {
+        "allow_in_robots": translatable('Allow it in the site\'s robots.txt, under "User-agent: Xunmi".'),
+        "await_robots": translatable("Until robots.txt can be read or is missing, nothing may be fetched."),
+        "drop_noindex": translatable("Take noindex out of the page's robots tag and X-Robots-Tag header."),
+        "found_as_original": translatable("It is found under that address."),
+        "found_by_name": translatable("It is found by its name."),
+        "add_parser": translatable("It is found by its name. A plugin can add a parser for its format."),
+        "read_when_changed": translatable("It is found by its name, and is read again when it changes."),
+        "found_by_part": translatable("It is found by its name, and by what could be read."),
+        "unpack_volumes": translatable("Unpack the volumes to make all that they hold searchable."),
+        "add_target": translatable("Add what it leads to as a source of its own."),
+        "read_when_online": translatable("It is found by its name, and is read once it is online again."),
+        "split_file": translatable("Split the file to make all of it searchable."),
+        "allow_sandbox": translatable("Allow user namespaces to the account that Xunmi runs as."),
+        "never_asked": translatable("The crawl never makes such a request."),
+        "only_guessed": translatable("This is no failure. Later crawls try the address again."),
+        "links_only": translatable("It is read for its links only."),
+    }.items()
 }
-
-
-def wording_of(advice: Advice) -> Wording:
-    return ADVICE.get(advice.code) or reasons.ADVICE[advice.code]
 
 
 def at_terminal(advice: Advice) -> Message:
     quoted: dict[str, object] = {name: shlex.quote(value) for name, value in advice.arguments.items()}
-    return Message(wording_of(advice).terminal, quoted)
+    return Message(ADVICE[advice.code].terminal, quoted)
 
 
 def with_advice(problem: str, advice: Advice | None) -> str:
@@ -51,6 +203,6 @@ def with_advice(problem: str, advice: Advice | None) -> str:
 
 def on_page(advice: Advice) -> tuple[Message, str, str]:
     """The words, the link and the action, of which any may be empty."""
-    wording = wording_of(advice)
+    wording = ADVICE[advice.code]
     link = wording.link.format_map({name: quote(value, safe="") for name, value in advice.arguments.items()})
     return Message(wording.page, dict(advice.arguments)), link, wording.action

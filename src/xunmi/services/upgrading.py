@@ -23,7 +23,7 @@ from xunmi.crawl.files.listings import UrlMapper
 from xunmi.errors import SourceError
 from xunmi.messages import Advice, Message
 from xunmi.model import reasons
-from xunmi.model.advice import wording_of
+from xunmi.model.advice import ADVICE
 from xunmi.model.content import pack_details, unpack_text
 from xunmi.model.entry import FOLDER, Entry, Role, State
 from xunmi.model.filetypes import family_of
@@ -192,7 +192,7 @@ def reason_of(sentence: str) -> Reason:
 
 def _problem_of(sentence: str) -> tuple[str, Advice | None]:
     for code in _ADVICE:
-        if match := _pattern("{problem} " + wording_of(Advice(code)).terminal).fullmatch(sentence):
+        if match := _pattern("{problem} " + ADVICE[code].terminal).fullmatch(sentence):
             arguments = match.groupdict()
             return _message_of(arguments.pop("problem")), Advice(code, arguments)
     return _message_of(sentence), None
