@@ -41,11 +41,12 @@ def serve(
         passwords = {source: ask_password(engine, source) for source in sources or ()}
         added = add_all(engine.context(), passwords)
         server.start()
+        # Once it has said that it serves, only the scheduler uses the catalog, and that outlasts an outage.
+        key, existing = new_setup_key(engine.context()), all_sources(engine.context())
         say(_serving_at(*server.urls))
-        if key := new_setup_key(engine.context()):
+        if key:
             link = server.setup_url(key)
             say(msg("Open this link, once, to become its administrator: {setup_url}", setup_url=link))
-        existing = all_sources(engine.context())
         if not existing:
             say(msg("There are no sources yet. Add one, also while this runs, with: xunmi add ./docs"))
         tell_closed_sources(existing)
