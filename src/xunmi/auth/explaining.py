@@ -1,6 +1,6 @@
 """Names the rule that lets a viewer see an entry, or keeps them out. `Visibility` alone gives the verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -34,30 +34,42 @@ class Access(Struct, frozen=True):
         return msg('"{name}" does not find it.', name=self.user)
 
 
+class Subject(Struct, frozen=True):
+    """The user who is asked about."""
+
+    name: str
+    viewer: Viewer
+    sid_names: Mapping[str, str]
+    """What the directory calls them and their groups."""
+
+    @property
+    def identity(self) -> Identity:
+        return self.viewer.identity or Identity()
+
+
 def explain_access(
-    catalog: Catalog, source: Source, entry: Entry, name: str, viewer: Viewer, visibility: Visibility
+    catalog: Catalog, source: Source, entry: Entry, subject: Subject, visibility: Visibility
 ) -> Access:
     """For an entry that can be found, and a viewer on the inside network."""
     allowed = visibility.allows(entry)
-    rule, explanation = _rule(catalog, source, entry, viewer, visibility)
+    rule, explanation = _rule(catalog, source, entry, subject, visibility)
     if allowed and entry.withheld:
         outside = msg("Outside the network, it is withheld until its identity numbers are reviewed.")
         explanation = sentences(explanation, outside)
-    return Access(name, allowed, rule, explanation)
+    return Access(subject.name, allowed, rule, explanation)
 
 
 def _rule(
-    catalog: Catalog, source: Source, entry: Entry, viewer: Viewer, visibility: Visibility
+    catalog: Catalog, source: Source, entry: Entry, subject: Subject, visibility: Visibility
 ) -> tuple[Rule, str]:
-    if viewer.is_admin:
+    if subject.viewer.is_admin:
         return "administrator", msg("Administrators see everything.")
-    identity = viewer.identity or Identity()
     for each in (source, *filter(None, map(catalog.sources.get, entry.inner_sources))):
         if each.id in visibility.sources:
             continue
         facts = {"name": each.name, "audience": each.audience}
-        if is_kept_from_share(identity, share := each.state.root.share):
-            return _kept_out(msg('the share of "{name}"', **facts), share, identity, "share")
+        if is_kept_from_share(subject.identity, share := each.state.root.share):
+            return _kept_out(msg('the share of "{name}"', **facts), share, subject, "share")
         if each is source:
             return "audience", msg('They are not in the audience of "{name}", which is {audience}.', **facts)
         return "inner-source", msg('It lies inside "{name}", which is only for {audience}.', **facts)
@@ -68,13 +80,13 @@ def _rule(
     )
     if not entry.permission_set:
         return "audience", member
-    rule, explanation = _by_permissions(catalog, source, entry, identity)
+    rule, explanation = _by_permissions(catalog, source, entry, subject)
     return rule, sentences(member, explanation) if visibility.allows(entry) else explanation
 
 
-def _by_permissions(catalog: Catalog, source: Source, entry: Entry, identity: Identity) -> tuple[Rule, str]:
+def _by_permissions(catalog: Catalog, source: Source, entry: Entry, subject: Subject) -> tuple[Rule, str]:
     """The topmost list that keeps them out, or else the deepest that restricts the entry."""
-    admits, root = admission(identity), source.state.root
+    admits, root = admission(subject.identity), source.state.root
     chain = list(_upwards(catalog, entry))[::-1]
     sets = catalog.permission_sets.by_id([each.permission_set for each in chain])
     if (own := sets.get(entry.permission_set)) is None:
@@ -92,8 +104,8 @@ def _by_permissions(catalog: Catalog, source: Source, entry: Entry, identity: Id
     in_order = [acl for acl in places if acl in own.acls]
     for acl in in_order:
         if not admits(acl):
-            return _kept_out(places[acl], acl, identity, "share" if acl == root.share else "permissions")
-    clause = _clause(in_order[-1], identity)
+            return _kept_out(places[acl], acl, subject, "share" if acl == root.share else "permissions")
+    clause = _clause(in_order[-1], subject)
     return "permissions", msg(
         "The permissions of {place} let them in: {clause}.", place=places[in_order[-1]], clause=clause
     )
@@ -105,8 +117,8 @@ def _upwards(catalog: Catalog, entry: Entry | None) -> Iterator[Entry]:
         entry = next(iter(catalog.entries.by_id([entry.folder_id])), None) if entry.folder_id else None
 
 
-def _kept_out(place: str, acl: Acl, identity: Identity, rule: Rule) -> tuple[Rule, str]:
-    clause = _clause(acl, identity)
+def _kept_out(place: str, acl: Acl, subject: Subject, rule: Rule) -> tuple[Rule, str]:
+    clause = _clause(acl, subject)
     if isinstance(acl, UnknownAcl):
         return "unresolved", msg(
             "Only administrators see it, because of {place}: {clause}.", place=place, clause=clause
@@ -114,19 +126,19 @@ def _kept_out(place: str, acl: Acl, identity: Identity, rule: Rule) -> tuple[Rul
     return rule, msg("The permissions of {place} keep them out: {clause}.", place=place, clause=clause)
 
 
-def _clause(acl: Acl, identity: Identity) -> str:
+def _clause(acl: Acl, subject: Subject) -> str:
     if isinstance(acl, UnknownAcl):
         return reasons.load(acl.reason)
     if isinstance(acl, WindowsAcl):
-        return _by_windows_rules(acl, identity)
-    if not identity.uid:
+        return _by_windows_rules(acl, subject.identity, subject.sid_names)
+    if not (identity := subject.identity).uid:
         return msg("no Unix account is known for them")
     if isinstance(acl, PosixAcl):
         return _by_posix_rules(acl, identity)
     return _by_remote_mode(acl, identity)
 
 
-def _by_windows_rules(acl: WindowsAcl, identity: Identity) -> str:
+def _by_windows_rules(acl: WindowsAcl, identity: Identity, names: Mapping[str, str]) -> str:
     token = token_of(identity.sids)
     rules = next((each for each in acl.checks if not token.passes(each)), acl.checks[0])
     if not identity.sids:
@@ -135,7 +147,7 @@ def _by_windows_rules(acl: WindowsAcl, identity: Identity) -> str:
         clause = msg("no entry allows them, or a group that they are known to be in, to read")
     else:
         sid, allowed = rule
-        shown = GROUPS_OF_ALL_USERS.get(sid, sid)
+        shown = GROUPS_OF_ALL_USERS.get(sid) or (f"{names[sid]} ({sid})" if names.get(sid) else sid)
         if allowed:
             return msg("an entry allows {sid}", sid=shown)
         if sid in token.sids:

@@ -111,6 +111,14 @@ class ExternalAccounts:
             )
         return self._said(provider, subject, person, listing, asked)
 
+    def sid_names(self, user_id: int) -> dict[str, str]:
+        """What a directory calls the user and their groups. Empty if none can say."""
+        with suppress(ProviderError):
+            if (user := self._users.get(user_id)) and user.directory_id:
+                person = self._listed(user).person
+                return {person.sid: person.name} | {group.id: group.name for group in person.groups}
+        return {}
+
     def _listed(self, user: ExternalUser) -> Listing:
         """An account that has been deleted is an inactive one."""
         directory = self._catalog.providers.get(user.directory_id)

@@ -207,7 +207,7 @@ def why(
     stopped = msg("at {step}: {reason}", step=known(trace.stopped_at), reason=trace.reason)
     withheld = msg("from outsiders, until its identity numbers are reviewed")
     rows = {
-        msg("source"): source if trace.audience else trace.source,
+        msg("source"): source if trace.audience and not trace.restricted else trace.source,
         msg("found on"): trace.found_on and found_on,
         msg("fetched"): fetched,
         msg("passed"): listed(map(known, trace.passed)),

@@ -82,6 +82,8 @@ class Person(Struct, frozen=True):
     """False for an account that is disabled, expired or locked."""
     credential: str = ""
     """With this, a `Redirector` can ask about them again while they are away."""
+    sid: str = ""
+    """Their own among the identity's SIDs. It only serves to name them in explanations."""
 
     def __repr__(self) -> str:
         return f"Person({self.id!r}, {self.name!r})"

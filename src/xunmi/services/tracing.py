@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from xunmi.auth.explaining import Access, explain_access
+from xunmi.auth.explaining import Access, Subject, explain_access
 from xunmi.catalog import Catalog
 from xunmi.crawl.files.listings import UrlMapper
 from xunmi.crawl.rules import FileFilter
@@ -25,7 +25,7 @@ from xunmi.model.users import ADMINS, Actor, is_narrower_audience
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
 from xunmi.services.server_addresses import path_meant
-from xunmi.services.viewing import Viewed, look_up
+from xunmi.services.viewing import look_up
 
 
 class Trace(Struct, frozen=True):
@@ -73,16 +73,17 @@ def trace(context: Context, typed: str, as_user: str | None = None) -> Trace:
     viewed = look_up(context, as_user)
     context.audit("why-as", f"{viewed.user.name} {typed}")
     as_viewed = replace(context, actor=Actor(viewed.viewer))
-    judged = [replace(each, access=_access(as_viewed, each, viewed)) for each in (best, *traces[1:])]
+    subject = Subject(viewed.user.name, viewed.viewer, components.external_accounts.sid_names(viewed.user.id))
+    judged = [replace(each, access=_access(as_viewed, each, subject)) for each in (best, *traces[1:])]
     return next((each for each in judged if each.access and each.access.allowed), judged[0])
 
 
-def _access(as_viewed: Context, trace: Trace, viewed: Viewed) -> Access:
-    catalog, name = as_viewed.catalog, viewed.user.name
+def _access(as_viewed: Context, trace: Trace, subject: Subject) -> Access:
+    catalog, name = as_viewed.catalog, subject.name
     if trace.indexed and trace.source:
         source = catalog.sources.named(trace.source)
         if entry := catalog.entries.by_url(source.id, [trace.address]).get(trace.address):
-            return explain_access(catalog, source, entry, name, viewed.viewer, as_viewed.scope().visibility)
+            return explain_access(catalog, source, entry, subject, as_viewed.scope().visibility)
     if trace.reason_code in (reasons.TAKEN_DOWN.code, reasons.MAY_BE_HIDDEN.code):
         return Access(name, False, "hidden", msg("It is hidden from everybody."))
     return Access(name, False, "not-indexed", msg("It is not indexed."))
@@ -167,7 +168,12 @@ def _path_in(source: Source, typed: str, url: str) -> str | None:
         if local.is_relative_to(source.folder):
             return "/" + "/".join(local.relative_to(source.folder).parts)
     name, _, path = typed.partition("/")
-    return "/" + path.strip("/") if name == source.name else None
+    if name != source.name:
+        return None
+    # As for `xunmi ls`, it may start at the server's root or at the start folder.
+    path = "/" + path.strip("/")
+    start = "/" if source.kind == Kind.FOLDER else urls.path_and_name(source.address)[0]
+    return path if f"{path}/".startswith(start) else (start.rstrip("/") + path).rstrip("/")
 
 
 def _source_problem(source: Source) -> Reason | None:

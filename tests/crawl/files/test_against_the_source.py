@@ -116,6 +116,22 @@ def test_on_a_share_each_user_finds_what_smbclient_lets_them_read(engine, domain
         compare(engine, viewers, readable, source.name, f"/{domain.share}/{root.name}")
 
 
+def test_why_names_the_group_that_is_denied(engine, domain, people):
+    (users, groups, sids), root = people, domain.new_folder("rights")
+    write(root, {"a.txt": "word"})
+    everyone = Ace(ALLOW, d.EVERYONE, FULL)
+    lists = {"": [everyone], "/a.txt": [Ace(d.DENY, sids[groups[3]], d.READ), everyone]}
+    domain.set_descriptors(
+        {root.name + path: descriptor(aces, sids["Domain Admins"]) for path, aces in lists.items()}
+    )
+    windows_viewers(engine, domain, [])
+    engine.crawl(engine.add(domain.address(root.name), name="own", audience="users", names_only=True))
+    assert (
+        f"denies {groups[3]} ({sids[groups[3]]})"
+        in engine.why("own/a.txt", as_user=users[0]).access.explanation
+    )
+
+
 def test_a_shares_own_permissions_keep_out_whom_its_files_let_in(engine, domain, people):
     (users, _, sids), root = people, domain.new_folder("rights")
     crawler, everyone = Ace(ALLOW, sids["Domain Admins"], FULL), Ace(ALLOW, d.EVERYONE, FULL)
@@ -140,6 +156,9 @@ def test_a_shares_own_permissions_keep_out_whom_its_files_let_in(engine, domain,
         ]
         assert [record.owner_only for record in engine.export()] == [True, True]
         assert engine.why(f"own{top}/open.txt", as_user=users[0]).access.rule == "share"
+        assert (
+            f"allows {users[1]} (S-1-5-21-" in engine.why("own/two.txt", as_user=users[1]).access.explanation
+        )
         ids = [int(hit.download.removeprefix("/get/")) for hit in engine.search("word").hits]
         for id in ids:
             Download(engine.context(Actor(viewers[1])), id).close()

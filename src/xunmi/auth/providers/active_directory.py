@@ -106,6 +106,7 @@ class ActiveDirectory:
             tuple(group for group in map(_group, groups) if group.id != _ALL_USERS),
             _identity(entry, groups),
             active=not (flags & _DISABLED or (entry.number(_STATE) or 0) & _LOCKED or has_expired),
+            sid=next(map(_sid, entry.values("objectSid")), ""),
         )
 
     def groups(self, connection: Connection, name: str) -> list[Group]:
