@@ -165,7 +165,10 @@ def _folder(text: str) -> ParsedAddress:
                     Advice("import_file"),
                 ) from None
         raise UsageError(
-            msg('There is no folder "{text}". An address starts with http://, https:// or ftp://', text=text)
+            msg(
+                'There is no folder "{text}". An address starts with http(s)://, ftp(s)://, smb:// or sftp://',
+                text=text,
+            )
         )
     # A file URL can spell any bytes, which a plain path in the catalog could not.
     is_text = not re.search("[\ud800-\udfff]", str(path))

@@ -2,6 +2,7 @@
 
 import random
 import select
+import shlex
 import socket
 import threading
 from contextlib import contextmanager, suppress
@@ -126,6 +127,12 @@ def test_a_wrong_password_is_sent_once_until_it_is_set_anew(engine, server, fold
     assert attempts() == before + 1
     engine.add("it", password=PASSWORD)
     assert engine.crawl()[0].problem is None
+
+
+def test_the_command_that_is_advised_changes_the_password_of_the_same_source(engine, server, folder):
+    engine.add(server.address(f"files/{folder.name}", "HOME;li:wrong@"), name="it")
+    advised = shlex.split(engine.crawl()[0].problem.partition("xunmi add ")[2])[0]
+    assert engine.add(advised.replace("…", f"files/{folder.name}"), password=PASSWORD).name == "it"
 
 
 def test_trees_that_are_opened_together_send_a_wrong_password_once(server):

@@ -10,6 +10,7 @@ import struct
 import uuid
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote
 
 from smbprotocol import connection as library
 from smbprotocol import session as library_session
@@ -213,7 +214,9 @@ class SmbDialer(Dialer[SmbConnection]):
 
     def _login_refused(self, status: int) -> LoginRefused:
         """A status of success is that of a login which the server has turned into a guest's."""
-        again = {"login": self.server.replace("://", "://USER@")}
+        # With another spelling of the user, the command would add a second source.
+        user = quote(self._login.user.replace("\\", ";"), safe=";") if self._login else "USER"
+        again = {"login": self.server.replace("://", f"://{user}@")}
         if self._login is None:
             problem = msg("{address} refused an anonymous login.", address=self.server)
             return LoginRefused(problem, Advice("give_ftp_login", again))
