@@ -84,6 +84,7 @@ class Crawler:
                 try:
                     return self._attempt(run)
                 except SourceChanged:
+                    self.close()
                     request = CrawlRequest(True, request.accept_removals, request.scheduled)
             name = report.source
             report.problem = msg('The source "{name}" was removed while it was being crawled.', name=name)

@@ -328,6 +328,9 @@ class RemoteTree(Generic[F]):
             self._share = self._pool.call(lambda connection: connection.share_acl())
         return Root(acl=start.node.acl, share=self._share, above=start.above)
 
+    def forget_root(self) -> None:
+        self._start = self._share = None
+
     def list(
         self, folders: Sequence[FolderRequest], idle: Idle = do_nothing
     ) -> Generator[Listing, None, None]:

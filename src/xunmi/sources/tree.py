@@ -137,6 +137,13 @@ class ChecksPermissions(Protocol):
 
 
 @runtime_checkable
+class RemembersRoot(Protocol):
+    """For a tree that `ChecksPermissions`, but whose `root` is too slow to ask its server each time."""
+
+    def forget_root(self) -> None: ...
+
+
+@runtime_checkable
 class GivesUpEarly(Protocol):
     """Optional for a tree on a server. A crawl can sit out a long silence, but a person cannot."""
 

@@ -132,6 +132,32 @@ def test_why_names_the_group_that_is_denied(engine, domain, people):
     )
 
 
+@pytest.mark.parametrize("closed", ["share", "root"])
+def test_a_crawl_under_way_learns_that_the_root_or_its_share_was_closed(engine, domain, people, closed):
+    (users, _, sids), root = people, domain.new_folder("rights")
+    write(root, {"a.txt": "word"})
+    crawler, everyone = Ace(ALLOW, sids["Domain Admins"], FULL), Ace(ALLOW, d.EVERYONE, FULL)
+    domain.set_descriptors({root.name + path: descriptor([everyone], crawler.sid) for path in ("", "/a.txt")})
+    [viewer], context = windows_viewers(engine, domain, users[:1]).values(), engine.context()
+    with domain.guarded_share() as share:
+        domain.set_share_permissions(share, "D:(A;;0x1f01ff;;;WD)")
+        source, reported = engine.add(domain.address(root.name, share=share), audience="users"), []
+
+        def close_once(report):
+            """And report it, as the share's watcher would."""
+            if report.added and not reported:
+                if closed == "share":
+                    domain.set_share_permissions(share, f"D:(A;;0x1f01ff;;;{crawler.sid})")
+                else:
+                    domain.set_descriptors({root.name: descriptor([crawler], crawler.sid)})
+                context.catalog.change_events.put(source.id, [None])
+                reported.append(closed)
+
+        engine.crawl(source, progress=close_once)
+    assert reported
+    assert (len(paths(engine, "type:txt")), found(engine, viewer)) == (1, set())
+
+
 def test_a_shares_own_permissions_keep_out_whom_its_files_let_in(engine, domain, people):
     (users, _, sids), root = people, domain.new_folder("rights")
     crawler, everyone = Ace(ALLOW, sids["Domain Admins"], FULL), Ace(ALLOW, d.EVERYONE, FULL)

@@ -8,7 +8,7 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from xunmi.catalog.edits import Edit
+from xunmi.catalog.edits import Edit, SourceChanged
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.contents import ContentFetch
 from xunmi.crawl.files.hidden_moves import follow_renamed_folders, settle_suspects
@@ -20,9 +20,9 @@ from xunmi.errors import SourceError
 from xunmi.extract.formats import BYTE_LIMIT
 from xunmi.messages import msg, plural, translatable
 from xunmi.model.entry import FOLDER, Due, Entry, State
-from xunmi.model.permissions import UnknownAcl
+from xunmi.model.permissions import Root, UnknownAcl
 from xunmi.model.units import show_size
-from xunmi.sources.tree import ChecksPermissions, FolderRequest, Listing, Tree
+from xunmi.sources.tree import ChecksPermissions, FolderRequest, Listing, RemembersRoot, Tree
 
 _FOLDERS_AT_ONCE = 4000
 _ITEMS_A_WRITE = 5000
@@ -43,8 +43,9 @@ class FileCrawl:
     def crawl(self) -> None:
         run, report = self._run, self._run.report
         self._watched = not run.request.everything and not run.state.unfinished
+        root = self._read_root()  # Not in the transaction, which would hold up all writers meanwhile.
         with run.edit() as edit:
-            if self._root_has_changed(edit) or run.owes_everything or run.rules_changed:
+            if (root and self._root_has_changed(edit, root)) or run.owes_everything or run.rules_changed:
                 self._visit_everything(edit)
                 run.note_everything_due(edit)
         while True:
@@ -65,12 +66,19 @@ class FileCrawl:
         with run.edit() as edit:
             run.remember(edit, unfinished=False)
 
-    def _root_has_changed(self, edit: Edit) -> bool:
+    def _read_root(self) -> Root | None:
+        return self._tree.root() if isinstance(self._tree, ChecksPermissions) else None
+
+    def _start_over_if_root_has_changed(self) -> None:
+        if isinstance(self._tree, RemembersRoot):
+            self._tree.forget_root()
+        if (root := self._read_root()) and replace(root, real_path=b"") != self._run.state.root:
+            raise SourceChanged(self._run.source.name)
+
+    def _root_has_changed(self, edit: Edit, root: Root) -> bool:
         """Then any entry may be restricted that was not, or the other way round."""
         run, catalog = self._run, self._run.catalog
-        if not isinstance(self._tree, ChecksPermissions):
-            return False
-        root, before = self._tree.root(), run.state.root
+        before = run.state.root
         if run.source.root.pending and not isinstance(root.acl, UnknownAcl):
             catalog.sources.set_root(run.source.id, root)
         elif root.real_path != run.source.root.real_path:
@@ -134,9 +142,12 @@ class FileCrawl:
         run = self._run
         if not (change_events := self._change_events.read(run.source.id)):
             return
+        # A watcher reports new permissions of the root, or of its share, as a change to everything.
+        if everything := None in change_events.values():
+            self._start_over_if_root_has_changed()
         with run.edit() as edit:
             self._change_events.finish(list(change_events))
-            if None in change_events.values():
+            if everything:
                 self._visit_everything(edit)
             ids = self._folders_to_list([path for path in change_events.values() if path is not None])
             edit.visit(ids)
