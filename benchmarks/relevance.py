@@ -69,11 +69,24 @@ def word_f1(engine: xunmi.Engine, folder: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="+", type=Path)
-    for folder in parser.parse_args().sets:
-        with tempfile.TemporaryDirectory() as scratch, xunmi.Engine(Path(scratch, "home")) as engine:
+    parser.add_argument(
+        "--meaning", nargs="?", const="", metavar="MODEL", help="also search by meaning, with this model"
+    )
+    parser.add_argument("--keep", type=Path, help="a folder for the homes, so that no vector is made twice")
+    options = parser.parse_args()
+    for folder in options.sets:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            xunmi.Engine(Path(options.keep or scratch, folder.name)) as engine,
+        ):
             if (folder / "qrels.tsv").exists():
+                engine.semantic.disable()
                 ids = load(engine, folder, Path(scratch))
-                print(f"{folder.name:20} nDCG@10 {ndcg(engine, folder, ids):.4f}")
+                print(f"{folder.name:20} nDCG@10 {ndcg(engine, folder, ids):.4f}", flush=True)
+                if options.meaning is not None:
+                    if problem := engine.semantic.enable(options.meaning).problem:
+                        raise SystemExit(problem)
+                    print(f"{'  with meaning':20} nDCG@10 {ndcg(engine, folder, ids):.4f}", flush=True)
             elif (folder / "test_gold.utf8").exists():
                 print(f"{folder.name:20} word F1 {word_f1(engine, folder):.4f}")
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from xunmi.services.backups import Backup
     from xunmi.services.doctor import DoctorReport
     from xunmi.services.providers import Providers
+    from xunmi.services.semantic import Semantic
     from xunmi.services.tracing import Trace
     from xunmi.services.users import Users
 
@@ -116,6 +117,10 @@ class Engine:
         request = search.Request(query, mode, sort, offset, limit, facets, group, explain, within)
         results = self._answer(lambda: search.search(self.context(Actor(viewer)), request))
         return results if self._caught_up else replace(results, incomplete=True)
+
+    def similar(self, entry_id: int, *, viewer: Viewer = ADMINISTRATOR) -> Results:
+        """The entries that are closest in meaning to the one with this `Hit.id`."""
+        return self._answer(lambda: search.similar(self.context(Actor(viewer)), entry_id)[1])
 
     def suggest(
         self,
@@ -232,6 +237,13 @@ class Engine:
         from xunmi.services.providers import manage
 
         return manage(self._admin)
+
+    @property
+    def semantic(self) -> "Semantic":
+        """Search by meaning: `enable`, `status` and `disable`."""
+        from xunmi.services.semantic import Semantic
+
+        return Semantic(self._admin)
 
     def viewer(self, name: str, purpose: str = "") -> Viewer:
         """What a user is once signed in on the inside network, for `search` and `browse`. It is audited."""

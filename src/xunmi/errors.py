@@ -140,6 +140,10 @@ class ProviderRefused(ProviderError):
     """It rejected our own password. Trying again could get that account locked."""
 
 
+class ModelError(UsageError):
+    """An embedding model cannot be got or run, or its server does not answer."""
+
+
 def disk_full(home: object, cause: object) -> DiskFull:
     return DiskFull(
         msg(

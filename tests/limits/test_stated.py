@@ -56,6 +56,11 @@ CONSTANTS = {
         "extract.page_pictures.MAX_PICTURES extract.page_pictures.MAX_TEXT_BYTES "
         "extract.page_pictures.MAX_SENTENCES"
     ),
+    "Passages of one entry that get a vector": (
+        "embedding.passages.MAX_PASSAGES model.embedding.PASSAGE_BYTES"
+    ),
+    "Characters of a query that the model reads": "search.nearness.MAX_QUERY_CHARACTERS",
+    "Hits that meaning adds, and similar documents": "search.meaning.MAX_ADDED",
     "OCR of one part of a file": "services.ocr.PICTURES_A_PART services.tasks.SECONDS_FOR_A_PART",
     "One file in a worker": "workers.local.SECONDS_FOR_AN_ITEM workers.local.MEMORY_LIMIT",
     "Name of a source": "80",

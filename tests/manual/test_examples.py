@@ -21,6 +21,7 @@ pytestmark = pytest.mark.xdist_group("manual")
 # Commands that begin so are only checked against their program's command line.
 PARSED_ONLY = {
     "xunmi service": "changes the system; tests/cli/service installs under a temporary root",
+    "xunmi semantic": "downloads a model; tests/embedding runs it against a mirror",
     "xunmi auth": "needs a provider; tests/auth runs it against real ones",
     "python3 -m venv": "installs; .ci/installed runs it",
     "python3 -m pip": "needs a package index; .ci/installed runs it",

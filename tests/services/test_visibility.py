@@ -41,7 +41,7 @@ OPEN_SERVICES = {
     "texts": {"read", "read_on"},
     "previews": {"preview", "page_picture", "thumbnail"},
     "search": {"search", "suggest", "stored_text", "visible_sources", "entry_counts", "count_search"}
-    | {"is_local", "check_index", "backlog", "media_types", "result_format", "count_groups"},
+    | {"is_local", "check_index", "backlog", "media_types", "result_format", "count_groups", "similar"},
     "statistics": {"search_days"},
 }
 

@@ -25,6 +25,7 @@ PAGES = (
     *(
         "admin/appearance",
         "admin/box",
+        "admin/semantic",
         "admin/audit",
         "admin/statistics",
         "admin/providers",

@@ -32,6 +32,8 @@ ROUTES = {
     "/api/suggest": ("anyone", ["q=for", "q=common+for", "q=for&format=opensearch"]),
     "/api/browse": ("anyone", SOURCES),
     "/api/text/{id}": ("anyone", ["", "page=1"]),
+    "/api/similar/{id}": ("anyone", [""]),
+    "/similar": ("anyone", [f"id={id}" for id in range(1, 16)]),
     "/mcp": ("token", [""]),
     "/box.js": ("anyone", [""]),
     "/api/box/search": ("anyone", QUERIES),
@@ -66,6 +68,7 @@ ROUTES = {
             "words",
             "appearance",
             "box",
+            "semantic",
             "audit",
             "statistics",
         )

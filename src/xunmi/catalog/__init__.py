@@ -24,6 +24,7 @@ from xunmi.catalog.site_data import AppearanceStore, Audit, Origins, Statistics,
 from xunmi.catalog.sources import Sources
 from xunmi.catalog.sqlite import FILE, Sqlite
 from xunmi.catalog.tasks import Tasks
+from xunmi.catalog.vectors import Models, Vectors
 from xunmi.catalog.visibility import Nesting
 from xunmi.errors import HomeError, require
 from xunmi.messages import Advice, msg
@@ -45,6 +46,8 @@ class Catalog:
         self.entries = Entries(self.database)
         self.queue = Queue(self.database)
         self.tasks = Tasks(self.database)
+        self.models = Models(self.database, secret_store)
+        self.vectors = Vectors(self.database)
         self.browsing = Browsing(self.database)
         self.agents = Agents(self.database)
         self.change_events = ChangeEvents(self.database)

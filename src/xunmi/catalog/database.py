@@ -36,6 +36,7 @@ Fact = Literal[
     "rebuilt",  # How many entries the running rebuild has passed, or 0.
     "hidden",  # Differs after each change to what is hidden.
     "permissions",  # Differs after each change to the permission sets, or to a share's permissions.
+    "meaning",  # Differs after each change to the embedding models, and is 0 unless one is enabled.
     "task kinds",  # A hash of the kinds and versions for which the tasks of all entries have been queued.
     "task microseconds",  # The recent average from the end of one task to the end of the next.
 ]

@@ -158,6 +158,24 @@ _FORMAT_3 = (
     )""",
     "CREATE INDEX external_users_by_claim ON external_users (provider_id, claim)",
     "CREATE INDEX external_users_by_listing ON external_users (directory_subject)",
+    """CREATE TABLE embedding_models (
+        id {id}, role TEXT NOT NULL DEFAULT '', description TEXT NOT NULL DEFAULT '',
+        calibration TEXT NOT NULL, secret TEXT NOT NULL DEFAULT '', generation INTEGER NOT NULL DEFAULT 0,
+        problem TEXT
+    )""",
+    "CREATE TABLE vectors (model BIGINT NOT NULL, digest BIGINT NOT NULL, vector {bytes} NOT NULL)",
+    "CREATE UNIQUE INDEX vectors_by_digest ON vectors (digest, model)",
+    """CREATE TABLE embedded (
+        model BIGINT NOT NULL, entry_id BIGINT NOT NULL, reading BIGINT NOT NULL, whole BOOLEAN NOT NULL,
+        PRIMARY KEY (entry_id, model)
+    )""",
+    """CREATE TABLE passages (
+        id {id}, model BIGINT NOT NULL, entry_id BIGINT NOT NULL, digest BIGINT NOT NULL,
+        start INTEGER NOT NULL, stop INTEGER NOT NULL
+    )""",
+    "CREATE INDEX passages_by_entry ON passages (entry_id)",
+    "CREATE INDEX passages_by_digest ON passages (digest)",
+    "CREATE INDEX passages_by_model ON passages (model, id)",
     "CREATE TABLE origins (origin TEXT PRIMARY KEY)",
 )
 

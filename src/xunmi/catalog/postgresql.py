@@ -117,7 +117,8 @@ class Postgresql(Database):
 
     def scrub(self) -> bool:
         """VACUUM FULL would also overwrite the freed space, but stops every search while it runs."""
-        self.change("VACUUM entries, contents, tasks")
+        vectors = [table for table in self._tables() if table.startswith("vector")]
+        self.change(f"VACUUM {', '.join(['entries', 'contents', 'tasks', *vectors])}")
         return True
 
     def verify(self) -> None:

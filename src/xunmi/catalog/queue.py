@@ -94,11 +94,12 @@ class Queue(Store):
         return bool(self._database.rows(sql, (entry_id,)))
 
 
-_SOURCE, _ENCLOSING_SOURCE, _VOCABULARY, _PERMISSIONS = -1, -2, -3, -4
+_SOURCE, _ENCLOSING_SOURCE, _VOCABULARY, _PERMISSIONS, _MEANING = -1, -2, -3, -4, -5
 _SNAPSHOT = f"""SELECT id, CASE WHEN nested = '' THEN {_SOURCE} ELSE {_ENCLOSING_SOURCE} END,
                        name, kind, audience FROM sources UNION ALL
                 SELECT value, {_VOCABULARY}, '', '', '' FROM facts WHERE name = 'vocabulary' UNION ALL
                 SELECT value, {_PERMISSIONS}, '', '', '' FROM facts WHERE name = 'permissions' UNION ALL
+                SELECT value, {_MEANING}, '', '', '' FROM facts WHERE name = 'meaning' UNION ALL
                 SELECT *, '', '', '' FROM ({LAG}) AS lag"""
 
 
@@ -109,12 +110,13 @@ class SearchSnapshot(NamedTuple):
     """Some source lies inside another."""
     vocabulary: int
     permissions: int
-    """The facts of these two names."""
+    meaning: int
+    """The facts of these three names."""
     lag: Lag
 
 
 def read_snapshot(database: Database) -> SearchSnapshot:
-    sources, has_nesting, vocabulary, permissions, behind = [], False, 0, 0, []
+    sources, has_nesting, vocabulary, permissions, meaning, behind = [], False, 0, 0, 0, []
     for number, what, name, kind, audience in database.rows(_SNAPSHOT):
         if what in (_SOURCE, _ENCLOSING_SOURCE):
             sources.append((number, name, kind, audience))
@@ -123,6 +125,8 @@ def read_snapshot(database: Database) -> SearchSnapshot:
             vocabulary = number
         elif what == _PERMISSIONS:
             permissions = number
+        elif what == _MEANING:
+            meaning = number
         else:
             behind.append((number, what))
-    return SearchSnapshot(sources, has_nesting, vocabulary, permissions, lag_of(behind))
+    return SearchSnapshot(sources, has_nesting, vocabulary, permissions, meaning, lag_of(behind))

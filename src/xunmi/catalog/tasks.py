@@ -90,6 +90,9 @@ class Tasks:
             f"UPDATE tasks SET next_try = ? WHERE next_try < ? AND {theirs}", (until, until, source_id)
         )
 
+    def put_off_kind(self, kind: str, until: float) -> None:
+        self._database.change("UPDATE tasks SET next_try = ? WHERE NOT done AND kind = ?", (until, kind))
+
     def hasten(self, source_id: int) -> None:
         theirs = f"NOT done AND EXISTS (SELECT 1 {_ITS_ENTRIES} AND source_id = ?)"
         self._database.change(f"UPDATE tasks SET next_try = 0 WHERE next_try > 0 AND {theirs}", (source_id,))
@@ -140,6 +143,25 @@ class Tasks:
     def retry_failed(self) -> None:
         """Each gets one more try, since it keeps the count of its earlier ones."""
         self._database.change("UPDATE tasks SET done = FALSE, failure = NULL WHERE failure IS NOT NULL")
+
+    def any_waiting(self, kind: str, version: int) -> bool:
+        sql = f"""SELECT 1 FROM tasks WHERE NOT done AND kind = ? AND version = ?
+                  AND EXISTS (SELECT 1 {_ITS_ENTRIES}) LIMIT 1"""
+        return bool(self._database.rows(sql, (kind, version)))
+
+    def failed(self, kind: str, version: int) -> int:
+        sql = f"""SELECT count(*) FROM tasks WHERE failure IS NOT NULL AND kind = ? AND version = ?
+                  AND EXISTS (SELECT 1 {_ITS_ENTRIES})"""
+        return self._database.number(sql, (kind, version))
+
+    def delete_contents(self, kind: str, version: int, contents: Sequence[int]) -> None:
+        sql = "DELETE FROM tasks WHERE kind = ? AND version = ? AND content IN {}"
+        change_among(self._database, sql, contents, kind, version)
+
+    def forget(self, kind: str) -> None:
+        """All its tasks, done or not."""
+        for table in ("tasks", "task_entries"):
+            self._database.change(f"DELETE FROM {table} WHERE kind = ?", (kind,))
 
     def drop_unused(self) -> None:
         """Delete the tasks and results of contents that no entry has any more."""

@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from xunmi.cli import auth, indexing, maintenance, programs, searching, service, serving, sources, users
+from xunmi.cli import (
+    auth,
+    indexing,
+    maintenance,
+    programs,
+    searching,
+    semantic,
+    service,
+    serving,
+    sources,
+    users,
+)
 from xunmi.cli.options import Home
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
@@ -50,5 +61,6 @@ def build_app() -> typer.Typer:
     app.add_typer(users.app, name="user")
     app.add_typer(auth.app, name="auth")
     app.add_typer(programs.box, name="box")
+    app.add_typer(semantic.app, name="semantic")
     app.add_typer(service.app, name="service")
     return app

@@ -21,6 +21,7 @@ WAYS = {
     "pinyin": msg("pinyin"),
     "abbreviation": msg("an abbreviation"),
     "similar": msg("a similar word"),
+    "meaning": msg("its meaning"),
 }
 
 
@@ -63,7 +64,10 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
     missing: list[str]
     """The words of the query that a partial match lacks."""
     via: list[str]
-    """How words matched that it lacks as typed: "link", "synonym", "pinyin", "abbreviation", "similar"."""
+    """How words matched that it lacks as typed: "link", "synonym", "pinyin", "abbreviation", "similar".
+
+    "meaning" is for a hit that lacks words and is close in meaning. Its snippet is the closest passage.
+    """
     name_html: str | None = None
     """The name of a file that has a title too. It heads the hit on the results page."""
     path_html: str | None = None
@@ -88,6 +92,8 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
     """The page that shows it at its best match."""
     thumbnail: str | None = None
     """A small picture of its first page."""
+    similar: str | None = None
+    """Where similar documents are listed, if search by meaning is enabled."""
     copies: tuple[Place, ...] = ()
     """The other places of the same content, when the search groups copies."""
     explanation: Explanation | None = None

@@ -16,7 +16,7 @@ Action = Literal[
     "hide", "unhide", "release", "revoke-release",
     "user", "password", "remove-user", "token", "revoke-token",
     "provider", "remove-provider", "view-as", "why-as",
-    "words", "appearance", "allow-origin", "remove-origin", "backup",
+    "words", "appearance", "allow-origin", "remove-origin", "backup", "semantic", "semantic-off",
 ]  # fmt: skip
 """Each kind of event in the audit log."""
 

@@ -113,7 +113,7 @@ class Scheduler:
         background: list[threading.Thread] = []
         with self._components.follower() as follower:
             try:
-                jobs: list[Callable[[], None]] = [self._run_tasks] if self._components.task_kinds else []
+                jobs: list[Callable[[], None]] = [self._run_tasks]
                 for task in (ERASURE, *HOUSEKEEPING):
                     self._catalog.tasks.request(task.name)
                     jobs.append(partial(task.run, self._components, follower, self._stopping.is_set))
@@ -159,6 +159,8 @@ class Scheduler:
             self._stopping.wait(_SECONDS_BETWEEN_TASK_CHECKS)
 
     def _run_tasks(self) -> None:
+        if not self._components.current_task_kinds():
+            return
         with closing(Runner(self._components, self._progress, stopped=self._stopping.is_set)) as runner:
             worked = False
             while not self._stopping.is_set() and not self._short_of_room and runner.step():

@@ -46,6 +46,7 @@ class Highlighter:
     __slots__ = (
         "_folded",
         "_in_text",
+        "_passage",
         "_path",
         "entry",
         "headings",
@@ -68,6 +69,7 @@ class Highlighter:
         self._in_text: list[tuple[Matcher, list[Span]]] = []
         self._folded: str | None = None
         self._path: Line | None = None
+        self._passage: Span | None = None
 
     @property
     def title(self) -> Folded:
@@ -81,8 +83,18 @@ class Highlighter:
         steps = [match.span() for span in self._path.spans for match in _STEP.finditer(path, *span)]
         return marked(path, steps)
 
+    def show_passage(self, start: int, end: int) -> None:
+        """It is close in meaning, and becomes the snippet. It is empty where that was a name."""
+        self._how("meaning", True)
+        self._passage = (start, end) if start < end <= len(self.text.original) else None
+
     def snippet(self) -> tuple[str, int | None]:
         """As HTML, and where its match is. A page's navigation shows only if nothing else of it matches."""
+        if self._passage:
+            (start, end), whole = self._passage, self.text.original
+            spans = [(first, last) for first, last in self.text_spans() if start <= first and last <= end]
+            html = " ".join(marked(whole, spans, start, end).split())
+            return "…" * bool(whole[:start].strip()) + html + "…" * (end < len(whole.rstrip())), start
         own_length = self.entry.details and self.entry.facts.own_length
         if not own_length or own_length >= len(self.text.original):
             return snippet(self.text, self._in_text)

@@ -105,6 +105,7 @@ def make_hit(
         thumbnail=f"/thumbnail/{entry.id}"
         if has_pictures and (entry.size or 0) <= MAX_THUMBNAIL_BYTES and entry.reason != OFFLINE.stored
         else None,
+        similar=f"/similar?id={entry.id}" if scope.meaning else None,
         copies=tuple(
             Place(scope.address(e), scope.names[e.source_id], e.path, scope.download(e), scope.shown_path(e))
             for e in copies

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Plan, narrowed
 from xunmi.plugins import Plugins
 from xunmi.search.highlighting import Highlighter, inspect
+from xunmi.search.meaning import MAX_ADDED, Meaning
 from xunmi.search.request import MAX_RESULT_WINDOW, Request
 from xunmi.search.scope import Scope
 from xunmi.search.targets import Target
 from xunmi.text.folding import fold
 
-# Fuzzy mode and plugins reorder the same first matches whatever page is asked for, which keeps paging stable.
+# Meaning, fuzzy mode and plugins reorder the same first matches for any page, which keeps paging stable.
 _REORDERED = 100
 _MAX_COPIES = 200
 
@@ -23,15 +25,22 @@ class Page(Struct, frozen=True):
     ids: list[int]
     more: bool
     copies: dict[int, list[int]] = {}
+    added: list[int] = []
+    """What follows the full matches on this page, by meaning or by some of the words."""
 
 
 def find_page(
-    scope: Scope, plan: Plan, request: Request, targets: Sequence[Target], plugins: Plugins
+    scope: Scope,
+    plan: Plan,
+    request: Request,
+    targets: Sequence[Target],
+    plugins: Plugins,
+    meaning: Meaning | None = None,
 ) -> Page:
     start, end = request.offset, request.offset + request.limit
     fuzzy, rescore = request.mode == "fuzzy", plugins.has("xunmi_rescore")
-    reorder = (fuzzy or rescore) and request.sort == "relevance"
-    if not request.group and not (reorder and start < _REORDERED):
+    reorder = (fuzzy or rescore or meaning is not None) and request.sort == "relevance"
+    if not request.group and not (reorder and start < _REORDERED + (MAX_ADDED if meaning else 0)):
         matches = scope.search(plan, request.limit, start, request.sort)
         return Page(matches.total, matches.ids, end < min(matches.total, MAX_RESULT_WINDOW))
 
@@ -42,7 +51,7 @@ def find_page(
             break
         wanted *= 4
     identity_of = dict(zip(matches.ids, identities, strict=True))
-    ids = matches.ids
+    ids, scores = matches.ids, dict(zip(matches.ids, matches.scores, strict=False))
     if reorder and rescore:
         entries = scope.load_entries(ids[:_REORDERED])
         scores = {
@@ -53,12 +62,24 @@ def find_page(
             if id in entries
         }
         ids = sorted(scores, key=lambda id: -scores[id]) + ids[_REORDERED:]
+    if meaning:
+        window = ids[:_REORDERED]
+        ids = meaning.reordered(window, [scores.get(id, 0) for id in window]) + ids[_REORDERED:]
     if reorder and fuzzy:
         inspections = inspect(scope.load(ids[:_REORDERED]), targets)
         inspections.sort(key=lambda inspection: _distance(inspection, targets))
         ids = [inspection.entry.id for inspection in inspections] + ids[_REORDERED:]
+
+    def with_added(page: Page, count: int) -> Page:
+        """`count` hits come before them."""
+        if not meaning or request.export or page.more or matches.total > _REORDERED:
+            return page
+        added = meaning.added(ids, group=request.group)
+        shown = added[max(0, start - count) : max(0, end - count)]
+        return replace(page, added=shown, more=end < count + len(added))
+
     if not request.group:
-        return Page(matches.total, ids[start:end], end < matches.total)
+        return with_added(Page(matches.total, ids[start:end], end < matches.total), len(ids))
 
     firsts: dict[int, int] = {}
     for id in ids:
@@ -72,7 +93,7 @@ def find_page(
     for id, identity in identity_of.items():
         if (first := firsts.get(identity)) in shown and first != id:
             copies.setdefault(first, []).append(id)
-    return Page(matches.total, shown, len(firsts) > end, copies)
+    return with_added(Page(matches.total, shown, len(firsts) > end, copies), len(firsts))
 
 
 def _distance(inspection: Highlighter, targets: Sequence[Target]) -> tuple[float, ...]:

@@ -273,14 +273,7 @@ class Planner:
             plans.append(all_of([each.in_names for each in ready]) if ready[1:] else ready[0].in_full_title)
         if chunks[1:] and any(word.shape == Shape.COMPOUND for word in words):
             plans += matching.in_streams(whole, 1 / weights.RUN[f.TEXT])
-        named = any_of(
-            [
-                Term(f.NAME, solid(whole)),
-                Term(f.TAGS, title_tag(whole)),
-                matching.name_piece(f"{OPEN}{whole}."),
-            ]
-        )
-        return [*plans, Fixed(named, weights.WHOLE_NAME)]
+        return [*plans, Fixed(whole_name(whole), weights.WHOLE_NAME)]
 
     def _phrase(self, node: Quoted, where: Mapping[str, float] = weights.RUN) -> Plan:
         folded = fold(node.text.strip())
@@ -341,6 +334,12 @@ def _abbreviations_last(words: list[PreparedWord], bonuses: list[Plan]) -> Plan:
     required, in_names = zip(*(each.faintly for each in words), strict=True)
     abbreviated = Bool((Fixed(some), *required), (all_of(in_names),))
     return any_of([Bool([each.in_full for each in words], bonuses), abbreviated])
+
+
+def whole_name(folded: str) -> Plan:
+    """The entries of which this is the title, or the name with or without its extension."""
+    in_names = Term(f.NAME, solid(folded)), Term(f.TAGS, title_tag(folded))
+    return any_of([*in_names, matching.name_piece(f"{OPEN}{folded}.")])
 
 
 def _nearness(words: list[Word]) -> list[Plan]:

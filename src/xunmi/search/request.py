@@ -64,6 +64,10 @@ class Request(Struct, frozen=True, gc=False):
                 )
             )
 
+    @property
+    def may_use_meaning(self) -> bool:
+        return self.mode == "smart" and self.sort == "relevance" and self.limit > 0
+
     def as_export(self, *, everything: bool) -> "Request":
         """With `everything`, the limit gives way to all matches from the offset on that can be reached."""
         limit = MAX_RESULT_WINDOW - self.offset if everything else self.limit

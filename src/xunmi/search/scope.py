@@ -27,9 +27,14 @@ class Scope:
     def __init__(self, catalog: Catalog, index: Index, viewer: Viewer) -> None:
         self._catalog = catalog
         self._reader = index.reader()
-        sources, has_nesting, self.vocabulary, permissions, (removed, hidden, self.incomplete) = (
-            read_snapshot(catalog.database)
-        )
+        (
+            sources,
+            has_nesting,
+            self.vocabulary,
+            permissions,
+            self.meaning,
+            (removed, hidden, self.incomplete),
+        ) = read_snapshot(catalog.database)
         audiences = [(id, audience) for id, _, _, audience in sources]
         rights = rights_of(catalog, None if viewer.is_admin else viewer.identity, permissions)
         self.visibility = visibility_of(viewer, audiences, rights, has_nesting=has_nesting)
@@ -46,6 +51,11 @@ class Scope:
     def ids(self) -> dict[str, int]:
         """Of the sources that the viewer may see, by name."""
         return {name: id for id, name in self.names.items()}
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether it may leave out any entry of the index."""
+        return bool(self._conditions or self._excluded)
 
     def highest_id(self) -> int:
         """A rough measure of the index's size."""

@@ -1,21 +1,25 @@
 """One search from end to end."""
 
+import logging
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import chunks
-from xunmi.errors import NotFound
+from xunmi.errors import ModelError, NotFound
 from xunmi.index import Index
 from xunmi.index.plan import Plan
 from xunmi.messages import msg
-from xunmi.model.results import Explanation, Mode, Results
+from xunmi.model.results import Explanation, Hit, Mode, Results
 from xunmi.model.users import Viewer
 from xunmi.plugins import Plugins
 from xunmi.search.facets import count_facets
 from xunmi.search.filters import value_filter
 from xunmi.search.highlighting import Highlighter, inspect
 from xunmi.search.hits import explain, make_hit, missing_words, query_string
+from xunmi.search.meaning import MAX_ADDED, meaning_of, without_copies
 from xunmi.search.paging import find_page
 from xunmi.search.planner import Planner
 from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request, Within
@@ -24,11 +28,21 @@ from xunmi.search.stored_text import StoredText
 from xunmi.search.suggestions import complete, corrected
 from xunmi.search.vocabulary import Vocabulary, build_vocabulary
 
+if TYPE_CHECKING:
+    from xunmi.search.nearness import Nearness
+
+_log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_LOADS = 10.0
+
 
 class Searcher:
     """Safe to share between threads."""
 
-    def __init__(self, catalog: Catalog, index: Index, plugins: Plugins) -> None:
+    def __init__(
+        self, catalog: Catalog, index: Index, plugins: Plugins, load_model: Callable[[], "Nearness"]
+    ) -> None:
+        self._load_model, self._loading = load_model, threading.Lock()
+        self._loaded: tuple[int, Nearness | None, float] = 0, None, 0.0
         self._plugins = plugins
         self._catalog = catalog
         self._index = index
@@ -49,6 +63,45 @@ class Searcher:
         for name, value in within:
             scope.narrow(value_filter(name, _sound(value), 0, scope.ids))
         return scope
+
+    def _with_nearness(self, viewer: Viewer, within: Within) -> tuple[Scope, "Nearness | None"]:
+        """The scope is incomplete if a model is enabled and cannot be loaded."""
+        scope = self._scope(viewer, within)
+        stamp, nearness, again = self._loaded
+        if stamp != scope.meaning or (stamp and not nearness and time.monotonic() > again):
+            with self._loading:
+                if self._loaded == (stamp, nearness, again):
+                    nearness = self._load() if scope.meaning else None
+                    self._loaded = scope.meaning, nearness, time.monotonic() + _SECONDS_BETWEEN_LOADS
+            scope, nearness = self._scope(viewer, within), self._loaded[1]  # With a new deadline.
+        scope.incomplete |= bool(scope.meaning and not nearness)
+        return scope, nearness
+
+    def _load(self) -> "Nearness | None":
+        try:
+            return self._load_model()
+        except ModelError as error:
+            _log.warning("Searches go without meaning. %s", error)
+            return None
+
+    def similar(self, entry_id: int, viewer: Viewer, within: Within = ()) -> tuple[Hit, Results]:
+        """An entry, and those that are closest to it in meaning, without copies."""
+        started = time.perf_counter()
+        if not (own := inspect((everywhere := self._scope(viewer, ())).load([entry_id]), ())):
+            raise NotFound(msg("There is no such entry."))
+        scope, nearness = self._with_nearness(viewer, within)
+        if not scope.meaning:
+            raise NotFound(msg("Search by meaning is not enabled."))
+        hits = []
+        if nearness and (vector := nearness.of_entry(entry_id, scope)) is not None:
+            ids = [id for id in nearness.nearest(vector, scope, None, 5 * MAX_ADDED) if id != entry_id]
+            ids = without_copies(scope, ids, [entry_id])[:MAX_ADDED]
+            closeness = nearness.closeness(vector, ids)
+            for each in inspect(scope.load([id for id in ids if id in closeness]), ()):
+                each.show_passage(*closeness[each.entry.id][1:])
+                hits.append(make_hit(each, scope, [], (), None))
+        results = Results(len(hits), _milliseconds_since(started), scope.incomplete, None, hits, False)
+        return make_hit(own[0], everywhere, [], (), None), results
 
     def complete(self, query: str, viewer: Viewer, within: Within = ()) -> list[str]:
         scope = self._scope(viewer, within)
@@ -80,17 +133,24 @@ class Searcher:
         started = time.perf_counter()
         query = self._rewritten(request.query, request.mode)
         asked = query_string(_sound(request.query), request.mode)
-        scope = self._scope(viewer, request.within)
+        if request.may_use_meaning:
+            scope, nearness = self._with_nearness(viewer, request.within)
+        else:
+            scope, nearness = self._scope(viewer, request.within), None
         planner, plan = self._plan(query, request.mode, scope)
-        plain = planner.is_plain
-        page = find_page(scope, plan, request, planner.targets, self._plugins)
+        plain, meaning = planner.is_plain, None
+        if nearness:
+            meaning = meaning_of(query, planner, scope, nearness, Planner(self.vocabulary(scope), scope).plan)
+        page = find_page(scope, plan, request, planner.targets, self._plugins, meaning)
         if request.export:
             # In batches, so that no more texts are in memory at once than for any other search.
             batches = (inspect(scope.load(ids), planner.targets) for ids in chunks(page.ids, MAX_HITS))
             hits = [make_hit(each, scope, [], (), None, asked) for batch in batches for each in batch]
             return Results(page.total, _milliseconds_since(started), scope.incomplete, None, hits, page.more)
-        ids, loosely = list(page.ids), []
-        if plain and request.offset == 0 and page.total < request.limit:
+        ids, loosely = [*page.ids, *page.added], []
+        if request.explain and page.added and plain:
+            loosely += [(looser, page.added) for looser in planner.partials()][::-1]
+        if plain and request.offset == 0 and max(page.total, len(ids)) < request.limit:
             shown = {*ids, *(id for copies in page.copies.values() for id in copies)}
             for looser in planner.partials():
                 others = [
@@ -102,6 +162,9 @@ class Searcher:
                 if len(ids) == request.limit:
                     break
         inspections = inspect(scope.load(ids), planner.targets)
+        for each in inspections if meaning else ():
+            if meaning and (close := meaning.passages.get(each.entry.id)):
+                each.show_passage(close.start, close.end)
         whole = [each for each in inspections if each.entry.id in page.ids]
         partial = _distinct(inspections[len(whole) :], whole) if request.group else inspections[len(whole) :]
 

@@ -192,6 +192,15 @@ def is_plain(node: Node) -> bool:
     return all(isinstance(operand, Words | Quoted) for operand in operands)
 
 
+def words_and_filters(query: str) -> tuple[list[Words], list[Filter]]:
+    """Both are empty for a query that has anything else, such as quotes, operators or wildcards."""
+    tree = parse(query)
+    operands = tree.operands if isinstance(tree, _Listed) else [tree]
+    words = [operand for operand in operands if isinstance(operand, Words)]
+    filters = [operand for operand in operands if isinstance(operand, Filter)]
+    return (words, filters) if len(words) + len(filters) == len(operands) else ([], [])
+
+
 class _Listed(And, frozen=True):
     """Operands with no AND spelled out between them."""
 

@@ -19,7 +19,7 @@ from xunmi.catalog.queue import Queue
 from xunmi.catalog.secrets import SecretStore
 from xunmi.catalog.sqlite import FILE
 from xunmi.crawl.context import CrawlContext
-from xunmi.errors import CatalogDamaged, DiskFull, HomeError, UsageError, require
+from xunmi.errors import CatalogDamaged, DiskFull, HomeError, ModelError, UsageError, require
 from xunmi.hooks import IndexEngine, ResultFormat
 from xunmi.index import Index
 from xunmi.index.follower import Follower
@@ -46,7 +46,9 @@ from xunmi.workers.local import LocalWorkers
 if TYPE_CHECKING:
     from xunmi.auth import Authenticator
     from xunmi.auth.external import ExternalAccounts
+    from xunmi.search.nearness import Nearness
     from xunmi.search.searcher import Searcher
+    from xunmi.services.batches import BatchKind
     from xunmi.services.page_rendering import Renderer
     from xunmi.services.tasks import TaskKind
     from xunmi.workers.cluster import Cluster
@@ -180,6 +182,7 @@ class Components:
         self.plugins = plugins_of(self.home)
         self.disk_space = DiskSpace(self.home, self.settings, self.catalog.queue)
         self.last_appearance = Appearance()
+        self._vector_kinds: tuple[int, tuple[BatchKind, ...]] = 0, ()
         self._renderer: Renderer | None = None
         self._making_renderer = threading.Lock()
 
@@ -189,6 +192,14 @@ class Components:
         from xunmi.services import ocr
 
         return ocr.kinds(self.plugins)
+
+    def current_task_kinds(self) -> tuple["TaskKind | BatchKind", ...]:
+        """Those, and the making of vectors while a model is enabled: openings first, and the rest last."""
+        if (stamp := self.catalog.facts["meaning"]) != self._vector_kinds[0]:
+            from xunmi.services import embedding
+
+            self._vector_kinds = stamp, embedding.kinds(self)
+        return *self._vector_kinds[1][:1], *self.task_kinds, *self._vector_kinds[1][1:]
 
     def _convert(self, format: int) -> None:
         from xunmi.services.upgrading import convert
@@ -239,7 +250,16 @@ class Components:
     def searcher(self) -> "Searcher":
         from xunmi.search.searcher import Searcher  # Loads numpy, which a crawl leaves to its workers.
 
-        return Searcher(self.catalog, self.index, self.plugins)
+        return Searcher(self.catalog, self.index, self.plugins, self._load_model)
+
+    def _load_model(self) -> "Nearness":
+        from xunmi.search.nearness import Nearness
+
+        models = self.catalog.models.all()
+        if not (model := models.get("previous") or models.get("current")):
+            raise ModelError(msg("Search by meaning is not enabled."))
+        # The other half is for the words.
+        return Nearness(self.home, self.catalog, model, self.settings.search_deadline / 2)
 
     @property
     def renderer(self) -> "Renderer":
@@ -295,7 +315,7 @@ class Components:
     def follower(self, *, in_bulk: bool = False) -> Follower:
         from xunmi.services.tasks import planner
 
-        workers, plan_tasks = self.crawl_context.workers, planner(self.catalog, self.task_kinds)
+        workers, plan_tasks = self.crawl_context.workers, planner(self.catalog, self.current_task_kinds)
         return Follower(self.catalog, self.index, workers, self.plugins, plan_tasks, in_bulk=in_bulk)
 
     @contextmanager

@@ -15,7 +15,7 @@ from xunmi.index.repair import differences
 from xunmi.messages import Message, listed, msg, translatable
 from xunmi.model.status import Progress, Report
 from xunmi.model.units import show_size
-from xunmi.services import Context, admin_only
+from xunmi.services import Context, admin_only, vector_upkeep
 from xunmi.services.components import Components
 
 _FAULTS = {
@@ -50,6 +50,7 @@ def reindex(context: Context, progress: Progress) -> Report:
     components.disk_space.check_for_rebuild()
     with components.indexing(progress):
         components.catalog.queue.put(Job.REBUILD)
+    vector_upkeep.rebuild(components)
     entries, seconds = components.catalog.entries.count_searchable(), round(time.monotonic() - started, 2)
     return Report("index", "rebuilding", entries, entries=entries, seconds=seconds)
 

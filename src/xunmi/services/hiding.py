@@ -25,6 +25,7 @@ from xunmi.services.components import Components
 from xunmi.services.preview_cache import PreviewCache
 from xunmi.services.registration import made_due
 from xunmi.services.tasks import HomeTask
+from xunmi.services.vector_upkeep import prune
 
 _ALL = 1 << 62
 _MAX_NAMED_COPIES = 20
@@ -131,6 +132,7 @@ def _erase(components: Components, follower: Follower, give_way: Callable[[], No
     catalog.queue.put(Job.REBUILD)
     follower.settle(lambda waiting: give_way())
     catalog.tasks.drop_unused()
+    prune(components, erasing=True)
     deadline = time.monotonic() + _SECONDS_TO_WAIT_FOR_READERS
     while not catalog.database.scrub():
         if time.monotonic() > deadline:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from xunmi.errors import NotFound, Unreachable, UsageError, XunmiError
 from xunmi.hooks import ResultFormat
 from xunmi.messages import Advice, msg
-from xunmi.model.results import Copy, Mode, Results
+from xunmi.model.results import Copy, Hit, Mode, Results
 from xunmi.model.source import Source
 from xunmi.model.units import show_moment
 from xunmi.search.form import read_query, write_query
@@ -21,6 +21,11 @@ __all__ = ["MAX_HITS", "MAX_RESULT_WINDOW", "Request", "Within", "filters", "rea
 
 def search(context: Context, request: Request) -> Results:
     return context.components.searcher.search(request, context.actor.viewer)
+
+
+def similar(context: Context, entry_id: int, within: Within = ()) -> tuple[Hit, Results]:
+    """An entry, and those that are closest to it in meaning."""
+    return context.components.searcher.similar(entry_id, context.actor.viewer, within)
 
 
 def suggest(context: Context, query: str, within: Within = ()) -> list[str]:
@@ -63,8 +68,9 @@ def count_search(context: Context, request: Request, results: Results) -> None:
 
 
 def is_local(context: Context) -> bool:
-    """Whether a search never waits for another server."""
-    return context.components.settings.index == context.components.settings.catalog == EMBEDDED
+    """Whether a search never waits for another server, or for a model."""
+    settings = context.components.settings
+    return settings.index == settings.catalog == EMBEDDED and not context.catalog.facts["meaning"]
 
 
 def check_index(context: Context) -> None:

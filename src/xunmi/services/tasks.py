@@ -4,11 +4,13 @@ The indexer passes every changed entry to `plan`, which queues what each `TaskKi
 sends the tasks to workers, stores the results, and applies them to the entries, which are then indexed again.
 `serve` keeps a runner going, and a command that waits for its tasks has its own. One of them works at a time.
 
+A `BatchKind` has tasks that go to a worker many at a time.
 A `HomeTask` is work on the home as a whole. It is queued in the same table, but runs in this process.
 """
 
 import logging
 import math
+import operator
 import os
 import time
 from collections import Counter
@@ -37,7 +39,9 @@ from xunmi.model.status import ControlState, Progress, Report
 from xunmi.model.timezones import today
 from xunmi.model.units import is_quiet
 from xunmi.services import Context, admin_only
+from xunmi.services.batches import Batches, BatchKind
 from xunmi.services.components import Components
+from xunmi.services.vector_upkeep import prune
 from xunmi.workers import Failure
 from xunmi.workers.local import LocalWorkers
 
@@ -92,6 +96,9 @@ class TaskKind(Struct, frozen=True, kw_only=True):
     """The id already stands for the results too, so copies are known as such before they have them."""
 
 
+Kinds = Sequence[TaskKind | BatchKind]
+
+
 class Backlog(NamedTuple):
     tasks: int
     seconds_left: float | None
@@ -103,12 +110,16 @@ def is_halted(source: Source, control: ControlState | None, *, ordered: bool = F
     return bool((control and control.paused) or (hours and is_quiet(hours, time.time())))
 
 
-def plan(catalog: Catalog, kinds: Sequence[TaskKind], entry_ids: Sequence[int]) -> None:
+def plan(catalog: Catalog, kinds: Kinds, entry_ids: Sequence[int]) -> None:
     """Queue the tasks that these entries need. They may be new, changed or gone."""
     if catalog.facts["task kinds"] not in (0, _fingerprint(kinds)):
         catalog.facts["task kinds"] = 0  # The kinds that this process lacks will miss these entries.
-    found = {each: each(catalog, entry_ids) for each in {kind.candidates for kind in kinds}}
+    finders = {kind.candidates for kind in kinds if isinstance(kind, TaskKind)}
+    found = {each: each(catalog, entry_ids) for each in finders}
     for kind in kinds:
+        if isinstance(kind, BatchKind):
+            catalog.tasks.plan(kind.name, kind.version, entry_ids, kind.needs(entry_ids))
+            continue
         needs = [
             Need(entry.id, entry.source_id, key, _stamp(kind, entry), entry.size or 0, kind.parts(entry))
             for entry in found[kind.candidates]
@@ -117,14 +128,14 @@ def plan(catalog: Catalog, kinds: Sequence[TaskKind], entry_ids: Sequence[int]) 
         catalog.tasks.plan(kind.name, kind.version, entry_ids, needs)
 
 
-def planner(catalog: Catalog, kinds: Sequence[TaskKind]) -> Callable[[Sequence[int]], None]:
+def planner(catalog: Catalog, kinds: Callable[[], Kinds]) -> Callable[[Sequence[int]], None]:
     """For the indexer. In a new home it will see every entry, so none has to be planned again."""
-    if kinds and not catalog.facts["task kinds"] and not catalog.entries.last_id():
-        catalog.facts["task kinds"] = _fingerprint(kinds)
-    return partial(plan, catalog, kinds)
+    if kinds() and not catalog.facts["task kinds"] and not catalog.entries.last_id():
+        catalog.facts["task kinds"] = _fingerprint(kinds())
+    return lambda entry_ids: plan(catalog, kinds(), entry_ids)
 
 
-def _fingerprint(kinds: Sequence[TaskKind]) -> int:
+def _fingerprint(kinds: Kinds) -> int:
     return content_id(repr(sorted((kind.name, kind.version) for kind in kinds)).encode())
 
 
@@ -140,13 +151,18 @@ def backlog(context: Context) -> dict[int, Backlog]:
 
 
 def _waiting(components: Components) -> Counter[int]:
-    counts = (components.catalog.tasks.waiting(kind.name, kind.version) for kind in components.task_kinds)
+    kinds = components.current_task_kinds()
+    counts = (components.catalog.tasks.waiting(kind.name, kind.version) for kind in kinds)
     return sum(map(Counter, counts), Counter())
 
 
 def _backlog(catalog: Catalog, tasks: int) -> Backlog:
+    return Backlog(tasks, seconds_left(catalog, tasks))
+
+
+def seconds_left(catalog: Catalog, tasks: int) -> float | None:
     pace = catalog.facts["task microseconds"]
-    return Backlog(tasks, round(tasks * pace / 1e6, 1) if pace else None)
+    return round(tasks * pace / 1e6, 1) if pace else None
 
 
 def _run_parts(
@@ -170,7 +186,8 @@ class Runner:
     ) -> None:
         from xunmi.services.refetching import Refetcher  # The parsers are slow to load.
 
-        self._components, self._catalog, self._kinds = components, components.catalog, components.task_kinds
+        self._components, self._catalog = components, components.catalog
+        self._kinds = components.current_task_kinds()
         self._progress, self._only, self._stopped = progress, only, stopped
         # A command has somebody waiting for it. At the lowest priority, a busy machine would all but stop it.
         self._niceness = _LOWEST_PRIORITY if only is None else 0
@@ -180,6 +197,7 @@ class Runner:
         self._local = LocalWorkers(components.settings.processes, SECONDS_FOR_A_PART)
         self._workers = components.choose_workers(self._local, SECONDS_FOR_A_PART)
         self._running: dict[Future[list[bytes | Failure]], Task] = {}
+        self._batches = Batches(self._catalog, self._submit_here, self._plan, self._end, self._note_pace)
         self._planned_up_to = 0
         self._last_ended = time.monotonic()
         self._next_report = 0.0
@@ -187,6 +205,8 @@ class Runner:
 
     def step(self) -> bool:
         """Work for a moment, or wait while another process does. False if nothing is to be done for now."""
+        if (kinds := self._components.current_task_kinds()) != self._kinds:
+            self._kinds, self._planned_up_to = kinds, 0
         control, tasks = self._catalog.crawl_control.all(), self._catalog.tasks
         sources = {
             source.id: source
@@ -199,15 +219,20 @@ class Runner:
         stale = [
             (kind, sources[id])
             for kind in self._kinds
+            if isinstance(kind, TaskKind)
             for id in tasks.stale_sources(kind.name, kind.version) & sources.keys()
         ]
         if not (
             unplanned
             or stale
             or self._running
+            or self._batches.running
             or any(tasks.due(kind.name, kind.version, ids, soon, 1) for kind in self._kinds)
         ):
             self._lease.release()
+            for kind in self._kinds:
+                if isinstance(kind, BatchKind):
+                    kind.when_idle()
             return False
         applied = False
         if self._lease.take():
@@ -215,14 +240,18 @@ class Runner:
                 self._plan_everything()
                 return True
             applied = sum(self._apply(kind, source) for kind, source in stale) > 0
-            self._start([id for id in ids if not self._is_server_busy(sources[id])])
+            applied |= self._start(ids, [id for id in ids if not self._is_server_busy(sources[id])])
         self._show(ids)
-        is_full = len(self._running) >= self._workers.size
+        futures: list[Future[Any]] = [*self._running, *self._batches.running]
+        is_full = len(futures) >= self._workers.size
         pause = 0 if applied else _SECONDS_WHILE_FULL if is_full else _SECONDS_A_STEP
-        if not self._running:
+        if not futures:
             time.sleep(pause)
-        for future in wait(self._running, pause, FIRST_COMPLETED).done:
-            self._end(self._running.pop(future), future.result()[0])
+        for future in wait(futures, pause, FIRST_COMPLETED).done:
+            if future in self._running:
+                self._end(self._running.pop(future), future.result()[0])
+            else:
+                self._batches.end(future)
         return True
 
     def close(self) -> None:
@@ -250,14 +279,28 @@ class Runner:
         if not ids:
             self._catalog.facts["task kinds"] = _fingerprint(self._kinds)
 
-    def _start(self, source_ids: list[int]) -> None:
-        if not self._running:
+    def _plan(self, entry_ids: Sequence[int]) -> None:
+        plan(self._catalog, self._components.current_task_kinds(), entry_ids)
+
+    def _start(self, source_ids: list[int], fetchable: list[int]) -> bool:
+        """Whether anything was done without a worker."""
+        if not self._running and not self._batches.running:
             self._last_ended = time.monotonic()
+        here = self._running if not self._components.cluster else ()
         for kind in self._kinds:
-            size, busy = self._workers.size, {task[:4] for task in self._running.values()}
-            for task in self._catalog.tasks.due(kind.name, kind.version, source_ids, time.time(), size):
+            if isinstance(kind, BatchKind):
+                if self._batches.start(kind, source_ids, self._local.size - len(here)):
+                    return True
+                continue
+            size = self._workers.size - (0 if self._components.cluster else len(self._batches.running))
+            busy = {task[:4] for task in self._running.values()}
+            for task in self._catalog.tasks.due(kind.name, kind.version, fetchable, time.time(), size):
                 if task[:4] not in busy and len(self._running) < size and not self._submit(kind, task):
-                    return
+                    break
+        return False
+
+    def _submit_here(self, work: Callable[[], Any]) -> Future[list[Any]]:
+        return self._local.submit(partial(_run_parts, None, operator.call, self._niceness), [work])
 
     def _submit(self, kind: TaskKind, task: Task) -> bool:
         """False if the source has turned out to be down."""
@@ -265,7 +308,7 @@ class Runner:
 
         entries = self._catalog.entries.by_id([task.entry_id])
         if not entries or not entries[0].searchable or kind.key(entries[0]) != task.content:
-            plan(self._catalog, self._kinds, [task.entry_id])
+            self._plan([task.entry_id])
             return True
         try:
             loaded = kind.load(self._fetcher, entries[0], task.part)
@@ -290,19 +333,21 @@ class Runner:
         return True
 
     def _end(self, task: Task, outcome: bytes | Failure) -> None:
-        tasks, facts = self._catalog.tasks, self._catalog.facts
+        tasks = self._catalog.tasks
         if not isinstance(outcome, Failure):
-            taken, self._last_ended = 1e6 * (time.monotonic() - self._last_ended), time.monotonic()
             with self._catalog.database.transaction("tasks"):
                 tasks.finish(task, outcome, None)
-                facts["task microseconds"] = math.ceil(
-                    0.9 * (facts["task microseconds"] or taken) + 0.1 * taken
-                )
+                self._note_pace(1)
         elif task.tries < len(RETRY_SECONDS):
             tasks.postpone(task, time.time() + RETRY_SECONDS[task.tries], task.tries + 1)
         else:
             tasks.finish(task, None, reasons.store(outcome.reason))
             self.report.failed += 1
+
+    def _note_pace(self, tasks: int) -> None:
+        facts, now = self._catalog.facts, time.monotonic()
+        taken, self._last_ended = 1e6 * (now - self._last_ended) / tasks, now
+        facts["task microseconds"] = math.ceil(0.9 * (facts["task microseconds"] or taken) + 0.1 * taken)
 
     def _apply(self, kind: TaskKind, source: Source) -> bool:
         """Not while the source is crawled: a crawl would write back the entries as it had read them."""
@@ -366,7 +411,7 @@ def finish_tasks(components: Components, source_ids: Collection[int], progress: 
 
     It leaves to `serve` what a pause, quiet hours or an outage holds up.
     """
-    catalog, kinds = components.catalog, components.task_kinds
+    catalog, kinds = components.catalog, components.current_task_kinds()
     busy = _waiting(components).keys() | {
         id for k in kinds for id in catalog.tasks.stale_sources(k.name, k.version)
     }
@@ -446,6 +491,7 @@ def _prune_results(components: Components, follower: Follower, give_way: Callabl
         give_way()
         time.sleep(_SECONDS_BETWEEN_REPORTS)
     components.catalog.tasks.drop_unused()
+    prune(components)
 
 
 def _retry_tasks(components: Components, *_: object) -> None:

@@ -94,6 +94,11 @@ async def search(request: Request) -> Response:
     return Response(chosen.render(results), 200, saved, chosen.media_type)
 
 
+def similar(request: Request) -> Response:
+    within = filters_of(parameters_of(request))
+    return _json(searching.similar(context_of(request), entry_id(request), within)[1])
+
+
 async def suggest(request: Request) -> Response:
     parameters = parameters_of(request)
     query, form = parameters.get("q", ""), parameters.get("format", "json")

@@ -9,12 +9,13 @@ from xunmi.engine import Engine
 from xunmi.errors import XunmiError
 from xunmi.model.source import AGENT_ROUTE
 from xunmi.web import account, api, assistants, box, downloads, feeds, openapi, pages, previews
-from xunmi.web.admin import privacy, providers, site, sources, users
+from xunmi.web.admin import privacy, providers, semantic, site, sources, users
 from xunmi.web.middleware import Access, AccessMiddleware, Rule
 
 _FORM = ("GET", "POST")
 RULES = (
     Rule("/api/search", api.search, Access.ANYONE),
+    Rule("/api/similar/{id}", api.similar, Access.ANYONE),
     Rule("/api/suggest", api.suggest, Access.ANYONE),
     Rule("/api/browse", api.browse, Access.ANYONE),
     Rule("/api/text/{id}", api.text, Access.ANYONE),
@@ -27,6 +28,7 @@ RULES = (
     Rule("/", pages.search, Access.ANYONE),
     Rule("/browse", pages.browse, Access.ANYONE),
     Rule("/get/{id}", downloads.download, Access.ANYONE),
+    Rule("/similar", pages.similar, Access.ANYONE),
     Rule("/cached/{id}", pages.cached, Access.ANYONE),
     Rule("/preview/{id}", previews.preview, Access.ANYONE),
     Rule("/picture/{id}", previews.picture, Access.ANYONE),
@@ -62,6 +64,7 @@ RULES = (
     Rule("/admin/providers", providers.providers, Access.ADMINISTRATOR),
     Rule("/admin/provider", providers.provider, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/words", site.words, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/semantic", semantic.semantic, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/appearance", site.appearance, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/box", site.box, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/audit", site.audit, Access.ADMINISTRATOR),

@@ -134,6 +134,9 @@ def _paths(formats: dict[str, str]) -> Json:
     }
     return {
         "/api/search": _search(formats),
+        "/api/similar/{id}": _get(
+            "similar", "Hits close in meaning", [entry, *_filters()], _answers(json(Results), "400", "404")
+        ),
         "/api/suggest": _get("suggest", "Complete a query", suggest, _answers(completions, "400")),
         "/api/browse": _get("browse", "List a folder", browse, _answers(json(Folder), "400", "404")),
         "/api/text/{id}": _get("text", "The stored text of a hit", text, _answers(json(Text), "400", "404")),

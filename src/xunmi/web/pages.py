@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 
 from xunmi.errors import NotFound, QueryError, SourceError, UsageError, XunmiError
 from xunmi.messages import msg
-from xunmi.model.source import FILE_SERVERS, Kind
+from xunmi.model.source import FILE_SERVERS, Kind, Source
 from xunmi.model.urls import path_and_name
 from xunmi.services import appearance
 from xunmi.services import search as searching
@@ -24,6 +24,7 @@ from xunmi.web.parameters import (
     context_of,
     entry_id,
     headers_for,
+    number,
     page_number,
     parameters_of,
     search_request,
@@ -48,6 +49,11 @@ _EITHER = ("source", "type")
 
 def _source_kinds(request: Request) -> dict[str, Kind]:
     return {source.name: source.kind for source in searching.visible_sources(context_of(request))}
+
+
+def _starts(sources: list[Source]) -> dict[str, str]:
+    """The folders above the start of a file server's source cannot be browsed."""
+    return {s.name: path_and_name(s.address)[0].rstrip("/") for s in sources if s.kind in FILE_SERVERS}
 
 
 def _page_count(items: int, a_page: int) -> int:
@@ -80,8 +86,7 @@ async def search(request: Request) -> Response:
         position=mistake.position if isinstance(mistake, QueryError) else None,
         page=page,
         past_the_end=asked > page,
-        # The folders above the start of a file server's source cannot be browsed.
-        starts={s.name: path_and_name(s.address)[0].rstrip("/") for s in sources if s.kind in FILE_SERVERS},
+        starts=_starts(sources),
         kinds={source.name: source.kind for source in sources},
         filling=any(source.kind != Kind.IMPORT and source.status.crawled is None for source in sources),
     )
@@ -106,6 +111,14 @@ async def cached(request: Request) -> Response:
         searching.stored_text, context_of(request), entry_id(request), wanted.query, wanted.mode
     )
     return render(request, "cached.html", copy=copy)
+
+
+def similar(request: Request) -> Response:
+    context = context_of(request)
+    own, results = searching.similar(context, number(parameters_of(request), "id", 0))
+    return render(
+        request, "similar.html", own=own, results=results, starts=_starts(searching.visible_sources(context))
+    )
 
 
 def help_(request: Request) -> Response:

@@ -4,7 +4,6 @@ Most of their work is 1×1 convolutions. Those are matrix products, for which ON
 that quantises its input as it goes. That makes the recogniser 2.5 times as fast, and the detector 1.5 times.
 """
 
-import os
 import tempfile
 from collections.abc import Iterator
 from functools import cache
@@ -17,28 +16,21 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-# Or the import starts a client that keeps an id of this machine and reports to Microsoft.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime
+from xunmi.inference import KERNELS, open_session, quantised
 
 Pixels = NDArray[np.uint8]
 
 _GELU = ["Div", "Erf", "Add", "Mul", "Mul"]
 _CHANNELS_LAST, _CHANNELS_FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
 _MIN_CHANNELS = 48
-# With all eight bits, sums overflow on x86 processors that lack VNNI.
-_MAX_WEIGHT = 63
-_KERNELS = "com.microsoft"
 
 
 class Network:
     def __init__(self, file: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             # This first pass folds constants and biases, and can write its result only to a file.
-            options = _options()
-            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-            options.optimized_model_filepath = simplified = str(Path(folder, file))
-            _session((files("rapidocr") / "models" / file).read_bytes(), options)
+            simplified = str(Path(folder, file))
+            open_session((files("rapidocr") / "models" / file).read_bytes(), simplified)
             model = onnx.load(simplified)
         self.metadata = {each.key: each.value for each in model.metadata_props}
         nodes = list(_quickened(model.graph))
@@ -46,7 +38,7 @@ class Network:
         weights = [each for each in model.graph.initializer if each.name in used]
         graph = helper.make_graph(nodes, file, model.graph.input, model.graph.output, weights)
         model = helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
-        self._session = _session(model.SerializeToString(), _options())
+        self._session = open_session(model.SerializeToString())
 
     def __call__(self, pixels: Pixels) -> NDArray[np.float32]:
         """`pixels` are rows of RGB."""
@@ -67,20 +59,6 @@ def recogniser() -> Network:
     return Network("PP-OCRv6_rec_small.onnx")
 
 
-def _options() -> onnxruntime.SessionOptions:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 3
-    # Each picture and each line has a size of its own, so plans for memory would only pile up.
-    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
-    return options
-
-
-def _session(model: bytes, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()  # Builds for Windows apps do not read the variable.
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-
-
 def _quickened(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
     """The graph's nodes, with the slow ones replaced. The runtime drops the transpositions that cancel."""
     weights, nodes, at = {each.name: each for each in graph.initializer}, list(graph.node), 0
@@ -91,23 +69,19 @@ def _quickened(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
             yield from _in_integers(graph, node, weights) or [node]
             continue
         name = result = node.output[0]
-        scales = np.maximum(np.abs(matrix).max(axis=0), 1e-9) / _MAX_WEIGHT
-        graph.initializer.append(
-            numpy_helper.from_array(np.round(matrix / scales).astype(np.int8), f"{name}/w")
-        )
-        graph.initializer.append(numpy_helper.from_array(scales.astype(np.float32), f"{name}/s"))
+        values, scales = quantised(matrix)
+        graph.initializer.append(numpy_helper.from_array(values, f"{name}/w"))
+        graph.initializer.append(numpy_helper.from_array(scales, f"{name}/s"))
         factors = [f"{name}/w", f"{name}/s", "", *node.input[2:]]
         if node.op_type == "MatMul":
-            yield helper.make_node(
-                "DynamicQuantizeMatMul", [node.input[0], *factors], [name], domain=_KERNELS
-            )
+            yield helper.make_node("DynamicQuantizeMatMul", [node.input[0], *factors], [name], domain=KERNELS)
             continue
         last = f"{name}/product"
         yield helper.make_node("Transpose", node.input[:1], [f"{name}/in"], perm=_CHANNELS_LAST)
-        yield helper.make_node("DynamicQuantizeMatMul", [f"{name}/in", *factors], [last], domain=_KERNELS)
+        yield helper.make_node("DynamicQuantizeMatMul", [f"{name}/in", *factors], [last], domain=KERNELS)
         if [each.op_type for each in nodes[at : at + len(_GELU)]] == _GELU and nodes[at].input[0] == name:
             at += len(_GELU)
-            yield helper.make_node("FastGelu", [last], [f"{name}/gelu"], domain=_KERNELS)
+            yield helper.make_node("FastGelu", [last], [f"{name}/gelu"], domain=KERNELS)
             last, result = f"{name}/gelu", nodes[at - 1].output[0]
         yield helper.make_node("Transpose", [last], [result], perm=_CHANNELS_FIRST)
 

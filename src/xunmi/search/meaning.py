@@ -1,0 +1,133 @@
+"""What meaning does to one search: it reorders the first full matches, and adds entries after the last.
+
+Both depend on the query alone, never on the page that is asked for, which keeps paging stable.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from xunmi.index import fields as f
+from xunmi.index.plan import Among, Bool, Fixed, Plan, all_of, any_of, narrowed
+from xunmi.search import matching
+from xunmi.search.planner import Planner, prepared, whole_name
+from xunmi.search.scope import Scope
+from xunmi.search.syntax import Filter, words_and_filters
+from xunmi.search.words import Shape, Word
+from xunmi.text.folding import fold
+
+if TYPE_CHECKING:
+    from xunmi.index.vectors.packing import Floats
+    from xunmi.search.nearness import Closeness, Nearness
+
+WEIGHT = 0.2
+"""Of one deviation of closeness, where the best score by words counts 1."""
+MAX_ADDED = 20
+_CANDIDATES = 50
+# With fewer full matches than this, entries that have some of the words make up the number.
+_FILLED = 10
+_MIN_CODE_LENGTH = 5
+
+
+def _has_digit(word: Word) -> bool:
+    return any(map(str.isdigit, word.folded))
+
+
+def _is_code(word: Word) -> bool:
+    """Such as an order's number. A year or a chapter's number is in too many entries to go first."""
+    return _has_digit(word) and len(word.folded) >= _MIN_CODE_LENGTH and not word.parts
+
+
+def meaning_of(
+    query: str, planner: Planner, scope: Scope, nearness: "Nearness", plan_filter: Callable[[Filter], Plan]
+) -> "Meaning | None":
+    """None unless the query is only words and filters. `planner` has planned it."""
+    texts, filters = words_and_filters(query)
+    words = [word for chunk in planner.chunks for word in chunk.words if not word.optional]
+    if not texts or all(_has_digit(word) or word.shape not in (Shape.RUN, Shape.LATIN) for word in words):
+        return None
+    text = " ".join(each.text for each in texts)
+    if (vector := nearness.of_query(text, scope)) is None:
+        return None
+    condition = all_of(list(map(plan_filter, filters))) if filters else None
+    return Meaning(scope, nearness, vector, planner, fold(text), words, condition)
+
+
+def without_copies(scope: Scope, ids: Sequence[int], shown: Sequence[int]) -> list[int]:
+    """The first of each content, unless one of `shown` has it."""
+    entries = scope.load_entries([*shown, *ids])
+    firsts: dict[int, int] = {}
+    for id in chain(shown, ids):
+        if id in entries:
+            firsts.setdefault(entries[id].identity, id)
+    return [id for id in ids if id in entries and firsts[entries[id].identity] == id]
+
+
+class Meaning:
+    def __init__(
+        self,
+        scope: Scope,
+        nearness: "Nearness",
+        vector: "Floats",
+        planner: Planner,
+        folded: str,
+        words: Sequence[Word],
+        condition: Plan | None,
+    ) -> None:
+        self._scope, self._nearness, self._vector = scope, nearness, vector
+        self._planner, self._folded, self._words, self._condition = planner, folded, words, condition
+        self.passages: dict[int, Closeness] = {}
+        """For those of the added entries that are close."""
+
+    def reordered(self, ids: list[int], scores: Sequence[float]) -> list[int]:
+        """Entries that have the words as typed change places with each other. All others keep theirs.
+
+        So a whole name stays first, and an abbreviation or a synonym stays where the words have put it. A
+        model hardly tells one number from another, so a query with one is left to the words.
+        """
+        if not ids[1:] or any(_has_digit(word) or word.label or word.spellings for word in self._words):
+            return ids
+        literal = [matching.literal(word.folded, stemmed=not word.acronym) for word in self._words]
+        movable = self._matching(Bool(literal, must_not=[whole_name(self._folded)]), ids)
+        closeness = self._nearness.closeness(self._vector, sorted(movable))
+        fused = {
+            id: score / (max(scores) or 1) + WEIGHT * closeness[id].deviations
+            for id, score in zip(ids, scores, strict=True)
+            if id in closeness
+        }
+        best = iter(sorted(fused, key=lambda id: -fused[id]))
+        return [next(best) if id in fused else id for id in ids]
+
+    def added(self, full: Sequence[int], *, group: bool) -> list[int]:
+        """What follows the `full` matches, which are all that there are."""
+        from xunmi.search.nearness import CLOSE
+
+        if not self._nearness.makes_sense(self._vector):
+            return []
+        scope, matched = self._scope, set(full)
+        room = _FILLED - len(full) if self._planner.is_plain else 0
+        by_words = self._partial_scores(len(full)) if room > 0 else {}
+        near = self._nearness.nearest(self._vector, scope, self._condition, _CANDIDATES + len(full))
+        ids = [id for id in dict.fromkeys(chain(by_words, near)) if id not in matched]
+        closeness = self._nearness.closeness(self._vector, ids)
+        deviations = {id: closeness[id].deviations if id in closeness else 0 for id in ids}
+        codes = [prepared(word).occurrence for word in self._words if _is_code(word)]
+        first = self._matching(any_of(codes), ids) if codes and ids else set()
+        ids.sort(key=lambda id: (id not in first, -by_words.get(id, 0) - WEIGHT * deviations[id], id))
+        ids = [id for id in ids if id in by_words or deviations[id] >= CLOSE]
+        ids = without_copies(scope, ids, full) if group else ids
+        ids = [id for at, id in enumerate(ids) if at < room or deviations[id] >= CLOSE][:MAX_ADDED]
+        self.passages = {id: closeness[id] for id in ids if deviations[id] >= CLOSE}
+        return ids
+
+    def _partial_scores(self, full: int) -> dict[int, float]:
+        """Each as a share of the best under the same plan."""
+        scores: dict[int, float] = {}
+        for plan in self._planner.partials():
+            found = self._scope.search(plan, _CANDIDATES + full)
+            for id, score in zip(found.ids, found.scores, strict=True):
+                scores[id] = max(scores.get(id, 0), score / (found.scores[0] or 1))
+        return scores
+
+    def _matching(self, plan: Plan, ids: Sequence[int]) -> set[int]:
+        return set(self._scope.search(narrowed(Fixed(plan), Among(f.ID, ids)), len(ids), sort=None).ids)

@@ -1,0 +1,181 @@
+"""Which entries are close in meaning to a query or to another entry, among those that a `Scope` allows.
+
+The vector index knows no permissions. The word index is asked instead: for all entries that pass, where they
+are few, and otherwise about ever more of the nearest, until enough of those have passed.
+"""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from xunmi.catalog import Catalog
+from xunmi.embedding import open_embedder
+from xunmi.embedding.calibration import centred, makes_sense
+from xunmi.errors import ModelError, XunmiError
+from xunmi.index import fields as f
+from xunmi.index.plan import Among, Fixed, Plan, Range, narrowed
+from xunmi.index.vectors import drop_other_indexes, open_vector_index
+from xunmi.index.vectors.packing import Floats, records_of, unpack
+from xunmi.model.embedding import Model
+from xunmi.search.request import MAX_RESULT_WINDOW
+from xunmi.search.scope import Scope
+
+_log = logging.getLogger(__name__)
+_T = TypeVar("_T")
+
+CLOSE = 3.0
+"""In deviations above the mean of unrelated texts. An entry below this is never added."""
+MAX_QUERY_CHARACTERS = 200
+_FIRST_COUNT, _WIDENING = 400, 8
+# To list an entry that passes costs far less than to consider one more passage.
+_LISTED_FOR_A_PASSAGE = 30
+_KEPT_QUERIES, _MAX_UNANSWERED = 256, 64
+_SECONDS_BETWEEN_WARNINGS = 60.0
+
+
+class Closeness(NamedTuple):
+    """Of an entry's best passage."""
+
+    deviations: float
+    start: int
+    end: int
+
+
+def _started(work: Callable[[], _T]) -> Future[_T]:
+    """In a thread that does not keep the process from ending, as that of an executor would."""
+    future: Future[_T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="meaning", daemon=True).start()
+    return future
+
+
+class Nearness:
+    """For the model that answers. Safe to share between threads.
+
+    What fails or takes more than `seconds` marks the scope as incomplete, and raises nothing.
+    """
+
+    def __init__(self, home: Path, catalog: Catalog, model: Model, seconds: float) -> None:
+        self._catalog, self._model, self._seconds = catalog, model, seconds
+        self._embedder = open_embedder(home, model.description, catalog.models.key(model.id))
+        self._index = open_vector_index(home, catalog, model)
+        self._vector = lru_cache(_KEPT_QUERIES)(self._embed)
+        self._unanswered = threading.Semaphore(_MAX_UNANSWERED)
+        self._following: Future[None] | None = None
+        self._warned = -math.inf
+        drop_other_indexes(home, catalog, catalog.models.all().values())
+
+    def of_query(self, text: str, scope: Scope) -> Floats | None:
+        until = time.monotonic() + self._seconds
+        try:
+            if not self._unanswered.acquire(blocking=False):
+                raise TimeoutError
+            asking = _started(lambda: self._vector(text[:MAX_QUERY_CHARACTERS]))
+            asking.add_done_callback(lambda _: self._unanswered.release())
+            self._catch_up(scope)
+            return asking.result(max(0, until - time.monotonic()))
+        except (ModelError, TimeoutError) as error:
+            self._fail(scope, error)
+            return None
+
+    def makes_sense(self, query: Floats) -> bool:
+        return makes_sense(query, self._model.calibration)
+
+    def of_entry(self, entry_id: int, scope: Scope) -> Floats | None:
+        """None while it has no vector."""
+        self._catch_up(scope)
+        if not (packed := self._catalog.vectors.of_entry(self._model.id, entry_id)):
+            return None
+        total: Floats = unpack(records_of(packed)).sum(axis=0)
+        return total / max(float(np.linalg.norm(total)), 1e-9)
+
+    def closeness(self, vector: Floats, entry_ids: Sequence[int]) -> dict[int, Closeness]:
+        """Of those entries that have vectors."""
+        passages = self._catalog.vectors.passages(self._model.id, entry_ids)
+        cosines = self._index.cosines(vector, [passage[0] for passage in passages])
+        best: dict[int, tuple[float, int, int]] = {}
+        for id, entry_id, start, end in passages:
+            if (cosine := cosines.get(id, -math.inf)) > best.get(entry_id, (-math.inf,))[0]:
+                best[entry_id] = cosine, start, end
+        return {id: Closeness(self._deviations(cosine), *span) for id, (cosine, *span) in best.items()}
+
+    def nearest(self, vector: Floats, scope: Scope, condition: Plan | None, wanted: int) -> list[int]:
+        """The nearest entries that are `CLOSE`, in the scope, and meet the condition."""
+        until, count, among = time.monotonic() + self._seconds, _FIRST_COUNT, None
+        allowed = Fixed(condition or Range(f.ID, 0, None), 1)
+        passing = scope.search(allowed, 0, sort=None).total if condition or scope.is_narrowed else None
+        while True:
+            if among is None and passing is not None and passing <= count * _LISTED_FOR_A_PASSAGE:
+                among = _all_passing(scope, allowed, 0, scope.highest_id())
+            found = self._index.nearest(vector, count, among)
+            close = [id for id, cosine in found if self._deviations(cosine) >= CLOSE]
+            ids = list(dict.fromkeys(close))
+            ids = _passing(scope, allowed, ids, wanted) if among is None else ids[:wanted]
+            if len(ids) == wanted or len(close) < len(found) or (among is not None and len(found) < count):
+                return ids
+            if time.monotonic() > until:
+                scope.incomplete = True
+                return ids
+            count *= _WIDENING
+            passing = scope.search(allowed, 0, sort=None).total if passing is None else passing
+
+    def _deviations(self, cosine: float) -> float:
+        return (cosine - self._model.calibration.mean) / self._model.calibration.deviation
+
+    def _embed(self, text: str) -> Floats:
+        # A late answer is still kept, for the next page or a second try.
+        vector: Floats = centred(self._embedder.queries([text], 4 * self._seconds), self._model.calibration)[
+            0
+        ]
+        return vector
+
+    def _catch_up(self, scope: Scope) -> None:
+        """Whoever stores vectors adds them too, so this is for another machine, a kill or a restore."""
+        if not self._index.is_current():
+            if self._following is None or self._following.done():
+                self._following = _started(self._index.follow)
+            try:
+                self._following.result(self._seconds / 2)
+            except (XunmiError, TimeoutError) as error:
+                self._fail(scope, error)
+
+    def _fail(self, scope: Scope, error: Exception) -> None:
+        scope.incomplete = True
+        if time.monotonic() > self._warned + _SECONDS_BETWEEN_WARNINGS:
+            self._warned = time.monotonic()
+            _log.warning("A search went without meaning: %s", str(error) or "it took too long.")
+
+
+def _passing(scope: Scope, allowed: Plan, ids: list[int], wanted: int) -> list[int]:
+    """The first of these that the word index lets through."""
+    passed: list[int] = []
+    start, step = 0, 2 * wanted
+    while len(passed) < wanted and (part := ids[start : start + step]):
+        found = set(scope.search(narrowed(allowed, Among(f.ID, part)), len(part), sort=None).ids)
+        passed += [id for id in part if id in found]
+        start, step = start + step, min(_WIDENING * step, MAX_RESULT_WINDOW)
+    return passed[:wanted]
+
+
+def _all_passing(scope: Scope, allowed: Plan, low: int, high: int) -> list[int]:
+    """With ids from `low` to `high`. An engine gives only so many at once."""
+    found = scope.search(narrowed(allowed, Range(f.ID, low, high)), MAX_RESULT_WINDOW, sort=None)
+    if found.total <= MAX_RESULT_WINDOW or low == high:
+        return found.ids
+    step = (high - low) // (2 * found.total // MAX_RESULT_WINDOW) + 1
+    parts = ((start, min(high, start + step - 1)) for start in range(low, high + 1, step))
+    return [id for part in parts for id in _all_passing(scope, allowed, *part)]
