@@ -177,6 +177,7 @@ CONSTANTS = {
     "Stored text in a preview at once": ("search.stored_text.PART_LENGTH"),
     "The cache of previews": ("services.preview_cache.MAX_BYTES"),
     "Silence of a file server during a download": "services.downloads.SECONDS_OF_SILENCE",
+    "The wait for a download to begin": "web.downloads.SECONDS_TO_BEGIN",
     "A download that its reader takes nothing of": "web.connections.MAX_WRITE_SECONDS",
     "Counts of queries; the audit log": "services.tasks.QUERY_DAYS services.tasks.AUDIT_DAYS",
     "`workers`, `shards`, `replicas`": "settings.MAX_WORKERS settings.MAX_SHARDS settings.MAX_REPLICAS",

@@ -1,20 +1,26 @@
 """Previews and downloads when a source or a file misbehaves, marks on scans, and the cache's bound."""
 
+import asyncio
 import os
 import threading
 from contextlib import closing
 
+import httpx
 import pytest
-from pyftpdlib.handlers import ThrottledDTPHandler
+from pyftpdlib.handlers import DTPHandler, ThrottledDTPHandler
 
 from tests.driving import eventually, write
 from tests.extract.making.pictures import saved, written
 from tests.extract.making.printed import Drawn, pdf
 from tests.servers.ftp import ftp_server
+from xunmi.auth import Listener
 from xunmi.errors import SourceBusy, SourceStalled
 from xunmi.model.previews import Position
 from xunmi.services import page_rendering, preview_cache, previews
 from xunmi.services.downloads import Download, Urgency, public_reason
+from xunmi.sources.folder import FolderTree
+from xunmi.web import downloads
+from xunmi.web.app import build_app
 
 IMPATIENT = Urgency(seconds_of_silence=0.3)
 
@@ -68,6 +74,51 @@ def test_a_slow_transfer_is_not_cut_and_fills_the_cache_after_the_preview_has_gi
         ftp.commands.clear()
         eventually(lambda: preview(engine, "word").picture)
         assert ftp.arguments("RETR") == []
+
+
+def test_a_download_that_has_begun_is_resumed_after_a_silence(engine, docs):
+    class Stalling(DTPHandler):
+        def close_when_done(self):
+            if len(ftp.arguments("RETR")) != 1:
+                super().close_when_done()
+
+    def send_half_at_first(handler, verb, _):
+        if is_first := verb == "RETR" and len(ftp.arguments("RETR")) <= 1:
+            handler.push_dtp_data(file[:2000], cmd="RETR")
+        return is_first
+
+    write(docs, {"word.mkv": (file := os.urandom(4000))})
+    with ftp_server(docs, dtp_handler=Stalling, intercept=send_half_at_first) as ftp:
+        engine.crawl(ftp.url)
+        assert download(engine, Urgency(seconds_of_silence=1)) == file
+        assert ftp.arguments("REST")[-1] == "2000"
+
+
+def test_a_download_from_a_folder_that_hangs_fails_and_lets_go_of_the_file(engine, docs, monkeypatch):
+    released, closed = threading.Event(), threading.Event()
+
+    def hang(*_):
+        try:
+            released.wait()
+            yield b"late"
+        finally:
+            closed.set()
+
+    async def ask(path):
+        transport = httpx.ASGITransport(build_app(engine, Listener.INTERNAL, "127.0.0.1"))
+        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
+            try:
+                return await client.get(path)
+            finally:
+                released.set()
+                assert await asyncio.to_thread(closed.wait, 30)
+
+    write(docs, {"a.txt": "word"})
+    engine.crawl(str(docs))
+    monkeypatch.setattr(FolderTree, "stream", hang)
+    monkeypatch.setattr(downloads, "SECONDS_TO_BEGIN", 0.3)
+    answer = asyncio.run(ask(engine.search("word").hits[0].download))
+    assert (answer.status_code, "has stopped answering" in answer.text) == (502, True)
 
 
 def test_thumbnails_leave_a_server_its_only_connection(engine, docs):

@@ -25,8 +25,8 @@ QUERIES = [
 
 def results(engine, query):
     found = engine.search(query, limit=100, explain=True, facets=True)
-    # An import gives new ids, and has neither files to draw nor folders that would make a name count.
-    own = dict.fromkeys(("id", "download", "cached", "preview", "thumbnail", "name_html", "explanation"))
+    # An import gives new ids, and has no files to draw.
+    own = dict.fromkeys(("id", "download", "cached", "preview", "thumbnail", "explanation"))
     hits = [asdict(hit) | own for hit in found.hits]
     return found.total, found.facets, sorted(hits, key=lambda hit: hit["url"])
 

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
 
 import xxhash
 from msgspec import Struct
@@ -112,9 +113,17 @@ class Download:
         return [item for item in listing.items if item.name == name]
 
     def stream(self, offset: int) -> Generator[bytes, None, None]:
-        chunks = self._tree.stream(self._path, offset)
+        chunks = self._chunks(offset)
         self._closing.callback(chunks.close)
         return chunks
+
+    def _chunks(self, offset: int) -> Generator[bytes, None, None]:
+        with closing(self._tree.stream(self._path, offset)) as chunks:
+            yield from islice(chunks, 1)
+            # Once it has begun, nobody can be told a reason, and resuming it is better than losing it.
+            if isinstance(self._tree, GivesUpEarly):
+                self._tree.set_patience(None)
+            yield from chunks
 
     def audit(self) -> None:
         self._context.audit("download", self.url)

@@ -314,7 +314,7 @@ class RemoteTree(Generic[F]):
         self._start: Start | None = None
         self._share: Acl | None = None
 
-    def set_patience(self, seconds: float) -> None:
+    def set_patience(self, seconds: float | None) -> None:
         self._pool.dialer.patience = seconds
 
     def open(self) -> bytes:

@@ -147,8 +147,11 @@ class RemembersRoot(Protocol):
 class GivesUpEarly(Protocol):
     """Optional for a tree on a server. A crawl can sit out a long silence, but a person cannot."""
 
-    def set_patience(self, seconds: float) -> None:
-        """Before `open`: a silence this long is to raise `SourceStalled`, with no further try."""
+    def set_patience(self, seconds: float | None) -> None:
+        """Before `open`: a silence this long is to raise `SourceStalled`, with no further try.
+
+        None, at any time, brings back the tries and the patience of a crawl.
+        """
 
 
 @runtime_checkable

@@ -1,9 +1,10 @@
 """`/get/ID`: a catalogued file, streamed from its source as an attachment."""
 
+import asyncio
 import math
 import re
 from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from urllib.parse import quote
 
 import anyio
@@ -13,19 +14,24 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from xunmi.errors import SourceError
+from xunmi.errors import SourceError, SourceStalled
+from xunmi.messages import msg
 from xunmi.openfiles import open_file_limit
 from xunmi.services.downloads import Download
 from xunmi.web.parameters import context_of, entry_id
 
 _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})", re.ASCII | re.IGNORECASE)
 _UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f/\\"]')
-# A source may keep a download waiting for minutes, so downloads have threads that pages do not need.
+#: This also covers what cannot time out by itself, such as a folder on a share that hangs.
+SECONDS_TO_BEGIN = 20.0
+# A source may keep a thread waiting for minutes, so downloads have threads that pages do not need.
 MAX_OPENING = 200
 _OPEN_FILES_FOR_A_DOWNLOAD = 16
 OPENING = anyio.CapacityLimiter(min(MAX_OPENING, open_file_limit() // _OPEN_FILES_FOR_A_DOWNLOAD))
 # Each transfer has a connection, and those are limited already.
 _TRANSFERRING = anyio.CapacityLimiter(math.inf)
+# The event loop holds its tasks only weakly.
+_beginning: set[asyncio.Task[None]] = set()
 
 
 class _Attachment(StreamingResponse):
@@ -43,16 +49,32 @@ class _Attachment(StreamingResponse):
 
 
 async def download(request: Request) -> Response:
-    opened = await run_sync(Download, context_of(request), entry_id(request), limiter=OPENING)
+    """A thread cannot be interrupted, so the work is a task of its own, which may outlast the request."""
+    answer: asyncio.Future[_Attachment] = asyncio.get_running_loop().create_future()
+    _beginning.add(task := asyncio.create_task(_begin(request, answer)))
+    task.add_done_callback(_beginning.discard)
     try:
-        response = await _respond(request, opened)
-        if request.method == "GET" and response.status_code < 300:
-            await run_sync(opened.audit, limiter=_TRANSFERRING)
-    except BaseException:
-        await run_sync(opened.close, limiter=_TRANSFERRING)
-        raise
-    response.opened = opened
-    return response
+        return await asyncio.wait_for(answer, SECONDS_TO_BEGIN)
+    except TimeoutError:
+        raise SourceStalled(msg("Its server has stopped answering.")) from None
+
+
+async def _begin(request: Request, answer: asyncio.Future[_Attachment]) -> None:
+    """Gives the connection back if `answer` has been cancelled meanwhile."""
+    try:
+        async with AsyncExitStack() as unless_answered:
+            opened = await run_sync(Download, context_of(request), entry_id(request), limiter=OPENING)
+            unless_answered.push_async_callback(lambda: run_sync(opened.close, limiter=_TRANSFERRING))
+            response = await _respond(request, opened)
+            if request.method == "GET" and response.status_code < 300 and not answer.done():
+                await run_sync(opened.audit, limiter=_TRANSFERRING)
+            if not answer.done():
+                response.opened = opened
+                answer.set_result(response)
+                unless_answered.pop_all()
+    except Exception as error:
+        if not answer.done():
+            answer.set_exception(error)
 
 
 async def _respond(request: Request, opened: Download) -> _Attachment:

@@ -36,7 +36,7 @@ class FtpTree:
         self._paths: Paths | None = None
         self._lister: Lister | None = None
 
-    def set_patience(self, seconds: float) -> None:
+    def set_patience(self, seconds: float | None) -> None:
         self._dialer.patience = seconds
 
     def open(self) -> bytes:
