@@ -3,11 +3,13 @@ import subprocess
 import sys
 from functools import partial
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from tests.extract.making.pictures import SIZE, landscape, placed, saved, written
 from xunmi.extract import ocr
+from xunmi.extract.ocr.detection import Strip
 from xunmi.extract.pictures import decode_picture
 from xunmi.model.scans import text_of
 
@@ -39,6 +41,16 @@ def test_a_page_is_read_whichever_way_it_lies_and_words_have_their_place(degrees
 def test_english_keeps_its_blanks_and_loses_hyphens_at_the_ends_of_lines():
     image = written("All applicants will see the com-\nmittee in room 1100 at noon.").rotate(180)
     assert read(image) == "All applicants will see the committee in room 1100 at noon."
+
+
+@pytest.mark.parametrize(("text", "cut"), [("作答，满分一百", 3), ("作答，满满意一百", 4)])
+def test_a_character_in_two_pieces_of_a_line_is_read_once(monkeypatch, text, cut):
+    def strip(first, last):
+        middle = np.array([24 + SIZE * (first + last) / 2, 30 + SIZE * 0.55])
+        return Strip(middle, np.array([1.0, 0.0]), SIZE * (last - first + 0.1), SIZE * 1.4, np.zeros(1))
+
+    monkeypatch.setattr(ocr, "find_strips", lambda *_: [strip(0, 4), strip(cut, len(text))])
+    assert read(written(text)) == text
 
 
 def test_vertical_traditional_chinese_runs_from_the_right():

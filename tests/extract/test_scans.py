@@ -54,6 +54,14 @@ def test_a_hidden_text_layer_and_a_shared_background_need_no_ocr():
     assert (fetch("a.pdf", pdf(*slides)).pictures, fetch("a.pdf", pdf(slides[0])).pictures) == (0, 1)
 
 
+@pytest.mark.parametrize(
+    ("text", "side", "pictures"), [("附件一", 300, 1), ("附件一", 90, 0), ("word " * 15, 300, 0)]
+)
+def test_a_smaller_picture_needs_ocr_under_a_mere_heading(text, side, pictures):
+    picture = SCAN.replace("595 0 0 842", f"{side} 0 0 {side}")
+    assert fetch("a.pdf", pdf(Drawn(picture + placed([(20, 700, text)])))).pictures == pictures
+
+
 def test_outlines_beside_a_page_number_need_ocr():
     outlines = "10 10 m " + "20 20 l 30 10 l " * 2000 + "f "
     assert fetch("a.pdf", pdf(Drawn(outlines + placed([(20, 20, "1")])))).pictures == 1
@@ -111,6 +119,21 @@ def test_what_is_no_use_to_ocr_says_why():
     assert fetch("a.jpg", b"\xff\xd8\xff and no more").reason == "it is damaged"
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_picture_that_breaks_off_is_cut(kind):
+    data = saved(landscape(), kind)
+    assert [fetch("a.jpg", each).cut for each in (data, data + b"more", data[:-900])] == [False, False, True]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_tiff_that_breaks_off_keeps_its_first_pages():
+    data = saved(landscape(), "TIFF", save_all=True, append_images=[landscape(1)] * 2, compression="packbits")
+    first, second = read(FORMATS, Raw(data[: len(data) // 2], "a.tif")).pictures
+    assert first(1000).size == (400, 300)
+    with pytest.raises(ValueError, match="damaged"):
+        second(1000)
+
+
 def test_a_tiff_has_pages():
     data = saved(landscape(), "TIFF", save_all=True, append_images=[Image.new("1", (300, 300))] * 2)
     assert pages_with_pictures(fetch("a.tif", data)) == [1, 2, 3]
@@ -124,6 +147,7 @@ def test_a_tiff_has_pages():
             ("a.jpg", "b.png"),
         ),
         ('<a href="/"><img src="top.jpg"></a><img src="logo.png"><img src="x.gif" width="16">', ()),
+        ('<img srcset="a.jpg 1x, b.jpg 2x"><img src="data:," srcset="c.jpg, d.jpg 2x">', ("a.jpg", "c.jpg")),
         ('<footer><img src="a.jpg"></footer>words', ()),
         (f'<p>{PROSE * 4}</p><img src="a.jpg">', ()),
     ],

@@ -21,7 +21,7 @@ MAX_SENTENCES = 3
 MAX_PICTURES = 20
 _MAX_TEXT_WITH_MENUS = 6000
 # Pages that load their pictures late keep the address in one of the first.
-_SOURCES = ("data-src", "data-original", "orisrc", "src")
+_SOURCES = ("data-src", "data-original", "data-lazy-src", "orisrc", "src")
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:logo|icons?|banner|avatar|qrcode|erweima|ewm|captcha|spacer|loading|button|btn|bg)(?![a-z])"
     r"|\.(?:svg|ico)\b",
@@ -67,8 +67,10 @@ def inline_pictures(markup: bytes) -> dict[str, bytes]:
 
 
 def _address(image: turbohtml.Element) -> str | None:
-    address = next(filter(None, map(image.attr, _SOURCES)), "").strip()
-    if not address or address.startswith("data:") or _FURNITURE.search(address.rpartition("/")[2]):
+    offered = [(image.attr(name) or "").strip() for name in _SOURCES]
+    offered += [each.rstrip(",") for each in (image.attr("srcset") or "").split()[:1]]
+    address = next((each for each in offered if each and not each.startswith("data:")), "")
+    if not address or _FURNITURE.search(address.rpartition("/")[2]):
         return None
     width = _PIXELS.fullmatch(image.attr("width") or "")
     if width and int(width[1]) <= ICON_SIDE:

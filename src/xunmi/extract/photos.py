@@ -3,10 +3,8 @@
 from functools import partial
 from itertools import accumulate
 
-from PIL import UnidentifiedImageError
-
 from xunmi.extract.document import DAMAGED, ICON, PLACEHOLDER, Document, Picture, Raw, Unreadable
-from xunmi.extract.pictures import TooManyPixelsError, can_decode, decode_picture, page_sizes
+from xunmi.extract.pictures import TooManyPixelsError, can_decode, decode_picture, is_truncated, page_sizes
 from xunmi.model.content import Details
 from xunmi.model.scans import ICON_SIDE, PICTURE_LIMIT
 
@@ -20,11 +18,12 @@ def read_photo(raw: Raw) -> Document | Unreadable:
         sizes = page_sizes(raw.data, PICTURE_LIMIT + 1) if can_decode(raw.data) else [(ICON_SIDE + 1,) * 2]
     except TooManyPixelsError as error:
         return Unreadable(error.reason)
-    except (UnidentifiedImageError, OSError, ValueError):
+    except (OSError, ValueError):
         return DAMAGED
-    if all(max(size) <= ICON_SIDE or min(size) < _MIN_SIDE for size in sizes):
+    if all(max(size) <= ICON_SIDE or min(size) < _MIN_SIDE for size in sizes) and all(sizes[-1]):
         return ICON
     pictures: list[Picture] = [partial(decode_picture, raw.data, page) for page in range(len(sizes))]
     pages = [f"{PLACEHOLDER}\n\n"] * len(pictures)
     starts = tuple(accumulate(map(len, pages[:-1]), initial=0)) if len(pages) > 1 else ()
-    return Document("".join(pages), details=Details(page_starts=starts), pictures=pictures)
+    details = Details(page_starts=starts)
+    return Document("".join(pages), details=details, cut=is_truncated(raw.data), pictures=pictures)

@@ -6,6 +6,8 @@ Each function takes the length that is wanted of the shorter side, so that a lon
 import contextlib
 import io
 import math
+import struct
+from collections.abc import Iterator
 from functools import cache
 from typing import cast
 
@@ -24,6 +26,7 @@ _MAX_SHOWN_PIXELS = 32_000_000
 # Pillow knows many more, and would start Ghostscript for one of them.
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "HEIF", "AVIF")
 _JPEGS = ("JPEG", "MPO")
+_END_MARKERS: dict[str | None, bytes] = {"JPEG": b"\xff\xd9", "MPO": b"\xff\xd9", "PNG": b"IEND"}
 _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 
 
@@ -49,8 +52,28 @@ def can_decode(data: bytes) -> bool:
     return "HEIF" in _known_formats() or not is_heif(data)
 
 
-def _opened(data: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(data), formats=_known_formats())
+def is_truncated(data: bytes) -> bool:
+    """Whether a JPEG, PNG or HEIC file ends within its pixels. The decoders fill in the rest silently."""
+    if is_heif(data):
+        at = 0
+        while at + 8 <= len(data) and (size := int.from_bytes(data[at : at + 4])) >= 8:
+            if (at := at + size) > len(data):
+                return b"mdat" in data[at - size : at - size + 8]
+        return False
+    with _opened(data) as image:
+        end = _END_MARKERS.get(image.format)
+        # A thumbnail in the header has an end of its own.
+        return bool(end and image.fp and data.find(end, image.fp.tell()) < 0)
+
+
+@contextlib.contextmanager
+def _opened(data: bytes) -> Iterator[ImageFile.ImageFile]:
+    """Whatever a decoder makes of damage, it is an OSError, a ValueError or an EOFError outside."""
+    try:
+        with Image.open(io.BytesIO(data), formats=_known_formats()) as image:
+            yield image
+    except (TypeError, SyntaxError, LookupError, RuntimeError, struct.error) as error:
+        raise ValueError("the picture is damaged") from error
 
 
 def _check_size(image: Image.Image) -> None:
@@ -60,14 +83,22 @@ def _check_size(image: Image.Image) -> None:
 
 
 def page_sizes(data: bytes, most: int) -> list[tuple[int, int]]:
-    """Of the first pages, from their headers. Only a TIFF has several: other formats' frames are a film."""
+    """Of the first pages, from their headers. Only a TIFF has several: other formats' frames are a film.
+
+    A later page that is damaged or too large ends the list, with no size. Decoding it raises the reason.
+    """
     sizes = []
-    with _opened(data) as image, contextlib.suppress(EOFError):
-        for page in range(most if image.format == "TIFF" else 1):
-            if page:
-                image.seek(page)
-            _check_size(image)
-            sizes.append(image.size)
+    try:
+        with _opened(data) as image, contextlib.suppress(EOFError):
+            for page in range(most if image.format == "TIFF" else 1):
+                if page:
+                    image.seek(page)
+                _check_size(image)
+                sizes.append(image.size)
+    except (OSError, ValueError):
+        if not sizes:
+            raise
+        sizes.append((0, 0))
     return sizes
 
 

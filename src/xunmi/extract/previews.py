@@ -61,7 +61,7 @@ def render(orders: Sequence[Order]) -> list[Rendered]:
         except PdfiumError as error:
             is_protected = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
             results.append(Rendered(flaw="protected" if is_protected else "damaged"))
-        except (OSError, ValueError, EOFError, SyntaxError):
+        except (OSError, ValueError, EOFError):
             results.append(Rendered(flaw="damaged"))
     return results
 

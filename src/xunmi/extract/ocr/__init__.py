@@ -88,10 +88,17 @@ def recognise(picture: Callable[[int], Image]) -> list[Line]:
         text = box.text
         if separator == WRAP and _HYPHENATED.match(f"{text[-2:]}\n{ordered[at + 1][0].text}"):
             text, separator = text[:-1], ""
+        elif not separator and at + 1 < len(ordered) and _share_a_character(box, ordered[at + 1][0]):
+            text = text[:-1]
         fractions = (found[box.number][0].corners() / pixels.shape[1::-1]).clip(0, 1).round(4)
         first, second, third, fourth = ((x, y) for x, y in fractions.tolist())
         lines.append(Line(text, (first, second, third, fourth), separator))
     return lines
+
+
+def _share_a_character(box: Box, after: Box) -> bool:
+    """The detector may break a line at a comma, and leave the pieces so long that both hold what follows."""
+    return len(box.text) > 1 and box.text[-1] == after.text[0] and box.right - after.left > box.height / 3
 
 
 def _scale(pixels: Pixels, side: float, most: float = 1.0) -> float:

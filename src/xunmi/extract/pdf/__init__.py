@@ -92,7 +92,7 @@ class _PageReader:
             if layer is TextLayer.SOUND and not text.strip() and _shows_something(page):
                 layer = TextLayer.ABSENT
             elif layer is TextLayer.SOUND and len(text) <= MAX_STAMPED_LENGTH:
-                self.stamped.look_at(number, page)
+                self.stamped.look_at(number, page, len(text))
             keeps_its_lines = 0 < text.count("\r\n") == characters.text.count("\r\n")
             return Page(
                 LINE_HYPHEN.sub(BROKEN_WORD, text),

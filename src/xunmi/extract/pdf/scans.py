@@ -7,6 +7,8 @@ import pypdfium2
 from pypdfium2 import raw as pdfium
 
 _MIN_COVERED_SHARE = 0.4
+# Under a mere heading, a copy of both sides of an identity card is enough.
+_MAX_HEADING_LENGTH, _MIN_SHARE_UNDER_A_HEADING = 40, 0.14
 # About two lines of Chinese, drawn as outlines.
 _MIN_OUTLINE_SEGMENTS = 3000
 _MAX_OBJECTS = 2000
@@ -20,9 +22,12 @@ class StampedPages:
     def __init__(self) -> None:
         self._shares: dict[int, Counter[_Mark | None]] = {}
         self._uses: Counter[_Mark | None] = Counter()
+        self._needed: dict[int, float] = {}
 
-    def look_at(self, number: int, page: pypdfium2.PdfPage) -> None:
-        """For a page with little text."""
+    def look_at(self, number: int, page: pypdfium2.PdfPage, characters: int) -> None:
+        """For a page with few characters."""
+        is_heading = characters <= _MAX_HEADING_LENGTH
+        self._needed[number] = _MIN_SHARE_UNDER_A_HEADING if is_heading else _MIN_COVERED_SHARE
         width, height = page.get_size()
         shares: Counter[_Mark | None] = Counter()
         segments = 0
@@ -52,5 +57,5 @@ class StampedPages:
             number
             for number, shares in self._shares.items()
             if sum(share for mark, share in shares.items() if self._uses[mark] < _MIN_PAGES_OF_A_BACKGROUND)
-            >= 100 * _MIN_COVERED_SHARE
+            >= 100 * self._needed[number]
         }
