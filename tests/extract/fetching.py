@@ -1,5 +1,6 @@
 """Plays the crawler's part: fetches what the formats ask for, out of bytes."""
 
+import re
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -31,7 +32,7 @@ class Outcome:
     @property
     def blocks(self):
         assert self.reason is None
-        return self.text.split("\n\n")
+        return re.split("\n\n\n?", self.text)
 
 
 def fetch(name, data, media_type=None, *, ranges=True, sized=True, formats=FORMATS, encoding=None):

@@ -144,7 +144,9 @@ EXCEL_XML = (
         xls([["预算"]], more_sheets={"空": [], "名册": [["张三"]]}),
         odf(
             "".join(
-                f'<table:table table:name="{n}"><text:p>{t}</text:p></table:table>' for n, t in SHEETS.items()
+                f'<table:table table:name="{n}"><table:table-row><text:p>{t}</text:p></table:table-row>'
+                "</table:table>"
+                for n, t in SHEETS.items()
             ),
             "spreadsheet",
         ),
@@ -153,7 +155,7 @@ EXCEL_XML = (
 )
 def test_sheets_are_pages_with_names(data):
     read = fetch("a.xls", data)
-    assert pages_of(read) == ["Sheet1\n\n预算", "空", "名册\n\n张三"]
+    assert pages_of(read) == ["Sheet1\n\n\n预算", "空", "名册\n\n\n张三"]
     assert read.details.page_names == tuple(SHEETS)
 
 

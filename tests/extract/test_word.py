@@ -191,3 +191,14 @@ def test_a_body_that_is_another_file(name, data):
     }
     read = fetch("a.docx", docx(body='<w:altChunk r:id="a"/>', extra=extra))
     assert (read.text, read.cut) == ("招生简章", False)
+
+
+def test_other_files_stand_in_their_places():
+    parts = {"word/a.txt": "second", "word/b.txt": "fourth"}
+    links = relationships(b=("aFChunk", "b.txt"), a=("aFChunk", "a.txt"))
+    chunk, paragraph = '<w:altChunk r:id="{}"/>'.format, "<w:p><w:r><w:t>{}</w:t></w:r></w:p>".format
+    body = (
+        paragraph("first") + chunk("a") + chunk("lost") + paragraph("third") + chunk("b") + paragraph("last")
+    )
+    data = docx(body=body, extra=parts | {"word/_rels/document.xml.rels": links})
+    assert fetch("a.docx", data).text == "first\n\nsecond\n\nthird\n\nfourth\n\nlast"

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import threading
 from contextlib import closing
 
@@ -10,6 +11,8 @@ import pytest
 from pyftpdlib.handlers import DTPHandler, ThrottledDTPHandler
 
 from tests.driving import eventually, write
+from tests.extract.making.compound import xls
+from tests.extract.making.packages import xlsx
 from tests.extract.making.pictures import saved, written
 from tests.extract.making.printed import Drawn, pdf
 from tests.servers.ftp import ftp_server
@@ -27,6 +30,12 @@ IMPATIENT = Urgency(seconds_of_silence=0.3)
 
 def preview(engine, query):
     return previews.preview(engine.context(), engine.search(query).hits[0].id, query, "smart", Position())
+
+
+async def get(engine, path):
+    transport = httpx.ASGITransport(build_app(engine, Listener.INTERNAL, "127.0.0.1"))
+    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
+        return await client.get(path)
 
 
 def download(engine, urgency):
@@ -105,13 +114,11 @@ def test_a_download_from_a_folder_that_hangs_fails_and_lets_go_of_the_file(engin
             closed.set()
 
     async def ask(path):
-        transport = httpx.ASGITransport(build_app(engine, Listener.INTERNAL, "127.0.0.1"))
-        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
-            try:
-                return await client.get(path)
-            finally:
-                released.set()
-                assert await asyncio.to_thread(closed.wait, 30)
+        try:
+            return await get(engine, path)
+        finally:
+            released.set()
+            assert await asyncio.to_thread(closed.wait, 30)
 
     write(docs, {"a.txt": "word"})
     engine.crawl(str(docs))
@@ -119,6 +126,17 @@ def test_a_download_from_a_folder_that_hangs_fails_and_lets_go_of_the_file(engin
     monkeypatch.setattr(downloads, "SECONDS_TO_BEGIN", 0.3)
     answer = asyncio.run(ask(engine.search("word").hits[0].download))
     assert (answer.status_code, "has stopped answering" in answer.text) == (502, True)
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.xls"])
+def test_a_sheet_keeps_its_rows_and_no_word_runs_across_them(engine, docs, name):
+    rows = [["姓名", "部门"], [], ["张三", "财务处"]]
+    write(docs, {name: xlsx(rows) if name == "a.xlsx" else xls(rows)})
+    engine.crawl(str(docs))
+    shown = asyncio.run(get(engine, engine.search("姓名").hits[0].preview)).text
+    cells = re.search('class="text cells">(.*?)</div>', shown)[1]
+    assert [re.sub("<.*?>", "", row) for row in cells.split("<hr>")] == ["Sheet1", "姓名 部门", "张三 财务处"]
+    assert engine.search('"门张"').total == 0
 
 
 def test_thumbnails_leave_a_server_its_only_connection(engine, docs):

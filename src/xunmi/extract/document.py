@@ -72,6 +72,8 @@ class Member(Struct, frozen=True):
     """Why it cannot be opened, such as a password."""
     page: int | None = None
     """The index of the page that shows it, in a document with pages."""
+    offset: int | None = None
+    """Where in the text it stands, in a document without pages. Such members come in that order."""
 
 
 class Document(Struct, frozen=True, gc=False):

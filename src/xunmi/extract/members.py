@@ -67,6 +67,7 @@ def with_members(
     names: list[str | bytes] = []
     texts: list[str] = []
     on_pages: dict[int, list[str]] = {}
+    at_offsets: dict[int, list[str]] = {}
     pictures: list[tuple[int, Picture]] = []
     pages = len(document.details.page_starts) if document.details else 0
     cut, reason = document.cut, document.reason
@@ -83,6 +84,7 @@ def with_members(
             if isinstance(answer, Document):
                 is_on_page = member.page is not None and member.page < pages
                 place = on_pages.setdefault(member.page or 0, []) if is_on_page else texts
+                place = place if member.offset is None else at_offsets.setdefault(member.offset, [])
                 place += ["" if answer.title in answer.text else answer.title, answer.text.strip()]
                 pictures += [((member.page or 0) if is_on_page else pages, each) for each in answer.pictures]
                 allowance.characters = left - len(answer.text)
@@ -96,7 +98,7 @@ def with_members(
         cut = True
     finally:
         allowance.levels += 1
-    document = _with_texts_on_pages(document, on_pages)
+    document = _with_texts_at_offsets(_with_texts_on_pages(document, on_pages), at_offsets)
     text = "\n\n".join(filter(None, [document.text, *_readable(names, encoding), *texts]))
     in_order = [*document.pictures, *(each for _, each in sorted(pictures, key=lambda pair: pair[0]))]
     return replace(document, text=text, members=None, cut=cut, reason=reason, pictures=in_order)
@@ -112,6 +114,17 @@ def _with_texts_on_pages(document: Document, texts: dict[int, list[str]]) -> Doc
     ]
     starts = tuple(accumulate(map(len, pages[:-1]), initial=0))
     return replace(document, text="".join(pages), details=replace(document.details, page_starts=starts))
+
+
+def _with_texts_at_offsets(document: Document, texts: dict[int, list[str]]) -> Document:
+    if not texts:
+        return document
+    blocks = [
+        block
+        for start, end in pairwise((0, *texts, len(document.text)))
+        for block in (document.text[start:end].strip(), *texts.pop(end, ()))
+    ]
+    return replace(document, text="\n\n".join(filter(None, blocks)))
 
 
 def _read_member(member: Member, formats: Formats, read: Read, allowance: Allowance) -> Answer:

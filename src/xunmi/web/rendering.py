@@ -123,6 +123,7 @@ def _environment(language: str) -> jinja2.Environment:
         "day": show_day,
         "readable": readable,
         "close_gaps": partial(re.compile(r"\n\s*\n").sub, "\n\n"),
+        "rows": re.compile(r"\n{3,}").split,
         "steps": lambda path_html: list(filter(None, re.split("(?<!<)/", path_html))),
         "capitalize_first": lambda text: text[:1].upper() + text[1:],
         "on_page": on_page,

@@ -10,7 +10,10 @@ from xunmi.extract.document import Document
 from xunmi.extract.properties import office_document
 from xunmi.model.content import NO_DETAILS, TEXT_LIMIT
 
+#: As a paragraph, it ends a row of a sheet. The text gets one more line break there.
+ROW_END = "\ufde2"
 _BREAKS = re.compile("[\t\v\f\r]")
+_ROW_ENDS = re.compile(f"(?:{ROW_END}\n\n)+")
 
 
 class Body:
@@ -43,8 +46,8 @@ class Body:
         """Tabs and line breaks also end a paragraph."""
         lines = _BREAKS.sub("\n", "\n".join(paragraphs)).split("\n")
         if text := "\n\n".join(filter(None, map(str.strip, lines))):
-            self._pages[page].append(text + "\n\n")
-            self._length += len(text) + 2
+            self._pages[page].append(text := _ROW_ENDS.sub("\n", text + "\n\n"))
+            self._length += len(text)
 
     def include(self, other: "Body", page: int) -> None:
         """Puts all of the other's text on one page."""

@@ -9,6 +9,7 @@ import struct
 import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import accumulate
 
 import olefile
 from msgspec.structs import replace
@@ -18,7 +19,7 @@ from xunmi.extract.markup import is_too_packed, properties, xml_text
 from xunmi.extract.members import TOO_PACKED
 from xunmi.extract.office.body import Body
 from xunmi.extract.office.doc import is_word_97, read_doc
-from xunmi.extract.office.docx import read_docx, read_word_xml
+from xunmi.extract.office.docx import CHUNK, read_docx, read_word_xml
 from xunmi.extract.office.drawings import Attachments
 from xunmi.extract.office.excel_xml import ExcelXmlReader
 from xunmi.extract.office.libraries import Kind, read_with_library
@@ -151,12 +152,23 @@ def _read_package(data: bytes) -> Document | Unreadable:
         return DAMAGED
     pages = {part: 0 for part in package.entries if "/embeddings/" in part} | attachments.pages_of_files
     pages |= needing_ocr(attachments.pages_of_pictures, body.page_lengths, attachments.large_pictures)
-    if not pages:
-        return body.document(stated)
-    return replace(body.document(stated), members=_embedded_files(data, pages))
+    document, offsets = _without_chunks(body.document(stated), attachments.chunks)
+    pages = {part: 0 for part in offsets if part in pages} | pages
+    return replace(document, members=_embedded_files(data, pages, offsets)) if pages else document
 
 
-def _embedded_files(data: bytes, pages: dict[str, int]) -> Iterator[Member]:
+def _without_chunks(document: Document, parts: list[str]) -> tuple[Document, dict[str, int]]:
+    """Also the offset at which each of the parts belongs. One that is shown twice is read once."""
+    if not parts:
+        return document, {}
+    pieces = [piece.lstrip() for piece in document.text.split(CHUNK)]
+    offsets: dict[str, int] = {}
+    for part, offset in zip(parts, accumulate(map(len, pieces)), strict=False):
+        offsets.setdefault(part, offset)
+    return replace(document, text="".join(pieces)), offsets
+
+
+def _embedded_files(data: bytes, pages: dict[str, int], offsets: dict[str, int]) -> Iterator[Member]:
     """Their names, such as oleObject1.bin, tell a reader nothing, so their bytes decide their format."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         package = Package(archive)
@@ -167,7 +179,12 @@ def _embedded_files(data: bytes, pages: dict[str, int]) -> Iterator[Member]:
                 types.get(part) or types.get(extension, "")
             )
             yield Member(
-                "", entries[part].file_size, partial(archive.open, entries[part]), media_type, page=page
+                "",
+                entries[part].file_size,
+                partial(archive.open, entries[part]),
+                media_type,
+                page=page,
+                offset=offsets.get(part),
             )
 
 

@@ -27,7 +27,7 @@ from xunmi.model.content import TEXT_LIMIT
 _DROPPED = ("rt", "Fallback", "del", "moveFrom", "pPrChange")
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _TAGS = " ".join(
-    ("t p pStyle numId ilvl instrText fldChar fldSimple vanish textpath comment", *_SIGNS, *_DROPPED)
+    ("t p pStyle numId ilvl instrText fldChar fldSimple vanish textpath comment altChunk", *_SIGNS, *_DROPPED)
 )
 # Those of Word, its formulas, drawings and alternatives. Knowing them takes a third off the time.
 _USUAL_PREFIX = "[wmav][cx]?+:"
@@ -36,6 +36,8 @@ _END_OF_BODY = re.compile(rf"</{PREFIX}body>|<{PREFIX}body/>")
 _STORIES = ("header", "footer", "footnotes", "endnotes", "comments")
 _OFF = ("0", "false", "off")
 _MAX_STYLE_DEPTH = 20
+#: The paragraph that stands for an `altChunk`: another file, which Word shows in that place.
+CHUNK = "\ufde3"
 
 
 def read_docx(package: Package, main: str, attachments: Attachments) -> Body:
@@ -43,8 +45,10 @@ def read_docx(package: Package, main: str, attachments: Attachments) -> Body:
         lambda: package.xml(package.related(main, "numbering", "word/numbering.xml")),
         lambda: package.xml(package.related(main, "styles", "word/styles.xml")),
     )
-    body = _read(xml := package.xml(main), lists)
+    chunks: list[str] = []
+    body = _read(xml := package.xml(main), lists, chunks)
     relationships = package.relationships(main)
+    attachments.chunks = [relationships[id].part if id in relationships else "" for id in chunks]
     attachments.large_pictures = filling_pages(xml, relationships)
     stories = [part for kind in _STORIES for found, part in relationships.values() if found == kind]
     # Each section may have its own copy of the header.
@@ -59,8 +63,8 @@ def read_word_xml(xml: str) -> Body:
     return _read(xml, _Lists(lambda: xml, lambda: xml))
 
 
-def _read(xml: str, lists: "_Lists") -> Body:
-    body = Body(_Story(lists).read(xml))
+def _read(xml: str, lists: "_Lists", chunks: list[str] | None = None) -> Body:
+    body = Body(_Story(lists, chunks).read(xml))
     body.cut = not _END_OF_BODY.search(xml, max(0, xml.rfind("body>") - 20)) and "body/>" not in xml
     return body
 
@@ -77,8 +81,9 @@ class _Paragraph(Struct):
 class _Story:
     """Reads the body, a header, or the notes."""
 
-    def __init__(self, lists: "_Lists") -> None:
-        self._lists = lists
+    def __init__(self, lists: "_Lists", chunks: list[str] | None = None) -> None:
+        """With `chunks`, it adds the id of each `altChunk` to them, and leaves a `CHUNK` in the text."""
+        self._lists, self._chunks = lists, chunks
         self._fields = Fields()
         self._outermost = _Paragraph()
         self._open = [self._outermost]
@@ -144,6 +149,9 @@ class _Story:
                     self._hidden_until = end.end() if end[1] == "r" else 0
             case "textpath" | "comment", _:
                 paragraph.asides.append(f"\n{stated.get('string') or stated.get('author', '')}\n")
+            case "altChunk", _ if self._chunks is not None:
+                self._chunks.append(stated.get("id", ""))
+                paragraph.asides.append(f"\n{CHUNK}\n")
             case name, _:
                 # Word 2003 stores the label of a list item as the value of an empty `t`.
                 paragraph.properties[name] = stated.get("val", "")

@@ -55,6 +55,8 @@ class Attachments:
         self._seen: set[str] = set()
         self.pages_of_files: dict[str, int] = {}
         """The index of the page of each embedded file. An `altChunk`, which replaces paragraphs, is one."""
+        self.chunks: list[str] = []
+        """The part of each `altChunk` of a Word document, in the order of its text."""
         self.pages_of_pictures: dict[str, list[int]] = {}
         self.large_pictures: set[str] = set()
         """Those that fill a page of a Word document."""

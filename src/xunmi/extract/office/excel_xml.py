@@ -18,6 +18,7 @@ class ExcelXmlReader(ParagraphReader):
     dialect = Dialect(
         paragraphs=frozenset({"Data"}),
         sheets=frozenset({("Workbook", "Worksheet")}),
+        row="Row",
         watched=frozenset({"Style", "NumberFormat", "Cell", "Data"}),
     )
 

@@ -65,6 +65,7 @@ class OpenDocumentReader(ParagraphReader):
         captions=frozenset({"title", "desc"}),
         stand_ins={"s": " ", "tab": "\t", "line-break": "\n"},
         sheets=frozenset({("spreadsheet", "table")}),
+        row="table-row",
         slides=frozenset({("presentation", "page"), ("drawing", "page")}),
         watched=frozenset(
             {"list-style", "outline-style", "list-level-style-number", "outline-level-style", "style"}

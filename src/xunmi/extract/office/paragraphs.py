@@ -6,7 +6,7 @@ from xml.parsers import expat
 from msgspec import Struct
 
 from xunmi.extract.markup import xml_text
-from xunmi.extract.office.body import Body
+from xunmi.extract.office.body import ROW_END, Body
 from xunmi.model.content import TEXT_LIMIT
 
 # A sheet that is deeper than this belongs to an embedded object.
@@ -27,6 +27,8 @@ class Dialect(Struct, frozen=True):
     sheets: frozenset[tuple[str, str]] = frozenset()
     slides: frozenset[tuple[str, str]] = frozenset()
     """Each is a parent and a child."""
+    row: str = ""
+    """That of a sheet."""
     watched: frozenset[str] = frozenset()
     """`opened` and `closed` are called for these."""
 
@@ -69,6 +71,8 @@ class ParagraphReader:
                 paragraph = None
             elif paragraph is not None and name in dialect.stand_ins:
                 paragraph.append(dialect.stand_ins[name])
+            elif name == dialect.row and body.names and body.names[-1]:  # Slides have no names.
+                found.append([ROW_END])
             elif (parent, name) in pages and len(stack) <= _PAGE_DEPTH:
                 self._flush()
                 body.start_page(

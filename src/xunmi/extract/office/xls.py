@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
-from xunmi.extract.office.body import Body
+from xunmi.extract.office.body import ROW_END, Body
 from xunmi.extract.office.number_formats import Show, general, number_format
 from xunmi.extract.office.xlsx import header_text
 from xunmi.model.content import TEXT_LIMIT
@@ -22,6 +22,8 @@ _SHARED_STRING, _NUMBER, _SHORT_NUMBER, _SHORT_NUMBERS, _FORMULA, _BOOLEAN = (
 _HEADER, _FOOTER, _TEXT_BOX, _CHART_TEXT = 0x14, 0x15, 0x1B6, 0x100D
 # Where the string begins in a label, in a label with formatting, in a formula's result, and in a comment.
 _STRING_AT = {0x204: 6, 0xD6: 6, 0x207: 0, 0x1C: 8}
+# The records of cells, which begin with the number of their row.
+_CELLS = {_SHARED_STRING, _NUMBER, _SHORT_NUMBER, _SHORT_NUMBERS, _FORMULA, _BOOLEAN, 0x204, 0xD6}
 _EXCEL_97 = b"\x09\x08"
 _VERSION_97 = b"\x00\x06"
 _RECORD = struct.Struct("<HH")
@@ -103,8 +105,11 @@ class _Workbook:
 
     def texts(self, sheet: bytes) -> Iterator[str]:
         shows, room, is_chart = self._shows, 4 * TEXT_LIMIT, False
-        margins = []
+        margins, row = [], b""
         for index, (kind, data, more) in enumerate(_records(sheet, 0)):
+            if kind in _CELLS and data[:2] != row:
+                row = data[:2]
+                yield ROW_END
             if kind == _SHARED_STRING:
                 text = self._strings[_SHORT.unpack_from(data, 4)[1]]
                 yield text

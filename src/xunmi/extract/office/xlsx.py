@@ -5,7 +5,7 @@ from bisect import bisect_right
 from datetime import datetime
 from itertools import accumulate
 
-from xunmi.extract.office.body import Body
+from xunmi.extract.office.body import ROW_END, Body
 from xunmi.extract.office.date_formats import serial_of
 from xunmi.extract.office.drawings import Attachments
 from xunmi.extract.office.number_formats import Show, number_format
@@ -30,6 +30,7 @@ _CELL = (
 )
 # Few files have prefixes, and allowing for them takes half as long again.
 _CELLS, _PREFIXED_CELLS = re.compile(_CELL.replace(PREFIX, "")), re.compile(_CELL)
+_ROW = re.compile(rf"<{PREFIX}row\b")
 _PLACE = re.compile(r"""\sr=["']\w*["']""")
 _STRING_END = re.compile(rf"<(?:/{PREFIX}si|{PREFIX}si\s*/)>")
 # The second part passes over the reading that is printed above Japanese text.
@@ -93,7 +94,12 @@ class _Cells:
 
     def shown(self, xml: str) -> list[str]:
         """The text is still escaped as in XML."""
-        cells = (_PREFIXED_CELLS if ":c>" in xml else _CELLS).findall(xml)
+        # A cell of our own before each row keeps the pattern as quick as it is.
+        row_end = f'<c t="str"><v>{ROW_END}</v><'
+        if ":c>" in xml:
+            cells = _PREFIXED_CELLS.findall(_ROW.sub(row_end, xml))
+        else:
+            cells = _CELLS.findall(xml.replace("<row", row_end))
         # Most cells repeat another.
         texts = {cell: self._text(*cell) for cell in dict.fromkeys(cells)}
         shown = list(map(texts.__getitem__, cells))
