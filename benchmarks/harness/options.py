@@ -42,6 +42,8 @@ class Options:
     skip: str | None
 
     scrapy_python: str
+    torch_python: str
+    model: str | None
     opensearch_tool: Path | None
     opensearch: str | None
     postgresql: str | None
@@ -111,6 +113,8 @@ def parse(rows: dict[str, str], scratch: Path, words: Sequence[str] | None = Non
     sizes.add_argument("--skip", metavar="REGEX", help="leave out these features")
 
     add = parser.add_argument_group("peers").add_argument
+    add("--torch-python", default=sys.executable, metavar="FILE", help="a Python with Sentence Transformers")
+    add("--model", help="an embedding model's name or absolute folder; default: that of Xunmi")
     add("--scrapy-python", default=sys.executable, metavar="FILE", help="a Python with Scrapy and uvloop")
     add(
         "--opensearch-tool",

@@ -41,7 +41,7 @@ def test_meaning_adds_hits_but_only_to_words_and_filters(engine, server, tmp_pat
         engine,
         tmp_path,
         [
-            {"title": "a", "text": "my car"},
+            {"title": "a", "text": "car car my car"},
             {"title": "b", "type": "pdf", **pages},
             {"title": "c", "text": "some physician"},
         ],
@@ -99,7 +99,7 @@ def test_paging_neither_repeats_nor_skips(engine, server, tmp_path):
         assert paged[-1].via == ["meaning"]
 
 
-@pytest.mark.parametrize("listed", [0, 1000])
+@pytest.mark.parametrize("listed", [0.01, 1000])
 def test_each_viewer_gets_the_nearest_of_what_they_may_see(engine, server, tmp_path, monkeypatch, listed):
     """Both by widening and by listing. What few may see is nearest, and crowds out the rest."""
     monkeypatch.setattr(nearness, "_FIRST_COUNT", 4)

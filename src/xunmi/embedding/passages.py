@@ -18,7 +18,8 @@ _MAX_HEADING = 120
 # The last passage may be this much longer, since a few words by themselves say little.
 _LAST = 1.25
 _BREAKS = (re.compile(r"(?s).*(?:[。！？；\n\f]|[.!?;]\s)"), re.compile(r"(?s).*[，、：\s]"))
-_WORD = re.compile(r"[^\W\d_]{4}|[^\W\x00-\u2e7f]{2}")
+# A text without a word gets no vector. In a name, three letters are mostly such as IMG or DSC.
+_WORD, _NAME_WORD = (re.compile(rf"[^\W\d_]{{{letters}}}|[^\W\x00-\u2e7f]{{2}}") for letters in (3, 4))
 _VISIBLE = re.compile(r"\S")
 
 
@@ -37,7 +38,7 @@ def passages(entry: Entry, packed: bytes | None, size: int) -> list[Passage]:
     found = []
     name = entry.name.removesuffix(f".{entry.type}").replace("_", " ")
     # The name of a page or a record is a piece of its address, which says less than its title.
-    if (entry.folder_id or not entry.title) and name != entry.title and _WORD.search(name):
+    if (entry.folder_id or not entry.title) and name != entry.title and _NAME_WORD.search(name):
         found.append(Passage(_tidy(name[:_MAX_HEADING])))
     title = _tidy(entry.title[:_MAX_HEADING])
     pages = pairwise([0, *(start for start in facts.page_starts if start < len(text)), len(text)])
