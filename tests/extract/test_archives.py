@@ -259,3 +259,10 @@ def test_a_tar_is_not_unpacked_without_end_for_its_names(monkeypatch):
 def test_archives_with_the_same_names_are_not_copies():
     ids = [fetch("a.zip", zip_of({"a.mkv": data})).id for data in (b"1", b"1", b"2")]
     assert ids[0] == ids[1] != ids[2]
+
+
+def test_a_7z_with_a_damaged_packed_header_says_so():
+    data = bytearray(sevenzip_of({"a.txt": b"first"}))
+    record = 32 + int.from_bytes(data[12:20], "little")
+    data[record - 30 : record] = b"\xff" * 30
+    assert fetch("a.7z", bytes(data)).reason == "it is damaged"

@@ -69,6 +69,13 @@ class _Folder(Struct):
 def read_sevenzip(raw: Raw) -> Answer:
     if not is_7z(raw.data) or len(raw.data) < _START.size:
         return DAMAGED
+    try:
+        return _read(raw)
+    except (lzma.LZMAError, ValueError, IndexError, StopIteration):
+        return DAMAGED
+
+
+def _read(raw: Raw) -> Answer:
     file = PartialFile(raw)
     offset, length, check = _START.unpack_from(raw.data)
     at = _START.size + offset
