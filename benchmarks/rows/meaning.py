@@ -97,8 +97,8 @@ def searching(options: Options) -> Iterator[Figure]:
             yield Figure(f"p50 beyond words alone, with {kind}", "ms", more, limit=25, note=note)
             count, missed = len(among or ids) * _PASSAGES_AN_ENTRY, []
             for query in centred(embedder.queries(asked[:_FOR_RECALL], 60), model.calibration):
-                # Asked for a tenth of the passages, the index scores all of them.
-                exact = index.nearest(query, count // 10 + 1, among)[:_NEAREST]
+                # Asked for a twentieth of the passages, the index scores all of them.
+                exact = index.nearest(query, count // 20 + 1, among)[:_NEAREST]
                 missed.append(len(set(exact) - set(index.nearest(query, 400, among))))
             yield Figure(
                 f"Missed of the 100 nearest, with {kind}", "", ours(statistics.mean(missed)), limit=5

@@ -5,9 +5,11 @@ import random
 import shutil
 
 import pytest
+from typer.testing import CliRunner
 
 import xunmi
 from tests.servers.embeddings import embeddings_server
+from xunmi.cli.app import build_app
 from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER
 from xunmi.search import nearness
 from xunmi.services import search as searching
@@ -208,3 +210,17 @@ def test_the_words_answer_while_the_server_fails_or_hangs(engine, server, tmp_pa
     assert (titles(results), results.incomplete) == (["a"], True)
     server.awake.set()
     assert titles(engine.search("car")) == ["a", "b"]
+
+
+def test_a_restore_computes_nothing_again(engine, server, tmp_path):
+    load(engine, tmp_path, [{"title": "a", "text": "automobile"}])
+    engine.semantic.enable(server.url)
+    engine.backup(tmp_path / "backup.zip")
+    sent(server)
+    restored = CliRunner().invoke(
+        build_app(), ["restore", str(tmp_path / "backup.zip"), "--home", str(tmp_path / "other")]
+    )
+    assert restored.exit_code == 0, restored.output
+    with xunmi.Engine(tmp_path / "other") as other:
+        assert titles(other.search("car")) == ["a"]
+    assert sent(server) == ["car"]

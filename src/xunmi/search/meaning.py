@@ -3,7 +3,7 @@
 Both depend on the query alone, never on the page that is asked for, which keeps paging stable.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 WEIGHT = 0.2
 """Of one deviation of closeness, where the best score by words counts 1."""
+# Among full matches, closeness beyond this many deviations counts only by this share: all such are on topic.
+_ON_TOPIC, _BEYOND = 4.0, 0.1
+_MAX_DISCOUNT = 3
 MAX_ADDED = 20
 _CANDIDATES = 50
 # With fewer full matches than this, entries that have some of the words make up the number.
@@ -36,6 +39,16 @@ def _has_digit(word: Word) -> bool:
 def _is_code(word: Word) -> bool:
     """Such as an order's number. A year or a chapter's number is in too many entries to go first."""
     return _has_digit(word) and len(word.folded) >= _MIN_CODE_LENGTH and not word.parts
+
+
+def _weight(by_words: Sequence[int], closeness: Mapping[int, "Closeness"]) -> float:
+    """The words of long texts are better evidence than those of short ones, and one passage is worse."""
+    sizes = [closeness[id].passages for id in by_words[:_FILLED] if id in closeness]
+    return WEIGHT / min(_MAX_DISCOUNT, sorted(sizes or [1])[len(sizes) // 2])
+
+
+def _levelled(deviations: float) -> float:
+    return min(deviations, _ON_TOPIC + _BEYOND * (deviations - _ON_TOPIC))
 
 
 def meaning_of(
@@ -90,8 +103,9 @@ class Meaning:
         literal = [matching.literal(word.folded, stemmed=not word.acronym) for word in self._words]
         movable = self._matching(Bool(literal, must_not=[whole_name(self._folded)]), ids)
         closeness = self._nearness.closeness(self._vector, sorted(movable))
+        weight, top = _weight(ids, closeness), max(scores) or 1
         fused = {
-            id: score / (max(scores) or 1) + WEIGHT * closeness[id].deviations
+            id: score / top + weight * _levelled(closeness[id].deviations)
             for id, score in zip(ids, scores, strict=True)
             if id in closeness
         }
@@ -113,7 +127,10 @@ class Meaning:
         deviations = {id: closeness[id].deviations if id in closeness else 0 for id in ids}
         codes = [prepared(word).occurrence for word in self._words if _is_code(word)]
         first = self._matching(any_of(codes), ids) if codes and ids else set()
-        ids.sort(key=lambda id: (id not in first, -by_words.get(id, 0) - WEIGHT * deviations[id], id))
+        best = sorted((id for id in ids if id in by_words), key=lambda id: -by_words[id])
+        # Where even the best partial match is far from the query, it has its words by chance.
+        weight = _weight(best, closeness) if best and deviations[best[0]] >= CLOSE else WEIGHT
+        ids.sort(key=lambda id: (id not in first, -by_words.get(id, 0) - weight * deviations[id], id))
         ids = [id for id in ids if id in by_words or deviations[id] >= CLOSE]
         ids = without_copies(scope, ids, full) if group else ids
         ids = [id for at, id in enumerate(ids) if at < room or deviations[id] >= CLOSE][:MAX_ADDED]

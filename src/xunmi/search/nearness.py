@@ -8,6 +8,7 @@ import logging
 import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import lru_cache
@@ -42,11 +43,12 @@ _SECONDS_BETWEEN_WARNINGS = 60.0
 
 
 class Closeness(NamedTuple):
-    """Of an entry's best passage."""
+    """Of an entry's best passage, and how many it has."""
 
     deviations: float
     start: int
     end: int
+    passages: int
 
 
 def _started(work: Callable[[], _T]) -> Future[_T]:
@@ -111,7 +113,11 @@ class Nearness:
         for id, entry_id, start, end in passages:
             if (cosine := cosines.get(id, -math.inf)) > best.get(entry_id, (-math.inf,))[0]:
                 best[entry_id] = cosine, start, end
-        return {id: Closeness(self._deviations(cosine), *span) for id, (cosine, *span) in best.items()}
+        counts = Counter(passage[1] for passage in passages)
+        return {
+            id: Closeness(self._deviations(cosine), start, end, counts[id])
+            for id, (cosine, start, end) in best.items()
+        }
 
     def nearest(self, vector: Floats, scope: Scope, condition: Plan | None, wanted: int) -> list[int]:
         """The nearest entries that are `CLOSE`, in the scope, and meet the condition."""

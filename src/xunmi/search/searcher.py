@@ -98,7 +98,7 @@ class Searcher:
             ids = without_copies(scope, ids, [entry_id])[:MAX_ADDED]
             closeness = nearness.closeness(vector, ids)
             for each in inspect(scope.load([id for id in ids if id in closeness]), ()):
-                each.show_passage(*closeness[each.entry.id][1:])
+                each.show_passage(closeness[each.entry.id].start, closeness[each.entry.id].end)
                 hits.append(make_hit(each, scope, [], (), None))
         results = Results(len(hits), _milliseconds_since(started), scope.incomplete, None, hits, False)
         return make_hit(own[0], everywhere, [], (), None), results

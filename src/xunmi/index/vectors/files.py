@@ -26,9 +26,9 @@ from xunmi.model.embedding import Model
 FOLDER = "vectors"
 _LOCK = "lock"
 # For each passage that is wanted, this many are scored again.
-_SHORTLIST = 10
+_SHORTLIST = 25
 _ROW = np.dtype([("passage", "<i8"), ("entry", "<i8")])
-_BLOCK = 1024
+_BLOCK = 256
 
 
 class _View(NamedTuple):
