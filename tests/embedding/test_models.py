@@ -25,8 +25,6 @@ class Mirror(SimpleHTTPRequestHandler):
     def end_headers(self):
         self.send_header("ETag", f'"{abs(hash(self.path))}"')
         self.send_header("X-Repo-Commit", "0" * 40)
-        if not os.path.exists(self.translate_path(self.path)):
-            self.send_header("X-Error-Code", "EntryNotFound")
         super().end_headers()
 
     def log_message(self, *_):
