@@ -69,11 +69,11 @@ def test_meaning_adds_hits_but_only_to_words_and_filters(engine, server, tmp_pat
 
 
 def test_meaning_reorders_below_a_whole_name_and_a_code(engine, server, tmp_path):
-    noise = "alpha beta gamma delta epsilon"
+    noise = "alpha beta gamma delta epsilon " * 9
     records = [
         {"title": "car", "text": f"{noise} zeta eta theta"},
         {"title": "words", "text": f"car car {noise}"},
-        {"title": "meant", "text": "car automobile motorcar automobile motorcar automobile motorcar"},
+        {"title": "meant", "text": "car " + "automobile motorcar " * 23},
         {"title": "code", "text": f"XK-20931 {noise}"},
     ]
     load(engine, tmp_path, records)

@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from xunmi.index.vectors.packing import Floats
     from xunmi.search.nearness import Closeness, Nearness
 
-WEIGHT = 0.2
+WEIGHT = 0.17
 """Of one deviation of closeness, where the best score by words counts 1."""
 # Among full matches, closeness beyond this many deviations counts only by this share: all such are on topic.
-_ON_TOPIC, _BEYOND = 4.0, 0.1
-_MAX_DISCOUNT = 3
+_ON_TOPIC, _BEYOND = 3.0, 0.02
+_MAX_DISCOUNT = 4
 MAX_ADDED = 20
 _CANDIDATES = 50
 # With fewer full matches than this, entries that have some of the words make up the number.

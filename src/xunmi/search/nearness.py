@@ -22,7 +22,7 @@ from xunmi.embedding import open_embedder
 from xunmi.embedding.calibration import centred, makes_sense
 from xunmi.errors import ModelError, XunmiError
 from xunmi.index import fields as f
-from xunmi.index.plan import Among, Fixed, Plan, Range, narrowed
+from xunmi.index.plan import EVERYTHING, Among, Fixed, Plan, Range, narrowed
 from xunmi.index.vectors import drop_other_indexes, open_vector_index
 from xunmi.index.vectors.packing import Floats, records_of, unpack
 from xunmi.model.embedding import Model
@@ -122,7 +122,7 @@ class Nearness:
     def nearest(self, vector: Floats, scope: Scope, condition: Plan | None, wanted: int) -> list[int]:
         """The nearest entries that are `CLOSE`, in the scope, and meet the condition."""
         until, count, among = time.monotonic() + self._seconds, _FIRST_COUNT, None
-        allowed = Fixed(condition or Range(f.ID, 0, None), 1)
+        allowed = Fixed(condition or EVERYTHING, 1)
         passing = scope.search(allowed, 0, sort=None).total if condition or scope.is_narrowed else None
         while True:
             if among is None and passing is not None and passing <= count * _LISTED_FOR_A_PASSAGE:

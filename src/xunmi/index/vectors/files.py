@@ -26,7 +26,7 @@ from xunmi.model.embedding import Model
 FOLDER = "vectors"
 _LOCK = "lock"
 # For each passage that is wanted, this many are scored again.
-_SHORTLIST = 25
+_SHORTLIST = 20
 _ROW = np.dtype([("passage", "<i8"), ("entry", "<i8")])
 _BLOCK = 256
 
