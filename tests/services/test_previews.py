@@ -12,7 +12,7 @@ from pyftpdlib.handlers import DTPHandler, ThrottledDTPHandler
 
 from tests.driving import eventually, write
 from tests.extract.making.compound import xls
-from tests.extract.making.packages import xlsx
+from tests.extract.making.packages import pptx, xlsx
 from tests.extract.making.pictures import saved, written
 from tests.extract.making.printed import Drawn, pdf
 from tests.servers.ftp import ftp_server
@@ -137,6 +137,13 @@ def test_a_sheet_keeps_its_rows_and_no_word_runs_across_them(engine, docs, name)
     cells = re.search('class="text cells">(.*?)</div>', shown)[1]
     assert [re.sub("<.*?>", "", row) for row in cells.split("<hr>")] == ["Sheet1", "姓名 部门", "张三 财务处"]
     assert engine.search('"门张"').total == 0
+
+
+@pytest.mark.parametrize("query", ["夏季作息", "作息 五月", "summer hours"])
+def test_it_opens_at_the_short_page_that_has_all_words(engine, docs, query):
+    write(docs, {"a.pptx": pptx("调整作息时间 hours", "夏季作息自五月起 summer hours", "作息 hours")})
+    engine.crawl(str(docs))
+    assert engine.search(query).hits[0].page == preview(engine, query).page == 2
 
 
 def test_thumbnails_leave_a_server_its_only_connection(engine, docs):

@@ -1,6 +1,7 @@
 """Looking through one hit for the query's targets: what to mark, how each matched, and what is lacking."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise, starmap
 
@@ -17,6 +18,7 @@ from xunmi.text.snippets import first_matches, marked, snippet
 # Characters times targets that one page of hits may look through: about a quarter of a second at worst.
 _EFFORT = 40_000_000
 _MIN_CHARACTERS = 5000
+_PASSAGE_LENGTH = 200
 _STEP = re.compile("[^/]+")
 
 
@@ -97,7 +99,8 @@ class Highlighter:
             return "…" * bool(whole[:start].strip()) + html + "…" * (end < len(whole.rstrip())), start
         own_length = self.entry.details and self.entry.facts.own_length
         if not own_length or own_length >= len(self.text.original):
-            return snippet(self.text, self._in_text)
+            html, match = snippet(self.text, self._in_text)
+            return html, match if match is None or not self.entry.details else self._on_best_page(match)
         until = self.text.offset(own_length)
         own = [
             (matcher, inside)
@@ -109,6 +112,19 @@ class Highlighter:
             if own or self.marked_in_headings() or not self._in_text
             else snippet(self.text, self._in_text)
         )
+
+    def _on_best_page(self, match: int) -> int:
+        """A passage may run over short pages, such as slides. Its place is on the one with most targets."""
+        starts, reach = self.entry.facts.page_starts, match + _PASSAGE_LENGTH
+        if (page := bisect_right(starts, match)) == bisect_right(starts, reach):
+            return match
+        firsts: dict[int, dict[int, int]] = {page: {}}
+        for number, (_, spans) in enumerate(self._in_text):
+            for at, _ in starmap(self.text.span, spans):
+                if match <= at < reach:
+                    firsts.setdefault(bisect_right(starts, at), {}).setdefault(number, at)
+        best = max(sorted(firsts), key=lambda each: len(firsts[each]))
+        return match if best == page else min(firsts[best].values())
 
     def text_spans(self) -> list[Span]:
         """Every match in the original text, in no order."""
