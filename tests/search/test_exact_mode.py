@@ -6,7 +6,7 @@ import pytest
 
 from tests.driving import library, marks, names
 from xunmi import QueryError
-from xunmi.web.pages import write_query
+from xunmi.search.form import write_query
 
 PASTED = [
     "report (final) - v2.docx",

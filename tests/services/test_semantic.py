@@ -65,6 +65,8 @@ def test_meaning_adds_hits_but_only_to_words_and_filters(engine, server, tmp_pat
     assert titles(searching.search(engine.context(), export)) == ["a"]
     assert titles(engine.similar(full.id)) == ["b"]
     assert not engine.semantic.disable().enabled
+    logged = engine.context().catalog.database.rows("SELECT action FROM audit")
+    assert {("semantic",), ("semantic-off",)} <= set(logged)
     assert titles(engine.search("car")) == ["a"]
 
 

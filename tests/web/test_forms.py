@@ -147,8 +147,19 @@ def test_every_kind_of_event_is_written_and_shown(admin):
         zhou.submit("account", revoke=re.search(r'name="revoke" value="(\d+)"', zhou.get("account").text)[1])
         zhou.submit("signout")
         zhou.submit("signin", name="zhou", password="wrong")
+    for command in (
+        ("search", "word", "--as", "zhou"),
+        ("why", admin.root / "docs/a.txt", "--as", "zhou"),
+        ("auth", "add", "proxy", "127.0.0.9"),
+        ("auth", "remove", "proxy"),
+        ("box", "allow", "https://www.example.edu"),
+        ("box", "remove", "https://www.example.edu"),
+    ):
+        run(admin.root / "home", *command)
     engine.users.remove("zhou")
-    admin.get(admin.search("name:a.txt source:docs")["hits"][0]["download"])
+    [hit, *_] = admin.search("name:a.txt source:docs")["hits"]
+    for address in (hit["download"], hit["preview"], f"api/text/{hit['id']}"):
+        admin.get(address)
     for order in ("pause", "resume", "crawl", "accept"):
         admin.submit("admin/source?name=docs", do=order)
     review = dict(re.findall(r'name="(id|key)" value="(\w+)"', admin.get("admin/reviews?name=docs").text))
@@ -159,8 +170,9 @@ def test_every_kind_of_event_is_written_and_shown(admin):
     admin.submit("admin/words", kind="synonyms", add="a1, a2")
     admin.submit("admin/appearance", name="School")
     admin.submit("admin/remove?name=library")
+    needs_a_model = ["semantic", "semantic-off"]  # The tests of search by meaning look for these.
     for language in ("en", "zh"):
         shown = {each: admin.get(f"admin/audit?action={each}&lang={language}") for each in get_args(Action)}
-        assert [each for each, page in shown.items() if '<td class="name">' not in page.text] == []
+        assert [each for each in shown if '<td class="name">' not in shown[each].text] == needs_a_model
         assert set(re.findall(r'<option value="([\w-]+)"', admin.get("admin/audit").text)) == set(shown)
     admin.get("admin/?lang=en")
