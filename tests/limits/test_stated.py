@@ -179,7 +179,7 @@ CONSTANTS = {
     "Silence of a file server during a download": "services.downloads.SECONDS_OF_SILENCE",
     "The wait for a download to begin": "web.downloads.SECONDS_TO_BEGIN",
     "A download that its reader takes nothing of": "web.connections.MAX_WRITE_SECONDS",
-    "Counts of queries; the audit log": "services.tasks.QUERY_DAYS services.tasks.AUDIT_DAYS",
+    "Counts of queries; the audit log": "services.housekeeping.QUERY_DAYS services.housekeeping.AUDIT_DAYS",
     "`workers`, `shards`, `replicas`": "settings.MAX_WORKERS settings.MAX_SHARDS settings.MAX_REPLICAS",
     "`search_deadline`": "settings.MAX_DEADLINE",
     "Requests of one outsider": "settings.MAX_RATE",

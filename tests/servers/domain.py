@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 PASSWORD = "Test-pass-1"
 """Of every user."""
@@ -76,10 +77,11 @@ class Domain:
         """The name of a second share of the same folder, whose own permissions one test may change."""
         if "[guarded]" not in self.settings.read_text():
             pytest.skip("The domain lacks the share that .ci/servers adds")
-        try:
-            yield "guarded"
-        finally:
-            self._run("sharesec", "guarded", "--delete", check=False)
+        with FileLock(self.settings.with_name("guarded.lock")):  # Several runs of pytest share the domain.
+            try:
+                yield "guarded"
+            finally:
+                self._run("sharesec", "guarded", "--delete", check=False)
 
     def set_share_permissions(self, share, sddl):
         self._run("sharesec", share, f"--setsddl={sddl}")

@@ -40,7 +40,7 @@ def test_the_api_keeps_to_its_openapi_document(served, tmp_path):
         timeout=300,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 9" in done.stdout
+    assert f"Tested: {len(documented)}" in done.stdout
 
 
 def test_rss_links_work_and_markup_stays_text(served):

@@ -23,7 +23,8 @@ from xunmi.scheduler.watchers import Watchers
 from xunmi.services.components import Components
 from xunmi.services.crawling import MAX_CRAWLS, Crawls
 from xunmi.services.hiding import ERASURE
-from xunmi.services.tasks import HOUSEKEEPING, Runner, is_halted
+from xunmi.services.housekeeping import HOUSEKEEPING
+from xunmi.services.tasks import Runner, is_halted
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.025

@@ -22,9 +22,9 @@ from xunmi.model.status import HiddenAddress, HideResult
 from xunmi.model.urls import place_of, resolve, without_credentials
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
+from xunmi.services.housekeeping import HomeTask
 from xunmi.services.preview_cache import PreviewCache
 from xunmi.services.registration import made_due
-from xunmi.services.tasks import HomeTask
 from xunmi.services.vector_upkeep import prune
 
 _ALL = 1 << 62

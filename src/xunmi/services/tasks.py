@@ -5,10 +5,8 @@ sends the tasks to workers, stores the results, and applies them to the entries,
 `serve` keeps a runner going, and a command that waits for its tasks has its own. One of them works at a time.
 
 A `BatchKind` has tasks that go to a worker many at a time.
-A `HomeTask` is work on the home as a whole. It is queued in the same table, but runs in this process.
 """
 
-import logging
 import math
 import operator
 import os
@@ -24,24 +22,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
-from xunmi.catalog.database import wait_for
 from xunmi.catalog.edits import Edit, SourceChanged, edit
 from xunmi.catalog.tasks import Need, Task
-from xunmi.errors import HomeError, SourceBusy, SourceError, Unreachable
-from xunmi.index.follower import Follower
-from xunmi.index.repair import find_damage
+from xunmi.errors import HomeError, SourceBusy, SourceError
 from xunmi.model import reasons
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Entry, State, content_id
 from xunmi.model.reasons import StoredReason
 from xunmi.model.source import Kind, Source
 from xunmi.model.status import ControlState, Progress, Report
-from xunmi.model.timezones import today
 from xunmi.model.units import is_quiet
 from xunmi.services import Context, admin_only
 from xunmi.services.batches import Batches, BatchKind
 from xunmi.services.components import Components
-from xunmi.services.vector_upkeep import prune
 from xunmi.workers import Failure
 from xunmi.workers.local import LocalWorkers
 
@@ -49,17 +42,14 @@ if TYPE_CHECKING:
     from xunmi.extract.document import Document, Unreadable
     from xunmi.services.refetching import Refetcher
 
-_log = logging.getLogger(__name__)
 SECONDS_FOR_A_PART = 1200.0
 """By the clock. At the lowest priority, a busy machine leaves a task a twentieth of a core."""
 RETRY_SECONDS = (5.0, 25.0)
 """The pause after each failed try of a task on a content. After one more, it is tried once a day."""
 _SECONDS_AFTER_AN_OUTAGE, _MAX_SECONDS_FOR_A_FILE = 300.0, 86_400.0
-_HOME_RETRY_SECONDS, _MAX_HOME_RETRY_SECONDS = 60.0, 3600.0
 _SECONDS_A_STEP, _SECONDS_WHILE_FULL, _SECONDS_BETWEEN_REPORTS = 0.05, 0.25, 1.0
 _ENTRIES_TO_PLAN, _ENTRIES_TO_APPLY = 2000, 100
 _LOWEST_PRIORITY = 19
-QUERY_DAYS, AUDIT_DAYS = 90, 400
 
 
 class TaskKind(Struct, frozen=True, kw_only=True):
@@ -428,80 +418,3 @@ def finish_tasks(components: Components, source_ids: Collection[int], progress: 
                 follower.check()
                 components.disk_space.check()
             follower.settle()
-
-
-class HomeTask(Struct, frozen=True):
-    name: str
-    work: Callable[[Components, Follower, Callable[[], None]], None]
-    """Calls its last argument while it waits, which raises InterruptedError to stop it."""
-    every: float | None = None
-    """The seconds after which it is due again, unless it only runs on request."""
-
-    def run(
-        self,
-        components: Components,
-        follower: Follower,
-        stopped: Callable[[], bool] = lambda: False,
-        *,
-        at_once: bool = False,
-    ) -> None:
-        """Do it if it is due, in one process at a time. `at_once` does not wait out an earlier failure."""
-
-        def give_way() -> None:
-            if stopped():
-                raise InterruptedError
-
-        tasks, by = components.catalog.tasks, math.inf if at_once else time.time()
-        if not tasks.requested(self.name, by):
-            return
-        wait_for(lease := components.catalog.database.lease(self.name), give_way)
-        try:
-            if not (requests := tasks.requested(self.name, by)):
-                return
-            try:
-                self.work(components, follower, give_way)
-            except (InterruptedError, Unreachable):
-                raise
-            except Exception:
-                for task in requests:
-                    pause = min(_HOME_RETRY_SECONDS * (task.tries + 1), _MAX_HOME_RETRY_SECONDS)
-                    tasks.postpone(task, time.time() + pause, task.tries + 1)
-                raise
-            for task in requests:
-                tasks.postpone(task, time.time() + self.every, 0) if self.every else tasks.delete(task)
-        finally:
-            lease.release()
-
-
-def _check_index(components: Components, *_: object) -> None:
-    """A flipped bit can make results wrong without making any search fail."""
-    if flaw := find_damage(components.index):
-        _log.warning("The index is damaged: %s.", flaw)
-
-
-def _prune_logs(components: Components, *_: object) -> None:
-    catalog = components.catalog
-    catalog.statistics.note_size(today(), catalog.entries.count_searchable())
-    catalog.statistics.prune(catalog.statistics.days_ago(today(), QUERY_DAYS))
-    catalog.audit.prune(catalog.statistics.days_ago(today(), AUDIT_DAYS) * 86_400)
-
-
-def _prune_results(components: Components, follower: Follower, give_way: Callable[[], None]) -> None:
-    while components.catalog.queue.last():  # A file that has moved claims its results as it is indexed.
-        give_way()
-        time.sleep(_SECONDS_BETWEEN_REPORTS)
-    components.catalog.tasks.drop_unused()
-    prune(components)
-
-
-def _retry_tasks(components: Components, *_: object) -> None:
-    """The machine may have been at fault, and a result is never asked for again otherwise."""
-    components.catalog.tasks.retry_failed()
-
-
-HOUSEKEEPING = (
-    HomeTask("retry-tasks", _retry_tasks, 86_400.0),
-    HomeTask("check-index", _check_index, 86_400.0),
-    HomeTask("prune-logs", _prune_logs, 3600.0),
-    HomeTask("prune-results", _prune_results, 86_400.0),
-)
