@@ -23,7 +23,10 @@ Finder = Callable[[str], Iterator[Key]]
 # Each pattern that runs over a whole text starts with a few characters, which `re` finds quickly. What
 # stands before them is then looked for in so many characters.
 _LOOK_BACK = 24
-_AMONG_DIGITS = re.compile(rf"[0-9](?:[^0-9]{{0,{2 * _LOOK_BACK}}}+[0-9])*+")
+# One byte is found several times quicker than a class of characters, so all digits are made zeros first.
+_ALL_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_AMONG_ZEROS = re.compile(rb"0(?:[^0]{0,%d}+0)*+" % (2 * _LOOK_BACK))
+_FIRST_BYTES_OF_HAN = range(0xE3, 0xEA)  # In UTF-8.
 
 _MONTH, _DAY = "(?P<month>1[0-2]|0?[1-9])", "(?P<day>3[01]|[12][0-9]|0?[1-9])"
 _YEAR = re.compile(r"[12](?<![0-9].)(?:(?<=1)[89]|(?<=2)0)[0-9][0-9]")
@@ -175,12 +178,13 @@ def padded_key(first: str, second: str) -> str:
 def text_keys(original: str, folded: str) -> set[str]:
     """All the keys of a text. They include its acronyms that a stemmer would take for plurals."""
     keys: set[str] = set()
-    if not folded.isascii():
+    if not folded.isascii() and any(map(folded.encode(errors="replace").__contains__, _FIRST_BYTES_OF_HAN)):
         keys.update(
             key for find in (_chinese_dates, chinese_years, padded_pairs) for key, _, _ in find(folded)
         )
     # Most of a text is far from any digit, so this spares two passes over it.
-    spans = map(re.Match.span, _AMONG_DIGITS.finditer(folded))
+    zeros = folded.encode("ascii", "replace").translate(_ALL_ZEROS)
+    spans = map(re.Match.span, _AMONG_ZEROS.finditer(zeros))
     if near := "|".join([folded[max(0, start - _LOOK_BACK) : end + _LOOK_BACK] for start, end in spans]):
         keys.update(
             key for key, _, _ in chain(_dates_by_year(near), grouped_numbers(near), mixed_words(near))
