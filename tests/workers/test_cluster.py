@@ -100,12 +100,14 @@ def xunmi_document(document, name):
     write(home, {"plugins/stamp.py": plugin})
     write(docs, {"good.txt": "word", "bad.txt": "word"})
     configure(home, cluster=shared_cluster())
+    of_other_tests = set(psutil.Process().children())
     with ftp_server(docs, user="li", password="hunter2") as server, xunmi.Engine(home) as engine:
         [report] = engine.crawl(server.url.replace("//", "//li:hunter2@"))
         assert (paths(engine, "word"), paths(engine, "stamped")) == (["/bad.txt", "/good.txt"], ["/good.txt"])
         assert "AssertionError" in report.plugins["stamp"]
         assert engine.reindex().entries == engine.search("word").total == 2
-        assert not [child for child in psutil.Process().children() if "child.py" in " ".join(child.cmdline())]
+        children = set(psutil.Process().children()) - of_other_tests
+        assert not [child for child in children if "child.py" in " ".join(child.cmdline())]
 
 
 def test_a_cluster_without_workers_is_named(home, docs, monkeypatch):
