@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.driving import full_hits, library, marks, names
+from xunmi.model.numerals import in_words
 from xunmi.text.folding import fold
-from xunmi.text.numerals import in_chinese, value_of
+from xunmi.text.numerals import value_of
 from xunmi.text.spellings import dates, grouped_numbers
 
 # Each of a group finds all of it.
@@ -125,7 +126,7 @@ def test_the_quoted_part_of_a_question_is_required_and_the_rest_is_not(engine):
 
 @given(st.integers(1, 9999))
 def test_a_chinese_numeral_has_the_value_that_it_was_made_from(value):
-    assert value_of(in_chinese(value)) == value
+    assert value_of(in_words(value)) == value
 
 
 @given(

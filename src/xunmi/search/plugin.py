@@ -1,13 +1,12 @@
 """The built-in result formats, among them CSV that a spreadsheet opens as it is."""
 
 import csv
-import html
 import io
 import re
 
 from xunmi.hooks import ResultFormat, hookimpl
 from xunmi.messages import encode_json
-from xunmi.model.results import Results
+from xunmi.model.results import Results, unmarked
 from xunmi.model.units import show_local_moment
 
 _HEADER = ("title", "url", "source", "path", "type", "size", "modified", "snippet")
@@ -26,7 +25,7 @@ def as_csv(results: Results) -> bytes:
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(_HEADER)
     for hit in results.hits:
-        snippet = html.unescape(re.sub("</?mark>", "", hit.snippet_html))
+        snippet = unmarked(hit.snippet_html)
         texts = map(_text, (hit.title, hit.url, hit.source, hit.path, hit.type))
         modified = hit.modified and show_local_moment(hit.modified)
         writer.writerow((*texts, hit.size, modified, _text(snippet)))

@@ -10,11 +10,12 @@ from itertools import product
 
 from msgspec.structs import replace
 
+from xunmi.model.numerals import in_words
 from xunmi.search.syntax import Words
 from xunmi.search.words import Chunk, Shape, Spelling, Word, whole_runs
 from xunmi.text.abbreviations import label_key, numbers
 from xunmi.text.folding import Folded, fold, fold_all
-from xunmi.text.numerals import in_chinese, numerals
+from xunmi.text.numerals import numerals
 from xunmi.text.spellings import Finder, dates, plain_numbers, without_zeros
 
 # Only so many things of a long query get other spellings, each of which is a few clauses for the engine.
@@ -148,7 +149,7 @@ def _numerals(words: Sequence[Word], query: Folded) -> Iterator[_Thing]:
         if not touched:
             continue
         first, last = touched[0].position, _end(touched[-1])
-        forms = dict.fromkeys((str(value), f"{value:02}", in_chinese(value)))
+        forms = dict.fromkeys((str(value), f"{value:02}", in_words(value)))
         if query.original[start - 1 : start] == "第":
             counted = fold(query.original[end : max(last, end + 1)]).strip()
             spellings = [Spelling(f"第{form}{counted}") for form in forms]

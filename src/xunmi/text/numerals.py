@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import accumulate
 
+from xunmi.model.numerals import CHINESE, in_words
 from xunmi.text.characters import RUNS
 from xunmi.text.folding import fold
 from xunmi.text.segmenting import segment, segment_by_dictionary
@@ -12,7 +13,7 @@ from xunmi.text.segmenting import segment, segment_by_dictionary
 Numeral = tuple[int, int, int]
 """Its value, its start and its end."""
 
-DIGITS = "零一二三四五六七八九"
+DIGITS = CHINESE[:10]
 _UNITS = {"千": 1000, "百": 100, "十": 10}
 _ROMAN = {
     "x" * tens + ones: 10 * tens + value
@@ -28,15 +29,6 @@ _BEFORE_A_NUMBER = frozenset(fold("周期高初大卷表图"))
 _AFTER_A_NUMBER = frozenset(fold("章节讲课级号楼期届年月册卷篇组班"))
 
 
-def in_chinese(value: int) -> str:
-    """For a number from 1 to 9999."""
-    spelled = "".join(
-        DIGITS[digit] + unit if (digit := value // size % 10) else "零"
-        for unit, size in (*_UNITS.items(), ("", 1))
-    )
-    return re.sub("^一(?=十)", "", re.sub("零+", "零", spelled).strip("零"))
-
-
 def value_of(numeral: str) -> int | None:
     """Of digits or of a Chinese numeral. None for what only looks like one, such as 五四."""
     if numeral.isascii():
@@ -47,7 +39,7 @@ def value_of(numeral: str) -> int | None:
             total, digit = total + (digit or 1) * _UNITS[character], 0
         else:
             digit = DIGITS.index(character)
-    return total + digit if in_chinese(total + digit) == numeral else None
+    return total + digit if in_words(total + digit) == numeral else None
 
 
 def numerals(folded: str) -> Iterator[Numeral]:

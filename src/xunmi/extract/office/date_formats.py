@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
-from xunmi.extract.office.numerals import FULL_WIDTH, digit_by_digit, in_words
+from xunmi.extract.office.numerals import FULL_WIDTH, digit_by_digit
+from xunmi.model.numerals import in_words
 
 DATE_CODE = r"AM/PM|A/P|上午/下午|\[(?:h+|m+|s+)\]|y+|e+|m+|d+|h+|s+(?:\.0{1,3})?|a{3,4}"
 _MONTHS = "January February March April May June July August September October November December"

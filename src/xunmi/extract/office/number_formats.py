@@ -12,7 +12,8 @@ from functools import lru_cache
 from itertools import takewhile
 
 from xunmi.extract.office.date_formats import DATE_CODE, date_format
-from xunmi.extract.office.numerals import CHINESE, FINANCIAL, FULL_WIDTH, digit_by_digit, in_words
+from xunmi.extract.office.numerals import FULL_WIDTH, digit_by_digit
+from xunmi.model.numerals import CHINESE, FINANCIAL, in_words
 
 Show = Callable[[float], str]
 _Token = tuple[str, str]
