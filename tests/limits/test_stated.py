@@ -66,6 +66,7 @@ CONSTANTS = {
     "Name of a source": "80",
     "`--every`": "model.units.MIN_INTERVAL model.units.MAX_INTERVAL",
     "`--connections`": "services.source_options._MAX_CONNECTIONS",
+    "`--weight`": "services.source_options.MAX_WEIGHT",
     "`**` in a glob": "crawl.rules.MAX_DOUBLE_STARS",
     "A seed list": "crawl.url_filter.MAX_SEEDS",
     "A file of settings, seeds, rules, words or users": "model.decoding.MAX_LIST_BYTES",

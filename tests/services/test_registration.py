@@ -3,6 +3,7 @@ import pytest
 import xunmi
 from tests.driving import load, paths, write
 from xunmi import UsageError
+from xunmi.catalog.queue import read_snapshot
 from xunmi.services.registration import parse_source
 
 
@@ -126,3 +127,16 @@ def test_what_is_not_text_is_refused(engine, address, choices):
 def test_a_message_that_quotes_a_million_colons_is_made_and_has_no_password():
     colons = "a:" * 1_000_000
     assert str(xunmi.UsageError(f"{colons} ftp://li:secret@host/")) == f"{colons} ftp://li:…@host/"
+
+
+def test_a_weight_reaches_searches_without_a_crawl(engine, tmp_path):
+    added = engine.add(tmp_path, name="it")
+    database = engine.context().catalog.database
+    assert read_snapshot(database).weights == {}
+    assert engine.add("it", weight="２.5").revision == added.revision
+    assert engine.add("it", every="1h").weight == 2.5
+    assert read_snapshot(database).weights == {added.id: 2.5}
+    for wrong in (0, 11, "nan", "heavy"):
+        with pytest.raises(UsageError, match="A weight is"):
+            engine.add("it", weight=wrong)
+    assert engine.add("it", weight="").weight == 1

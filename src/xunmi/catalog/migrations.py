@@ -121,6 +121,7 @@ _FORMAT_3 = (
     "ALTER TABLE entries ADD COLUMN nested_in TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE sources ADD COLUMN root TEXT NOT NULL DEFAULT '{{}}'",
     "ALTER TABLE sources ADD COLUMN nested TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE sources ADD COLUMN weight DOUBLE PRECISION NOT NULL DEFAULT 1",
     "ALTER TABLE hidden ADD COLUMN moved_from TEXT",
     """CREATE TABLE hidden_files (
         id {id}, url TEXT NOT NULL, size BIGINT, modified DOUBLE PRECISION NOT NULL

@@ -96,11 +96,11 @@ class Queue(Store):
 
 _SOURCE, _ENCLOSING_SOURCE, _VOCABULARY, _PERMISSIONS, _MEANING = -1, -2, -3, -4, -5
 _SNAPSHOT = f"""SELECT id, CASE WHEN nested = '' THEN {_SOURCE} ELSE {_ENCLOSING_SOURCE} END,
-                       name, kind, audience FROM sources UNION ALL
-                SELECT value, {_VOCABULARY}, '', '', '' FROM facts WHERE name = 'vocabulary' UNION ALL
-                SELECT value, {_PERMISSIONS}, '', '', '' FROM facts WHERE name = 'permissions' UNION ALL
-                SELECT value, {_MEANING}, '', '', '' FROM facts WHERE name = 'meaning' UNION ALL
-                SELECT *, '', '', '' FROM ({LAG}) AS lag"""
+                       name, kind, audience, weight FROM sources UNION ALL
+                SELECT value, {_VOCABULARY}, '', '', '', 1 FROM facts WHERE name = 'vocabulary' UNION ALL
+                SELECT value, {_PERMISSIONS}, '', '', '', 1 FROM facts WHERE name = 'permissions' UNION ALL
+                SELECT value, {_MEANING}, '', '', '', 1 FROM facts WHERE name = 'meaning' UNION ALL
+                SELECT *, '', '', '', 1 FROM ({LAG}) AS lag"""
 
 
 class SearchSnapshot(NamedTuple):
@@ -113,14 +113,19 @@ class SearchSnapshot(NamedTuple):
     meaning: int
     """The facts of these three names."""
     lag: Lag
+    weights: dict[int, float]
+    """By the source's id, for those whose weight is not 1."""
 
 
 def read_snapshot(database: Database) -> SearchSnapshot:
     sources, has_nesting, vocabulary, permissions, meaning, behind = [], False, 0, 0, 0, []
-    for number, what, name, kind, audience in database.rows(_SNAPSHOT):
+    weights = {}
+    for number, what, name, kind, audience, weight in database.rows(_SNAPSHOT):
         if what in (_SOURCE, _ENCLOSING_SOURCE):
             sources.append((number, name, kind, audience))
             has_nesting |= what == _ENCLOSING_SOURCE
+            if weight != 1:
+                weights[number] = weight
         elif what == _VOCABULARY:
             vocabulary = number
         elif what == _PERMISSIONS:
@@ -129,4 +134,4 @@ def read_snapshot(database: Database) -> SearchSnapshot:
             meaning = number
         else:
             behind.append((number, what))
-    return SearchSnapshot(sources, has_nesting, vocabulary, permissions, meaning, lag_of(behind))
+    return SearchSnapshot(sources, has_nesting, vocabulary, permissions, meaning, lag_of(behind), weights)

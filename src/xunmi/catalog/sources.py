@@ -14,7 +14,7 @@ from xunmi.model.permissions import Root
 from xunmi.model.share_paths import ShownRoot, shown_roots
 from xunmi.model.source import CrawlState, Kind, Login, Options, Secrets, Source, Status
 
-_COLUMNS = "name, kind, address, login, audience, options, revision, status, memory, root"
+_COLUMNS = "name, kind, address, login, audience, options, revision, status, memory, root, weight"
 _SELECT = f"SELECT id, {_COLUMNS} FROM sources"
 
 
@@ -32,7 +32,7 @@ def _unpack_status(packed: str) -> Status:
 
 
 def _source(row: Row) -> Source:
-    id, name, kind, address, user, audience, options, revision, status, state, root = row
+    id, name, kind, address, user, audience, options, revision, status, state, root, weight = row
     return Source(
         id=id,
         name=name,
@@ -45,6 +45,7 @@ def _source(row: Row) -> Source:
         status=_unpack_status(status),
         state=msgspec.json.decode(state, type=CrawlState),
         root=msgspec.json.decode(root, type=Root),
+        weight=weight,
     )
 
 
@@ -79,7 +80,7 @@ class Sources(Store):
             values = (
                 *(source.name, source.kind.value, source.address, source.user, source.audience),
                 *(_json(source.options), source.revision, _pack_status(source.status), _json(source.state)),
-                _json(source.root),
+                *(_json(source.root), source.weight),
             )
             if source.id:
                 sql = f"UPDATE sources SET ({_COLUMNS}) = {marks(len(values))} WHERE id = ?"

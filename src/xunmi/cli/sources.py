@@ -78,6 +78,9 @@ def add(
     names_only: Annotated[bool | None, Option(help="Index names, and read no contents.")] = None,
     no_ocr: Annotated[bool | None, Option("--no-ocr/--ocr", help="Do not read scans and photos.")] = None,
     audience: Annotated[Text, Option(help="everyone, intranet, users, admins, or groups.")] = None,
+    weight: Annotated[
+        Text, Option(metavar="0.1-10", help="Above 1 its hits rank higher, and below 1 lower. Default: 1.")
+    ] = None,
     hidden_files: Annotated[bool | None, Option(help="Also take hidden files and junk.")] = None,
     encoding: Annotated[
         Text, Option(help="Of file names, and of text whose encoding cannot be told. Default: detected.")

@@ -163,6 +163,8 @@ class Source(Struct, frozen=True):
     status: Status = Status()
     state: CrawlState = CrawlState()
     root: Root = Root()
+    weight: float = 1.0
+    """What the scores of its entries are multiplied by."""
 
     @property
     def needs_login(self) -> bool:
@@ -184,6 +186,7 @@ class SourceSummary(Struct, frozen=True):
     address: str
     user: str | None
     audience: str
+    weight: float
     options: Options
     state: str
     problem: str | None

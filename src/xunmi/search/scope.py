@@ -34,6 +34,7 @@ class Scope:
             permissions,
             self.meaning,
             (removed, hidden, self.incomplete),
+            self.weights,
         ) = read_snapshot(catalog.database)
         audiences = [(id, audience) for id, _, _, audience in sources]
         rights = rights_of(catalog, None if viewer.is_admin else viewer.identity, permissions)

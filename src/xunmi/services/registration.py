@@ -31,6 +31,7 @@ from xunmi.services.source_options import (
     check_name,
     chosen_options,
     chosen_secrets,
+    chosen_weight,
 )
 from xunmi.sources.folder import read_root
 from xunmi.sources.folder.permissions import has_windows_permissions
@@ -220,7 +221,8 @@ def register(catalog: Catalog, typed: ParsedAddress, choices: SourceChanges, act
         is_chosen = not same or bool(choices.get("audience"))
         source = replace(source, root=root_of(source) if is_chosen else source.root)
         audience = choices.get("audience") or _default_audience(source, old, is_same_place=bool(same))
-        source = replace(source, audience=check_audience(audience))
+        weight = chosen_weight(source.weight, choices.get("weight"))
+        source = replace(source, audience=check_audience(audience), weight=weight)
         if old:
             new_login = secrets != old_secrets or bool(choices.get("retry_login"))
             source = _revised(catalog, old, source, new_login=new_login)

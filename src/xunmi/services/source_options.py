@@ -3,7 +3,9 @@
 import os
 import re
 import time
+import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, TypedDict
 
@@ -23,6 +25,7 @@ from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS, normal_name
 _NAME = re.compile(r"[^\s/\\\"\x00-\x1f\ud800-\udfff](?:[^/\\\"\x00-\x1f\ud800-\udfff]{0,78}\S)?")
 _HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([^\x00-\x1f\x7f]*?)\s*", re.ASCII)
 _MAX_CONNECTIONS = 64
+MIN_WEIGHT, MAX_WEIGHT = 0.1, 10
 _KEY_HEADING = "-----BEGIN"
 _AS_GIVEN = ("depth", "every", "watch", "names_only", "no_ocr", "hidden_files", "old_tls", "no_browser")
 _UNDONE_BY_NOTHING = ("encoding", "connections", "quiet_hours", "max_pages", "query")
@@ -52,6 +55,7 @@ class SourceChanges(TypedDict, total=False):
 
     name: str | None
     audience: str | None
+    weight: float | str | None
     user: str | None
     """For an address that names none."""
     password: str | None
@@ -102,6 +106,16 @@ def check_audience(audience: str) -> str:
             msg("--audience is one of {standard}, or names of groups with commas between.", standard=standard)
         )
     return EVERYONE if EVERYONE in names else ",".join(dict.fromkeys(names))
+
+
+def chosen_weight(old: float, given: float | str | None) -> float:
+    if given is None:
+        return old
+    with suppress(ValueError):
+        text = unicodedata.normalize("NFKC", str(given)).strip().replace("。", ".")
+        if MIN_WEIGHT <= (weight := float(text or 1)) <= MAX_WEIGHT:
+            return weight
+    raise UsageError(msg("A weight is a number from {least} to {most}.", least=MIN_WEIGHT, most=MAX_WEIGHT))
 
 
 def chosen_secrets(old: Secrets, choices: SourceChanges) -> Secrets:

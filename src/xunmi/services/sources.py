@@ -304,6 +304,7 @@ def summarize(context: Context, source: Source) -> SourceSummary:
         address=source.address,
         user=source.user,
         audience=source.audience,
+        weight=source.weight,
         options=source.options,
         state=_state_of(components, source),
         problem=_problem_of(components, source),

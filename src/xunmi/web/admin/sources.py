@@ -171,6 +171,7 @@ def _choices(form: Form, secrets: dict[str, str], *, is_new: bool) -> SourceChan
         **{name: form.lines(name) for name in _LISTS},
         "name": form["name"].strip() or None,
         "audience": _audience(form),
+        "weight": form["weight"],
         "every": form["every"].strip() or None,
         "pin": form["pin"].strip() or (None if is_new else ""),
         "depth": number(numbers, "depth", 0) if "depth" in numbers else "",  # 0 is a depth of its own.
@@ -195,7 +196,7 @@ def _filled(source: Source) -> Form:
     form.update({name: "on" for name in _FLAGS if getattr(options, name)})
     form.update({name: "\n".join(getattr(options, name)) for name in _LISTS})
     form["version"] = version_of(*configuration_of(source))
-    form["audience"] = source.audience
+    form.update(audience=source.audience, weight=f"{source.weight:g}")
     if source.audience not in (EVERYONE, INTRANET, USERS, ADMINS):
         form.update(audience="groups", groups=source.audience)
     return form
