@@ -7,6 +7,7 @@ import pytest
 import xunmi
 from tests.driving import PASSWORD, eventually, serving, write
 from tests.faults.tampering import Tampering
+from xunmi.catalog.statistics import QueryCounts
 from xunmi.errors import Throttled
 from xunmi.model.timezones import today
 from xunmi.services.accounts import sign_in
@@ -21,7 +22,7 @@ def test_serve_keeps_crawling_and_keeps_its_records(home, docs):
     with xunmi.Engine(home) as engine:
         catalog = engine.context().catalog
         engine.crawl(docs)
-        catalog.statistics.add(today(), [], [("query", 1, 0)])
+        catalog.statistics.add(today(), [], [QueryCounts("query", "query", 1)])
         (clock := Tampering(home)).shift_clock(DECADE)
         write(docs, {"ahead.txt": "word"})
         with serving(home) as client:
@@ -30,7 +31,7 @@ def test_serve_keeps_crawling_and_keeps_its_records(home, docs):
             write(docs, {"back.txt": "word"})
             clock.shift_clock(0)
             eventually(lambda: "/back.txt" in client.paths())
-        assert catalog.statistics.frequent(0, 1, in_vain=False) == [("query", 1)]
+        assert catalog.statistics.frequent(0, 1, "asked") == [("query", 1)]
         assert catalog.audit.read(0, 1)
 
 

@@ -42,7 +42,7 @@ OPEN_SERVICES = {
     "previews": {"preview", "page_picture", "thumbnail"},
     "search": {"search", "suggest", "stored_text", "visible_sources", "entry_counts", "count_search"}
     | {"is_local", "check_index", "backlog", "media_types", "result_format", "count_groups", "similar"},
-    "statistics": {"search_days"},
+    "statistics": {"search_days", "count_opening"},
 }
 
 

@@ -13,16 +13,19 @@ from xunmi.catalog.browsing import Browsing
 from xunmi.catalog.crawl_control import Agents, ChangeEvents, CrawlControl, HostLocks
 from xunmi.catalog.database import Database, Facts
 from xunmi.catalog.entries import Entries
+from xunmi.catalog.follows import Follows
 from xunmi.catalog.hidden import Hidden
 from xunmi.catalog.migrations import FIRST_FORMAT
 from xunmi.catalog.permission_sets import PermissionSets
+from xunmi.catalog.pins import Pins
 from xunmi.catalog.providers import ExternalUsers, Providers
 from xunmi.catalog.queue import Queue
 from xunmi.catalog.reviews import Reviews
 from xunmi.catalog.secrets import SecretStore
-from xunmi.catalog.site_data import AppearanceStore, Audit, Origins, Statistics, Words
+from xunmi.catalog.site_data import AppearanceStore, Audit, Origins, Words
 from xunmi.catalog.sources import Sources
 from xunmi.catalog.sqlite import FILE, Sqlite
+from xunmi.catalog.statistics import Statistics
 from xunmi.catalog.tasks import Tasks
 from xunmi.catalog.vectors import Models, Vectors
 from xunmi.catalog.visibility import Nesting
@@ -60,6 +63,8 @@ class Catalog:
         self.hidden = Hidden(self.database)
         self.reviews = Reviews(self.database)
         self.statistics = Statistics(self.database)
+        self.pins = Pins(self.database)
+        self.follows = Follows(self.database)
         self.submissions = Submissions(self.database)
         self.origins = Origins(self.database)
         self.appearance = AppearanceStore(self.database)
@@ -91,7 +96,7 @@ def is_empty(database: Database) -> bool:
     """It may not have been upgraded yet."""
     tables = ["sources", "users", "hidden", "vocabulary"]
     if Facts(database)["format"] > FIRST_FORMAT:
-        tables.append("providers")
+        tables += "providers", "pins"
     return not database.rows(" UNION ALL ".join(f"SELECT 1 FROM {table}" for table in tables) + " LIMIT 1")
 
 

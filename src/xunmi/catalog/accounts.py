@@ -67,7 +67,7 @@ class Accounts(Store):
 
     def remove(self, user_id: int) -> None:
         with self._database.transaction():
-            for table in ("user_keys", "members", "external_users"):
+            for table in ("user_keys", "members", "external_users", "follows"):
                 self._database.change(f"DELETE FROM {table} WHERE user_id = ?", (user_id,))
             self._database.change("DELETE FROM users WHERE id = ?", (user_id,))
 

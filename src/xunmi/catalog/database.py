@@ -32,7 +32,7 @@ Fact = Literal[
     "index",  # The stamp of the one index that follows the queue. Any other has missed changes.
     "index format",  # The `fields.FORMAT` of the newest release that has used the index.
     "refill",  # The queue row that fills the index after it was made anew.
-    "vocabulary",  # Goes up with each change to the dictionary or the synonyms.
+    "vocabulary",  # Goes up with each change to the dictionary, the synonyms or the pinned answers.
     "rebuilt",  # How many entries the running rebuild has passed, or 0.
     "hidden",  # Differs after each change to what is hidden.
     "permissions",  # Differs after each change to the permission sets, or to a share's permissions.

@@ -5,14 +5,14 @@ kept out, where what holds an identity number is marked as withheld, and where n
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from msgspec.structs import astuple
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import Database, change_among, change_rows, rows_among
-from xunmi.catalog.entries import BENEATH, COLUMNS, IS_SEARCHABLE, beneath
+from xunmi.catalog.entries import BENEATH, COLUMNS, DEPENDENT_TABLES, IS_SEARCHABLE, beneath
 from xunmi.catalog.hidden import blank
 from xunmi.catalog.queue import Job
 from xunmi.errors import XunmiError
@@ -94,9 +94,10 @@ class Edit:
         change_rows(self._database, _UPDATE, list(map(astuple, entries)))
 
     def _withdraw(self, ids: Sequence[int]) -> None:
-        """Take entries out of the index, and drop their texts."""
+        """Take entries out of the index, and drop their texts and their statistics."""
         change_among(self._database, f"{_ENQUEUE} {IS_SEARCHABLE} AND id IN {{}}", ids)
-        self.forget_contents(ids)
+        for table in DEPENDENT_TABLES:
+            change_among(self._database, f"DELETE FROM {table} WHERE entry_id IN {{}}", ids)
 
     def _screen(self, entries: Sequence[Entry]) -> list[Entry]:
         """Blank those that are hidden, and return them."""
@@ -144,6 +145,11 @@ class Edit:
         self.forget_contents([new_id])
         self._database.change("UPDATE contents SET entry_id = ? WHERE entry_id = ?", (new_id, old_id))
 
+    def note_moves(self, moves: Mapping[int, Entry]) -> None:
+        """What refers to files by their old ids is pointed at their new entries. Then delete the old ones."""
+        for store in (self._catalog.pins, self._catalog.statistics, self._catalog.follows) if moves else ():
+            store.note_moves(moves)
+
     def delete(self, ids: Sequence[int]) -> None:
         self._withdraw(ids)
         change_among(self._database, "DELETE FROM entries WHERE id IN {}", ids)
@@ -153,7 +159,8 @@ class Edit:
         values = beneath(folder)
         found = self._database.change(f"{_ENQUEUE} {BENEATH} AND {IS_SEARCHABLE}", values)
         ids = f"SELECT id FROM entries WHERE {BENEATH}"
-        self._database.change(f"DELETE FROM contents WHERE entry_id IN ({ids})", values)
+        for table in DEPENDENT_TABLES:
+            self._database.change(f"DELETE FROM {table} WHERE entry_id IN ({ids})", values)
         self._database.change(f"DELETE FROM entries WHERE {BENEATH}", values)
         return found
 

@@ -12,6 +12,8 @@ from xunmi.model.reasons import StoredReason
 COLUMNS = Entry.__struct_fields__
 SELECT = f"SELECT {', '.join(COLUMNS)} FROM entries"
 IS_SEARCHABLE = "state IN ('read', 'named')"
+DEPENDENT_TABLES = ("contents", "openings", "moves")
+"""Their rows go when the entry in their `entry_id` is removed or hidden."""
 _WITH_TEXT = f"""SELECT {", ".join(COLUMNS)}, text FROM entries LEFT JOIN contents ON entry_id = id
                  WHERE {IS_SEARCHABLE} AND id IN {{}}"""
 _AT_URLS = f"source_id = ? AND url{KEY} IN {{}}"

@@ -130,6 +130,24 @@ _FORMAT_3 = (
     f"CREATE INDEX hidden_files_by_url ON hidden_files (url{KEY})",
     "ALTER TABLE reviews ADD COLUMN address TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE reviews ADD COLUMN moment DOUBLE PRECISION NOT NULL DEFAULT 0",
+    "ALTER TABLE queries ADD COLUMN spelling TEXT",
+    "ALTER TABLE queries ADD COLUMN shown BIGINT NOT NULL DEFAULT 0",
+    "ALTER TABLE queries ADD COLUMN opened BIGINT NOT NULL DEFAULT 0",
+    """CREATE TABLE openings (
+        entry_id BIGINT NOT NULL, day INTEGER NOT NULL, opened BIGINT NOT NULL, PRIMARY KEY (entry_id, day)
+    )""",
+    "CREATE INDEX openings_by_day ON openings (day)",
+    """CREATE TABLE pins (
+        id {id}, words TEXT NOT NULL, address TEXT NOT NULL, entry_id BIGINT, title TEXT NOT NULL,
+        description TEXT NOT NULL, audience TEXT NOT NULL
+    )""",
+    """CREATE TABLE follows (
+        id {id}, user_id BIGINT NOT NULL, search TEXT NOT NULL, source_id BIGINT NOT NULL,
+        visited DOUBLE PRECISION NOT NULL, since DOUBLE PRECISION NOT NULL, fresh {bytes} NOT NULL,
+        seen {bytes} NOT NULL
+    )""",
+    "CREATE INDEX follows_by_user ON follows (user_id)",
+    "CREATE TABLE moves (entry_id {key}, first_id BIGINT NOT NULL)",
     "CREATE TABLE submissions (digest TEXT PRIMARY KEY, moment DOUBLE PRECISION NOT NULL, answer TEXT)",
     """CREATE TABLE tasks (
         kind TEXT NOT NULL, version INTEGER NOT NULL, content BIGINT NOT NULL, part INTEGER NOT NULL,

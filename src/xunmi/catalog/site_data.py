@@ -1,22 +1,17 @@
-"""What holds for the whole site: its appearance, allowed origins, word lists, audit log and statistics."""
+"""What holds for the whole site: its appearance, allowed origins, word lists and audit log."""
 
 import time
 from collections.abc import Sequence
 from typing import Literal
 
 from xunmi.catalog.database import Facts, Store, change_among, change_rows
-from xunmi.model.status import LATENCY_BOUNDS, Appearance, SearchDay
+from xunmi.model.status import Appearance
 from xunmi.model.users import Action, Actor, Event
 
 WordList = Literal["dictionary", "synonyms"]
 
 _LATEST_EVENTS = 200
 _MAX_SUBJECT_LENGTH = 2000
-
-_ADD_TIMES = """INSERT INTO latencies VALUES {} ON CONFLICT (day, class) DO UPDATE
-    SET searches = latencies.searches + excluded.searches, spent = latencies.spent + excluded.spent"""
-_ADD_QUERIES = """INSERT INTO queries VALUES {} ON CONFLICT (day, query) DO UPDATE
-    SET asked = queries.asked + excluded.asked, in_vain = queries.in_vain + excluded.in_vain"""
 
 
 class AppearanceStore(Store):
@@ -90,43 +85,3 @@ class Audit(Store):
 
     def prune(self, before: float) -> None:
         self._database.change("DELETE FROM audit WHERE moment < ?", (before,))
-
-
-class Statistics(Store):
-    def add(
-        self, day: int, times: Sequence[tuple[int, int, float]], queries: Sequence[tuple[str, int, int]]
-    ) -> None:
-        """Rows of class, searches and milliseconds; and of query, times asked and times in vain."""
-        with self._database.transaction("statistics"):
-            change_rows(self._database, _ADD_TIMES, [(day, *row) for row in times])
-            change_rows(self._database, _ADD_QUERIES, [(day, *row) for row in queries])
-
-    def search_days(self, since: int) -> list[SearchDay]:
-        days: dict[int, SearchDay] = {}
-        sql = "SELECT day, class, searches, spent FROM latencies WHERE day >= ? ORDER BY day"
-        for day, number, searches, spent in self._database.rows(sql, (since,)):
-            each = days.setdefault(day, SearchDay(day, [0] * (len(LATENCY_BOUNDS) + 1)))
-            each.counts[number] = searches
-            each.milliseconds += spent
-        return list(days.values())
-
-    def frequent(self, since: int, limit: int, *, in_vain: bool) -> list[tuple[str, int]]:
-        column = "in_vain" if in_vain else "asked"
-        sql = f"""SELECT query, sum({column}) FROM queries WHERE day >= ? AND {column} > 0
-                  GROUP BY query ORDER BY 2 DESC, 1 LIMIT ?"""
-        return [(query, int(count)) for query, count in self._database.rows(sql, (since, limit))]
-
-    def note_size(self, day: int, entries: int) -> None:
-        sql = "INSERT INTO sizes VALUES (?, ?) ON CONFLICT (day) DO UPDATE SET entries = excluded.entries"
-        self._database.change(sql, (day, entries))
-
-    def sizes(self) -> dict[int, int]:
-        return dict(self._database.rows("SELECT day, entries FROM sizes ORDER BY day"))
-
-    def days_ago(self, today: int, days: int) -> int:
-        """Only days on which the size was noted count, so a clock that leaps ahead ages nothing."""
-        sql = "SELECT day FROM sizes WHERE day <= ? ORDER BY day DESC LIMIT 1 OFFSET ?"
-        return self._database.number(sql, (today, days))
-
-    def prune(self, before: int) -> None:
-        self._database.change("DELETE FROM queries WHERE day < ?", (before,))

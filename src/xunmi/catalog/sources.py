@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from xunmi.catalog.database import Database, Lease, Row, Store, is_held, marks
+from xunmi.catalog.entries import DEPENDENT_TABLES
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.secrets import KEY_FILE, SecretStore
 from xunmi.errors import LoginRefused, NotFound, SourceError
@@ -142,7 +143,8 @@ class Sources(Store):
             for table in ("hints", "agents", "steering"):
                 self._database.change(f"DELETE FROM {table} WHERE source_id = ?", (source_id,))
             ids = "SELECT id FROM entries WHERE source_id = ?"
-            self._database.change(f"DELETE FROM contents WHERE entry_id IN ({ids})", (source_id,))
+            for table in DEPENDENT_TABLES:
+                self._database.change(f"DELETE FROM {table} WHERE entry_id IN ({ids})", (source_id,))
             Queue(self._database).put(Job.DROP_SOURCE, [source_id])
             if one_by_one:
                 sql = f"""INSERT INTO queue (job, subject)

@@ -191,6 +191,16 @@ class Facets(Struct, frozen=True):
     """The folders directly inside the chosen one, or else those at the top of each source."""
 
 
+class Pinned(Struct, frozen=True, omit_defaults=True):
+    """A document or a link that an administrator has put first for the query's words."""
+
+    title: str
+    url: str
+    description: str
+    hit: Hit | None = None
+    """Absent for a link. This document is not among the hits of any page."""
+
+
 class Results(Struct, frozen=True, omit_defaults=True):
     total: int
     """How many entries match the whole query. Partial matches are not counted."""
@@ -201,6 +211,8 @@ class Results(Struct, frozen=True, omit_defaults=True):
     more: bool
     """There is a next page."""
     facets: Facets | None = None
+    pinned: tuple[Pinned, ...] = ()
+    """Only on the first page. They change neither the total nor the facets."""
 
 
 class Child(Struct, frozen=True, omit_defaults=True):

@@ -1,6 +1,7 @@
 """What an administrator watches: the progress of long work, the state of crawls, and statistics."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from msgspec import Struct
 
@@ -85,6 +86,10 @@ class ControlState(Struct, frozen=True):
     paused: bool = False
     wanted: bool = False
     progress: Report | None = None
+
+
+QueryList = Literal["asked", "in_vain", "unopened"]
+"""All queries, those that found nothing, or those after which nothing was opened."""
 
 
 class SearchDay(Struct):

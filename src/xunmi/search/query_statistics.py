@@ -1,29 +1,37 @@
-"""Counts searches in memory, and stores them in batches from a thread of its own."""
+"""Counts searches and opened results in memory, and stores them in batches from a thread of its own."""
 
 import logging
 import time
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TypeVar
 
-from xunmi.catalog.site_data import Statistics
+from xunmi.catalog.statistics import QueryCounts, Statistics
 from xunmi.errors import XunmiError
 from xunmi.model.identity_numbers import holds_identity_number
 from xunmi.model.status import LATENCY_BOUNDS
 from xunmi.model.timezones import today
 
 _log = logging.getLogger(__name__)
+_T = TypeVar("_T")
 _SECONDS_BETWEEN_WRITES = 5.0
 _MAX_WAITING = 200_000
-# A flood of different queries must not fill the catalog.
-_MAX_QUERIES_A_WRITE, _MAX_QUERY_LENGTH = 200, 100
+# A flood of different queries must not keep the catalog busy.
+_MAX_QUERIES_A_WRITE, MAX_QUERY_LENGTH = 200, 100
 
 
 class QueryStatistics:
     def __init__(self, statistics: Statistics) -> None:
         self._statistics = statistics
-        self._waiting: deque[tuple[str, int, float]] = deque(maxlen=_MAX_WAITING)
-        self.note = self._waiting.append
-        """Takes a query (empty for a later page), its total and its milliseconds."""
+        self._searches: deque[tuple[str, bool, bool, float]] = deque(maxlen=_MAX_WAITING)
+        self._openings: deque[tuple[str, int]] = deque(maxlen=_MAX_WAITING)
+        self.note = self._searches.append
+        """Takes a query (empty for a later page), whether it found anything, whether the opening of a
+        result would be reported, and its milliseconds."""
+        self.note_opening = self._openings.append
+        """Takes a query, and the id of the entry that was opened after it, or 0 for a pinned link."""
 
     def keep_writing(self) -> None:
         while True:
@@ -35,27 +43,45 @@ class QueryStatistics:
 
     def write(self) -> None:
         times: dict[int, list[float]] = defaultdict(list)
-        asked: Counter[str] = Counter()
-        in_vain: Counter[str] = Counter()
-        for _ in range(len(self._waiting)):
-            try:
-                query, total, took = self._waiting.popleft()
-            except IndexError:  # Another thread is writing too.
-                break
+        asked, in_vain, shown, opened = (Counter[str]() for _ in range(4))
+        entries: Counter[int] = Counter()
+        for query, found, reports, took in _taken(self._searches):
             times[bisect_left(LATENCY_BOUNDS, took)].append(took)
             asked[query] += 1
-            if not total:
-                in_vain[query] += 1
-        queries: dict[str, tuple[int, int]] = {}
-        for query, count in asked.most_common(_MAX_QUERIES_A_WRITE):
-            text = " ".join(query.replace("\0", " ").lower().split())[:_MAX_QUERY_LENGTH]
+            in_vain[query] += not found
+            shown[query] += found and reports
+        for query, entry_id in _taken(self._openings):
+            opened[query] += 1
+            entries[entry_id] += 1
+        queries: dict[str, QueryCounts] = {}
+        for query, _ in (asked + opened).most_common(_MAX_QUERIES_A_WRITE):
+            spelling = " ".join(query.replace("\0", " ").split())[:MAX_QUERY_LENGTH]
             # People look for their own number, which would say who asked.
-            if text and not holds_identity_number(query):
-                before = queries.get(text, (0, 0))
-                queries[text] = before[0] + count, before[1] + in_vain[query]
-        if times:
-            self._statistics.add(
-                today(),
-                [(number, len(each), sum(each)) for number, each in times.items()],
-                [(text, *counts) for text, counts in queries.items()],
-            )
+            if spelling and not holds_identity_number(query):
+                counts = queries.setdefault(key := _key(spelling), QueryCounts(key, spelling))
+                counts.asked += asked[query]
+                counts.in_vain += in_vain[query]
+                counts.shown += shown[query]
+                counts.opened += opened[query]
+        if times or queries:
+            latencies = [(number, len(each), sum(each)) for number, each in times.items()]
+            self._statistics.add(today(), latencies, list(queries.values()))
+        if entries:
+            self._statistics.add_openings(today(), entries)
+
+
+def _taken(waiting: deque[_T]) -> Iterator[_T]:
+    with suppress(IndexError):  # Another thread is writing too.
+        for _ in range(len(waiting)):
+            yield waiting.popleft()
+
+
+def _key(query: str) -> str:
+    """Case and width do not matter, except that `a OR b` is another query than `a or b`."""
+    from xunmi.search.syntax import narrow, tokenize
+
+    letters = [character.lower() for character in narrow(query)]
+    for token in tokenize(query):
+        if token.kind in ("AND", "OR", "NOT"):
+            letters[token.start : token.end] = token.kind
+    return "".join(letters)

@@ -65,6 +65,9 @@ class Scope:
     def narrow(self, condition: Plan) -> None:
         self._conditions.insert(0, Fixed(condition))  # An engine looks for the permission sets at the end.
 
+    def leave_out(self, ids: Sequence[int]) -> None:
+        self._excluded += [Among(f.ID, ids)] if ids else []
+
     def search(self, plan: Plan, limit: int, offset: int = 0, sort: Sort | None = "relevance") -> Matches:
         matches = self._reader.search(self._confined(plan), limit, offset, sort)
         self.incomplete |= matches.incomplete

@@ -21,6 +21,7 @@ from xunmi.search.highlighting import Highlighter, inspect
 from xunmi.search.hits import explain, make_hit, missing_words, query_string
 from xunmi.search.meaning import MAX_ADDED, meaning_of, without_copies
 from xunmi.search.paging import find_page
+from xunmi.search.pins import PinFinder
 from xunmi.search.planner import Planner
 from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request, Within
 from xunmi.search.scope import Scope
@@ -46,6 +47,7 @@ class Searcher:
         self._plugins = plugins
         self._catalog = catalog
         self._index = index
+        self._pins = PinFinder(catalog)
         self._vocabulary = -1, Vocabulary()
 
     def vocabulary(self, scope: Scope | None = None) -> Vocabulary:
@@ -117,9 +119,15 @@ class Searcher:
 
     def count_groups(self, request: Request, viewer: Viewer) -> int:
         """How many hits can be paged through when copies are grouped."""
-        scope = self._scope(viewer, request.within)
-        plan = self._plan(self._rewritten(request.query, request.mode), request.mode, scope)[1]
+        scope, planner, plan = self.planned(request, viewer)
+        query = self._rewritten(request.query, request.mode)
+        self._pins.take(query, request, viewer, scope, self.vocabulary(scope), plan, planner.targets)
         return len(set(scope.identities(plan, MAX_RESULT_WINDOW, request.sort)[1]))
+
+    def planned(self, request: Request, viewer: Viewer) -> tuple[Scope, Planner, Plan]:
+        """For work on all the full matches of a request."""
+        scope = self._scope(viewer, request.within)
+        return scope, *self._plan(self._rewritten(request.query, request.mode), request.mode, scope)
 
     def _rewritten(self, query: str, mode: Mode) -> str:
         rewritten: str = self._plugins.change("xunmi_rewrite_query", str, query=_sound(query), mode=mode)
@@ -138,6 +146,7 @@ class Searcher:
         else:
             scope, nearness = self._scope(viewer, request.within), None
         planner, plan = self._plan(query, request.mode, scope)
+        pins = self._pins.take(query, request, viewer, scope, self.vocabulary(scope), plan, planner.targets)
         plain, meaning = planner.is_plain, None
         if nearness:
             meaning = meaning_of(query, planner, scope, nearness, Planner(self.vocabulary(scope), scope).plan)
@@ -169,7 +178,7 @@ class Searcher:
         partial = _distinct(inspections[len(whole) :], whole) if request.group else inspections[len(whole) :]
 
         # Explanations take many calls to the index, and must not use up the deadline before this one.
-        facets = count_facets(plan, scope, query, request.within) if request.facets else None
+        facets = count_facets(plan, scope, query, request.within) if request.facets and not pins else None
         reasons: dict[int, Explanation] = {}
         for each_plan, found in [(plan, page.ids), *loosely] if request.explain else ():
             reasons |= explain(each_plan, found, scope)
@@ -187,7 +196,8 @@ class Searcher:
         if plain and not page.total:
             suggestion = corrected(query, planner.chunks, partial, scope, self.vocabulary(scope))
         took = _milliseconds_since(started)
-        return Results(page.total, took, scope.incomplete, suggestion, hits, page.more, facets)
+        results = Results(page.total, took, scope.incomplete, suggestion, hits, page.more, facets)
+        return pins.added_to(results) if pins else results
 
 
 def _milliseconds_since(started: float) -> float:

@@ -61,10 +61,13 @@ def analyze(context: Context, text: str) -> "Analysis":
     return analyze_text(text, context.components.searcher.vocabulary())
 
 
-def count_search(context: Context, request: Request, results: Results) -> None:
-    """For the statistics, in which a later page is a search without a query."""
-    query = "" if request.offset else request.query
-    context.components.query_statistics.note((query, results.total, results.took_ms))
+def count_search(context: Context, request: Request, results: Results, *, on_page: bool = False) -> None:
+    """For the statistics, in which a later page is a search without a query.
+
+    Only the results page reports what is opened, and so says that a search was `on_page`.
+    """
+    query, found = "" if request.offset else request.query, bool(results.total or results.pinned)
+    context.components.query_statistics.note((query, found, on_page, results.took_ms))
 
 
 def is_local(context: Context) -> bool:

@@ -1,11 +1,26 @@
 """What the administrator can look back on: the audit log, and statistics of searches and of the index."""
 
-from xunmi.model.status import SearchDay
+from msgspec import Struct
+
+from xunmi.model.status import QueryList, SearchDay
 from xunmi.model.timezones import today
 from xunmi.model.users import Event
+from xunmi.search.syntax import MAX_QUERY_LENGTH
 from xunmi.services import Context, admin_only
 
-_MAX_QUERIES = 20
+DAYS = 30
+"""How far back the lists go."""
+_MAX_ROWS = 20
+
+
+class Opened(Struct, frozen=True):
+    """A result, and how often it was opened."""
+
+    title: str
+    url: str
+    source: str
+    path: str
+    count: int
 
 
 @admin_only
@@ -25,9 +40,26 @@ def search_days(context: Context, since: int = 0) -> list[SearchDay]:
     return context.catalog.statistics.search_days(since)
 
 
+def count_opening(context: Context, query: str, entry_id: int) -> None:
+    """An id of 0 stands for a pinned link. An entry that the actor cannot find is ignored without a sign."""
+    if len(query) <= MAX_QUERY_LENGTH and (not entry_id or context.scope().load_entries([entry_id])):
+        context.components.query_statistics.note_opening((query, entry_id))
+
+
 @admin_only
-def frequent_queries(context: Context, since: int, *, in_vain: bool) -> list[tuple[str, int]]:
-    return context.catalog.statistics.frequent(since, _MAX_QUERIES, in_vain=in_vain)
+def frequent_queries(context: Context, since: int, kind: QueryList) -> list[tuple[str, int]]:
+    return context.catalog.statistics.frequent(since, _MAX_ROWS, kind)
+
+
+@admin_only
+def most_opened(context: Context, since: int) -> list[Opened]:
+    counts, scope = context.catalog.statistics.most_opened(since, _MAX_ROWS), context.scope()
+    entries = scope.load_entries(list(counts))
+    return [
+        Opened(entry.title or entry.name, entry.url, scope.names[entry.source_id], entry.path, count)
+        for id, count in counts.items()
+        if (entry := entries.get(id))
+    ]
 
 
 @admin_only

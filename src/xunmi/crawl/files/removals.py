@@ -83,6 +83,7 @@ def settle_removals(run: CrawlRun, newer_than: int, *, watched: bool) -> None:
         _follow_inner_sources(run, edit, leaving, moves, arrived)
         for old, new in moves:
             hand_over(edit, leaving.pop(old.id), new, watched=watched)
+        edit.note_moves({old.id: new for old, new in moves})
         moved = [old for old, _ in moves]
         edit.delete([entry.id for entry in moved])
         report.moved += len(moves)

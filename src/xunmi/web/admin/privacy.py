@@ -38,7 +38,13 @@ def open_source(request: Request) -> Response:
     with Attempt() as preview:
         within = (("source", source.name),)
         wanted = SearchRequest(
-            query or "*", "smart", "relevance" if query else "date", 0, _HITS_IN_A_PREVIEW, within=within
+            query or "*",
+            "smart",
+            "relevance" if query else "date",
+            0,
+            _HITS_IN_A_PREVIEW,
+            within=within,
+            pinned=False,
         )
         results = search.search(outsider, wanted)
     return render(

@@ -98,6 +98,6 @@ def statistics_page(request: Request) -> Response:
         searches=plot({each.day: sum(each.counts) for each in searches}, days),
         slow=slow,
         usual=plot({each.day: each.percentile(0.5) for each in searches}, days, slow.top),
-        frequent=statistics.frequent_queries(context, days[0], in_vain=False),
-        in_vain=statistics.frequent_queries(context, days[0], in_vain=True),
+        frequent=statistics.frequent_queries(context, days[0], "asked"),
+        in_vain=statistics.frequent_queries(context, days[0], "in_vain"),
     )

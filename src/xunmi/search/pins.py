@@ -1,0 +1,127 @@
+"""The pinned answers of one search.
+
+A pinned document is left out of the ordinary hits of every page, so it is not shown twice and paging stays
+even. The total and the facets are counted before that, and are the same as without the pin.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from xunmi.catalog import Catalog
+from xunmi.index import fields as f
+from xunmi.index.plan import EVERYTHING, Among, Plan, narrowed
+from xunmi.model.entry import Entry
+from xunmi.model.pins import Pin
+from xunmi.model.results import Facets, Pinned, Results
+from xunmi.model.users import Viewer
+from xunmi.search.facets import count_facets
+from xunmi.search.highlighting import inspect
+from xunmi.search.hits import make_hit, query_string
+from xunmi.search.planner import Planner
+from xunmi.search.request import Request
+from xunmi.search.scope import Scope
+from xunmi.search.syntax import And, Node, Not
+from xunmi.search.targets import Target
+from xunmi.search.triggers import Triggers
+from xunmi.search.vocabulary import Vocabulary
+
+MAX_SHOWN = 5
+_MAX_COPIES = 200
+
+
+class Answers(Struct, frozen=True):
+    pinned: tuple[Pinned, ...]
+    total: int
+    facets: Facets | None
+
+    def added_to(self, results: Results) -> Results:
+        suggestion = None if self.total else results.suggestion
+        return replace(
+            results, total=self.total, facets=self.facets, pinned=self.pinned, suggestion=suggestion
+        )
+
+
+class PinFinder:
+    """Safe to share between threads. It asks the catalog only about the pins that a query triggers."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._triggers = 0, Triggers((), Vocabulary().lexicon)
+
+    def take(
+        self,
+        query: str,
+        request: Request,
+        viewer: Viewer,
+        scope: Scope,
+        vocabulary: Vocabulary,
+        plan: Plan,
+        targets: Sequence[Target],
+    ) -> Answers | None:
+        """If there are any, `scope` leaves their documents out from now on."""
+        if not scope.vocabulary or not request.pinned or not request.limit or request.export:
+            return None
+        chosen: dict[object, tuple[Pin, Entry | None]] = {}
+        for pin, entry in self._visible(query, request, viewer, scope, vocabulary):
+            same = pin.address if not entry else entry.identity if request.group else entry.id
+            chosen.setdefault(same, (pin, entry))
+            if len(chosen) == MAX_SHOWN:
+                break
+        if not chosen:
+            return None
+        entries = [entry for _, entry in chosen.values() if entry]
+        copies = {entry.id: _copies(entry, plan, scope) if request.group else [] for entry in entries}
+        asked = query_string(request.query.encode(errors="replace").decode(), request.mode)
+        hits = {
+            each.entry.id: make_hit(each, scope, [], copies[each.entry.id], None, asked)
+            for each in inspect(scope.load([] if request.offset else list(copies)), targets)
+        }
+        pinned = []
+        for pin, entry in () if request.offset else chosen.values():
+            if not entry:
+                pinned.append(Pinned(pin.title, pin.address, pin.description))
+            elif hit := hits.get(entry.id):
+                pinned.append(Pinned(hit.heading, hit.url, pin.description, hit))
+        total = scope.search(plan, 0, sort=None).total
+        facets = count_facets(plan, scope, query, request.within) if request.facets else None
+        scope.leave_out([*copies, *(copy.id for each in copies.values() for copy in each)])
+        return Answers(tuple(pinned), total, facets)
+
+    def _visible(
+        self, query: str, request: Request, viewer: Viewer, scope: Scope, vocabulary: Vocabulary
+    ) -> Iterator[tuple[Pin, Entry | None]]:
+        """The triggered pins that this viewer may see under these filters, each with its document."""
+        revision, triggers = self._triggers
+        if revision != scope.vocabulary:
+            triggers = Triggers(self._catalog.pins.all(), vocabulary.lexicon)
+            self._triggers = scope.vocabulary, triggers
+        matching = triggers.matching(query, exact=request.mode == "exact")
+        pins = self._catalog.pins.among(list({id for id, _ in matching}))
+        for id, branch in matching:
+            if not (pin := pins.get(id)):
+                continue
+            if pin.is_link:
+                is_filtered = request.within or not all(isinstance(each, Not) for each in branch.conditions)
+                is_hidden = self._catalog.hidden.addresses().covers(pin.address)
+                if pin.is_for(viewer) and not is_filtered and not is_hidden:
+                    yield pin, None
+            elif entry := self._catalog.pins.document(pin):
+                planner = Planner(vocabulary, scope, request.mode)
+                if scope.visibility.allows(entry) and _meets(entry, branch.conditions, planner, scope):
+                    yield pin, entry
+
+
+def _meets(entry: Entry, conditions: list[Node], planner: Planner, scope: Scope) -> bool:
+    plan = planner.plan(And(conditions)) if conditions else EVERYTHING
+    return bool(scope.search(narrowed(plan, Among(f.ID, [entry.id])), 0, sort=None).total)
+
+
+def _copies(entry: Entry, plan: Plan, scope: Scope) -> list[Entry]:
+    """The other matches that have the same content."""
+    alike = narrowed(plan, Among(f.LIKENESS, [entry.identity >> f.LIKENESS_SHIFT]))
+    matches, identities = scope.identities(alike, _MAX_COPIES, "relevance")
+    pairs = zip(matches.ids, identities, strict=True)
+    ids = [id for id, identity in pairs if identity == entry.identity and id != entry.id]
+    return list(scope.load_entries(ids).values())
