@@ -55,6 +55,8 @@ def _read_page(page):
         time.sleep(0.02)
     if word == "crash":
         os._exit(1)
+    if word == "worker":
+        return b"process%d" % os.getpid()
     if word == "nice":
         return b"level%d" % os.nice(0)
     return b"process%d" % os.getppid() if word == "parent" else word[::-1].encode()
@@ -172,6 +174,21 @@ def test_tasks_have_the_lowest_priority_unless_a_command_waits_for_them(engine, 
         eventually(lambda: paths(engine, "level19"))
     load(engine, {"b.txt": "scan nice again"})
     assert paths(engine, "level19") == ["/a.txt"] or os.nice(0) == 19
+
+
+def test_the_server_keeps_its_worker_for_tasks_that_come_one_by_one(engine, begun):
+    ended, done = threading.Semaphore(0), threading.Event()
+    arguments = [], unwatched, lambda report, whole: ended.release(), lambda: not done.is_set()
+    (thread := threading.Thread(target=engine.run_scheduler, args=arguments)).start()
+    try:
+        for name in ("a", "b"):
+            load(engine, {"a.txt": f"scan worker {name}"}, name, wait=False)
+            assert ended.acquire(timeout=30)
+    finally:
+        done.set()
+        thread.join()
+    first, second = (record.text.split()[-1] for record in engine.export())
+    assert first == second != "b"
 
 
 def test_a_hang_and_a_crash_are_tried_again_and_become_the_reason(engine, begun, docs, monkeypatch):

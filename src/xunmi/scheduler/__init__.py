@@ -37,6 +37,8 @@ _RETRY_SECONDS_WITH_CHANGE_EVENTS = 3.0
 # A server that has had change events keeps its connections for this long, since more tend to follow.
 _LINGER_SECONDS = 20.0
 _SECONDS_BETWEEN_TASK_CHECKS, _SECONDS_AFTER_A_FAILED_TASK = 1.0, 60.0
+# The tasks' workers stay for this long after their last task. Loading a model costs more than most tasks do.
+_SECONDS_TO_KEEP_MODELS = 120.0
 _NO_CONTROL = ControlState()
 
 
@@ -163,11 +165,17 @@ class Scheduler:
         if not self._components.current_task_kinds():
             return
         with closing(Runner(self._components, self._progress, stopped=self._stopping.is_set)) as runner:
-            worked = False
-            while not self._stopping.is_set() and not self._short_of_room and runner.step():
-                worked = True
-            if worked:
-                self._finished(runner.report, False)
+            until = 0.0
+            while True:
+                worked = False
+                while not self._stopping.is_set() and not self._short_of_room and runner.step():
+                    worked = True
+                if worked:
+                    self._finished(runner.take_report(), False)
+                    until = time.monotonic() + _SECONDS_TO_KEEP_MODELS
+                over = self._short_of_room or time.monotonic() > until
+                if over or self._stopping.wait(_SECONDS_BETWEEN_TASK_CHECKS):
+                    return
 
     def _start_threads(self, *, everyone: bool) -> None:
         self._threads = {id: thread for id, thread in self._threads.items() if thread.is_alive()}

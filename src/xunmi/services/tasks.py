@@ -220,6 +220,7 @@ class Runner:
             or any(tasks.due(kind.name, kind.version, ids, soon, 1) for kind in self._kinds)
         ):
             self._lease.release()
+            self._fetcher.close()
             for kind in self._kinds:
                 if isinstance(kind, BatchKind):
                     kind.when_idle()
@@ -243,6 +244,11 @@ class Runner:
             else:
                 self._batches.end(future)
         return True
+
+    def take_report(self) -> Report:
+        """Of the work since the last call."""
+        report, self.report = self.report, Report("tasks", "working")
+        return report
 
     def close(self) -> None:
         """What is under way is due again."""
