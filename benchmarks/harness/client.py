@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import select
 from http.cookies import SimpleCookie
 from typing import Any
@@ -58,3 +59,10 @@ class Client:
 
     def json(self, path: str, **parameters: object) -> Any:
         return json.loads(self.get(path, **parameters))
+
+    def submit(self, page: str, **fields: str) -> None:
+        """Loads the form and sends it, as a browser does. One with a mistake comes back as a 400."""
+        if not (proof := re.search(rb'name="proof" value="(\w+)"', self.get(page))):
+            raise Failed(f"{page} has no form")
+        body = urlencode({"proof": proof[1], **fields}).encode()
+        self.send("POST", page, body, "application/x-www-form-urlencoded")

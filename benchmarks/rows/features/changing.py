@@ -1,11 +1,9 @@
 """The features that change a home. Each works on the copy, and on a source added for the purpose."""
 
-import re
 import secrets
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlencode
 
 from benchmarks.harness.client import Client, route
 from benchmarks.harness.errors import Failed
@@ -16,20 +14,12 @@ _ADMINISTRATOR = "bench-admin"
 _REMOVE = "remove a small source"
 
 
-def _submit(client: Client, page: str, **fields: str) -> None:
-    """Loads the form and sends it, as a browser does. One with a mistake comes back as a 400."""
-    if not (proof := re.search(rb'name="proof" value="(\w+)"', client.get(page))):
-        raise Failed(f"{page} has no form")
-    body = urlencode({"proof": proof[1], **fields}).encode()
-    client.send("POST", page, body, "application/x-www-form-urlencoded")
-
-
 def signing_in(stage: Stage, client: Client) -> Iterator[Case]:
     """Leaves the client signed in, whichever cases are run."""
     password = secrets.token_urlsafe()
     with Engine(stage.home.path) as engine:
         engine.users.add(_ADMINISTRATOR, password, ("admins",))
-    sign_in = partial(_submit, client, "/signin", name=_ADMINISTRATOR, password=password)
+    sign_in = partial(client.submit, "/signin", name=_ADMINISTRATOR, password=password)
     sign_in()
     yield Case("sign in", "HTTP", sign_in)
     yield Case("admin user", "HTTP", partial(client.get, "/admin/user", name=_ADMINISTRATOR))
@@ -68,7 +58,7 @@ def by_python(stage: Stage, engine: Engine) -> Iterator[Case]:
 
 def by_http(stage: Stage, client: Client) -> Iterator[Case]:
     """These come last: the server goes on erasing after it has answered."""
-    remove = partial(_submit, client, route("/admin/remove", name=SPARE))
+    remove = partial(client.submit, route("/admin/remove", name=SPARE))
     yield Case(_REMOVE, "HTTP", remove, True, partial(_add_spare, stage))
     address = (stage.files.huge / "2.dat").as_uri()
-    yield Case("hide", "HTTP", partial(_submit, client, "/admin/hide", address=address), once=True)
+    yield Case("hide", "HTTP", partial(client.submit, "/admin/hide", address=address), once=True)
