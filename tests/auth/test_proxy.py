@@ -8,6 +8,7 @@ from tests.auth.visiting import sees, sign_in
 from tests.driving import eventually
 from tests.servers.domain import unique
 from tests.servers.sign_in import changed, deleted, group_dn, ldap_group, ldap_user, user_dn
+from xunmi.model.users import UserFilter
 
 pytestmark = pytest.mark.xdist_group("sign-in")
 ROOT = {"X-Remote-User": "root"}
@@ -48,6 +49,7 @@ def test_the_directory_gives_the_groups(site, proxy, openldap):
     site.add_directory(openldap)
     proxy.headers.update({"X-Remote-User": name, "X-Groups": "finance"})
     assert sees(proxy) == {"users", "staff"}
+    assert site.engine.users.named(f"proxy/{name}").display_name == name
     assert "Bearer xm" in proxy.submit("account", do="token").text
     openldap.apply(changed(user_dn(name), pwdAccountLockedTime="000001010000Z"), deleted(group_dn("staff")))
     site.pass_time(300)
@@ -56,3 +58,19 @@ def test_the_directory_gives_the_groups(site, proxy, openldap):
     site.pass_time(300)
     assert sees(proxy) == {"users"}
     assert "Revoke" not in proxy.get("account").text
+
+
+def test_somebody_who_is_disabled_gets_in_through_no_provider(site, client, proxy, openldap):
+    openldap.apply(ldap_user(name := unique("user")))
+    site.add_directory(openldap)
+    assert sign_in(client, name) == 303
+    site.engine.users.disable(f"ldap/{name}")
+    assert (sees(client), sign_in(client, name)) == (set(), 403)
+    proxy.headers.update({"X-Remote-User": name})
+    assert sees(proxy) == set() and "Your account is disabled" in proxy.get("").text
+    site.engine.users.enable(f"ldap/{name}")
+    assert (sees(proxy), sees(client)) == ({"users"}, set())
+    people = site.engine.users
+    assert people.with_ids(people.find(UserFilter(provider="proxy", text=name))) == [
+        people.named(f"proxy/{name}")
+    ]

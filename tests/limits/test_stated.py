@@ -126,6 +126,10 @@ CONSTANTS = {
     "A word or synonym": "services.words.MAX_WORD_LENGTH",
     "Synonyms in a group": "services.words.MAX_SYNONYMS",
     "Name of a user": "auth.users.MAX_NAME_LENGTH",
+    "A display name": "model.users.MAX_DISPLAY_NAME_LENGTH",
+    "A workbook of users": "extract.office.sheets.MAX_CELLS extract.office.sheets.MAX_COLUMNS",
+    "Users listed on the page that asks before an import or a removal": "web.admin.users.MAX_USERS_PREVIEWED",
+    "A file of users between its preview and its import": "web.forms._SECONDS_TO_KEEP_ASIDE",
     "A password": "auth.users.MIN_PASSWORD_LENGTH auth.users.MAX_PASSWORD_LENGTH",
     "Failed sign-ins": (
         "services.accounts._ATTEMPT_SECONDS services.accounts._MAX_ATTEMPTS:0 "

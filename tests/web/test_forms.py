@@ -156,6 +156,9 @@ def test_every_kind_of_event_is_written_and_shown(admin):
         ("box", "remove", "https://www.example.edu"),
     ):
         run(admin.root / "home", *command)
+    engine.users.set_display_name("zhou", "周")
+    engine.users.disable("zhou")
+    engine.users.enable("zhou")
     engine.users.remove("zhou")
     [hit, *_] = admin.search("name:a.txt source:docs")["hits"]
     for address in (hit["download"], hit["preview"], f"api/text/{hit['id']}"):

@@ -53,6 +53,8 @@ class Visitor(Struct, frozen=True, gc=False):
     """The user whose `viewer` this administrator has taken on."""
     unconfirmed: bool = False
     """They are a provider's user, whom it does not vouch for now. They have no `user`, but may sign out."""
+    disabled: bool = False
+    """They are `unconfirmed` because an administrator has disabled them."""
     renewal: str = ""
     """The provider that their browser has to be sent to, since it cannot be asked in any other way."""
 
@@ -139,7 +141,9 @@ class Authenticator:
         needs_browser = session and external and not external.can_be_rechecked and external.is_due(now)
         renewal = user.provider if needs_browser else ""
         if external and not external.has_access(now):
-            return replace(stranger, session=session, unconfirmed=True, renewal=renewal)
+            return replace(
+                stranger, session=session, unconfirmed=True, disabled=user.disabled, renewal=renewal
+            )
         viewer = viewer_of(stranger.viewer, account)
         return Visitor(viewer, stranger.address, stranger.inside, user, session, renewal=renewal)
 

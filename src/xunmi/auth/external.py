@@ -20,7 +20,7 @@ from xunmi.catalog.database import wait_for
 from xunmi.errors import Forbidden, NotFound, ProviderError
 from xunmi.messages import msg
 from xunmi.model.providers import ExternalUser, Person, Provider
-from xunmi.model.users import Identity, User, normal_name
+from xunmi.model.users import MAX_DISPLAY_NAME_LENGTH, Identity, User, normal_name, visible_name
 
 MAX_NAME_LENGTH = 256
 _LEASES_A_PROVIDER = 8
@@ -146,6 +146,7 @@ class ExternalAccounts:
                 0,
                 f"{provider.name}/{normal_name(account.name).replace('/', '|')}",
                 audiences_of(account.groups, source.admin_group_id) if counts else (),
+                visible_name(account.display_name or person.display_name)[:MAX_DISPLAY_NAME_LENGTH],
             ),
             provider.id,
             subject,

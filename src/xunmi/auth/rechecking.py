@@ -70,7 +70,7 @@ class Rechecker:
             user = self._accounts.admit(provider, person, asked)
             with self._catalog.database.transaction():
                 users.set_claim(user, claim)
-                if user.active and (not old or asked - old.confirmed > _SECONDS_BETWEEN_SIGN_INS):
+                if user.is_admitted and (not old or asked - old.confirmed > _SECONDS_BETWEEN_SIGN_INS):
                     self._catalog.audit.note(Actor(Viewer(), user.user.name, address), "sign-in")
 
         return self._start(provider.id, (provider.id, claim), store)

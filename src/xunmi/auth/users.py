@@ -9,6 +9,7 @@ import secrets
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
 
 from cryptography.exceptions import InvalidKey
@@ -19,9 +20,11 @@ from xunmi.catalog import Catalog
 from xunmi.errors import NotFound, UsageError
 from xunmi.messages import msg
 from xunmi.model.users import (
+    ADMINS,
     EVERYONE,
     GROUP_NAME,
     INTRANET,
+    MAX_DISPLAY_NAME_LENGTH,
     STANDARD_AUDIENCES,
     USERS,
     Actor,
@@ -29,11 +32,16 @@ from xunmi.model.users import (
     User,
     UserChanges,
     normal_name,
+    visible_name,
 )
 
 MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 8, 200
 # About 19 MB and a few hundredths of a second for each guess.
-_MEMORY_KB, _PASSES = 19 * 1024, 2
+_COST = 19 * 1024, 2
+# A password that we make up has 59 random bits, which no guessing gets through even at a hundredth of that
+# cost. So a whole school is added in seconds.
+_MADE_UP_COST = 256, 1
+_MAX_HASHING_THREADS = 8
 # Without those that look alike, since such a password is read off paper.
 _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 
@@ -41,6 +49,8 @@ MAX_NAME_LENGTH = 80
 _NAME = re.compile(rf"\w[\w.@· -]{{0,{MAX_NAME_LENGTH - 1}}}")
 
 _MAX_NAMED = 20
+
+NO_ADMINISTRATOR_LEFT = msg("That would leave no administrator. Make another one first.")
 
 
 def user_named(catalog: Catalog, name: str) -> User:
@@ -71,24 +81,39 @@ def local_only(user: User) -> User:
 
 def save_users(catalog: Catalog, wanted: Sequence[UserChanges], actor: Actor) -> list[SavedUser]:
     """All or none."""
-    accounts, people = catalog.accounts, [checked(each) for each in wanted]
-    known = {user.name: user.groups for user in accounts.all()}
-    made_up = {p.name: random_password() for p in people if p.password is None and p.name not in known}
+    accounts, audit, people = catalog.accounts, catalog.audit, [checked(each) for each in wanted]
+    names = [person.name for person in people]
     # Hashing is slow, so it is done before the catalog is locked.
-    hashes = [(password := p.password or made_up.get(p.name)) and hash_password(password) for p in people]
+    known = {user.name for user in accounts.with_names(names)}
+    made_up = {p.name: random_password() for p in people if p.password is None and p.name not in known}
+    hashes = {name: hash_password(password, _MADE_UP_COST) for name, password in made_up.items()}
+    hashes |= _hash_all({person.name: person.password for person in people if person.password})
+    groups = {person.name: person.groups for person in people if person.groups is not None}
+    if ADMINS in actor.viewer.audiences and ADMINS not in groups.get(actor.name, (ADMINS,)):
+        raise UsageError(msg("You cannot take away your own rights. Ask another administrator."))
     with catalog.database.transaction():
-        had_one = accounts.has_administrator()
-        for person, password_hash in zip(people, hashes, strict=True):
-            accounts.save(person.name, password_hash, person.groups)
-            if person.name not in known or person.groups is not None:
-                catalog.audit.note(actor, "user", f"{person.name} ({', '.join(person.groups or ())})")
-            if person.name in known and password_hash:
-                catalog.audit.note(actor, "password", person.name)
+        had_one, old = accounts.has_administrator(), {user.name: user for user in accounts.with_names(names)}
+        if old.keys() != known:
+            raise UsageError(msg("Somebody has added or removed these users meanwhile. Try again."))
+        accounts.set_passwords(hashes)
+        accounts.set_groups(groups)
+        regrouped = [n for n in names if n not in old or groups.get(n, old[n].groups) != old[n].groups]
+        audit.note_each(actor, "user", [f"{name} ({', '.join(groups.get(name, ()))})" for name in regrouped])
+        audit.note_each(actor, "password", [name for name in hashes if name in old])
+        for person in people:
+            before = old.get(person.name)
+            if person.display_name not in (None, before.display_name if before else ""):
+                accounts.set_display_name(person.name, person.display_name or "")
+                if before:
+                    audit.note(actor, "display-name", person.name)
         keep_an_administrator(catalog, had_one)
-    groups = known | {person.name: person.groups for person in people if person.groups is not None}
-    return [
-        SavedUser(p.name, p.name not in known, made_up.get(p.name), groups.get(p.name, ())) for p in people
-    ]
+        saved = {user.name: user for user in accounts.with_names(names)}
+    return [SavedUser(n, n not in old, made_up.get(n), saved[n].groups, saved[n].display_name) for n in names]
+
+
+def _hash_all(passwords: dict[str, str]) -> dict[str, str]:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_HASHING_THREADS)) as threads:
+        return dict(zip(passwords, threads.map(hash_password, passwords.values()), strict=True))
 
 
 def keep_an_administrator(catalog: Catalog, had_one: bool) -> None:
@@ -96,7 +121,7 @@ def keep_an_administrator(catalog: Catalog, had_one: bool) -> None:
     if catalog.accounts.has_administrator():
         catalog.accounts.withdraw_setup_links()
     elif had_one:
-        raise UsageError(msg("That would leave no administrator. Make another one first."))
+        raise UsageError(NO_ADMINISTRATOR_LEFT)
 
 
 def checked(wanted: UserChanges) -> UserChanges:
@@ -112,7 +137,15 @@ def checked(wanted: UserChanges) -> UserChanges:
     least, most = MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH
     if wanted.password is not None and not least <= len(wanted.password) <= most:
         raise UsageError(msg("A password has {least} to {most} characters.", least=least, most=most))
-    return UserChanges(name, wanted.password, None if wanted.groups is None else _groups(wanted.groups))
+    groups = None if wanted.groups is None else _groups(wanted.groups)
+    shown = wanted.display_name and checked_display_name(wanted.display_name)
+    return UserChanges(name, wanted.password, groups, shown)
+
+
+def checked_display_name(typed: str) -> str:
+    if len(shown := visible_name(typed)) > MAX_DISPLAY_NAME_LENGTH:
+        raise UsageError(msg("A display name has at most {most} characters.", most=MAX_DISPLAY_NAME_LENGTH))
+    return shown
 
 
 def _groups(given: Iterable[str]) -> tuple[str, ...]:
@@ -123,15 +156,17 @@ def _groups(given: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(names)))
 
 
-def hash_password(password: str) -> str:
-    hasher = Argon2id(salt=os.urandom(16), length=32, iterations=_PASSES, lanes=1, memory_cost=_MEMORY_KB)
+def hash_password(password: str, cost: tuple[int, int] = _COST) -> str:
+    """The `cost` is the memory in KB, and the number of passes."""
+    hasher = Argon2id(salt=os.urandom(16), length=32, iterations=cost[1], lanes=1, memory_cost=cost[0])
     return hasher.derive_phc_encoded(_bytes(password))
 
 
 def is_password(password: str, stored: str | None) -> bool:
-    """Takes as long without a stored hash, so that the time does not tell which users exist."""
-    if stored is None:
+    """Takes as long with a cheap hash or with none, so that the time does not tell which users exist."""
+    if stored is None or f"$m={_MADE_UP_COST[0]}," in stored:
         hash_password(password)
+    if stored is None:
         return False
     try:
         Argon2id.verify_phc_encoded(_bytes(password), stored)

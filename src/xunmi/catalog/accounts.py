@@ -1,19 +1,26 @@
 """Users and their groups; their sessions, API tokens and setup link; and the forms that they have sent."""
 
+import re
 import time
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
-from xunmi.catalog.database import CLOCK_SKEW, Store, change_among, change_rows
+from xunmi.catalog.database import CLOCK_SKEW, Row, Store, change_among, change_rows, rows_among
 from xunmi.catalog.secrets import digest, new_token
-from xunmi.model.users import ADMINS, Token, User
+from xunmi.model.users import ADMINS, LOCAL, Token, User
 
 KeyKind = Literal["session", "token", "setup", "view"]
 # Only local users are in `members`, so only they count as the administrator that a home must keep.
-_USERS = """SELECT users.id, users.name, coalesce(group_name, group_names, '') FROM users
+_USERS = """SELECT users.name, users.id, display_name, disabled, coalesce(group_name, group_names, '')
+            FROM users
             LEFT JOIN members ON members.user_id = users.id
             LEFT JOIN external_users ON external_users.user_id = users.id"""
+_IN_GROUP = """id IN (SELECT user_id FROM members WHERE group_name = ?
+               UNION ALL SELECT user_id FROM external_users WHERE ? || group_names || ? LIKE ? ESCAPE '!')"""
+_OF_PROVIDER = (
+    "id IN (SELECT user_id FROM external_users JOIN providers p ON p.id = provider_id AND p.name = ?)"
+)
 # A session from the future would last until the clock has caught up. A token has a list to be revoked in.
 _VALID = "digest = ? AND kind = ? AND expires > ? AND (created < ? OR kind = 'token')"
 
@@ -23,15 +30,44 @@ def _valid(kind: KeyKind, key: str) -> tuple[str, str, float, float]:
     return digest(key), kind, now, now + CLOCK_SKEW
 
 
+def _users(rows: Iterable[Row]) -> list[User]:
+    """In the order of their names."""
+    groups: dict[Row, list[str]] = defaultdict(list)
+    for row in rows:
+        groups[row[:-1]] += row[-1].splitlines()
+    return [
+        User(id, name, tuple(sorted(names)), shown, bool(disabled))
+        for (name, id, shown, disabled), names in sorted(groups.items())
+    ]
+
+
 class Accounts(Store):
     def _users(self, condition: str, *values: object) -> list[User]:
-        groups: dict[tuple[int, str], list[str]] = defaultdict(list)
-        for id, name, group in self._database.rows(f"{_USERS} {condition} ORDER BY 2, 3", values):
-            groups[id, name] += group.splitlines()
-        return [User(id, name, tuple(names)) for (id, name), names in groups.items()]
+        return _users(self._database.rows(f"{_USERS} {condition}", values))
 
     def all(self) -> list[User]:
         return self._users("")
+
+    def with_ids(self, ids: Sequence[int]) -> list[User]:
+        return _users(rows_among(self._database, _USERS + " WHERE users.id IN {}", ids))
+
+    def with_names(self, names: Sequence[str]) -> list[User]:
+        return _users(rows_among(self._database, _USERS + " WHERE users.name IN {}", names))
+
+    def names(self, group: str, provider: str, disabled: bool | None) -> list[tuple[int, str, str]]:
+        """The id, name and display name of each user who fits as in a `UserFilter`, sorted by name."""
+        conditions: dict[str, tuple[object, ...]] = {"TRUE": ()}
+        if group:
+            line = "\n" + re.sub(r"[!%_]", r"!\g<0>", group) + "\n"
+            conditions[_IN_GROUP] = group, "\n", "\n", f"%{line}%"
+        if provider == LOCAL:
+            conditions["name NOT LIKE ?"] = ("%/%",)
+        elif provider:
+            conditions[_OF_PROVIDER] = (provider,)
+        if disabled is not None:
+            conditions["disabled = ?"] = (disabled,)
+        sql = f"SELECT id, name, display_name FROM users WHERE {' AND '.join(conditions)} ORDER BY name"
+        return self._database.rows(sql, [value for values in conditions.values() for value in values])
 
     def named(self, name: str) -> User | None:
         return next(iter(self._users("WHERE users.name = ?", name)), None)
@@ -43,33 +79,60 @@ class Accounts(Store):
     def group_sizes(self) -> dict[str, int]:
         return dict(self._database.rows("SELECT group_name, count(*) FROM members GROUP BY group_name"))
 
+    def provided_group_sizes(self) -> Counter[str]:
+        """As `group_sizes`, of the providers' users."""
+        sizes: Counter[str] = Counter()
+        sql = "SELECT group_names, count(*) FROM external_users GROUP BY group_names"
+        for names, count in self._database.rows(sql):
+            for name in names.splitlines():
+                sizes[name] += count
+        return sizes
+
+    def administrators(self) -> set[int]:
+        """The ids of the local ones who can sign in."""
+        sql = "SELECT id FROM members JOIN users ON id = user_id WHERE group_name = ? AND NOT disabled"
+        return set(self._database.column(sql, (ADMINS,)))
+
     def has_administrator(self) -> bool:
-        return bool(self._database.rows("SELECT 1 FROM members WHERE group_name = ? LIMIT 1", (ADMINS,)))
+        return bool(self.administrators())
 
     def password_hash(self, name: str) -> str | None:
         return self._database.value("SELECT password FROM users WHERE name = ?", (name,)) or None
 
-    def save(self, name: str, password_hash: str | None, groups: Sequence[str] | None) -> None:
-        """None leaves a value as it is. A new password ends the user's sessions and tokens."""
+    def set_passwords(self, hashes: Mapping[str, str]) -> None:
+        """By the users' names. It adds those who are new, and ends the others' sessions and tokens."""
+        database, names = self._database, list(hashes)
+        with database.transaction():
+            sql = """INSERT INTO users (name, password) VALUES {}
+                     ON CONFLICT (name) DO UPDATE SET password = excluded.password"""
+            change_rows(database, sql, list(hashes.items()))
+            sql = "DELETE FROM user_keys WHERE user_id IN (SELECT id FROM users WHERE name IN {})"
+            change_among(database, sql, names)
+            change_among(database, "DELETE FROM attempts WHERE name IN {}", names)
+
+    def set_groups(self, groups: Mapping[str, Sequence[str]]) -> None:
+        """By the users' names."""
         database = self._database
         with database.transaction():
-            if password_hash:
-                sql = """INSERT INTO users (name, password) VALUES (?, ?)
-                         ON CONFLICT (name) DO UPDATE SET password = excluded.password"""
-                database.change(sql, (name, password_hash))
-            if id := database.value("SELECT id FROM users WHERE name = ?", (name,)):
-                if password_hash:
-                    database.change("DELETE FROM user_keys WHERE user_id = ?", (id,))
-                    database.change("DELETE FROM attempts WHERE name = ?", (name,))
-                if groups is not None:
-                    database.change("DELETE FROM members WHERE user_id = ?", (id,))
-                    change_rows(database, "INSERT INTO members VALUES {}", [(id, each) for each in groups])
+            ids = rows_among(database, "SELECT id, name FROM users WHERE name IN {}", list(groups))
+            change_among(database, "DELETE FROM members WHERE user_id IN {}", [id for id, _ in ids])
+            rows = [(id, group) for id, name in ids for group in groups[name]]
+            change_rows(database, "INSERT INTO members VALUES {}", rows)
 
-    def remove(self, user_id: int) -> None:
+    def set_display_name(self, name: str, display_name: str) -> None:
+        self._database.change("UPDATE users SET display_name = ? WHERE name = ?", (display_name, name))
+
+    def set_disabled(self, user_ids: Sequence[int], disabled: bool) -> None:
+        """Enabling ends sessions too, since a sign-in that was under way may have begun one meanwhile."""
+        with self._database.transaction():
+            change_among(self._database, "UPDATE users SET disabled = ? WHERE id IN {}", user_ids, disabled)
+            change_among(self._database, "DELETE FROM user_keys WHERE user_id IN {}", user_ids)
+
+    def remove(self, user_ids: Sequence[int]) -> None:
         with self._database.transaction():
             for table in ("user_keys", "members", "external_users", "follows"):
-                self._database.change(f"DELETE FROM {table} WHERE user_id = ?", (user_id,))
-            self._database.change("DELETE FROM users WHERE id = ?", (user_id,))
+                change_among(self._database, f"DELETE FROM {table} WHERE user_id IN {{}}", user_ids)
+            change_among(self._database, "DELETE FROM users WHERE id IN {}", user_ids)
 
     def issue(self, kind: KeyKind, user_id: int, seconds: float, label: str = "") -> str:
         """Only a hash of the key is kept."""
@@ -84,7 +147,8 @@ class Accounts(Store):
         return key
 
     def holder(self, kind: KeyKind, key: str, label: str | None = None) -> User | None:
-        condition = f"JOIN user_keys k ON k.user_id = users.id WHERE {_VALID} AND label = coalesce(?, label)"
+        condition = f"""JOIN user_keys k ON k.user_id = users.id
+                        WHERE {_VALID} AND label = coalesce(?, label) AND NOT disabled"""
         return next(iter(self._users(condition, *_valid(kind, key), label)), None)
 
     def is_valid(self, kind: KeyKind, key: str) -> bool:

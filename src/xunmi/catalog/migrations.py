@@ -175,6 +175,9 @@ _FORMAT_3 = (
         active BOOLEAN NOT NULL, confirmed DOUBLE PRECISION NOT NULL, credential TEXT NOT NULL,
         claim TEXT NOT NULL, UNIQUE (provider_id, subject)
     )""",
+    "ALTER TABLE users ADD COLUMN display_name TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE users ADD COLUMN disabled BOOLEAN NOT NULL DEFAULT FALSE",
+    "CREATE INDEX members_by_group ON members (group_name)",
     "CREATE INDEX external_users_by_claim ON external_users (provider_id, claim)",
     "CREATE INDEX external_users_by_listing ON external_users (directory_subject)",
     """CREATE TABLE embedding_models (

@@ -20,12 +20,15 @@ from xunmi.model.users import Identity, User
 
 _PROVIDERS = "SELECT id, settings, secret, admin_group, revision, refused, problem FROM providers"
 _USERS = """SELECT user_id, name, group_names, provider_id, subject, directory_id, directory_subject,
-                   identity, active, confirmed, credential
+                   identity, active, confirmed, credential, display_name, disabled
             FROM external_users JOIN users ON users.id = user_id"""
 _SAVE_USER = """INSERT INTO external_users VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '')
                 ON CONFLICT (user_id) DO UPDATE SET directory_id = excluded.directory_id,
                     directory_subject = excluded.directory_subject, group_names = excluded.group_names,
                     identity = excluded.identity, active = excluded.active, confirmed = excluded.confirmed"""
+# Pairs of users who come through different providers, and have one account in a directory.
+_SAME_PERSON = """external_users one JOIN external_users other ON one.directory_id > 0
+    AND other.directory_id = one.directory_id AND other.directory_subject = one.directory_subject"""
 
 
 def _json(value: object) -> str:
@@ -46,8 +49,9 @@ def _identity(packed: str) -> Identity | None:
 
 
 def _external(row: Row) -> ExternalUser:
-    id, name, groups, provider, subject, directory, listed_as, identity, active, confirmed, credential = row
-    user = User(id, name, tuple(groups.splitlines()))
+    id, name, groups, provider, subject, directory, listed_as, identity, active, confirmed, *rest = row
+    credential, display_name, disabled = rest
+    user = User(id, name, tuple(groups.splitlines()), display_name, bool(disabled))
     return ExternalUser(
         user,
         provider,
@@ -144,6 +148,11 @@ class ExternalUsers(Store):
         sql = "SELECT user_id FROM external_users WHERE ? IN (provider_id, directory_id)"
         return self._database.column(sql, (provider_id,))
 
+    def same_people(self, user_ids: Sequence[int]) -> set[int]:
+        """These users, and those who have the same accounts in a directory."""
+        sql = f"SELECT other.user_id FROM {_SAME_PERSON} WHERE one.user_id IN {{}}"
+        return {*user_ids, *(id for (id,) in rows_among(self._database, sql, user_ids))}
+
     def save(self, said: ExternalUser) -> int:
         """Returns the user's id. Call it in a transaction. Whoever had the name before gives it up."""
         database, name = self._database, said.user.name
@@ -160,6 +169,13 @@ class ExternalUsers(Store):
         key = id, said.provider_id, said.subject, said.directory_id, said.directory_subject
         groups, identity = "\n".join(said.user.groups), _json(said.identity) if said.identity else ""
         database.change(_SAVE_USER, (*key, groups, identity, said.active, said.confirmed, ""))
+        if shown := said.user.display_name:
+            database.change("UPDATE users SET display_name = ? WHERE id = ?", (shown, id))
+        if said.directory_id and not (old and old.directory_id):
+            # Somebody who is disabled must not get in by trying another provider.
+            sql = f"""UPDATE users SET disabled = TRUE WHERE id = ? AND EXISTS (SELECT 1 FROM {_SAME_PERSON}
+                      JOIN users u ON u.id = other.user_id WHERE one.user_id = ? AND u.disabled)"""
+            database.change(sql, (id, id))
         if not said.active:
             database.change("DELETE FROM user_keys WHERE user_id = ? AND kind = 'session'", (id,))
             # The name in a proxy's header may be somebody else's by now.

@@ -69,6 +69,11 @@ class Audit(Store):
             (time.time(), actor.name, actor.address, action, _storable(subject)),
         )
 
+    def note_each(self, actor: Actor, action: Action, subjects: Sequence[str]) -> None:
+        now, sql = time.time(), "INSERT INTO audit (moment, name, address, action, subject) VALUES {}"
+        rows = [(now, actor.name, actor.address, action, _storable(each)) for each in subjects]
+        change_rows(self._database, sql, rows)
+
     def note_once(self, actor: Actor, action: Action, subject: str, seconds: float) -> None:
         """Unless the same is among the latest events, and younger than this."""
         sql = """SELECT 1 FROM audit WHERE id > (SELECT max(id) FROM audit) - ?

@@ -126,6 +126,10 @@ def _fits(data: bytes, codec: str) -> bool:
 
 def read_text(file: Path) -> str:
     """A small file of the administrator's, with plain line ends. It may have just one Chinese word."""
+    return list_text(read_list(file), str(file))
+
+
+def read_list(file: Path) -> bytes:
     try:
         with file.open("rb") as opened:
             data = opened.read(MAX_LIST_BYTES + 1)
@@ -133,7 +137,7 @@ def read_text(file: Path) -> str:
         raise unreadable_file(file, error) from None
     if len(data) > MAX_LIST_BYTES:
         raise UsageError(msg("{file} is larger than {most} MB.", file=file, most=MAX_LIST_BYTES >> 20))
-    return list_text(data, str(file))
+    return data
 
 
 def list_text(data: bytes, name: str) -> str:

@@ -84,6 +84,7 @@ class Person(Struct, frozen=True):
     """With this, a `Redirector` can ask about them again while they are away."""
     sid: str = ""
     """Their own among the identity's SIDs. It only serves to name them in explanations."""
+    display_name: str = ""
 
     def __repr__(self) -> str:
         return f"Person({self.id!r}, {self.name!r})"
@@ -156,6 +157,11 @@ class ExternalUser(Struct, frozen=True):
         """Without their browser."""
         return bool(self.directory_id or self.sealed_credential)
 
+    @property
+    def is_admitted(self) -> bool:
+        """Neither the provider nor an administrator has disabled them."""
+        return self.active and not self.user.disabled
+
     def is_due(self, now: float) -> bool:
         return not -_SKEW_SECONDS < now - self.confirmed < RECHECK_SECONDS
 
@@ -163,7 +169,16 @@ class ExternalUser(Struct, frozen=True):
         return not -_SKEW_SECONDS < now - self.confirmed < MAX_UNCONFIRMED_SECONDS
 
     def has_access(self, now: float) -> bool:
-        return self.active and not self.is_stale(now)
+        return self.is_admitted and not self.is_stale(now)
+
+
+def first_text(claims: Mapping[str, object], *names: str) -> str:
+    """Of the claims or attributes with these names, each of which holds one value or a list of them."""
+    for value in map(claims.get, names):
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(each, str) and each.strip():
+                return each
+    return ""
 
 
 def named_groups(names: object) -> tuple[Group, ...]:

@@ -9,12 +9,15 @@ from msgspec import Struct
 EVERYONE, INTRANET, USERS, ADMINS = "everyone", "intranet", "users", "admins"
 STANDARD_AUDIENCES = frozenset({EVERYONE, INTRANET, USERS, ADMINS})
 GROUP_NAME = re.compile(r"[\w.-][\w. -]{0,60}")
+MAX_DISPLAY_NAME_LENGTH = 80
+LOCAL = "/"
+"""Stands for the provider of the local users. No provider can have this name."""
 
 Action = Literal[
     "sign-in", "failed-sign-in", "sign-out", "download", "preview", "read-text",
     "source", "audience", "remove-source", "import", "crawl", "pause", "resume", "accept-removals",
     "hide", "unhide", "release", "revoke-release",
-    "user", "password", "remove-user", "token", "revoke-token",
+    "user", "password", "display-name", "disable-user", "enable-user", "remove-user", "token", "revoke-token",
     "provider", "remove-provider", "view-as", "why-as",
     "words", "appearance", "allow-origin", "remove-origin", "backup", "semantic", "semantic-off",
 ]  # fmt: skip
@@ -64,11 +67,20 @@ def normal_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).lower().split())
 
 
+def visible_name(text: str) -> str:
+    """A display name on one line, without the invisible characters that could reorder the text around it."""
+    words = unicodedata.normalize("NFC", text).split()
+    return " ".join(filter(None, ("".join(filter(str.isprintable, word)) for word in words)))
+
+
 class User(Struct, frozen=True):
     id: int
     name: str
     """`PROVIDER/NAME` for a user of a sign-in provider."""
     groups: tuple[str, ...]
+    display_name: str = ""
+    """It is only shown. Several users may have the same, so nothing is ever looked up or logged by it."""
+    disabled: bool = False
 
     @property
     def provider(self) -> str:
@@ -90,9 +102,20 @@ class UserChanges(Struct, frozen=True):
     name: str
     password: str | None = None
     groups: tuple[str, ...] | None = None
+    display_name: str | None = None
 
     def __repr__(self) -> str:
         return f"UserChanges({self.name!r})"
+
+
+class UserFilter(Struct, frozen=True):
+    """Which users to find. What is empty leaves nobody out."""
+
+    text: str = ""
+    """Each of its words is in the name or the display name, or spells the display name in pinyin."""
+    group: str = ""
+    provider: str = ""
+    disabled: bool | None = None
 
 
 class SavedUser(Struct, frozen=True):
@@ -101,6 +124,7 @@ class SavedUser(Struct, frozen=True):
     password: str | None
     """Only one that was made up just now, and so has to be passed on."""
     groups: tuple[str, ...] = ()
+    display_name: str = ""
 
 
 class Token(Struct, frozen=True):

@@ -9,7 +9,7 @@ from xunmi.auth import client_key
 from xunmi.auth.external import Listing
 from xunmi.auth.users import MAX_NAME_LENGTH, is_password, local_only, save_users, stored_name, user_named
 from xunmi.catalog.accounts import Submissions
-from xunmi.errors import NotFound, ProviderError, Throttled, UsageError
+from xunmi.errors import Forbidden, NotFound, ProviderError, Throttled, UsageError
 from xunmi.messages import msg
 from xunmi.model.users import ADMINS, Token, User, UserChanges, normal_name
 from xunmi.services import Context, admin_only
@@ -102,7 +102,12 @@ def submissions(context: Context) -> Submissions:
 
 
 def _begin(context: Context, user: User) -> str:
-    context.catalog.audit.note(replace(context.actor, name=user.name), "sign-in")
+    """Only somebody who has proved to be the user learns that the account is disabled."""
+    actor = replace(context.actor, name=user.name)
+    if user.disabled:
+        context.catalog.audit.note(actor, "failed-sign-in")
+        raise Forbidden(msg("Your account is disabled. Ask your administrator."))
+    context.catalog.audit.note(actor, "sign-in")
     return context.catalog.accounts.issue("session", user.id, SESSION_SECONDS)
 
 

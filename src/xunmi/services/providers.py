@@ -176,8 +176,7 @@ class Providers:
         return provider
 
     def _remove_users(self, provider: Provider) -> None:
-        for id in self._catalog.external_users.resting_on(provider.id):
-            self._catalog.accounts.remove(id)
+        self._catalog.accounts.remove(self._catalog.external_users.resting_on(provider.id))
 
     def _admin_group_id(self, settings: ProviderSettings, opened: Any) -> str:
         """A directory's group is remembered by its id, so that no other can take its place by its name."""
@@ -267,7 +266,8 @@ class Providers:
                 )
             said = stored
         name, groups = said.user.name, said.user.groups
-        if not said.active:
+        stored = self._catalog.external_users.keyed(provider.id, said.subject)
+        if not said.active or (stored and stored.user.disabled):
             raise UsageError(
                 msg('The account of "{name}" is disabled, locked, expired or deleted.', name=name)
             )

@@ -65,7 +65,7 @@ def finish(context: Context, name: str, flow: Flow, parameters: Mapping[str, str
         person = external.providers.ask(provider, lambda opened: opened.finish(flow, parameters))
         said = external.admit(provider, person, asked)
         actor = replace(actor, name=said.user.name)
-        if not said.active:
+        if not said.is_admitted:
             raise Forbidden(
                 msg('The account of "{name}" is disabled, locked, expired or deleted.', name=actor.name)
             )

@@ -1,28 +1,36 @@
-"""Users and their groups, one by one or from a CSV file as spreadsheets save it."""
+"""Users and their groups: one by one, from a file, or all that a search has found."""
 
-import csv
-import io
-import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from xunmi.auth import users
 from xunmi.errors import UsageError
 from xunmi.messages import msg
-from xunmi.model.decoding import find_header
-from xunmi.model.users import ADMINS, SavedUser, User, UserChanges
+from xunmi.model.users import Action, SavedUser, User, UserChanges, UserFilter
 from xunmi.services import Context, admin_only
 from xunmi.services.accounts import issue_token
 from xunmi.services.source_options import check_audience
+from xunmi.services.user_files import ImportPlan, UserFile, keeping_administrators, plan_import, read_users
 from xunmi.services.viewing import look_up
 
-# Of several columns that could be one field, that with the earlier name here has it.
-_COLUMNS = {
-    "name": "username user login account 用户名 登录名 账号 帐号 学号 工号 学工号 name 姓名",
-    "password": "password 密码 初始密码 口令",
-    "groups": "groups group 用户组 组 分组 群组",
+Operation = Literal["disable", "enable", "remove"]
+_ACTIONS: dict[Operation, Action] = {
+    "disable": "disable-user",
+    "enable": "enable-user",
+    "remove": "remove-user",
 }
+
+
+class Selection(Struct, frozen=True):
+    """The users whom an operation would change."""
+
+    operation: Operation
+    users: list[User]
+    spares_actor: bool
+    """The administrator who asks was among those chosen, and is left out."""
 
 
 class Users:
@@ -38,26 +46,51 @@ class Users:
     def named(self, name: str) -> User:
         return users.user_named(self._catalog, name)
 
-    def add(self, name: str, password: str | None = None, groups: tuple[str, ...] = ()) -> SavedUser:
+    def find(self, wanted: UserFilter) -> list[int]:
+        """The ids, in the order of the names."""
+        group, provider = users.stored_name(wanted.group), users.stored_name(wanted.provider)
+        rows = self._catalog.accounts.names(group, provider, wanted.disabled)
+        if not (rows and wanted.text.strip()):
+            return [row[0] for row in rows]
+        from xunmi.text.person_names import matching  # Loads numpy.
+
+        ids, names, display_names = zip(*rows, strict=True)
+        return [ids[at] for at in matching(users.stored_name(wanted.text), names, display_names)]
+
+    def with_ids(self, ids: Sequence[int]) -> list[User]:
+        return self._catalog.accounts.with_ids(ids)
+
+    def group_sizes(self) -> dict[str, int]:
+        """Of all groups that have a member, in the order of their names."""
+        accounts = self._catalog.accounts
+        return dict(sorted((Counter(accounts.group_sizes()) + accounts.provided_group_sizes()).items()))
+
+    def provider_names(self) -> list[str]:
+        return [provider.name for provider in self._catalog.providers.all()]
+
+    def add(
+        self, name: str, password: str | None = None, groups: tuple[str, ...] = (), display_name: str = ""
+    ) -> SavedUser:
         """Without a `password`, one is made up and returned."""
-        wanted = users.checked(UserChanges(name, password, groups))
+        wanted = users.checked(UserChanges(name, password, groups, display_name))
         if self._catalog.accounts.named(wanted.name):
             raise UsageError(msg('There is a user "{name}" already.', name=wanted.name))
         return users.save_users(self._catalog, [wanted], self._context.actor)[0]
 
-    def add_table(self, text: str) -> list[SavedUser]:
-        """From CSV. Users who exist get the groups and the password that it gives.
+    def plan_table(self, table: str | bytes | UserFile) -> ImportPlan:
+        """What `add_table` would do."""
+        return plan_import(*self._with_known(table))
 
-        An administrator stays one: a list of staff seldom says who those are.
-        """
-        admins = {user.name for user in self.all() if user.is_admin}
-        people = [
-            replace(each, groups=(*each.groups, ADMINS))
-            if each.name in admins and each.groups is not None
-            else each
-            for each in read_users(text)
-        ]
-        return users.save_users(self._catalog, people, self._context.actor)
+    def add_table(self, table: str | bytes | UserFile) -> list[SavedUser]:
+        """From CSV or a workbook. Users who exist get the groups, password and display name that it gives."""
+        file, known = self._with_known(table)
+        return users.save_users(
+            self._catalog, keeping_administrators(file.people, known), self._context.actor
+        )
+
+    def _with_known(self, table: str | bytes | UserFile) -> tuple[UserFile, list[User]]:
+        file = table if isinstance(table, UserFile) else read_users(table)
+        return file, self._catalog.accounts.with_names([person.name for person in file.people])
 
     def unknown_groups(self, groups: Iterable[str]) -> list[users.UnknownGroup]:
         """Those of the groups that only one user is in and that no source is for."""
@@ -66,9 +99,17 @@ class Users:
     def groups_without_members(self, audience: str) -> list[users.UnknownGroup]:
         return users.groups_without_members(self._catalog, check_audience(audience))
 
-    def set_groups(self, name: str, groups: tuple[str, ...]) -> User:
+    def set_groups(self, name: str, groups: tuple[str, ...], display_name: str | None = None) -> User:
         name = users.local_only(self.named(name)).name
-        users.save_users(self._catalog, [UserChanges(name, None, groups)], self._context.actor)
+        users.save_users(self._catalog, [UserChanges(name, None, groups, display_name)], self._context.actor)
+        return self.named(name)
+
+    def set_display_name(self, name: str, display_name: str) -> User:
+        """A provider that has one for its user replaces it."""
+        with self._catalog.database.transaction():
+            name = self.named(name).name
+            self._catalog.accounts.set_display_name(name, users.checked_display_name(display_name))
+            self._context.audit("display-name", name)
         return self.named(name)
 
     def reset_password(self, name: str, password: str | None = None) -> SavedUser:
@@ -76,14 +117,55 @@ class Users:
         user = users.local_only(self.named(name))
         made_up = users.random_password() if password is None else None
         users.save_users(self._catalog, [UserChanges(user.name, made_up or password)], self._context.actor)
-        return SavedUser(user.name, False, made_up, user.groups)
+        return SavedUser(user.name, False, made_up, user.groups, user.display_name)
 
-    def remove(self, name: str) -> None:
+    def disable(self, *names: str) -> list[User]:
+        """Ends their sessions and tokens, and keeps them from signing in. Returns those who were enabled."""
+        return self._apply_to_names("disable", names)
+
+    def enable(self, *names: str) -> list[User]:
+        return self._apply_to_names("enable", names)
+
+    def remove(self, *names: str) -> list[User]:
+        return self._apply_to_names("remove", names)
+
+    def _apply_to_names(self, operation: Operation, names: Iterable[str]) -> list[User]:
+        return self.apply(self.select(operation, [self.named(name).id for name in names]))
+
+    def select(self, operation: Operation, ids: Sequence[int]) -> Selection:
+        """Raises where the operation would lock out the last administrator, or only the one who asks.
+
+        Somebody who has one account in a directory, and comes through several providers, is disabled and
+        enabled in all of them.
+        """
+        accounts, same_people = self._catalog.accounts, self._catalog.external_users.same_people
+        actor = accounts.named(self._context.actor.name)
+        own = same_people([actor.id]) if actor and operation != "enable" else set()
+        chosen = set(ids) if operation == "remove" else same_people(ids)
+        if chosen and chosen <= own:
+            raise UsageError(msg("You cannot disable or remove yourself. Ask another administrator."))
+        if operation != "enable" and (admins := accounts.administrators()) and admins <= chosen - own:
+            raise UsageError(users.NO_ADMINISTRATOR_LEFT)
+        changed = [
+            user
+            for user in accounts.with_ids(sorted(chosen - own))
+            if operation == "remove" or user.disabled == (operation == "enable")
+        ]
+        return Selection(operation, changed, not own.isdisjoint(chosen))
+
+    def apply(self, selection: Selection) -> list[User]:
+        """To all or none. Returns those who were changed."""
+        accounts, operation = self._catalog.accounts, selection.operation
         with self._catalog.database.transaction():
-            user = self.named(name)
-            self._catalog.accounts.remove(user.id)
-            users.keep_an_administrator(self._catalog, user.is_admin and not user.provider)
-            self._context.audit("remove-user", user.name)
+            changed = self.select(operation, [user.id for user in selection.users]).users
+            if operation == "remove":
+                accounts.remove([user.id for user in changed])
+            else:
+                accounts.set_disabled([user.id for user in changed], operation == "disable")
+            users.keep_an_administrator(self._catalog, had_one=False)
+            names = [user.name for user in changed]
+            self._catalog.audit.note_each(self._context.actor, _ACTIONS[operation], names)
+        return changed
 
     def token(self, name: str, label: str = "") -> str:
         return issue_token(self._context, look_up(self._context, name).user, label)
@@ -92,41 +174,3 @@ class Users:
 @admin_only
 def manage(context: Context) -> Users:
     return Users(context)
-
-
-def read_users(text: str) -> list[UserChanges]:
-    """Raises UsageError, with the line, for the first row that is wrong. Unknown columns are left out."""
-    file = io.StringIO(text, newline=None)
-    if not (header := find_header(file, lambda names: len(found := _columns(names)) * ("name" in found))):
-        raise UsageError(
-            msg('The file has no column named "name". It may also have "password" and "groups".')
-        )
-    columns, rows = _columns(header.names), header.rows(file)
-    people: dict[str, UserChanges] = {}
-    try:
-        for row in rows:
-            if any(map(str.strip, row)) and _columns(row) != columns:
-                person = _person(row, columns, len(header.names))
-                if people.setdefault(person.name, person) != person:
-                    raise UsageError(msg('"{name}" is listed twice.', name=person.name))
-    except (UsageError, csv.Error) as error:
-        raise UsageError(msg("Line {line}: {error}", line=header.line + rows.line_num, error=error)) from None
-    return list(people.values())
-
-
-def _person(row: list[str], columns: dict[str, int], width: int) -> UserChanges:
-    if any(map(str.strip, row[width:])):
-        raise UsageError(msg("It has more cells than the header. Put a cell with several groups in quotes."))
-    cells = {field: row[at].strip() if at < len(row) else "" for field, at in columns.items()}
-    # A row that stops short of the column says nothing about the groups. An empty cell means none.
-    groups = (cells["groups"],) if columns.get("groups", len(row)) < len(row) else None
-    return users.checked(UserChanges(cells["name"], cells.get("password") or None, groups))
-
-
-def _columns(header: list[str]) -> dict[str, int]:
-    names = ["".join(filter(str.isalnum, unicodedata.normalize("NFKC", cell).lower())) for cell in header]
-    return {
-        field: names.index(found)
-        for field, known in _COLUMNS.items()
-        if (found := next((name for name in known.split() if name in names), None))
-    }

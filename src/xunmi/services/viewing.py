@@ -37,6 +37,10 @@ def begin_viewing(context: Context, name: str, session: str) -> str:
 def look_up(context: Context, name: str) -> Viewed:
     """The user as they are now, also one of a directory who has never signed in."""
     account = _find(context, name)
+    if account.user.disabled or (account.external and not account.external.active):
+        raise UsageError(
+            msg('The account of "{name}" is disabled, locked, expired or deleted.', name=account.user.name)
+        )
     return Viewed(account.user, viewer_of(INSIDER, account))
 
 
@@ -59,8 +63,4 @@ def _find(context: Context, name: str) -> Account:
         if not (stored := catalog.external_users.get(id)):
             raise NotFound(msg('There is no user "{name}".', name=name))
         external = stored
-    if not external.active:
-        raise UsageError(
-            msg('The account of "{name}" is disabled, locked, expired or deleted.', name=external.user.name)
-        )
     return Account(external.user, external)

@@ -15,7 +15,7 @@ from typing import Self
 import msgspec
 from cryptography.fernet import Fernet, InvalidToken
 from starlette.exceptions import HTTPException
-from starlette.formparsers import MultiPartException
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
@@ -37,6 +37,9 @@ _SECONDS_TO_REPEAT_THE_ANSWER = 60
 _SECONDS_TO_WAIT = 120
 _Kept = tuple[int, list[tuple[bytes, bytes]], bytes]
 Endpoint = Callable[[Request], Response]
+_SECONDS_TO_KEEP_ASIDE = 30 * 60
+# An upload may list passwords, so it must not pass through a temporary file.
+MultiPartParser.spool_max_size = _MAX_BYTES_FROM_ADMINISTRATORS
 
 CHANGED_MEANWHILE = msg("Somebody has changed this meanwhile, so nothing was saved. Here is how it is now.")
 
@@ -138,9 +141,7 @@ def only_once(endpoint: Endpoint) -> Endpoint:
         if not (form := form_of(request)) or form["do"] == "test":
             return endpoint(request)
         path, query = request.scope["path"], request.scope["query_string"]
-        sent = visitor_of(request).session, path, query, {**form}, form.files
-        hashed = hashlib.sha512(msgspec.msgpack.encode(sent)).digest()
-        digest, cipher = hashed[:32].hex(), Fernet(base64.urlsafe_b64encode(hashed[32:]))
+        digest, cipher = _digest_and_cipher(visitor_of(request).session, path, query, {**form}, form.files)
         submissions, deadline = accounts.submissions(context_of(request)), time.monotonic() + _SECONDS_TO_WAIT
         while not submissions.claim(digest, _SECONDS_TO_REMEMBER):
             if answer := submissions.answer(digest):
@@ -161,6 +162,41 @@ def only_once(endpoint: Endpoint) -> Endpoint:
         return response
 
     return guarded
+
+
+def put_aside(request: Request, data: bytes) -> str:
+    """Keeps secrets for the next step of a form, and returns a ticket for that step to send.
+
+    The catalog has them only encrypted, with a key that takes both the ticket and this session.
+    """
+    ticket, submissions = secrets.token_urlsafe(), accounts.submissions(context_of(request))
+    digest, cipher = _digest_and_cipher(visitor_of(request).session, ticket)
+    submissions.claim(digest, _SECONDS_TO_REMEMBER)
+    submissions.finish(digest, cipher.encrypt(data).decode())
+    return ticket
+
+
+def kept_aside(request: Request, ticket: str) -> bytes:
+    digest, cipher = _digest_and_cipher(visitor_of(request).session, ticket)
+    try:
+        return cipher.decrypt(
+            accounts.submissions(context_of(request)).answer(digest) or "", _SECONDS_TO_KEEP_ASIDE
+        )
+    except InvalidToken:
+        raise UsageError(msg("The file is no longer kept. Choose it again.")) from None
+
+
+def discard(request: Request, ticket: str) -> None:
+    """What was put aside."""
+    accounts.submissions(context_of(request)).give_up(
+        _digest_and_cipher(visitor_of(request).session, ticket)[0]
+    )
+
+
+def _digest_and_cipher(*parts: object) -> tuple[str, Fernet]:
+    """The digest tells nothing of the cipher's key."""
+    hashed = hashlib.sha512(msgspec.msgpack.encode(parts)).digest()
+    return hashed[:32].hex(), Fernet(base64.urlsafe_b64encode(hashed[32:]))
 
 
 def _repeated(request: Request, cipher: Fernet, answer: str) -> Response:

@@ -6,6 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import jinja2
+from jinja2.utils import urlize
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
@@ -59,6 +60,11 @@ _FIELD_LABELS = {
     "--query": translatable("Query, for a database"),
 }
 
+# A label such as "Mail:" may also stand straight before an address.
+_AROUND_ADDRESSES = re.compile(
+    r"([^\x00-\x7f]+[:,;]?|[\"<>|]|(?<![\w/=?&.%-])[A-Za-z-]*+(?<!mailto):(?=https?://|www\.|[\w.+-]+@))"
+)
+
 _YEAR_SECONDS = 365 * 86_400
 
 
@@ -90,6 +96,11 @@ def told(language: str, message: object) -> str:
     """What is no message, such as a server's own words, stays as it is. An error loses its advice."""
     text = message.message if isinstance(message, XunmiError) else message
     return translate(text, language, partial(_with_field_labels, language))
+
+
+def with_links(line: str) -> str:
+    """As HTML. Chinese puts no space around an address, so one ends at any character that is not ASCII."""
+    return "".join(map(urlize, _AROUND_ADDRESSES.split(line)))
 
 
 @cache
@@ -127,6 +138,7 @@ def _environment(language: str) -> jinja2.Environment:
         "steps": lambda path_html: list(filter(None, re.split("(?<!<)/", path_html))),
         "capitalize_first": lambda text: text[:1].upper() + text[1:],
         "on_page": on_page,
+        "with_links": with_links,
         "told": partial(told, language),
     }
     environment.tests["followable"] = is_followable

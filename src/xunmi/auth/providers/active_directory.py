@@ -28,7 +28,7 @@ _USER = all_of(equals("objectCategory", "person"), equals("objectClass", "user")
 _GROUP = equals("objectClass", "group")
 _STATE = "msDS-User-Account-Control-Computed"
 _OF_A_USER = (
-    "objectGUID", "objectSid", "sIDHistory", "tokenGroups", "sAMAccountName",
+    "objectGUID", "objectSid", "sIDHistory", "tokenGroups", "sAMAccountName", "displayName",
     "userAccountControl", _STATE, "accountExpires", "uid", "uidNumber", "gidNumber",
 )  # fmt: skip
 _OF_A_GROUP = ("objectSid", "sAMAccountName", "gidNumber")
@@ -107,6 +107,7 @@ class ActiveDirectory:
             _identity(entry, groups),
             active=not (flags & _DISABLED or (entry.number(_STATE) or 0) & _LOCKED or has_expired),
             sid=next(map(_sid, entry.values("objectSid")), ""),
+            display_name=entry.text("displayName"),
         )
 
     def groups(self, connection: Connection, name: str) -> list[Group]:

@@ -11,7 +11,7 @@ from cas import CASClientV2, CASClientV3
 from xunmi.auth.providers.http import checked_address, confined
 from xunmi.errors import Forbidden, ProviderError
 from xunmi.messages import msg
-from xunmi.model.providers import Flow, Person, ProviderSettings, named_groups
+from xunmi.model.providers import Flow, Person, ProviderSettings, first_text, named_groups
 from xunmi.model.tls import client_context
 
 _CLIENTS = {3: CASClientV3, 2: CASClientV2}
@@ -76,7 +76,8 @@ class Cas:
             raise Forbidden(msg("{address} did not give one name for the user.", address=self._address))
         sources = [self._settings.groups_from] if self._settings.groups_from else ["groups", "memberOf"]
         groups = tuple(group for source in sources for group in named_groups(attributes.get(source)))
-        return Person(user if self._settings.name_from else "", name, groups)
+        shown = first_text(attributes, "displayName", "display_name", "cn", "name")
+        return Person(user if self._settings.name_from else "", name, groups, display_name=shown)
 
     def recheck(self, credential: str, keep: Callable[[str], None]) -> None:
         """CAS answers only through the user's browser."""

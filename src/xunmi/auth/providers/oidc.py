@@ -18,7 +18,7 @@ from joserfc.jws import JWSRegistry
 from xunmi.auth.providers.http import checked_address, confined, wrong_status
 from xunmi.errors import Forbidden, ProviderError, UsageError
 from xunmi.messages import msg
-from xunmi.model.providers import Flow, Person, ProviderSettings, named_groups
+from xunmi.model.providers import Flow, Person, ProviderSettings, first_text, named_groups
 from xunmi.model.tls import client_context
 
 _WELL_KNOWN = "/.well-known/openid-configuration"
@@ -231,7 +231,7 @@ class OpenIdConnect:
         ):
             raise Forbidden(msg("{address} did not give one name for the user.", address=self._issuer))
         groups = named_groups(claims.get(self._settings.groups_from or "groups"))
-        return Person(subject, name, groups, credential=credential)
+        return Person(subject, name, groups, credential=credential, display_name=first_text(claims, "name"))
 
 
 def _packed(refresh_token: str, original: dict[str, Any]) -> str:

@@ -34,7 +34,7 @@ _GROUP = _of_class("groupOfNames", "groupOfUniqueNames", "groupOfMembers", "posi
 _IDS = ("entryUUID", "nsUniqueId")
 _ENDS = ("pwdEndTime", "krbPrincipalExpiration")
 _OF_A_USER = (
-    *_IDS, *_ENDS, "uid", "uidNumber", "gidNumber",
+    *_IDS, *_ENDS, "uid", "uidNumber", "gidNumber", "displayName", "cn",
     "pwdAccountLockedTime", "pwdStartTime", "nsAccountLock", "shadowExpire", "sambaAcctFlags",
 )  # fmt: skip
 _OF_A_GROUP = (*_IDS, "cn", "gidNumber")
@@ -102,7 +102,8 @@ class OpenLdap:
         names = (equals("cn", name) for name in {_name(group, "cn") for group in groups})
         namesakes = connection.search_any(self._whole, _GROUP, names, _OF_A_GROUP)
         name = _name(user, self._name_from) or _name(user, "uid")
-        return Person(_id(user), name, tuple(_described(groups, namesakes)), identity, _is_active(user))
+        described, shown = tuple(_described(groups, namesakes)), user.text("displayName") or _name(user, "cn")
+        return Person(_id(user), name, described, identity, _is_active(user), display_name=shown)
 
     def _groups_of(self, connection: Connection, user: Entry) -> list[Entry]:
         wanted = [*_holding(user.dn), *(equals("memberUid", login) for login in user.texts("uid"))]

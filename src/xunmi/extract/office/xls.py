@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from xunmi.extract.office.body import ROW_END, Body
 from xunmi.extract.office.number_formats import Show, general, number_format
+from xunmi.extract.office.sheets import Sheet
 from xunmi.extract.office.xlsx import header_text
 from xunmi.model.content import TEXT_LIMIT
 
@@ -20,8 +21,9 @@ _SHARED_STRING, _NUMBER, _SHORT_NUMBER, _SHORT_NUMBERS, _FORMULA, _BOOLEAN = (
     0x205,
 )
 _HEADER, _FOOTER, _TEXT_BOX, _CHART_TEXT = 0x14, 0x15, 0x1B6, 0x100D
+_FORMULA_RESULT, _MERGED = 0x207, 0xE5
 # Where the string begins in a label, in a label with formatting, in a formula's result, and in a comment.
-_STRING_AT = {0x204: 6, 0xD6: 6, 0x207: 0, 0x1C: 8}
+_STRING_AT = {0x204: 6, 0xD6: 6, _FORMULA_RESULT: 0, 0x1C: 8}
 # The records of cells, which begin with the number of their row.
 _CELLS = {_SHARED_STRING, _NUMBER, _SHORT_NUMBER, _SHORT_NUMBERS, _FORMULA, _BOOLEAN, 0x204, 0xD6}
 _EXCEL_97 = b"\x09\x08"
@@ -59,6 +61,16 @@ def read_xls(stream: bytes) -> Body:
     return body
 
 
+def xls_sheets(stream: bytes) -> Iterator[Sheet]:
+    """Those that are not hidden, with each cell in its place."""
+    book = _Workbook(stream)
+    ends = dict(zip(starts := sorted(book.sheets), [*starts[1:], len(stream)], strict=False))
+    for offset, name in book.sheets.items():
+        if offset not in book.hidden:
+            book.place(stream[offset : ends[offset]], sheet := Sheet(name))
+            yield sheet
+
+
 def _records(stream: bytes, at: int) -> Iterator[_Record]:
     """Up to the end that matches the first beginning. A chart inside a sheet has its own."""
     depth, last, unpack = 0, len(stream) - _RECORD.size, _RECORD.unpack_from
@@ -83,6 +95,7 @@ class _Workbook:
     def __init__(self, stream: bytes) -> None:
         self.sheets: dict[int, str] = {}
         """Their names by their offsets, in the order of their tabs."""
+        self.hidden: set[int] = set()
         self._strings: list[str] = []
         codes: dict[int, str] = {}
         formats: list[int] = []
@@ -94,6 +107,8 @@ class _Workbook:
                 codes[_RECORD.unpack_from(data)[0]] = _string(data[2:])
             elif kind == _SHEET:
                 self.sheets[int.from_bytes(data[:4], "little")] = _characters(data[7:], data[6])
+                if data[4] & 3:
+                    self.hidden.add(int.from_bytes(data[:4], "little"))
             elif kind == _FROM_1904:
                 from_1904 = any(data)
             elif kind == _STRINGS:
@@ -102,6 +117,25 @@ class _Workbook:
                     self._strings += _shared_strings([data[8:], *more])
         shows = {number: number_format(number, codes, from_1904=from_1904) for number in set(formats)}
         self._shows: dict[int, Show] = {style: shows[number] for style, number in enumerate(formats)}
+
+    def place(self, records: bytes, sheet: Sheet) -> None:
+        row = column = charts = 0
+        for index, (kind, data, more) in enumerate(_records(records, 0)):
+            charts += (kind == _BEGIN and index > 0) - (kind == _END)
+            if charts:
+                continue
+            if kind in _CELLS:
+                row, column = _RECORD.unpack_from(data)
+            if kind == _SHARED_STRING:
+                sheet.put(row, column, self._strings[_SHORT.unpack_from(data, 4)[1]])
+            elif kind in _CELLS and (numbers := _numbers(kind, data)):
+                for at, (style, number) in enumerate(numbers, column):
+                    sheet.put(row, at, self._shows.get(style, general)(number), number)
+            elif kind in _CELLS or kind == _FORMULA_RESULT:
+                sheet.put(row, column, _other_text(kind, data, more))
+            elif kind == _MERGED:
+                for first, last, left, _ in struct.iter_unpack("<4H", data[2:]):
+                    sheet.merge(first, last, left)
 
     def texts(self, sheet: bytes) -> Iterator[str]:
         shows, room, is_chart = self._shows, 4 * TEXT_LIMIT, False
@@ -116,12 +150,10 @@ class _Workbook:
                 # Any number of cells can share one long string.
                 if (room := room - len(text)) < 0:
                     return
-            elif kind in (_SHORT_NUMBER, _SHORT_NUMBERS):
-                for style, packed in _SHORT.iter_unpack(data[4 : 4 + (len(data) - 4) // 6 * 6]):
-                    yield shows.get(style, general)(_short_number(packed))
-            elif kind == _NUMBER or (kind == _FORMULA and data[12:14] != b"\xff\xff"):
+            elif numbers := _numbers(kind, data):
                 if not is_chart:  # A chart has copies of the cells that it draws.
-                    yield shows.get(data[4] | data[5] << 8, general)(_DOUBLE.unpack_from(data, 6)[0])
+                    for style, number in numbers:
+                        yield shows.get(style, general)(number)
             elif kind == _BEGIN:
                 is_chart = index > 0
             elif kind == _END:
@@ -131,6 +163,16 @@ class _Workbook:
             elif text := _other_text(kind, data, more):
                 yield text
         yield from margins
+
+
+def _numbers(kind: int, data: bytes) -> list[tuple[int, float]]:
+    """The style and the value of each number in a cell's record."""
+    if kind in (_SHORT_NUMBER, _SHORT_NUMBERS):
+        pairs = _SHORT.iter_unpack(data[4 : 4 + (len(data) - 4) // 6 * 6])
+        return [(style, _short_number(packed)) for style, packed in pairs]
+    if kind == _NUMBER or (kind == _FORMULA and data[12:14] != b"\xff\xff"):
+        return [(data[4] | data[5] << 8, _DOUBLE.unpack_from(data, 6)[0])]
+    return []
 
 
 def _other_text(kind: int, data: bytes, more: list[bytes]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import accumulate
 
@@ -19,6 +20,7 @@ from xunmi.extract.office.package import (
     tag_pattern,
     unescaped,
 )
+from xunmi.extract.office.sheets import Sheet, column_number
 from xunmi.model.content import TEXT_LIMIT
 
 # A cell's attributes without its place, and then its value or else the runs of its own string.
@@ -32,6 +34,8 @@ _CELL = (
 _CELLS, _PREFIXED_CELLS = re.compile(_CELL.replace(PREFIX, "")), re.compile(_CELL)
 _ROW = re.compile(rf"<{PREFIX}row\b")
 _PLACE = re.compile(r"""\sr=["']\w*["']""")
+# A row's number, a cell's place, or the first cell and the last row of a range.
+_REFERENCE = re.compile(r"""\sr(?:ef)?=["']([A-Z]{0,3})([0-9]{1,7})(?::[A-Z]{1,3}([0-9]{1,7}))?["']""")
 _STRING_END = re.compile(rf"<(?:/{PREFIX}si|{PREFIX}si\s*/)>")
 # The second part passes over the reading that is printed above Japanese text.
 _RUN = re.compile(rf"<{PREFIX}(?:t(?:\s[^<>]*+)?>([^<]*+)|rPh\s[^<]*+<[^<]*+)")
@@ -48,9 +52,7 @@ def header_text(header: str) -> str:
 def read_xlsx(package: Package, main: str, attachments: Attachments) -> Body:
     body, relationships = Body(), package.relationships(main)
     listed = list(elements(package.xml(main), "sheet workbookPr"))
-    from_1904 = any(stated.get("date1904") in ("1", "true") for _, stated in listed)
-    strings = package.xml(package.related(main, "sharedStrings", "xl/sharedstrings.xml"))
-    cells = _Cells(strings, package.xml(package.related(main, "styles", "xl/styles.xml")), from_1904)
+    cells = _cells_of(package, main, listed)
     for name, sheet in listed:
         if name != "sheet" or body.is_full:
             continue
@@ -67,6 +69,24 @@ def read_xlsx(package: Package, main: str, attachments: Attachments) -> Body:
                 break
         body.add(attachments.texts(package.relationships(found.part), len(body.names) - 1))
     return body
+
+
+def xlsx_sheets(package: Package, main: str) -> Iterator[Sheet]:
+    """Those that are not hidden, with each cell in its place."""
+    relationships, listed = package.relationships(main), list(elements(package.xml(main), "sheet workbookPr"))
+    cells = _cells_of(package, main, listed)
+    for name, stated in listed:
+        if name == "sheet" and stated.get("state", "visible") == "visible":
+            sheet, found = Sheet(stated.get("name", "")), relationships.get(stated.get("id", ""))
+            package.cut |= not found
+            cells.place(package.xml(found.part) if found else "", sheet)
+            yield sheet
+
+
+def _cells_of(package: Package, main: str, listed: list[tuple[str, Mapping[str, str]]]) -> "_Cells":
+    from_1904 = any(stated.get("date1904") in ("1", "true") for _, stated in listed)
+    strings = package.xml(package.related(main, "sharedStrings", "xl/sharedstrings.xml"))
+    return _Cells(strings, package.xml(package.related(main, "styles", "xl/styles.xml")), from_1904)
 
 
 def _decoded(text: str) -> str:
@@ -105,6 +125,25 @@ class _Cells:
         shown = list(map(texts.__getitem__, cells))
         # Any number of cells can share one long string.
         return shown[: bisect_right(list(accumulate(map(len, shown))), 4 * TEXT_LIMIT) + 1]
+
+    def place(self, xml: str, sheet: Sheet) -> None:
+        """A row or a cell that does not state its place follows the one before it."""
+        row = column = -1
+        for tag in tag_pattern("row c mergeCell").finditer(xml):
+            if tag[1]:
+                continue
+            stated = _REFERENCE.search(tag[3])
+            if tag[2] == "row":
+                row, column = int(stated[2]) - 1 if stated else row + 1, -1
+            elif tag[2] == "c":
+                column = column_number(stated[1]) if stated else column + 1
+                if cell := _PREFIXED_CELLS.match(xml, tag.start()):
+                    attributes, value, runs = cell.groups("")
+                    text = _decoded(self._text(attributes, value, runs))
+                    is_number = not runs and self._kind(attributes)[0] == "n"
+                    sheet.put(row, column, text, value if is_number else None)
+            elif stated and stated[3]:
+                sheet.merge(int(stated[2]) - 1, int(stated[3]) - 1, column_number(stated[1]))
 
     def _text(self, attributes: str, value: str, runs: str) -> str:
         if runs:
