@@ -199,7 +199,7 @@ class Engine:
 
         `wait=False` leaves the background tasks to `serve`.
         """
-        from xunmi.services.tasks import finish_tasks
+        from xunmi.services.task_runner import finish_tasks
         from xunmi.services.transfer import import_file
 
         report = import_file(self._admin, Path(file), name, audience, progress)

@@ -8,13 +8,21 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from safetensors.numpy import save_file
 
 import xunmi
+from tests.driving import load
+from tests.homes import configure, hashes
+from tests.servers.dask import own_cluster
+from tests.servers.opensearch import PATIENT
+from tests.servers.postgres import database
 from xunmi.embedding import open_embedder
 from xunmi.embedding.preparing import prepare
 from xunmi.model.embedding import DEFAULT_MODEL
+from xunmi.model.users import OUTSIDER
+from xunmi.workers import cluster
 
 
 class Mirror(SimpleHTTPRequestHandler):
@@ -117,3 +125,24 @@ def test_what_cannot_be_run_is_refused(engine, tmp_path, files, said):
     with pytest.raises(xunmi.XunmiError, match=said):
         engine.semantic.enable(tiny_model(tmp_path / "model", **files))
     assert not engine.semantic.status().enabled
+
+
+def test_a_cluster_gets_the_model_once_and_makes_the_vectors(tmp_path, opensearch, monkeypatch):
+    """With every part on its server."""
+    monkeypatch.setattr(cluster, "_PIECE_BYTES", 20_000)
+    with own_cluster() as dask, database() as catalog:
+        dask.start_scheduler()
+        workers = dask.start_worker(), dask.start_worker()
+        settings = {"catalog": catalog, "index": opensearch.address(), "cluster": dask.address}
+        with xunmi.Engine(configure(tmp_path / "home", search_deadline=PATIENT, **settings)) as engine:
+            load(engine, {"1": "a b c ask", "2": "a b c ask ask", "3": "ask c b a a"}, audience="everyone")
+            assert engine.semantic.enable(tiny_model(tmp_path / "model")).entries == 3
+            [own] = (engine.home / "models").iterdir()
+            assert (sent := list(dask.folder.glob(f"**/{own.name}")))
+            assert all(hashes(folder) == hashes(own) for folder in sent)
+            assert any(psutil.Process(worker.pid).children() for worker in workers)
+            load(engine, {"4": "b b ask"}, name="later", audience="admins")
+            status = engine.semantic.status()
+            assert (status.entries, status.waiting, status.problem) == (4, 0, None)
+            results = engine.search("ask", viewer=OUTSIDER)
+            assert (len(results.hits), results.incomplete) == (3, False)

@@ -61,7 +61,7 @@ CONSTANTS = {
     ),
     "Characters of a query that the model reads": "search.nearness.MAX_QUERY_CHARACTERS",
     "Hits that meaning adds, and similar documents": "search.meaning.MAX_ADDED",
-    "OCR of one part of a file": "services.ocr.PICTURES_A_PART services.tasks.SECONDS_FOR_A_PART",
+    "OCR of one part of a file": "services.ocr.PICTURES_A_PART services.task_runner.SECONDS_FOR_A_PART",
     "One file in a worker": "workers.local.SECONDS_FOR_AN_ITEM workers.local.MEMORY_LIMIT",
     "Name of a source": "80",
     "`--every`": "model.units.MIN_INTERVAL model.units.MAX_INTERVAL",

@@ -24,7 +24,7 @@ def shared_cluster():
 class OwnCluster:
     def __init__(self, stack):
         self._stack = stack
-        self._folder = stack.enter_context(tempfile.TemporaryDirectory())
+        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self._port = own_port("127.0.0.1")
         self.address = f"tcp://127.0.0.1:{self._port}"
 
@@ -34,13 +34,13 @@ class OwnCluster:
     def start_worker(self):
         """Without a nanny, so that it stays dead once it is killed."""
         return self._start(
-            "worker", self.address, "--no-nanny", "--nthreads", "1", "--local-directory", self._folder
+            "worker", self.address, "--no-nanny", "--nthreads", "1", "--local-directory", self.folder
         )
 
     def _start(self, *arguments):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         process = self._stack.enter_context(
-            subprocess.Popen([DASK, *arguments, *LOOPBACK], cwd=self._folder, **quiet)
+            subprocess.Popen([DASK, *arguments, *LOOPBACK], cwd=self.folder, **quiet)
         )
         self._stack.callback(process.kill)
         return process

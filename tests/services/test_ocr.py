@@ -16,7 +16,7 @@ from tests.servers.web import Reply, page, redirect, web_server
 from xunmi.crawl import ocr_need
 from xunmi.errors import Forbidden
 from xunmi.model.users import OUTSIDER, Actor
-from xunmi.services import ocr, tasks
+from xunmi.services import ocr, task_runner
 from xunmi.services.downloads import Download
 
 
@@ -118,7 +118,7 @@ def test_a_server_gives_documents_first_and_a_long_scan_once(engine, docs, recog
         ftp.commands.clear()
         write(docs, {"swapped.png": photo("后来换上的内容")}, modified=1_700_000_000)
         [source] = engine.context().catalog.sources.all()
-        tasks.finish_tasks(engine.context().components, [source.id], lambda report: None)
+        task_runner.finish_tasks(engine.context().components, [source.id], lambda report: None)
         assert (paths(engine, "春季 秋季"), paths(engine, "服务器上")) == (["/long.docx"], ["/a.bmp"])
         assert sum(name.endswith(".docx") for name in ftp.arguments("RETR")) == 1
         assert (paths(engine, "原来 OR 后来"), why(engine, "swapped")) == ([], ("named", "ocr-waiting"))

@@ -27,7 +27,7 @@ from xunmi.extract.document import Document
 from xunmi.model.content import Details, unpack_text
 from xunmi.model.status import unwatched
 from xunmi.model.users import OUTSIDER
-from xunmi.services import tasks
+from xunmi.services import task_runner, tasks
 from xunmi.services.backups import move
 
 ROOT = Path(__file__).parents[2]
@@ -82,7 +82,7 @@ def install(engine, kind=SCANS):
 def begun(engine, home, monkeypatch):
     """Installs the kind, and gives the pages that workers have begun so far."""
     install(engine)
-    monkeypatch.setattr(tasks, "RETRY_SECONDS", (0.05,))
+    monkeypatch.setattr(task_runner, "RETRY_SECONDS", (0.05,))
     (log := home.parent / "begun").touch()
     return lambda: log.read_text().split()
 
@@ -168,12 +168,13 @@ def test_small_contents_go_first_and_a_long_one_in_parts(engine, begun, docs):
 
 
 @pytest.mark.skipif(not hasattr(os, "nice"), reason="The system has no niceness.")
-def test_tasks_have_the_lowest_priority_unless_a_command_waits_for_them(engine, begun):
+def test_tasks_have_a_low_priority_unless_a_command_waits_for_them(engine, begun):
+    level = f"level{max(10, os.nice(0))}"
     load(engine, {"a.txt": "scan nice"}, wait=False)
     with scheduling(engine):
-        eventually(lambda: paths(engine, "level19"))
+        eventually(lambda: paths(engine, level))
     load(engine, {"b.txt": "scan nice again"})
-    assert paths(engine, "level19") == ["/a.txt"] or os.nice(0) == 19
+    assert paths(engine, level) == ["/a.txt"] or os.nice(0) >= 10
 
 
 def test_the_server_keeps_its_worker_for_tasks_that_come_one_by_one(engine, begun):
@@ -197,13 +198,13 @@ def test_a_hang_and_a_crash_are_tried_again_and_become_the_reason(engine, begun,
     assert "crashed" in engine.why("docs/2.txt").reason
     assert paths(engine, "desserts") == ["/2.txt"]
     tries = begun()
-    assert tries.count("crash") > len(tasks.RETRY_SECONDS)
+    assert tries.count("crash") > len(task_runner.RETRY_SECONDS)
     engine.crawl()
     assert begun() == tries
     engine.context().catalog.tasks.retry_failed()
     engine.crawl()
     assert set(begun()[len(tries) :]) == {"crash"}
-    monkeypatch.setattr(tasks, "SECONDS_FOR_A_PART", 1.0)
+    monkeypatch.setattr(task_runner, "SECONDS_FOR_A_PART", 1.0)
     write(docs, {"a.txt": "scan hang"})
     engine.crawl()
     assert "more than 1 s" in engine.why("docs/a.txt").reason
@@ -226,7 +227,7 @@ def test_after_a_kill_only_what_was_under_way_is_done_again(engine, begun, home,
     with subprocess.Popen([sys.executable, "-c", program, home], cwd=ROOT) as other:
         try:
             eventually(lambda: "hang" in begun() and waiting(engine) == 1)
-            runner = tasks.Runner(engine.context().components, unwatched)
+            runner = task_runner.Runner(engine.context().components, unwatched)
             assert runner.step()
             assert not runner._running, "the other process has the tasks"
             runner.close()

@@ -24,7 +24,8 @@ from xunmi.services.components import Components
 from xunmi.services.crawling import MAX_CRAWLS, Crawls
 from xunmi.services.hiding import ERASURE
 from xunmi.services.housekeeping import HOUSEKEEPING
-from xunmi.services.tasks import Runner, is_halted
+from xunmi.services.task_runner import Runner
+from xunmi.services.tasks import is_halted
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.025

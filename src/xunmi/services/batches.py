@@ -1,6 +1,6 @@
 """Background tasks that are too small to go to a worker one by one, and that keep their results themselves.
 
-They wait in the same queue as the others, and `services.tasks.Runner` runs them too. They change no entry and
+They wait in the same queue as the others, and `services.task_runner` runs them too. They change no entry and
 fetch nothing, so they need not wait for a crawl to end.
 """
 
@@ -19,8 +19,10 @@ SECONDS_AFTER_AN_OUTAGE = 30.0
 
 
 class Batch(NamedTuple):
-    work: Callable[[], Any] | None
-    """Runs in a worker of this machine. With None, `store` is called at once with an empty list."""
+    run: Callable[[Any], Any]
+    """Runs in a worker, on all the `items` at once."""
+    items: Sequence[Any]
+    """Without any, `store` is called at once with an empty list."""
     store: Callable[[Any], bool]
     """Is called in a transaction. False stands for an outage, which does not count as a try."""
     subjects: frozenset[int]
@@ -39,6 +41,12 @@ class BatchKind(Struct, frozen=True, kw_only=True):
     """Is called after the transaction."""
     when_idle: Callable[[], None]
     """Is called whenever a runner finds nothing to do."""
+    stays_here: bool
+    """Its batches are not sent to a cluster."""
+
+
+Submit = Callable[[Callable[[Any], Any], object, Task], Future[list[Any]]]
+"""Takes a batch's function, its items and its first task."""
 
 
 class Batches:
@@ -47,17 +55,16 @@ class Batches:
     def __init__(
         self,
         catalog: Catalog,
-        submit: Callable[[Callable[[], Any]], Future[list[Any]]],
         plan: Callable[[Sequence[int]], None],
         fail: Callable[[Task, Failure], None],
         note_pace: Callable[[int], None],
     ) -> None:
-        self._catalog, self._submit, self._plan = catalog, submit, plan
+        self._catalog, self._plan = catalog, plan
         self._fail, self._note_pace = fail, note_pace
         self.running: dict[Future[list[Any]], tuple[BatchKind, list[Task], Batch]] = {}
         self._blocked = False
 
-    def start(self, kind: BatchKind, source_ids: Sequence[int], workers: int) -> bool:
+    def start(self, kind: BatchKind, source_ids: Sequence[int], workers: int, submit: Submit) -> bool:
         """Keep that many busy. True if a batch needed none, and so is done already."""
         while len(self.running) < workers and not self._blocked:
             busy = {task[:4] for _, tasks, _ in self.running.values() for task in tasks}
@@ -72,10 +79,10 @@ class Batches:
             if any(batch.subjects & other.subjects for _, _, other in self.running.values()):
                 self._blocked = True
                 break
-            if batch.work is None:
+            if not batch.items:
                 self._store(kind, tasks, batch, [])
                 return True
-            self.running[self._submit(batch.work)] = kind, tasks, batch
+            self.running[submit(batch.run, batch.items, tasks[0])] = kind, tasks, batch
         return False
 
     def end(self, future: Future[list[Any]]) -> None:

@@ -23,7 +23,7 @@ from xunmi.openfiles import open_file_limit
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
 from xunmi.services.sources import add
-from xunmi.services.tasks import finish_tasks
+from xunmi.services.task_runner import finish_tasks
 from xunmi.workers import Failure, In, Out, Workers
 
 # A crawl has its connections, and its thread one to the catalog. The index and the workers need the rest.

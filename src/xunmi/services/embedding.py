@@ -6,7 +6,6 @@ that the catalog is first asked for a vector of each text.
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from xunmi.catalog.database import chunks
 from xunmi.catalog.entries import EntryWithText
@@ -15,11 +14,12 @@ from xunmi.catalog.vectors import Embedded
 from xunmi.embedding import check_usable, open_embedder
 from xunmi.embedding.passages import passages
 from xunmi.errors import ModelError
-from xunmi.model.embedding import Model
+from xunmi.model.embedding import FOLDER, Model
 from xunmi.model.entry import content_id
 from xunmi.services.batches import Batch, BatchKind
 from xunmi.services.components import Components
 from xunmi.services.vector_upkeep import KINDS, follow, retire_previous
+from xunmi.workers import SentFolder
 
 _OPENINGS_A_BATCH, _ENTRIES_A_BATCH = 64, 4
 _TEXTS_IN_MEMORY = 100
@@ -42,6 +42,8 @@ def kinds(components: Components) -> tuple[BatchKind, ...]:
             load=partial(_load, components, model, openings),
             stored=partial(follow, components, model),
             when_idle=partial(retire_previous, components) if openings else lambda: None,
+            # A server does the work itself, and the cluster's machines may not reach it.
+            stays_here=not model.description.fingerprint,
         )
         for name, openings in zip(KINDS, (True, False), strict=True)
     )
@@ -111,16 +113,21 @@ def _load(components: Components, model: Model, openings: bool, ids: Sequence[in
         catalog.vectors.place(list(kept), rows)
         return True
 
-    work = partial(_embed, components.home, model, catalog.models.key(model.id), list(texts.values()))
-    return Batch(work if texts else None, store, frozenset(texts))
+    files = SentFolder(components.home, f"{FOLDER}/{model.description.fingerprint}")
+    run = partial(_embed, files, model, catalog.models.key(model.id))
+    return Batch(run, list(texts.values()), store, frozenset(texts))
 
 
-def _embed(home: Path, model: Model, key: str | None, texts: list[str]) -> list[bytes] | ModelError:
-    """Runs in a worker."""
+def _embed(files: SentFolder, model: Model, key: str | None, texts: list[str]) -> list[bytes] | ModelError:
+    """Runs in a worker. An error that is returned is an outage, and one that is raised fails these texts."""
     from xunmi.embedding.calibration import centred
     from xunmi.index.vectors.packing import pack
 
+    embedder = None
     try:
-        return pack(centred(open_embedder(home, model.description, key).passages(texts), model.calibration))
+        embedder = open_embedder(files.home, model.description, key)
+        return pack(centred(embedder.passages(texts), model.calibration))
     except ModelError as error:
+        if embedder and model.description.fingerprint:
+            raise
         return error

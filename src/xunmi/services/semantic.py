@@ -12,7 +12,8 @@ from xunmi.messages import msg
 from xunmi.model.embedding import DEFAULT_MODEL, Calibration, Description, Model, Role, SemanticStatus
 from xunmi.model.status import Progress, Report, unwatched
 from xunmi.services import Context, admin_only
-from xunmi.services.tasks import finish_tasks, seconds_left
+from xunmi.services.task_runner import finish_tasks
+from xunmi.services.tasks import seconds_left
 from xunmi.services.vector_upkeep import KINDS, MODELS_LEASE, retire_previous, tidy
 from xunmi.workers import Failure
 from xunmi.workers.local import LocalWorkers

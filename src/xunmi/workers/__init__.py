@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from datetime import tzinfo
 from functools import partial
+from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct
@@ -21,6 +22,17 @@ class Failure(Struct, frozen=True):
     """Stands in for the result of an item that raised, crashed its worker or ran out of time."""
 
     reason: str
+
+
+class SentFolder(Struct, frozen=True):
+    """A folder of files that a function reads, such as a model. Its name must stand for its contents.
+
+    Where it is part of a function, a cluster sends it to each worker once, and gives it another `home` there.
+    """
+
+    home: Path
+    name: str
+    """Its path in the home, with slashes."""
 
 
 class Workers(Protocol):

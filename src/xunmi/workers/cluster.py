@@ -15,8 +15,16 @@ import distributed
 from xunmi.errors import HomeError, Unreachable
 from xunmi.messages import msg
 from xunmi.plugins import Plugins
-from xunmi.workers import Failure, In, Out, Workers
-from xunmi.workers.dask_worker import WorkerContext, deliver, pack, run_batch
+from xunmi.workers import Failure, In, Out, SentFolder, Workers
+from xunmi.workers.dask_worker import (
+    WorkerContext,
+    complete_folder,
+    deliver,
+    has_folder,
+    pack,
+    run_batch,
+    store_piece,
+)
 
 _T = TypeVar("_T")
 SECONDS_TO_CONNECT = 10
@@ -26,6 +34,7 @@ _SECONDS_A_WAIT = 0.2
 _MAX_BATCHES = 256
 # Dask gives a task up once three workers have died under it. Ours harm no worker, so they get more tries.
 _TRIES = 3
+_PIECE_BYTES = 4 << 20
 
 
 class Cluster:
@@ -35,7 +44,7 @@ class Cluster:
         self._address = address
         self._plugins = plugins
         self._closed = False
-        self._lock = threading.Lock()
+        self._lock, self._sending = threading.Lock(), threading.Lock()
         self._counted = -_SECONDS_BETWEEN_COUNTS
         self._threads_by_worker: dict[str, int] = {}
         # A batch's documents are its arguments, and we say in our own words what has gone wrong.
@@ -66,9 +75,13 @@ class Cluster:
         self, function: Callable[[Sequence[In]], Sequence[Out]], items: Sequence[In], *seconds: float
     ) -> Future[list[Out | Failure]]:
         def run_and_unpack() -> list[Out | Failure]:
-            results: list[Out | Failure] = pickle.loads(
-                self.run(run_batch, pack(function), pickle.dumps(items, pickle.HIGHEST_PROTOCOL), *seconds)
-            )
+            (packed, folders), pickled = pack(function), pickle.dumps(items, pickle.HIGHEST_PROTOCOL)
+            lacking = None
+            while isinstance(answer := self.run(run_batch, packed, pickled, *seconds, near=lacking), str):
+                lacking = answer
+                for folder in folders:
+                    self._send(folder, lacking)
+            results: list[Out | Failure] = pickle.loads(answer)
             return results
 
         return self._waiters.submit(run_and_unpack)
@@ -102,6 +115,40 @@ class Cluster:
         self._closed = True
         self._waiters.shutdown(cancel_futures=True)
         self._disconnect()
+
+    def _send(self, folder: SentFolder, worker: str) -> None:
+        """In pieces, so that neither the scheduler nor the worker holds it in memory."""
+        with self._sending:
+            if self._ask(worker, has_folder, folder.name):
+                return
+            for file in (folder.home / folder.name).iterdir():
+                with file.open("rb") as stream:
+                    for offset in range(0, max(1, file.stat().st_size), _PIECE_BYTES):
+                        self._ask(
+                            worker, store_piece, folder.name, file.name, offset, stream.read(_PIECE_BYTES)
+                        )
+            self._ask(worker, complete_folder, folder.name)
+
+    def _ask(self, worker: str, function: Callable[..., object], *arguments: object) -> object:
+        """It runs beside the worker's tasks, so it need not wait for a thread."""
+        if self._closed:
+            raise InterruptedError("The workers were closed.")
+        with self._lock:
+            self._connect()
+            client = self._client
+        with self._talking(client):
+            answers = client.run(
+                function,
+                *arguments,
+                workers=[worker],
+                on_error="return",
+                callback_timeout=SECONDS_WITHOUT_WORKERS,
+            )
+        if isinstance(answer := answers[worker], Exception):
+            raise Unreachable(
+                msg("Cannot send the model to the worker {address}: {cause}", address=worker, cause=answer)
+            )
+        return answer
 
     def _start(self, task: object, arguments: Sequence[object], near: str | None) -> Any:
         with self._lock:
