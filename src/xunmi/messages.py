@@ -104,17 +104,34 @@ def listed(items: Iterable[str]) -> str:
 
 
 def translate(text: object, language: str, reword: Callable[[str], str] = str) -> str:
-    """What is no message, such as a server's own words, stays as it is.
+    """What is no message, such as a server's own words, stays as it is, except for a system's usual errors.
 
     `reword` may change each translated template before it is filled in.
     """
     if not isinstance(text, Message):
         return str(text)
-    arguments = {
-        name: translate(value, language, reword) if isinstance(value, Message) else value
-        for name, value in text.arguments.items()
-    }
+    arguments = dict(text.arguments)
+    for name, value in arguments.items():
+        if name in _quoted(text.template) and (usual := _usual_cause(value, language)):
+            arguments[name] = usual
+        elif isinstance(value, Message):
+            arguments[name] = translate(value, language, reword)
     return reword(gettext(text.template, language)).format_map(arguments)
+
+
+def _quoted(template: str) -> tuple[str, ...]:
+    """The arguments that may hold the words of a system or a library."""
+    return (
+        ("text",) if template == "{text}" else ("words",) if "({words})" in template else ("cause", "error")
+    )
+
+
+def _usual_cause(words: object, language: str) -> str | None:
+    if language == "en" or (isinstance(words, Message) and words.template in translations(language)):
+        return None
+    from xunmi.model.causes import usual_cause
+
+    return (template := usual_cause(str(words))) and gettext(template, language)
 
 
 def gettext(template: str, language: str) -> str:

@@ -210,7 +210,7 @@ def _domain(text: str) -> str:
 def _pin(typed: str, kind: Kind) -> str:
     if kind == Kind.SFTP:
         if not (match := re.search(r"(?:^|\s|(?i:SHA256:))([A-Za-z0-9+/]{43})=?(?:\s|$)", typed)):
-            raise UsageError(msg("--pin takes a host key's fingerprint as ssh-keygen -l prints it: SHA256:…"))
+            raise UsageError(msg("--pin takes a host key's fingerprint as OpenSSH shows it: SHA256:…"))
         return f"SHA256:{match[1]}"
     if not re.fullmatch("[0-9a-f]{64}", pin := typed.lower().replace(":", "").rpartition("=")[2].strip()):
         raise UsageError(msg("--pin takes a certificate's SHA-256 fingerprint: 64 hexadecimal digits."))
