@@ -4,6 +4,7 @@ local prepared, sent = {}, 0
 function init(arguments)
   for line in io.lines(arguments[1]) do
     local path, body = line:match("^(.-)\t(.*)$")
+    body = body and body:gsub("\t", "\n")
     prepared[#prepared + 1] = body and wrk.format("POST", path, { ["Content-Type"] = "application/json" }, body)
       or wrk.format("GET", line)
   end

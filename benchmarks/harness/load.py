@@ -30,7 +30,10 @@ def load(
     cpu: Callable[[], float],
     watcher: Watcher | None = None,
 ) -> Load:
-    """A request is a path to get, or a path, a tab and the JSON to post. `cpu` reads the server's clock."""
+    """A request is a path to get, or a path and the lines of JSON to post, with tabs between them.
+
+    `cpu` reads the server's clock.
+    """
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
         file.write("\n".join(requests) + "\n")
         file.flush()

@@ -3,7 +3,7 @@
 import json
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from itertools import count, islice
@@ -16,6 +16,8 @@ from benchmarks.harness.load import Load, load
 from benchmarks.harness.options import Options
 from benchmarks.harness.processes import Timing, is_open, timed
 
+PAGE = 10
+_QUERIES_A_CALL = 500
 _RECORDS_A_BULK, _CONNECTIONS = 2000, 2
 _FIRST_PORT, _TRANSPORT_OFFSET = 19700, 100
 # A node answers with its last statistics for a second.
@@ -100,6 +102,27 @@ class Node:
         requests = [f"{self._index}/_search\t{json.dumps(_search(query))}" for query in queries]
         return load(self._client.origin, requests, seconds, self.cpu)
 
+    def totals(self, queries: Sequence[str]) -> dict[str, int]:
+        found = {}
+        for start in range(0, len(queries), _QUERIES_A_CALL):
+            some = queries[start : start + _QUERIES_A_CALL]
+            lines = [{"query": _all_words(query), "track_total_hits": True, "size": 0} for query in some]
+            body = "".join(f"{{}}\n{json.dumps(line)}\n" for line in lines).encode()
+            answers = json.loads(self._client.send("POST", f"{self._index}/_msearch", body))["responses"]
+            found |= {q: each["hits"]["total"]["value"] for q, each in zip(some, answers, strict=True)}
+        return found
+
+    def load_filling(self, queries: Sequence[str], totals: Mapping[str, int], seconds: int) -> Load:
+        """A short page is filled by a second query, which is spared a request of its own."""
+        both = f"{self._index}/_msearch?max_concurrent_searches=1\t{{{{}}}}\t{{}}\t{{{{}}}}\t{{}}\t"
+        requests = [
+            both.format(json.dumps(_search(query)), json.dumps(_partial_matches(query, totals[query])))
+            if totals[query] < PAGE
+            else f"{self._index}/_search\t{json.dumps(_search(query))}"
+            for query in queries
+        ]
+        return load(self._client.origin, requests, seconds, self.cpu)
+
 
 def _layout(for_searching: bool) -> dict[str, object]:
     text = {"type": "text", "analyzer": "pairs"}
@@ -115,12 +138,21 @@ def _layout(for_searching: bool) -> dict[str, object]:
     }
 
 
+def _all_words(query: str) -> dict[str, object]:
+    return {"bool": {"must": [{"match_phrase": {"text": word}} for word in query.split()]}}
+
+
+def _partial_matches(query: str, found: int) -> dict[str, object]:
+    others = {"bool": {"must": {"match": {"text": query}}, "must_not": _all_words(query)}}
+    return _search(query) | {"query": others, "size": PAGE - found, "track_total_hits": False}
+
+
 def _search(query: str) -> dict[str, object]:
     return {
-        "query": {"bool": {"must": [{"match_phrase": {"text": word}} for word in query.split()]}},
+        "query": _all_words(query),
         "highlight": {"fields": {"text": {"number_of_fragments": 1}}},
         "track_total_hits": True,
-        "size": 10,
+        "size": PAGE,
         "_source": ["url", "title"],
     }
 

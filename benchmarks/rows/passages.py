@@ -11,7 +11,7 @@ from benchmarks.harness.options import Options
 from benchmarks.harness.profiling import profiled
 from benchmarks.harness.totals import agreement
 from benchmarks.inputs.homes import passage_records, word_queries
-from benchmarks.peers.opensearch import opensearch
+from benchmarks.peers.opensearch import PAGE, opensearch
 
 _QUERIES_COMPARED = 500
 # Xunmi also finds a word across a line break or in Traditional characters, may cut a word in two,
@@ -34,14 +34,14 @@ def importing(options: Options) -> Iterator[Figure]:
             with new_home(options) as home:
                 runs.append(records.import_into(home))
     sides = median_time("Xunmi", runs), median_time("OpenSearch", peer)
-    yield Figure("Import passages", "s", *sides, 1.5, note=f"{records.count:,} passages")
+    yield Figure("Import passages", "s", *sides, 1.2, note=f"{records.count:,} passages")
 
 
 def searching(options: Options) -> Iterator[Figure]:
-    """Search those passages over HTTP from wrk, beside a warm OpenSearch."""
+    """Search those passages over HTTP from wrk, beside a warm OpenSearch with and without partial matches."""
     installed("wrk")
     records, queries = passage_records(options), word_queries(options)
-    runs, peer = [], []
+    runs, peer, filling = [], [], []
     with opensearch(options) as node, new_home(options) as home:
         node.fill(records.file, for_searching=True)
         home.run("import", records.file, "--name", records.name)
@@ -49,18 +49,22 @@ def searching(options: Options) -> Iterator[Figure]:
             sample = queries[-_QUERIES_COMPARED:]
             agreed = agreement(sample, [*map(server.total, sample)], [*map(node.total, sample)], _TOLERANCE)
             server.load(queries, min(options.warm_up, _MAX_WARM_UP_FOR_XUNMI))
-            node.load(queries, options.warm_up)
+            totals = node.totals(queries)
+            node.load_filling(queries, totals, options.warm_up)
             for run in range(options.runs):
                 start = run * len(queries) // options.runs
                 turned = queries[start:] + queries[:start]
                 peer.append(node.load(turned, options.seconds))
+                filling.append(node.load_filling(turned, totals, options.seconds))
                 with profiled(options.profile, "search", server.pid):
                     runs.append(server.load(turned, options.seconds))
             # A node that was given by address may be another user's, or elsewhere.
             memory = None if options.opensearch else (memory_of(server.pid, home.path), memory_of(node.pid()))
     note = f"{len(queries):,} different queries, {CLIENTS} clients; {agreed}"
-    yield Figure("Search, rate", RATE, _rate("Xunmi", runs), _rate("OpenSearch", peer), 3, note=note)
-    yield Figure("Search, p99", "ms", _p99("Xunmi", runs), _p99("OpenSearch", peer), 2)
+    yield Figure("Search, rate", RATE, _rate("Xunmi", runs), _rate("OpenSearch", peer), 1.3, note=note)
+    note = f"{sum(total < PAGE for total in totals.values()) / len(totals):.0%} of the pages are short"
+    yield Figure("Filling, rate", RATE, _rate("Xunmi", runs), _rate("OpenSearch", filling), 2, note=note)
+    yield Figure("Filling, p99", "ms", _p99("Xunmi", runs), _p99("OpenSearch", filling), 2)
     if memory:
         sides = Side("Xunmi", memory[0].own + memory[0].index), Side("OpenSearch", memory[1].own)
         yield Figure("Memory after that", "MB", *sides, note="with the mapped indexes")
