@@ -106,7 +106,7 @@ def xunmi_document(document: Any, name: str) -> Any | None:
 
 @_spec
 def xunmi_segment(text: str) -> list[str] | None:
-    """Cuts Chinese text into pieces that join up to it again, in documents and in queries."""
+    """Cuts Chinese text into pieces that join up to it again, in queries and in the best hits."""
 
 
 @_spec

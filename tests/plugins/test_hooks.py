@@ -93,9 +93,9 @@ def test_xunmi_document(engine, docs):
 def test_xunmi_segment(engine):
     load(engine, {"a": "产品和服务"})
     assert engine.analyze("产品和服务").words == ["产品", "和服", "务"]
-    assert "和服 as a whole word" in [
-        part.part for part in engine.search("和服", explain=True).hits[0].explanation.parts
-    ]
+    parts = engine.search("和服", explain=True).hits[0].explanation.parts
+    assert parts
+    assert not [part for part in parts if "across other words" in part.part]
 
 
 def test_xunmi_static_score(engine):

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.driving import library, load, marks, names
+from tests.driving import library, load, marks, names, write
+from xunmi.index.embedded import ranking
 
 FILLER = "其他无关的内容。" * 40
 
@@ -79,9 +80,6 @@ def test_the_dictionary_acts_without_a_recrawl(engine):
     assert engine.words("dictionary", add=["觅星图 100 n", "", "# a remark"]) == ("觅星图",)
     assert "觅星图" in engine.analyze("寻觅星图系统").words
     assert names(engine, "觅星图") == ["whole"]
-    assert "觅星图 as a whole word" in [
-        p.part for p in engine.search("觅星图", explain=True).hits[0].explanation.parts
-    ]
     engine.words("dictionary", remove=["觅星图"])
     assert len(names(engine, "觅星图")) == 2
 
@@ -102,3 +100,54 @@ def test_synonyms_act_at_once_rank_lower_and_are_named(engine):
     assert names(engine, "维修 -电脑") == ["other"]
     engine.words("synonyms", remove=["computer"])
     assert names(engine, "电脑") == ["typed"]
+
+
+@pytest.mark.parametrize(
+    ("word", "by_chance", "meant"),
+    [
+        ("和服", "产品和服务", "在日本，人们过节时常常穿和服上街"),
+        ("华人", "中华人民共和国", "当地的许多华人每年都会回乡探亲"),
+        ("华人", "中華人民共和國", "當地的許多華人每年都會回鄉探親"),
+        ("学生", "化学生物", "这所学校的大学生每年都会回乡探亲"),
+    ],
+)
+def test_a_word_ranks_above_the_same_characters_across_other_words(engine, word, by_chance, meant):
+    load(engine, {f"chance{number}": f"{by_chance} {number}" for number in range(60)} | {"meant": meant})
+    pages = [engine.search(word, offset=offset, explain=True) for offset in range(0, 70, 10)]
+    hits = [hit for page in pages for hit in page.hits if not hit.missing]
+    assert hits[0].path == engine.search(f'"{word}"').hits[0].path == "/meant"
+    assert len({hit.id for hit in hits}) == len(hits) == pages[0].total == 61
+    first, second = (hit.explanation for hit in hits[:2])
+    assert first.score > second.score
+    assert second.parts[-1].part == f"{word} only across other words"
+    assert second.score == pytest.approx(sum(part.score for part in second.parts) * second.standing, abs=1e-3)
+
+
+def test_a_sources_weight_moves_its_hits_and_changes_nothing_else(engine, tmp_path):
+    for name, filler in (("near", ""), ("far", " and so on")):
+        write(tmp_path / name, {f"{n}.txt": f"plan {name} {n}" + filler + " x" * (n % 3) for n in range(12)})
+        engine.crawl(engine.add(tmp_path / name, name=name))
+
+    def sources(**options):
+        pages = [engine.search("plan", offset=at, limit=7, **options) for at in range(0, 28, 7)]
+        hits = [hit for page in pages for hit in page.hits]
+        assert len({hit.id for hit in hits}) == len(hits) == pages[0].total == 24
+        return [hit.source for hit in hits]
+
+    assert sources() == ["near"] * 12 + ["far"] * 12
+    by_name = sources(sort="name")
+    engine.add(tmp_path / "far", name="far", weight=3)
+    assert sources() == sources(group=True) == ["far"] * 12 + ["near"] * 12
+    assert sources(sort="name") == by_name
+
+
+def test_very_many_matches_are_counted_exactly_and_the_best_are_ranked_in_full(engine, monkeypatch):
+    texts = {f"apart{n}": f"budget {'x ' * (9 + n % 7)} report" for n in range(150)}
+    load(engine, texts | {"near": "budget report " + "x " * 10, "other": "budget"})
+    in_one_step = [hit.id for hit in engine.search("budget report").hits]
+    monkeypatch.setattr(ranking, "MAX_MATCHES_RANKED", 10)
+    monkeypatch.setattr(ranking, "MIN_WORK_SAVED", 10)
+    pages = [engine.search("budget report", offset=offset, limit=40) for offset in range(0, 160, 40)]
+    hits = [hit for page in pages for hit in page.hits]
+    assert (hits[0].path, [hit.id for hit in hits[:10]]) == ("/near", in_one_step)
+    assert len({hit.id for hit in hits}) == len(hits) == pages[0].total == 151

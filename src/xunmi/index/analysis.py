@@ -21,10 +21,8 @@ from xunmi.plugins import Plugins
 from xunmi.text.abbreviations import name_keys
 from xunmi.text.batch import Batch
 from xunmi.text.folding import fold_texts, variant_terms
-from xunmi.text.lexicon import Lexicon
 from xunmi.text.names import solid, sort_key, trigrams
 from xunmi.text.pinyin import pinyin_terms
-from xunmi.text.segmenting import long_words
 from xunmi.text.spellings import text_keys
 from xunmi.text.stream import streams
 from xunmi.text.unigrams import has_runs, unigrams
@@ -51,11 +49,7 @@ _pack = msgpack.Encoder().encode
 
 
 def analyse(
-    lexicon: Lexicon,
-    plugins: Plugins,
-    stored: Sequence[tuple[Entry, bytes | None]],
-    *,
-    with_text: bool = True,
+    plugins: Plugins, stored: Sequence[tuple[Entry, bytes | None]], *, with_text: bool = True
 ) -> list[bytes]:
     """A text that is left out still counts for the digest, or `doctor` would never be done with it."""
     documents: list[bytes] = []
@@ -66,7 +60,7 @@ def analyse(
         gulp.append((entry, text, digest(entry, packed)))
         size += len(text) + 3 * len(entry.path)
         if size >= _GULP or number == len(stored):
-            documents += _documents(gulp, lexicon, plugins)
+            documents += _documents(gulp, plugins)
             gulp, size = [], 0
     return documents
 
@@ -113,7 +107,7 @@ def _regions(entry: Entry, text: str, host: str) -> dict[str, str]:
     return regions
 
 
-def _documents(batch: list[tuple[Entry, str, int]], lexicon: Lexicon, plugins: Plugins) -> list[bytes]:
+def _documents(batch: list[tuple[Entry, str, int]], plugins: Plugins) -> list[bytes]:
     entries = [entry for entry, _, _ in batch]
     hosts = list(map(_host, entries))
     regions = [_regions(entry, text, host) for (entry, text, _), host in zip(batch, hosts, strict=True)]
@@ -151,9 +145,8 @@ def _documents(batch: list[tuple[Entry, str, int]], lexicon: Lexicon, plugins: P
             document[f.PINYIN] = pinyin_terms(f"{entry.title} {entry.name}")
         documents.append(document)
     if chinese:
-        forms, words = variant_terms(wholes), long_words(wholes, lexicon)
-        for document, its_forms, its_words in zip(chinese, forms, words, strict=True):
-            document[f.FORMS], document[f.WORDS] = its_forms, its_words
+        for document, forms in zip(chinese, variant_terms(wholes), strict=True):
+            document[f.FORMS] = forms
     return list(map(_encode, documents))
 
 

@@ -13,10 +13,9 @@ GRAMS = "grams"
 PINYIN = "pinyin"
 WITH_POSITIONS = (*STREAMS, GRAMS, PINYIN)
 
-# Unigrams (see text.unigrams), with counts. TERMS and WORDS cover all of an entry.
+# Unigrams (see text.unigrams), with counts. TERMS covers all of an entry.
 TERMS, TITLE_TERMS, ANCHOR_TERMS = "terms", "title_terms", "anchor_terms"
-WORDS = "words"
-WITH_COUNTS = (TERMS, TITLE_TERMS, ANCHOR_TERMS, WORDS)
+WITH_COUNTS = (TERMS, TITLE_TERMS, ANCHOR_TERMS)
 
 # Terms that are only there or not.
 NAME = "name"

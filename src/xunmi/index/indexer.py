@@ -15,7 +15,6 @@ from xunmi.catalog.records import records_of
 from xunmi.index import Writer
 from xunmi.model.entry import unseal_entry
 from xunmi.plugins import Plugins
-from xunmi.text.lexicon import PLAIN, Lexicon, lexicon_of
 from xunmi.workers import Failure, Pipeline, Workers
 
 _log = logging.getLogger(__name__)
@@ -53,13 +52,11 @@ def _entries(rows: list[_Row]) -> list[int]:
     return list(dict.fromkeys(subject for _, job, subject in rows if job == Job.ENTRY))
 
 
-def _analyse(
-    lexicon: Lexicon, plugins: Plugins, sealed: Sequence[PackedEntry], *, with_text: bool = True
-) -> list[bytes]:
+def _analyse(plugins: Plugins, sealed: Sequence[PackedEntry], *, with_text: bool = True) -> list[bytes]:
     from xunmi.index.analysis import analyse  # Loaded by the workers alone.
 
     stored = [(unseal_entry(entry), text) for _, entry, text in sealed]
-    return analyse(lexicon, plugins, stored, with_text=with_text)
+    return analyse(plugins, stored, with_text=with_text)
 
 
 class Indexer:
@@ -81,10 +78,7 @@ class Indexer:
         self._plugins = plugins
         self._stores = Stores(catalog, plugins)
         self._stopped = stopped
-        self._pipeline: Pipeline[_Batch, PackedEntry, bytes] = Pipeline(
-            workers, partial(_analyse, PLAIN, plugins)
-        )
-        self._vocabulary, self._lexicon = -1, PLAIN
+        self._pipeline: Pipeline[_Batch, PackedEntry, bytes] = Pipeline(workers, partial(_analyse, plugins))
         self._read_size = _FIRST_READ_SIZE
         self._unsent: deque[_Batch] = deque()
         self._taken: set[int] = set()
@@ -169,10 +163,6 @@ class Indexer:
             self._send()
 
     def _read(self, ids: list[int], *, tell_stores: bool = True) -> None:
-        if (vocabulary := self._catalog.facts["vocabulary"]) != self._vocabulary:
-            self._vocabulary = vocabulary
-            self._lexicon = lexicon_of(self._catalog.words.lines("dictionary"), self._plugins)
-            self._pipeline.function = partial(_analyse, self._lexicon, self._plugins)
         self._stores.follow(ids if tell_stores else ())
         self._plan_tasks(ids)
         sealed = self._catalog.entries.sealed(ids)
@@ -207,7 +197,7 @@ class Indexer:
     def _by_name_alone(self, sealed: PackedEntry, failure: Failure) -> bytes:
         url = unseal_entry(sealed[1]).url
         _log.warning("%s is found by name only: %s", url, failure.reason)
-        by_name = partial(_analyse, self._lexicon, self._plugins, with_text=False)
+        by_name = partial(_analyse, self._plugins, with_text=False)
         [document] = self._workers.submit(by_name, [sealed]).result()
         if isinstance(document, Failure):
             raise RuntimeError(f"The workers cannot analyse {url}: {document.reason}")

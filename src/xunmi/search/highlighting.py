@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, starmap
 
 from xunmi.catalog.entries import EntryWithText
 from xunmi.index.analysis import has_two_headings, searched_path
 from xunmi.model.content import TEXT_LIMIT, unpack_text
 from xunmi.model.entry import Entry
+from xunmi.search.scope import Scope
 from xunmi.search.targets import Target, Way
 from xunmi.text.folding import Folded, fold, fold_all
 from xunmi.text.matchers import Matcher, Piece, Span, sounding_like
@@ -76,6 +77,14 @@ class Highlighter:
     @property
     def title(self) -> Folded:
         return self.headings[0].folded
+
+    def folded_texts(self) -> Iterator[str]:
+        """All places where a word may have matched. The later ones are folded only if they are asked for."""
+        yield self.text.text
+        for line in self.headings:
+            yield line.folded.text
+        yield self._folded_path()
+        yield fold(self.entry.anchors)
 
     def path_html(self) -> str | None:
         """Only where a word matched in the path alone. No mark reaches over a slash."""
@@ -268,6 +277,23 @@ def inspect(
             inspection.look_for(target)
         inspections.append(inspection)
     return inspections
+
+
+class Inspector:
+    """For one search. It loads each hit and looks through it once, however often it is asked."""
+
+    def __init__(self, scope: Scope, targets: Sequence[Target]) -> None:
+        self.targets = targets
+        self._scope = scope
+        self._seen: dict[int, Highlighter] = {}
+
+    def of(self, ids: Sequence[int]) -> list[Highlighter]:
+        """In the order given, less those that the viewer can no longer find."""
+        seen = self._seen
+        if unseen := [id for id in ids if id not in seen]:
+            for each in inspect(self._scope.load(unseen), self.targets):
+                seen[each.entry.id] = each
+        return [seen[id] for id in ids if id in seen]
 
 
 def _sought(targets: Sequence[Target]) -> str | None:

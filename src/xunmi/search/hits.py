@@ -16,13 +16,13 @@ from xunmi.model.units import show_moment
 from xunmi.search.highlighting import Highlighter
 from xunmi.search.scope import Scope
 from xunmi.search.targets import Target
+from xunmi.search.whole_words import Straddling, share_lost
 from xunmi.text.stream import spell
 
 _MAX_REPEATED_QUERY = 200
 _PLACES = {
     f.TEXT: msg("in the text"),
     f.TERMS: msg("anywhere"),
-    f.WORDS: msg("as a whole word"),
     f.PATH: msg("in the address"),
     **dict.fromkeys((f.BOILERPLATE, f.BOILERPLATE_TERMS), msg("in the navigation or footer")),
     **dict.fromkeys((f.TITLE, f.TITLE_TERMS), msg("in the title")),
@@ -122,7 +122,9 @@ def _stretch(match: int | None, snippet: str) -> tuple[int, int]:
     return (0, len(snippet)) if match is None else (match, match + 1)
 
 
-def explain(plan: Plan, ids: Sequence[int], scope: Scope) -> dict[int, Explanation]:
+def explain(
+    plan: Plan, ids: Sequence[int], scope: Scope, straddling: Straddling, targets: Sequence[Target]
+) -> dict[int, Explanation]:
     def scores(part: Plan, among: Sequence[int], sort: Sort | None = None) -> dict[int, float]:
         matches = scope.search(narrowed(part, Among(f.ID, among)), len(among), sort=sort)
         return dict(zip(matches.ids, matches.scores, strict=True))
@@ -142,8 +144,12 @@ def explain(plan: Plan, ids: Sequence[int], scope: Scope) -> dict[int, Explanati
         parts[id][label] += score
     explanations = {}
     for id, score in scores(plan, ids, "relevance").items():
+        standing = score / ((in_all := sum(parts[id].values())) or 1)
+        for word in straddling.get(id, ()):
+            lost = in_all * share_lost(targets)
+            parts[id][msg("{word} only across other words", word=word)] -= lost
+            score -= lost * standing
         reasons = [Reason(label, round(share, 4)) for label, share in parts[id].items()]
-        standing = score / (sum(parts[id].values()) or 1)
         reasons.sort(key=lambda reason: -reason.score)
         explanations[id] = Explanation(round(score, 4), round(standing, 4), reasons)
     return explanations

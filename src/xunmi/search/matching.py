@@ -251,7 +251,7 @@ def _merits(word: Word) -> list[Plan]:
     plans = form_as_typed(word.typed)
     if len(word.folded) == 1:
         return [*plans, Term(f.TITLE_TERMS, word.folded, weights.TITLE)]
-    return [*plans, Term(f.WORDS, word.folded, weights.REQUIRED_WORD)]
+    return plans
 
 
 def in_title(word: Word, share: float = 1.0) -> Plan:
@@ -303,8 +303,9 @@ def traces(word: Word) -> list[Plan]:
     for character in word.folded:
         plans += Term(f.TERMS, character), Term(f.TITLE_TERMS, character, weights.TITLE)
     if len(word.folded) > 1:
-        plans.append(Term(f.WORDS, word.folded, weights.BOUNDED_WORD))
         plans += [Term(f.TEXT, pair, weights.RUN[f.TEXT]) for _, pair in phrase(word.folded)]
+    if len(word.folded) > 2:
+        plans += in_streams(word.folded, weights.LONG_WORD, {f.TEXT: 1, f.TITLE: 1})
     return plans
 
 

@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
+from xunmi.index import Matches
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Plan, narrowed
 from xunmi.plugins import Plugins
-from xunmi.search.highlighting import Highlighter, inspect
+from xunmi.search.highlighting import Highlighter, Inspector
 from xunmi.search.meaning import MAX_ADDED, Meaning
 from xunmi.search.request import MAX_RESULT_WINDOW, Request
 from xunmi.search.scope import Scope
 from xunmi.search.targets import Target
+from xunmi.search.whole_words import Straddling, find_straddling, share_lost, words_of
 from xunmi.text.folding import fold
+from xunmi.text.lexicon import Lexicon
 
-# Meaning, fuzzy mode and plugins reorder the same first matches for any page, which keeps paging stable.
+# Word boundaries, meaning, fuzzy mode and plugins reorder the same first matches for any page, which keeps
+# paging stable.
 _REORDERED = 100
 _MAX_COPIES = 200
 
@@ -27,73 +30,87 @@ class Page(Struct, frozen=True):
     copies: dict[int, list[int]] = {}
     added: list[int] = []
     """What follows the full matches on this page, by meaning or by some of the words."""
+    straddling: Straddling = {}
 
 
 def find_page(
     scope: Scope,
     plan: Plan,
     request: Request,
-    targets: Sequence[Target],
+    inspector: Inspector,
+    lexicon: Lexicon,
     plugins: Plugins,
     meaning: Meaning | None = None,
 ) -> Page:
     start, end = request.offset, request.offset + request.limit
     fuzzy, rescore = request.mode == "fuzzy", plugins.has("xunmi_rescore")
-    reorder = (fuzzy or rescore or meaning is not None) and request.sort == "relevance"
-    if not request.group and not (reorder and start < _REORDERED + (MAX_ADDED if meaning else 0)):
+    has_words = bool(words_of(inspector.targets))
+    reorder = (has_words or fuzzy or rescore or meaning is not None) and request.sort == "relevance"
+    reorder &= start < end and (request.group or start < _REORDERED + (MAX_ADDED if meaning else 0))
+    if not request.group and not reorder:
         matches = scope.search(plan, request.limit, start, request.sort)
         return Page(matches.total, matches.ids, end < min(matches.total, MAX_RESULT_WINDOW))
 
+    matches, identity_of = _first_matches(scope, plan, request)
+    ids, straddling = matches.ids, {}
+    if reorder:
+        scores = dict(zip(ids[:_REORDERED], matches.scores, strict=False))
+        if has_words and (straddling := find_straddling(list(scores), inspector, lexicon)):
+            for id, words in straddling.items():
+                scores[id] *= 1 - len(words) * share_lost(inspector.targets)
+        if rescore:
+            scores = _rescored(scores, scope, request.query, plugins)
+        best = sorted(scores, key=lambda id: -scores[id]) if straddling or rescore else list(scores)
+        if meaning:
+            best = meaning.reordered(best, [scores[id] for id in best])
+        if fuzzy:
+            closest = sorted(inspector.of(best), key=lambda each: _distance(each, inspector.targets))
+            best = [each.entry.id for each in closest]
+        ids = best + ids[_REORDERED:]
+
+    shown, count = ids[start:end], min(matches.total, MAX_RESULT_WINDOW)
+    copies: dict[int, list[int]] = {}
+    if request.group:
+        firsts: dict[int, int] = {}
+        for id in ids:
+            firsts.setdefault(identity_of[id], id)
+        shown, count = list(firsts.values())[start:end], len(firsts)
+        if len(ids) < matches.total:  # A copy may rank anywhere.
+            likenesses = list({identity_of[id] >> f.LIKENESS_SHIFT for id in shown})
+            among = narrowed(plan, Among(f.LIKENESS, likenesses))
+            found, identities = scope.identities(among, len(shown) + _MAX_COPIES, request.sort)
+            identity_of = dict(zip(found.ids, identities, strict=True))
+        for id, identity in identity_of.items():
+            if (first := firsts.get(identity)) in shown and first != id:
+                copies.setdefault(first, []).append(id)
+
+    added = []
+    if meaning and not request.export and count <= end and matches.total <= _REORDERED:
+        added = meaning.added(ids, group=request.group)
+    on_this_page = added[max(0, start - count) : max(0, end - count)]
+    return Page(matches.total, shown, end < count + len(added), copies, on_this_page, straddling)
+
+
+def _first_matches(scope: Scope, plan: Plan, request: Request) -> tuple[Matches, dict[int, int]]:
+    """Enough for the page and for reordering. Where copies are grouped, the identity of each comes too."""
+    end = request.offset + request.limit
+    if not request.group:
+        return scope.search(plan, max(end, _REORDERED), 0, request.sort), {}
     wanted = max(2 * end + 1, _REORDERED)
     while True:
         matches, identities = scope.identities(plan, min(wanted, MAX_RESULT_WINDOW), request.sort)
-        if not request.group or len(set(identities)) > end or wanted >= min(matches.total, MAX_RESULT_WINDOW):
-            break
+        if len(set(identities)) > end or wanted >= min(matches.total, MAX_RESULT_WINDOW):
+            return matches, dict(zip(matches.ids, identities, strict=True))
         wanted *= 4
-    identity_of = dict(zip(matches.ids, identities, strict=True))
-    ids, scores = matches.ids, dict(zip(matches.ids, matches.scores, strict=False))
-    if reorder and rescore:
-        entries = scope.load_entries(ids[:_REORDERED])
-        scores = {
-            id: plugins.change(
-                "xunmi_rescore", int | float, score=score, entry=entries[id], query=request.query
-            )
-            for id, score in zip(ids, matches.scores, strict=True)
-            if id in entries
-        }
-        ids = sorted(scores, key=lambda id: -scores[id]) + ids[_REORDERED:]
-    if meaning:
-        window = ids[:_REORDERED]
-        ids = meaning.reordered(window, [scores.get(id, 0) for id in window]) + ids[_REORDERED:]
-    if reorder and fuzzy:
-        inspections = inspect(scope.load(ids[:_REORDERED]), targets)
-        inspections.sort(key=lambda inspection: _distance(inspection, targets))
-        ids = [inspection.entry.id for inspection in inspections] + ids[_REORDERED:]
 
-    def with_added(page: Page, count: int) -> Page:
-        """`count` hits come before them."""
-        if not meaning or request.export or page.more or matches.total > _REORDERED:
-            return page
-        added = meaning.added(ids, group=request.group)
-        shown = added[max(0, start - count) : max(0, end - count)]
-        return replace(page, added=shown, more=end < count + len(added))
 
-    if not request.group:
-        return with_added(Page(matches.total, ids[start:end], end < matches.total), len(ids))
-
-    firsts: dict[int, int] = {}
-    for id in ids:
-        firsts.setdefault(identity_of[id], id)
-    shown = list(firsts.values())[start:end]
-    copies: dict[int, list[int]] = {}
-    if len(ids) < matches.total:  # A copy may rank anywhere.
-        among = narrowed(plan, Among(f.LIKENESS, list({identity_of[id] >> f.LIKENESS_SHIFT for id in shown})))
-        found, identities = scope.identities(among, len(shown) + _MAX_COPIES, request.sort)
-        identity_of = dict(zip(found.ids, identities, strict=True))
-    for id, identity in identity_of.items():
-        if (first := firsts.get(identity)) in shown and first != id:
-            copies.setdefault(first, []).append(id)
-    return with_added(Page(matches.total, shown, len(firsts) > end, copies), len(firsts))
+def _rescored(scores: dict[int, float], scope: Scope, query: str, plugins: Plugins) -> dict[int, float]:
+    entries = scope.load_entries(list(scores))
+    return {
+        id: plugins.change("xunmi_rescore", int | float, score=score, entry=entries[id], query=query)
+        for id, score in scores.items()
+        if id in entries
+    }
 
 
 def _distance(inspection: Highlighter, targets: Sequence[Target]) -> tuple[float, ...]:

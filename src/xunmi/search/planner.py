@@ -41,10 +41,10 @@ from xunmi.search.words import (
     is_acronym,
     whole_runs,
 )
+from xunmi.text.characters import RUNS
 from xunmi.text.folding import fold
 from xunmi.text.names import OPEN, solid
 from xunmi.text.stream import FREQUENT, phrase
-from xunmi.text.unigrams import stem
 
 MAX_WILDCARDS = 8
 # Patterns such as *a*b*, for which the engine may read through every name.
@@ -54,6 +54,8 @@ MAX_FUZZY_WORDS = 12
 _MAX_RANKED_WORDS = 48
 # A sentence is spared the second set of clauses by which abbreviations rank last.
 _MAX_WORDS_WITH_TIERS = 6
+# Up to this many Chinese characters in quotes are taken for one word.
+_MAX_WORD_LENGTH = 4
 
 
 class PreparedWord:
@@ -277,14 +279,15 @@ class Planner:
 
     def _phrase(self, node: Quoted, where: Mapping[str, float] = weights.RUN) -> Plan:
         folded = fold(node.text.strip())
-        self.targets.append(phrase_target(node.text, folded))
+        target = phrase_target(node.text, folded)
+        is_word = len(folded) <= _MAX_WORD_LENGTH and RUNS.fullmatch(folded)
+        self.targets.append(replace(target, characters=folded) if is_word else target)
         ways = matching.in_streams(folded, 1 / weights.RUN[f.TEXT], where)
         # Quotes mean whole words, unless there are signs in them, as in a piece of a file's name.
         if folded and where is weights.RUN and not folded.replace(" ", "").isalnum():
             ways.append(Fixed(matching.name_piece(folded), weights.NAME_PIECE))
-        bounded = Term(f.WORDS, folded, weights.BOUNDED_WORD)
         named = matching.whole_name_or_title(folded) if self._exact else []
-        return Bool([any_of(ways)], [bounded, *matching.form_as_typed(node.text), *named])
+        return Bool([any_of(ways)], [*matching.form_as_typed(node.text), *named])
 
     def _pattern(self, text: str, position: int) -> Plan:
         folded = fold(text)
@@ -351,9 +354,8 @@ def _signs_of(words: list[Word]) -> list[Plan]:
 
 
 def _is_stemmed(node: Words | Quoted) -> bool:
-    return isinstance(node, Words) and not (
-        is_acronym(node.text) and stem(fold(node.text)) != fold(node.text)
-    )
+    word = Word(node.text, fold(node.text), Shape.LATIN, node.position, acronym=is_acronym(node.text))
+    return isinstance(node, Words) and not matching.is_unstemmed(word)
 
 
 def _is_blank(node: Node) -> bool:

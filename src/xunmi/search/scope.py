@@ -1,7 +1,11 @@
 """The part of the index that one viewer may search. Everything that a search shows passes through it."""
 
+import heapq
 from collections.abc import Sequence
+from itertools import islice
 from urllib.parse import quote
+
+from msgspec.structs import replace
 
 from xunmi.auth.rights import rights_of
 from xunmi.auth.visibility import visibility_of
@@ -10,7 +14,7 @@ from xunmi.catalog.entries import EntryWithText
 from xunmi.catalog.queue import read_snapshot
 from xunmi.index import Index, Matches
 from xunmi.index import fields as f
-from xunmi.index.plan import Among, Bool, Fixed, Plan
+from xunmi.index.plan import Among, Bool, Fixed, Plan, narrowed
 from xunmi.index.tags import excluded_by, required_by
 from xunmi.model.entry import FOLDER, Entry
 from xunmi.model.filetypes import DRAWN_TYPES
@@ -69,14 +73,37 @@ class Scope:
         self._excluded += [Among(f.ID, ids)] if ids else []
 
     def search(self, plan: Plan, limit: int, offset: int = 0, sort: Sort | None = "relevance") -> Matches:
+        if self.weights and sort == "relevance":
+            matches = self._weighted(plan, offset + limit)[0]
+            return replace(matches, ids=matches.ids[offset:], scores=matches.scores[offset:])
         matches = self._reader.search(self._confined(plan), limit, offset, sort)
         self.incomplete |= matches.incomplete
         return matches
 
     def identities(self, plan: Plan, limit: int, sort: Sort) -> tuple[Matches, list[int]]:
+        if self.weights and sort == "relevance":
+            return self._weighted(plan, limit)
+        return self._identities(plan, limit, sort)
+
+    def _identities(self, plan: Plan, limit: int, sort: Sort) -> tuple[Matches, list[int]]:
         matches, identities = self._reader.identities(self._confined(plan), limit, sort)
         self.incomplete |= matches.incomplete
         return matches, identities
+
+    def _weighted(self, plan: Plan, limit: int) -> tuple[Matches, list[int]]:
+        """Sources of the same weight are searched together, so a new weight needs no new index."""
+        sources: dict[float, list[int]] = {}
+        for id in self.names:
+            sources.setdefault(self.weights.get(id, 1), []).append(id)
+        total, rankings = 0, []
+        for weight, ids in sources.items():
+            matches, identities = self._identities(narrowed(plan, Among(f.SOURCE, ids)), limit, "relevance")
+            total += matches.total
+            scores = [weight * score for score in matches.scores]
+            rankings.append(zip(matches.ids, scores, identities, strict=True))
+        best = list(islice(heapq.merge(*rankings, key=lambda match: -match[1]), limit))
+        matches = Matches(total, [id for id, _, _ in best], [score for _, score, _ in best], self.incomplete)
+        return matches, [identity for _, _, identity in best]
 
     def count_by(self, plan: Plan, fields: Sequence[str]) -> list[dict[str | int, int]]:
         counts = self._reader.count_by(self._confined(plan), fields)

@@ -17,7 +17,7 @@ from xunmi.model.users import Viewer
 from xunmi.plugins import Plugins
 from xunmi.search.facets import count_facets
 from xunmi.search.filters import value_filter
-from xunmi.search.highlighting import Highlighter, inspect
+from xunmi.search.highlighting import Highlighter, Inspector, inspect
 from xunmi.search.hits import explain, make_hit, missing_words, query_string
 from xunmi.search.meaning import MAX_ADDED, meaning_of, without_copies
 from xunmi.search.paging import find_page
@@ -150,7 +150,9 @@ class Searcher:
         plain, meaning = planner.is_plain, None
         if nearness:
             meaning = meaning_of(query, planner, scope, nearness, Planner(self.vocabulary(scope), scope).plan)
-        page = find_page(scope, plan, request, planner.targets, self._plugins, meaning)
+        inspector = Inspector(scope, planner.targets)
+        lexicon = self.vocabulary(scope).lexicon
+        page = find_page(scope, plan, request, inspector, lexicon, self._plugins, meaning)
         if request.export:
             # In batches, so that no more texts are in memory at once than for any other search.
             batches = (inspect(scope.load(ids), planner.targets) for ids in chunks(page.ids, MAX_HITS))
@@ -170,7 +172,7 @@ class Searcher:
                 shown.update(others)
                 if len(ids) == request.limit:
                     break
-        inspections = inspect(scope.load(ids), planner.targets)
+        inspections = inspector.of(ids)
         for each in inspections if meaning else ():
             if meaning and (close := meaning.passages.get(each.entry.id)):
                 each.show_passage(close.start, close.end)
@@ -181,7 +183,7 @@ class Searcher:
         facets = count_facets(plan, scope, query, request.within) if request.facets and not pins else None
         reasons: dict[int, Explanation] = {}
         for each_plan, found in [(plan, page.ids), *loosely] if request.explain else ():
-            reasons |= explain(each_plan, found, scope)
+            reasons |= explain(each_plan, found, scope, page.straddling, planner.targets)
         elsewhere = [id for copies in page.copies.values() for id in copies]
         places = scope.load_entries(elsewhere) if elsewhere else {}
         hits = []

@@ -94,7 +94,7 @@ class Target(Struct, frozen=True, gc=False):
     similar: Sequence[Matcher] = ()
     similar_in_names: Sequence[Matcher] = ()
     characters: str = ""
-    """Marked in a partial match that lacks the word."""
+    """Of a Chinese word. They are marked one by one in a partial match that lacks it."""
     plan: Plan | None = None
     """Given for a required word: matches the entries that have it."""
     parts: Sequence["Target"] = ()

@@ -4,11 +4,13 @@ from xunmi.index import fields as f
 
 # Two Han characters in a row, or a longer run or phrase, by where it stands.
 RUN = {f.TEXT: 0.3, f.TITLE: 0.3, f.PATH: 0.05, f.ANCHORS: 0.1, f.BOILERPLATE: 0.01}
-# A Chinese word that the segmenter also finds in the entry.
-BOUNDED_WORD = 0.4
+# In a partial match, a Chinese word of three or more characters, on top of its characters and pairs.
+LONG_WORD = 0.3
 # Where a Chinese word must occur, its characters add no score one by one: they are the longest lists in the
-# index, and tell little more. The run counts this many times instead, and the segmenter's word this much.
-REQUIRED_RUN, REQUIRED_WORD = 3.0, 0.7
+# index, and tell little more. The run counts this many times instead.
+REQUIRED_RUN = 5.0
+# One of the best hits loses this share of its score if all of its Chinese words only straddle other words.
+STRADDLING = 0.5
 # A stem or character, on top of its count in the whole entry.
 TITLE = 0.4
 # An English word in the very form that was typed.

@@ -4,22 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from xunmi.catalog.queue import Job
 from xunmi.catalog.site_data import WordList
 from xunmi.errors import UsageError
-from xunmi.index.plan import any_of
 from xunmi.messages import msg
-from xunmi.search.matching import in_streams
 from xunmi.search.vocabulary import synonym_group
 from xunmi.services import Context, admin_only
-from xunmi.services.components import Components
 from xunmi.text.characters import RUNS
 from xunmi.text.folding import fold
 
 MAX_WORD_LENGTH = 50
 MAX_SYNONYMS = 20
-# Past these, finding the entries that hold the changed words is no quicker than indexing all again.
-_MAX_WORDS, _MAX_ENTRIES = 1000, 10_000
 _MAX_GROUPS_NAMED = 5
 
 
@@ -35,28 +29,9 @@ def change(context: Context, kind: WordList, add: Sequence[str], remove: Sequenc
         doomed = _groups_to_remove(listed(context, kind), remove)
         context.catalog.words.change(kind, [", ".join(_group(line)) for line in _meaningful(add)], doomed)
     else:
-        _change_dictionary(context.components, add, remove)
+        added = [word for line in _meaningful(add) for word in _words(line)]
+        context.catalog.words.change(kind, added, remove)
     context.audit("words", " ".join([*add, *(f"−{line}" for line in remove)]))
-
-
-def _change_dictionary(components: Components, add: Iterable[str], remove: Iterable[str]) -> None:
-    """Entries that hold a changed word are queued to be cut anew."""
-    catalog = components.catalog
-    known = set(catalog.words.lines("dictionary"))
-    added = {word for line in _meaningful(add) for word in _words(line)} - known
-    removed = set(remove) & known
-    changed = added | removed
-    ids: list[int] | None = None
-    with catalog.database.transaction():
-        catalog.words.change("dictionary", sorted(added), sorted(removed))
-        if len(changed) <= _MAX_WORDS and not catalog.queue.last():
-            holders = any_of([plan for word in changed for plan in in_streams(fold(word))])
-            matches = components.index.reader().search(holders, _MAX_ENTRIES, sort=None)
-            ids = matches.ids if matches.total <= _MAX_ENTRIES and not matches.incomplete else None
-        if ids is not None:
-            catalog.queue.put(Job.ENTRY, ids)
-        elif changed:
-            catalog.queue.put(Job.REBUILD)
 
 
 def _groups_to_remove(lines: Sequence[str], remove: Iterable[str]) -> list[str]:

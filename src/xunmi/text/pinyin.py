@@ -34,15 +34,16 @@ def _table() -> tuple[dict[str, str], dict[str, str]]:
     return {c: syllable for syllable, characters in table.characters.items() for c in characters}, table.words
 
 
-def _read_word(word: str) -> Iterator[str]:
+@lru_cache(maxsize=20_000)
+def _read_word(word: str) -> Syllables:
     """By the longest pieces that the table knows, from the left."""
     usual, words = _table()
-    at = 0
-    while at < len(word):
+    syllables: list[str] = []
+    while (at := len(syllables)) < len(word):
         ends = range(min(len(word), at + _MAX_WORD_LENGTH), at + 1, -1)
         end = next((end for end in ends if word[at:end] in words), at + 1)
-        yield from words[word[at:end]].split() if end > at + 1 else (usual.get(word[at], SILENT),)
-        at = end
+        syllables += words[word[at:end]].split() if end > at + 1 else [usual.get(word[at], SILENT)]
+    return tuple(syllables)
 
 
 @lru_cache(maxsize=1000)

@@ -1,12 +1,11 @@
 """Cutting Chinese into words, with jieba's dictionary and the administrator's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
-from xunmi.text.batch import END, Batch, squeezed
-from xunmi.text.characters import FOLDS, IS_TRADITIONAL, KINDS, RUN, RUNS, TRADITIONAL, to_codes, which_have
+from xunmi.text.characters import IS_TRADITIONAL, TRADITIONAL, to_codes
 from xunmi.text.lexicon import PLAIN, Lexicon
 
 if TYPE_CHECKING:
@@ -14,8 +13,8 @@ if TYPE_CHECKING:
 
 # Far above any word's count in jieba's dictionary, so the administrator's word is never cut.
 _OWN_WORD_COUNT = 10_000_000
-# Below this share of Han, picking the runs out first is quicker than segmenting everything.
-_SPARSE_BYTES_PER_CHARACTER = 1.7
+# The characters on each side that decide where the words around a match begin and end.
+_CONTEXT = 8
 # Up to this many characters, Python looks through a text sooner than numpy starts.
 _FEW = 60
 
@@ -76,22 +75,18 @@ def split_compound(word: str) -> tuple[str, ...]:
     return tuple(parts)
 
 
-def _dense(text: str) -> str:
-    is_sparse = len(text.encode()) < _SPARSE_BYTES_PER_CHARACTER * len(text)
-    return " ".join(RUNS.findall(text)) if is_sparse else text.replace(END, " ")
+@lru_cache(maxsize=20_000)
+def _is_word(pair: str) -> bool:
+    return len(pair) == 2 and len(segment_by_dictionary(pair)) == 1
 
 
-def long_words(texts: Sequence[str], lexicon: Lexicon = PLAIN) -> list[str]:
-    """Of each text, folded: its words of two or more Han characters, and those inside longer ones."""
-    cut_for_search = _jieba(lexicon.words).cut_for_search
-    pieces, texts = [], list(map(_dense, texts))
-    for text, is_traditional in zip(texts, which_have(IS_TRADITIONAL, texts), strict=True):
-        text = simplify(text) if is_traditional else text
-        pieces.append(" ".join((lexicon.cut and lexicon.cut(text)) or cut_for_search(text)))
-    batch = Batch(pieces)
-    run = KINDS.take(folded := FOLDS.take(batch.codes) * ~batch.ends) == RUN
-    kept = batch.ends.copy()
-    paired = run[:-1] & run[1:]
-    kept[:-1] |= paired
-    kept[1:] |= paired
-    return batch.texts(squeezed(folded, kept))
+def straddles_words(text: str, start: int, end: int, lexicon: Lexicon = PLAIN) -> bool:
+    """Whether `text[start:end]` is there by chance, as 和服 is in 产品和服务 and 华人 in 中华人民共和国."""
+    before, after = _is_word(text[start - 1 : start + 1]), _is_word(text[end - 1 : end + 1])
+    if not (before or after or lexicon.words or lexicon.cut):
+        return False  # The usual case, which needs no segmenter.
+    first = max(0, start - _CONTEXT)
+    cuts = list(accumulate(map(len, segment(text[first : end + _CONTEXT], lexicon)), initial=first))
+    if start in cuts and end in cuts:
+        return False
+    return any(start < cut < end for cut in cuts) or (before and after and not {start, end} & {*cuts})

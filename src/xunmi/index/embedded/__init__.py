@@ -10,30 +10,27 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
-from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 import tantivy
 
 from xunmi.errors import IndexDamaged, Unreachable, disk_full
 from xunmi.index import MAX_COUNTED_VALUES, Counts, Matches, Reader, Writer
 from xunmi.index import fields as f
-from xunmi.index.embedded.permissions import MAX_MATCHES_READ, MAX_WORK_TRIED, split_filter
-from xunmi.index.embedded.queries import Known, Translation, count_of, known_in
+from xunmi.index.embedded.permissions import MAX_WORK_TRIED, split_filter
+from xunmi.index.embedded.queries import Translation, known_in
+from xunmi.index.embedded.ranking import View, integers, search
 from xunmi.index.embedded.schema import SCHEMA
 from xunmi.index.embedded.segments import COMMIT_FILE, LOST, Files, Segment, segments_in, worn_entries
 from xunmi.index.embedded.writer import TantivyWriter
 from xunmi.index.plan import Plan
 from xunmi.index.repair import index_folder
-from xunmi.index.tags import ORDINARY, ORDINARY_FACTOR
+from xunmi.index.tags import ORDINARY
 from xunmi.messages import known, msg
 from xunmi.model.results import Sort
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
-_ORDERS = {
-    sort: (field, tantivy.Order.Desc if descending else tantivy.Order.Asc)
-    for sort, (field, descending) in f.ORDERS.items()
-}
 _STAMP = "stamp"
 # How Tantivy quotes the system's errors. On Windows they have other numbers, but "not found" is 2 there too.
 _SYSTEM_ERROR = re.compile(r"(?:Os \{ code: |os error )(\d+)")
@@ -77,17 +74,6 @@ def _minding_damage(
     return minding
 
 
-class _View(NamedTuple):
-    """One commit."""
-
-    commit: tuple[int, ...]
-    searcher: tantivy.Searcher
-    known: Known
-    stamp: int | None
-    all_ordinary: bool
-    """Then no weight need be read, which is a fifth of the work for each match."""
-
-
 class TantivyIndex:
     """Whichever process finds damage deletes the stamp, and the one that indexes then starts anew."""
 
@@ -98,7 +84,7 @@ class TantivyIndex:
         self._files = Files(self._folder)
         self._cores = cores
         self._opening = threading.Lock()
-        self._view: _View | None = None
+        self._view: View | None = None
         self._index: tantivy.Index | None = None
         self._trusted_until = -math.inf
 
@@ -139,12 +125,12 @@ class TantivyIndex:
 
     @_minding_damage
     def search(self, plan: Plan, limit: int, offset: int = 0, sort: Sort | None = "relevance") -> Matches:
-        return _search(self._current(), plan, limit, offset, sort)[0]
+        return search(self._current(), plan, limit, offset, sort)[0]
 
     @_minding_damage
     def identities(self, plan: Plan, limit: int, sort: Sort) -> tuple[Matches, list[int]]:
-        matches, places = _search(view := self._current(), plan, limit, 0, sort)
-        return matches, _integers(view.searcher, f.IDENTITY, places)
+        matches, places = search(view := self._current(), plan, limit, 0, sort)
+        return matches, integers(view.searcher, f.IDENTITY, places)
 
     @_minding_damage
     def count_by(self, plan: Plan, fields: Sequence[str]) -> Counts:
@@ -203,7 +189,7 @@ class TantivyIndex:
             if self._current() is view:  # A merge may have ended in between.
                 return view.searcher, segments_in(description)
 
-    def _current(self) -> _View:
+    def _current(self) -> View:
         """Tantivy's own polling would notice a commit up to half a second late."""
         try:
             status = os.stat(self._commit_file)
@@ -219,7 +205,7 @@ class TantivyIndex:
                 index.reload()
                 searcher = index.searcher()
                 all_ordinary = searcher.doc_freq(f.TAGS, ORDINARY) == _count_typed(searcher)
-                view = _View(commit, searcher, known_in(searcher), self._written_stamp(), all_ordinary)
+                view = View(commit, searcher, known_in(searcher), self._written_stamp(), all_ordinary)
                 self._index, self._view = index, view
             return view
         except BaseException as error:
@@ -233,40 +219,3 @@ class TantivyIndex:
 def _count_typed(searcher: tantivy.Searcher) -> int:
     """All entries, deleted ones included."""
     return sum(entries for _, entries in searcher.terms_with_prefix(f.TYPE, ""))
-
-
-def _search(
-    view: _View, plan: Plan, limit: int, offset: int, sort: Sort | None
-) -> tuple[Matches, list[tantivy.DocAddress]]:
-    searcher = view.searcher
-    (plan, sets), translation = split_filter(plan), Translation(searcher, view.known)
-    if (query := translation.of(plan)) is None:
-        return Matches(0, [], []), []
-    result = None
-    if sets and translation.work <= MAX_WORK_TRIED:
-        result = _top(view, query, MAX_MATCHES_READ, 0, sort)
-    if sets and result and count_of(result) <= MAX_MATCHES_READ:
-        allowed = sets.among(searcher, result.hits)
-        total, hits = len(allowed), allowed[offset : offset + limit]
-    else:
-        result = _top(view, sets.applied(query) if sets else query, limit, offset, sort)
-        total, hits = count_of(result), result.hits[:limit]
-    factor = ORDINARY_FACTOR if sort and view.all_ordinary else 1
-    places = [place for _, place in hits]
-    scores = [] if sort in _ORDERS else [score * factor for score, _ in hits]
-    return Matches(total, _integers(searcher, f.ID, places), scores), places
-
-
-def _top(
-    view: _View, query: tantivy.Query, limit: int, offset: int, sort: Sort | None
-) -> tantivy.SearchResult:
-    wanted = max(limit, 1)  # Tantivy panics at 0.
-    if sort in _ORDERS:
-        field, order = _ORDERS[sort]
-        return view.searcher.search(query, wanted, offset=offset, order_by_field=field, order=order)
-    weight = None if view.all_ordinary else sort and f.WEIGHT
-    return view.searcher.search(query, wanted, offset=offset, weight_by_field=weight)
-
-
-def _integers(searcher: tantivy.Searcher, field: str, places: list[tantivy.DocAddress]) -> list[int]:
-    return searcher.fast_field_values(field, places)  # type: ignore[return-value]
