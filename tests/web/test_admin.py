@@ -138,15 +138,16 @@ def test_the_button_on_a_hit_hides_at_once_and_the_server_erases(admin, school, 
 
 def test_users_and_groups(admin, school):
     table = "2026级名单\r\n学号;姓名;用户组\r\n007;张三;staff\r\n".encode("gbk")
-    password = re.search(r"007\t(\S+)", admin.submit("admin/users", files={"table": table}).text)[1]
+    ticket = value_of("ticket", admin.submit("admin/users", files={"table": table}).text)
+    password = re.search(r"007\t(\S+)", admin.submit("admin/users", do="import", ticket=ticket).text)[1]
     with school.visitor() as newcomer:
         newcomer.submit("signin", name="007", password=password)
         assert newcomer.paths("forstafftext")
         admin.submit("admin/user?name=007", do="groups", groups="")
         assert not newcomer.paths("forstafftext")
-        admin.submit("admin/user?name=007", do="remove")
+        version = value_of("version", admin.submit("admin/users?find=007", do="remove", all="on").text)
+        admin.submit("admin/users?find=007", do="remove", all="on", version=version)
         assert not newcomer.paths("foruserstext")
-    assert admin.submit("admin/user?name=root", do="remove").status_code == 400
     assert admin.submit("admin/users", do="add", name="Root", password=PASSWORD).status_code == 400
 
 

@@ -126,7 +126,9 @@ def keep_an_administrator(catalog: Catalog, had_one: bool) -> None:
 
 def checked(wanted: UserChanges) -> UserChanges:
     """In the form that is stored."""
-    if not _NAME.fullmatch(name := normal_name(wanted.name)):
+    if not (name := normal_name(wanted.name)):
+        raise UsageError(msg("The user name is missing."))
+    if not _NAME.fullmatch(name):
         raise UsageError(
             msg(
                 '"{name}" cannot be a user name. Use up to {most} letters, digits and . _ - @',

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from xunmi.catalog.database import Facts, Store, change_among, change_rows
+from xunmi.catalog.sources import unpack_message
 from xunmi.model.status import Appearance
 from xunmi.model.users import Action, Actor, Event
 
@@ -86,7 +87,11 @@ class Audit(Store):
         """The latest first. An empty `action` means all."""
         sql = """SELECT id, moment, name, address, action, subject FROM audit
                  WHERE ? IN ('', action) ORDER BY id DESC LIMIT ? OFFSET ?"""
-        return [Event(*row) for row in self._database.rows(sql, (action, limit, offset))]
+        # Why a sign-in failed is stored as a message, so that it can be translated.
+        return [
+            Event(id, moment, name, address, kind, unpack_message(text) if kind == "failed-sign-in" else text)
+            for id, moment, name, address, kind, text in self._database.rows(sql, (action, limit, offset))
+        ]
 
     def prune(self, before: float) -> None:
         self._database.change("DELETE FROM audit WHERE moment < ?", (before,))

@@ -108,6 +108,8 @@ class Providers:
             address.strip(),
             self._catalog.providers.all(),
         )
+        if not address:
+            raise UsageError(msg("Give the provider's address."))
         if re.match(r"[^/]*//[^/]*@", address):
             raise UsageError(msg("Leave the user and the password out of the address."))
         by_name = {each.name: each.settings for each in everyone}

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from xunmi.catalog.sources import pack_message
 from xunmi.errors import Forbidden, NotFound, ProviderError
 from xunmi.messages import msg
 from xunmi.model.providers import Flow, Provider
@@ -71,7 +72,8 @@ def finish(context: Context, name: str, flow: Flow, parameters: Mapping[str, str
             )
     except (Forbidden, ProviderError) as error:
         if not flow.quiet:
-            catalog.audit.note(actor, "failed-sign-in", f"{name}: {error.message}")
+            why = msg("{name}: {text}", name=name, text=error.message)
+            catalog.audit.note(actor, "failed-sign-in", pack_message(why))
         raise
     if flow.quiet:
         if (holder := catalog.accounts.holder("session", session)) and holder.id == said.user.id:

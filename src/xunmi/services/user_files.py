@@ -165,8 +165,6 @@ class _Reader:
             _heading(name) == _heading(self._header[self._columns["name"]]) and _columns(row) == self._columns
         ):
             return
-        if not name:
-            raise UsageError(msg("The user name is missing."))
         # A row that stops short of the column says nothing about the groups. An empty cell means none.
         groups = (cells["groups"],) if "groups" in cells else None
         person = checked(

@@ -36,6 +36,8 @@ def begin_viewing(context: Context, name: str, session: str) -> str:
 @admin_only
 def look_up(context: Context, name: str) -> Viewed:
     """The user as they are now, also one of a directory who has never signed in."""
+    if not name.strip():
+        raise UsageError(msg("The user name is missing."))
     account = _find(context, name)
     if account.user.disabled or (account.external and not account.external.active):
         raise UsageError(

@@ -17,6 +17,7 @@ from xunmi.model.filetypes import family_of
 from xunmi.model.hit_links import is_followable
 from xunmi.model.units import show_backlog, show_day, show_length, show_size, show_time
 from xunmi.model.urls import readable
+from xunmi.model.users import STANDARD_AUDIENCES
 from xunmi.services import appearance
 from xunmi.services.search import MAX_RESULT_WINDOW
 from xunmi.web.forms import FORM_COOKIE, form_of, proof_of, set_cookie
@@ -64,6 +65,8 @@ _FIELD_LABELS = {
 _AROUND_ADDRESSES = re.compile(
     r"([^\x00-\x7f]+[:,;]?|[\"<>|]|(?<![\w/=?&.%-])[A-Za-z-]*+(?<!mailto):(?=https?://|www\.|[\w.+-]+@))"
 )
+
+_AUDIENCES_IN_AN_EVENT = re.compile(rf"(?<=[ (,])({'|'.join(STANDARD_AUDIENCES)})(?=$|,| →|\)$)")
 
 _YEAR_SECONDS = 365 * 86_400
 
@@ -139,6 +142,7 @@ def _environment(language: str) -> jinja2.Environment:
         "capitalize_first": lambda text: text[:1].upper() + text[1:],
         "on_page": on_page,
         "with_links": with_links,
+        "at_audiences": _AUDIENCES_IN_AN_EVENT.split,
         "told": partial(told, language),
     }
     environment.tests["followable"] = is_followable
@@ -168,6 +172,7 @@ def render(
         parameters=parameters,
         form=form_of(request),
         mistake=mistake,
+        posted=request.method == "POST",
         visitor=visitor,
         demoted=request.scope["demoted"],
         site=appearance.current(context_of(request)),
