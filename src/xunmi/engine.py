@@ -118,9 +118,19 @@ class Engine:
         results = self._answer(lambda: search.search(self.context(Actor(viewer)), request))
         return results if self._caught_up else replace(results, incomplete=True)
 
-    def similar(self, entry_id: int, *, viewer: Viewer = ADMINISTRATOR) -> Results:
+    def similar(
+        self,
+        entry_id: int,
+        *,
+        source: str | None = None,
+        folder: str | None = None,
+        type: str | None = None,
+        year: int | None = None,
+        viewer: Viewer = ADMINISTRATOR,
+    ) -> Results:
         """The entries that are closest in meaning to the one with this `Hit.id`."""
-        return self._answer(lambda: search.similar(self.context(Actor(viewer)), entry_id)[1])
+        within = search.filters(source, type, folder, year)
+        return self._answer(lambda: search.similar(self.context(Actor(viewer)), entry_id, within)[1])
 
     def suggest(
         self,

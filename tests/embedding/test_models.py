@@ -65,8 +65,14 @@ def test_the_default_model_is_downloaded_once_and_knows_both_languages(engine, d
     ):
         hit = engine.search(query).hits[0]
         assert (hit.title, hit.via) == (name, ["meaning"])
-    for query in ("asdfgh", "zzzz 9981", "fjdksla", "淼犇焱垚"):
+    for query in ("asdfgh", "zzzz 9981", "fjdksla", "淼犇焱垚", "吗了呢", "烫烫烫", "锟斤拷"):
         assert not engine.search(query).hits, query
+    model = engine.context().catalog.models.all()["current"].description
+    embedder, texts = (
+        open_embedder(engine.home, model, None),
+        ["GB/T 7714 的 {格式}?", "Ｅｘｃｅｌ　表格～ ①"],
+    )
+    assert np.array_equal(embedder.queries(texts, 1), embedder.passages(texts))
     assert list((engine.home / "models").glob("*/skeleton.json"))
     engine.semantic.disable(delete=True)
     assert not list((engine.home / "models").iterdir())

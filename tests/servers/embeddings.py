@@ -10,7 +10,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-SAME = {"automobile": "car", "motorcar": "car", "physician": "doctor", "medic": "doctor"}
+SAME = {
+    "automobile": "car",
+    "motorcar": "car",
+    "physician": "doctor",
+    "medic": "doctor",
+    "ordinary": "common",
+}
 DIMENSIONS = 256
 
 

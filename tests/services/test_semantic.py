@@ -3,16 +3,25 @@
 import json
 import random
 import shutil
+from contextlib import ExitStack, contextmanager
+from itertools import product
 
+import psycopg
 import pytest
 from typer.testing import CliRunner
 
 import xunmi
+from tests.homes import configure
 from tests.servers.embeddings import embeddings_server
+from tests.servers.opensearch import PATIENT
+from tests.servers.postgres import database
 from xunmi.cli.app import build_app
+from xunmi.model.status import unwatched
 from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER
 from xunmi.search import nearness
 from xunmi.services import search as searching
+from xunmi.services.backups import move
+from xunmi.settings import load_settings
 
 
 @pytest.fixture
@@ -103,12 +112,33 @@ def test_paging_neither_repeats_nor_skips(engine, server, tmp_path):
         assert paged[-1].via == ["meaning"]
 
 
-@pytest.mark.parametrize("listed", [0.01, 1000])
-def test_each_viewer_gets_the_nearest_of_what_they_may_see(engine, server, tmp_path, monkeypatch, listed):
+@contextmanager
+def on_pgvector(home, **settings):
+    with database() as address, psycopg.connect(address, autocommit=True) as connection:
+        if not connection.execute("SELECT FROM pg_available_extensions WHERE name = 'vector'").fetchall():
+            pytest.skip("the PostgreSQL server has no pgvector")
+        # So few rows would otherwise be read one by one, and not through the graph.
+        connection.execute(f"ALTER DATABASE {connection.info.dbname} SET enable_sort = off")
+        yield configure(home, catalog=address, **settings), connection
+
+
+@pytest.fixture(params=["as configured", "pgvector", "opensearch"])
+def any_engine(request, tmp_path):
+    with ExitStack() as stack:
+        if request.param == "as configured":
+            home = request.getfixturevalue("home")
+        elif request.param == "pgvector":
+            home, _ = stack.enter_context(on_pgvector(tmp_path / "home"))
+        else:
+            index = request.getfixturevalue("opensearch").address()
+            home = configure(tmp_path / "home", index=index, search_deadline=PATIENT)
+        yield stack.enter_context(xunmi.Engine(home))
+
+
+def test_each_viewer_gets_the_nearest_of_what_they_may_see(any_engine, server, tmp_path, monkeypatch):
     """Both by widening and by listing. What few may see is nearest, and crowds out the rest."""
     monkeypatch.setattr(nearness, "_FIRST_COUNT", 4)
-    monkeypatch.setattr(nearness, "_LISTED_FOR_A_PASSAGE", listed)
-    pick, seen = random.Random(listed), {}
+    engine, pick, seen = any_engine, random.Random(1), {}
     for audience, count, noise in (("admins", 200, 1), ("intranet", 9, 2), ("everyone", 8, 3)):
         records = [
             {
@@ -121,7 +151,8 @@ def test_each_viewer_gets_the_nearest_of_what_they_may_see(engine, server, tmp_p
         ]
         load(engine, tmp_path, records, name=audience, audience=audience)
     engine.semantic.enable(server.url)
-    for viewer in (OUTSIDER, INSIDER, ADMINISTRATOR):
+    for viewer, listed in product((OUTSIDER, INSIDER, ADMINISTRATOR), (0.01, 1000)):
+        monkeypatch.setattr(nearness, "_LISTED_FOR_A_PASSAGE", listed)
         for condition in ("", " type:pdf"):
             allowed = {
                 hit.id for hit in engine.search(f"automobile{condition}", limit=500, viewer=viewer).hits
@@ -132,6 +163,7 @@ def test_each_viewer_gets_the_nearest_of_what_they_may_see(engine, server, tmp_p
         own = min(seen[viewer])
         similar = {hit.id for hit in engine.similar(own, viewer=viewer).hits}
         assert similar <= seen[viewer] - {own} and len(similar) == min(20, len(seen[viewer]) - 1)
+        assert {hit.type for hit in engine.similar(own, type="pdf", viewer=viewer).hits} == {"pdf"}
     with pytest.raises(xunmi.XunmiError, match="no such entry"):
         engine.similar(min(seen[ADMINISTRATOR] - seen[OUTSIDER]), viewer=OUTSIDER)
 
@@ -226,3 +258,42 @@ def test_a_restore_computes_nothing_again(engine, server, tmp_path):
     with xunmi.Engine(tmp_path / "other") as other:
         assert titles(other.search("car")) == ["a"]
     assert sent(server) == ["car"]
+
+
+def test_vectors_move_to_pgvector_whose_failures_cost_only_meaning(server, tmp_path):
+    with xunmi.Engine(home := tmp_path / "home") as engine:
+        texts = {"a": "car", "b": "automobile", "c": "motorcar motorcar"}
+        load(engine, tmp_path, [{"title": title, "text": text} for title, text in texts.items()])
+        engine.semantic.enable(server.url)
+    assert "b\nautomobile" in sent(server)
+    with on_pgvector(tmp_path / "unused") as (unused, connection):
+        move(home, {"catalog": load_settings(unused).catalog}, unwatched)
+        with xunmi.Engine(home) as engine:
+            assert "install pgvector" in engine.semantic.status().note
+            assert len(engine.search("car").hits) == 3
+            assert engine.semantic.enable().index == "pgvector"
+            assert sorted(titles(engine.search("car"))) == ["a", "b", "c"]
+            assert "b\nautomobile" not in sent(server)
+            engine.hide("http://127.0.0.1/2")
+            assert connection.execute("SELECT count(*) FROM xunmi.vector_index_1").fetchone() == (2,)
+            assert titles(engine.search("car")) == ["a", "b"]
+            connection.execute("DROP TABLE xunmi.vector_index_1")  # As when its model has just been retired.
+            results = engine.search("car")
+            assert (titles(results), results.incomplete) == (["a"], True)
+
+
+def test_a_text_that_has_changed_is_not_similar_any_more(engine, server, tmp_path):
+    load(engine, tmp_path, [{"text": "car"}, {"text": "automobile"}])
+    engine.semantic.enable(server.url)
+    own = engine.search("car").hits[0].id
+    assert len(engine.similar(own).hits) == 1
+    load(engine, tmp_path, [{"text": "car"}, {"text": "physician"}])
+    assert not engine.similar(own).hits
+
+
+def test_whoever_may_not_read_stored_text_gets_no_longer_snippet_by_meaning(engine, server, tmp_path):
+    load(engine, tmp_path, [{"text": "automobile " * 60 + "end"}], audience="everyone")
+    engine.semantic.enable(server.url)
+    [inside], [outside] = (engine.search("car", viewer=viewer).hits for viewer in (INSIDER, OUTSIDER))
+    assert inside.snippet_html.endswith("end")
+    assert outside.snippet_html == inside.snippet_html[:240] + "…"

@@ -1,7 +1,8 @@
 """A table with an HNSW index of pgvector, for each model. It is derived, so a backup leaves it out."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import cast
 
 import psycopg
@@ -42,11 +43,15 @@ def drop_tables(database: Database, kept: Sequence[int]) -> None:
 class VectorTable:
     """Vectors come and go as text, such as `[0.1,0.2]`. A row is deleted with its passage."""
 
-    def __init__(self, database: Database, schema: str, model: int, dimensions: int) -> None:
+    def __init__(self, database: Database, schema: str, model: int, dimensions: int, seconds: float) -> None:
+        """A search that takes more than `seconds` raises `Unreachable`. With 0, it may take any time."""
+        self._milliseconds = str(math.ceil(1000 * seconds))
         self._database, self._table = cast(Postgresql, database), f"{_PREFIX}{model}"
         self._distance = f"vector OPERATOR({schema}.<#>) CAST(? AS {schema}.halfvec)"
+        if self._exists():  # A search must not wait for the writers.
+            return
         with database.transaction("tasks"):
-            if not database.value("SELECT to_regclass(?) IS NOT NULL", (self._table,)):
+            if not self._exists():
                 database.change(
                     f"""CREATE TABLE {self._table} (
                         id BIGINT PRIMARY KEY REFERENCES passages ON DELETE CASCADE, entry_id BIGINT NOT NULL,
@@ -54,6 +59,15 @@ class VectorTable:
                 )
                 database.change(f"CREATE INDEX ON {self._table} (entry_id)")
                 database.change(f"CREATE INDEX ON {self._table} USING hnsw (vector {schema}.halfvec_ip_ops)")
+
+    def _exists(self) -> bool:
+        return bool(self._database.value("SELECT to_regclass(?) IS NOT NULL", (self._table,)))
+
+    @contextmanager
+    def _in_time(self) -> Iterator[None]:
+        with self._database.snapshot():
+            self._database.rows("SELECT set_config('statement_timeout', ?, TRUE)", (self._milliseconds,))
+            yield
 
     def last(self) -> int:
         return self._database.number(f"SELECT max(id) FROM {self._table}")
@@ -63,7 +77,7 @@ class VectorTable:
 
     def nearest(self, query: str, count: int) -> list[tuple[int, float]]:
         """The entry and the cosine of each."""
-        with self._database.snapshot():
+        with self._in_time():
             self._database.rows(
                 """SELECT set_config('hnsw.ef_search', ?, TRUE), set_config('hnsw.max_scan_tuples', ?, TRUE),
                           set_config('hnsw.iterative_scan', 'relaxed_order', TRUE)""",
@@ -76,7 +90,8 @@ class VectorTable:
         """Exactly, and only the best passage of each entry."""
         sql = f"""SELECT entry_id, -min({self._distance}) AS cosine FROM {self._table}
                   WHERE entry_id = ANY(?) GROUP BY entry_id ORDER BY cosine DESC, entry_id LIMIT ?"""
-        return self._database.rows(sql, (query, list(entry_ids), count))
+        with self._in_time():
+            return self._database.rows(sql, (query, list(entry_ids), count))
 
     def cosines(self, query: str, ids: Sequence[int]) -> dict[int, float]:
         sql = f"SELECT id, -({self._distance}) FROM {self._table} WHERE id = ANY(?)"

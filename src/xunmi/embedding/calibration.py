@@ -19,8 +19,6 @@ from xunmi.model.embedding import Calibration
 Floats = NDArray[np.float32]
 
 _RIDGE = 1.0
-# Real queries score about 1 and nonsense about -1. This much below 0 still gets the benefit of the doubt.
-_DOUBT = 0.15
 _MIN_ACCURACY = 0.75
 _MIN_DEVIATION, _MAX_DEVIATION = 0.03, 0.2
 # Runs of one model differ by less than this share of the centre, on any processor.
@@ -72,6 +70,6 @@ def centred(vectors: Floats, calibration: Calibration) -> Floats:
     return _unit(unit - np.array(calibration.centre, np.float32) * unit.any(axis=-1, keepdims=True))
 
 
-def makes_sense(query: Floats, calibration: Calibration) -> bool:
-    """`query` is centred."""
-    return bool(query @ np.array(calibration.sense) >= calibration.sense_threshold - _DOUBT)
+def opinion_of(query: Floats, calibration: Calibration) -> float:
+    """About 1 for a real query, and about -1 for nonsense. `query` is centred."""
+    return float(query @ np.array(calibration.sense) - calibration.sense_threshold)

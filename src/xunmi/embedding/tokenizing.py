@@ -6,6 +6,7 @@ such a vocabulary is also kept in a mapped file, and a query gets a tokenizer of
 """
 
 import json
+import re
 import shutil
 import unicodedata
 from functools import cached_property
@@ -24,6 +25,8 @@ _WHOLE, _SKELETON, _TOKENS, _SCORES = "tokenizer.json", "skeleton.json", "vocabu
 # The special tokens come first, and keep their ids in every query's tokenizer.
 _ALWAYS = 4
 _LONGEST, _BLANK = 16, "▁"
+# SentencePiece's table of replacements leaves these alone, and to load it is most of the work for a query.
+_NORMAL = re.compile("[ -}\u4e00-\u9fa5]*")
 
 
 def _hash(token: str) -> int:
@@ -74,8 +77,11 @@ class Tokenizing:
         found = sorted((int(ids[places[at]]), pieces[at]) for at in np.flatnonzero(known[places] == hashes))
         model = self._skeleton["model"]
         vocabulary = [*model["vocab"], *((piece, float(self._scores[id])) for id, piece in found)]
-        small = msgspec.json.encode(self._skeleton | {"model": model | {"vocab": vocabulary}}).decode()
-        encoded = Tokenizer.from_str(small).compile().encode(text, padding=None, truncation=self._truncation)
+        small = self._skeleton | {"model": model | {"vocab": vocabulary}}
+        if (small.get("normalizer") or {}).get("type") == "Precompiled" and _NORMAL.fullmatch(text):
+            small["normalizer"] = None
+        tokenizer = Tokenizer.from_str(msgspec.json.encode(small).decode()).compile()
+        encoded = tokenizer.encode(text, padding=None, truncation=self._truncation)
         return [id if id < _ALWAYS else found[id - _ALWAYS][0] for id in encoded.ids]
 
     @cached_property

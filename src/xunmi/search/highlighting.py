@@ -14,7 +14,7 @@ from xunmi.search.targets import Target, Way
 from xunmi.text.folding import Folded, fold, fold_all
 from xunmi.text.matchers import Matcher, Piece, Span, sounding_like
 from xunmi.text.pinyin import Syllables
-from xunmi.text.snippets import first_matches, marked, snippet
+from xunmi.text.snippets import first_matches, marked, snippet, snippet_width
 
 # Characters times targets that one page of hits may look through: about a quarter of a second at worst.
 _EFFORT = 40_000_000
@@ -94,8 +94,13 @@ class Highlighter:
         steps = [match.span() for span in self._path.spans for match in _STEP.finditer(path, *span)]
         return marked(path, steps)
 
-    def show_passage(self, start: int, end: int) -> None:
-        """It is close in meaning, and becomes the snippet. It is empty where that was a name."""
+    def show_passage(self, start: int, end: int, *, whole: bool) -> None:
+        """It is close in meaning, and becomes the snippet. It is empty where that was a name.
+
+        Unless `whole`, it is cut to the length of any other snippet.
+        """
+        if not whole:
+            end = min(end, start + snippet_width(self.text.original[start:end]))
         self._how("meaning", True)
         self._passage = (start, end) if start < end <= len(self.text.original) else None
 

@@ -4,6 +4,7 @@ Both depend on the query alone, never on the page that is asked for, which keeps
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -12,12 +13,13 @@ from xunmi.index.plan import Among, Bool, Fixed, Plan, all_of, any_of, narrowed
 from xunmi.search import matching
 from xunmi.search.planner import Planner, prepared, whole_name
 from xunmi.search.scope import Scope
+from xunmi.search.sense import makes_sense
 from xunmi.search.syntax import Filter, words_and_filters
 from xunmi.search.words import Shape, Word
 from xunmi.text.folding import fold
+from xunmi.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
-    from xunmi.index.vectors.packing import Floats
     from xunmi.search.nearness import Closeness, Nearness
 
 WEIGHT = 0.17
@@ -27,6 +29,8 @@ _ON_TOPIC, _BEYOND = 3.0, 0.02
 _MAX_DISCOUNT = 4
 MAX_ADDED = 20
 _CANDIDATES = 50
+# Unless copies are left out, the only entries that drop out of the nearest are those that have just changed.
+_SPARE = 5
 # With fewer full matches than this, entries that have some of the words make up the number.
 _FILLED = 10
 _MIN_CODE_LENGTH = 5
@@ -52,7 +56,12 @@ def _levelled(deviations: float) -> float:
 
 
 def meaning_of(
-    query: str, planner: Planner, scope: Scope, nearness: "Nearness", plan_filter: Callable[[Filter], Plan]
+    query: str,
+    planner: Planner,
+    scope: Scope,
+    nearness: "Nearness",
+    plan_filter: Callable[[Filter], Plan],
+    lexicon: Lexicon,
 ) -> "Meaning | None":
     """None unless the query is only words and filters. `planner` has planned it."""
     texts, filters = words_and_filters(query)
@@ -60,10 +69,8 @@ def meaning_of(
     if not texts or all(_has_digit(word) or word.shape not in (Shape.RUN, Shape.LATIN) for word in words):
         return None
     text = " ".join(each.text for each in texts)
-    if (vector := nearness.of_query(text, scope)) is None:
-        return None
     condition = all_of(list(map(plan_filter, filters))) if filters else None
-    return Meaning(scope, nearness, vector, planner, fold(text), words, condition)
+    return Meaning(scope, nearness, planner, text, words, condition, lexicon)
 
 
 def without_copies(scope: Scope, ids: Sequence[int], shown: Sequence[int]) -> list[int]:
@@ -81,14 +88,15 @@ class Meaning:
         self,
         scope: Scope,
         nearness: "Nearness",
-        vector: "Floats",
         planner: Planner,
-        folded: str,
+        text: str,
         words: Sequence[Word],
         condition: Plan | None,
+        lexicon: Lexicon,
     ) -> None:
-        self._scope, self._nearness, self._vector = scope, nearness, vector
-        self._planner, self._folded, self._words, self._condition = planner, folded, words, condition
+        self._scope, self._nearness, self._lexicon = scope, nearness, lexicon
+        self._planner, self._text, self._words, self._condition = planner, text, words, condition
+        self._vector = cache(nearness.of_query(text, scope))
         self.passages: dict[int, Closeness] = {}
         """For those of the added entries that are close."""
 
@@ -101,8 +109,10 @@ class Meaning:
         if not ids[1:] or any(_has_digit(word) or word.label or word.spellings for word in self._words):
             return ids
         literal = [matching.literal(word.folded, stemmed=not word.acronym) for word in self._words]
-        movable = self._matching(Bool(literal, must_not=[whole_name(self._folded)]), ids)
-        closeness = self._nearness.closeness(self._vector, sorted(movable))
+        movable = self._matching(Bool(literal, must_not=[whole_name(fold(self._text))]), ids)
+        if (vector := self._vector()) is None:
+            return ids
+        closeness = self._nearness.closeness(vector, self._scope, sorted(movable))
         weight, top = _weight(ids, closeness), max(scores) or 1
         fused = {
             id: score / top + weight * _levelled(closeness[id].deviations)
@@ -116,14 +126,16 @@ class Meaning:
         """What follows the `full` matches, which are all that there are."""
         from xunmi.search.nearness import CLOSE
 
-        if not self._nearness.makes_sense(self._vector):
-            return []
         scope, matched = self._scope, set(full)
         room = _FILLED - len(full) if self._planner.is_plain else 0
         by_words = self._partial_scores(len(full)) if room > 0 else {}
-        near = self._nearness.nearest(self._vector, scope, self._condition, _CANDIDATES + len(full))
+        vector = self._vector()
+        if vector is None or not makes_sense(self._text, self._nearness.opinion_of(vector), self._lexicon):
+            return []
+        wanted = (_CANDIDATES if group else MAX_ADDED + _SPARE) + len(full)
+        near = self._nearness.nearest(vector, scope, self._condition, wanted)
         ids = [id for id in dict.fromkeys(chain(by_words, near)) if id not in matched]
-        closeness = self._nearness.closeness(self._vector, ids)
+        closeness = self._nearness.closeness(vector, scope, ids)
         deviations = {id: closeness[id].deviations if id in closeness else 0 for id in ids}
         codes = [prepared(word).occurrence for word in self._words if _is_code(word)]
         first = self._matching(any_of(codes), ids) if codes and ids else set()

@@ -9,8 +9,9 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -19,13 +20,13 @@ import numpy as np
 
 from xunmi.catalog import Catalog
 from xunmi.embedding import open_embedder
-from xunmi.embedding.calibration import centred, makes_sense
-from xunmi.errors import ModelError, XunmiError
+from xunmi.embedding.calibration import centred, opinion_of
+from xunmi.errors import HomeError, ModelError
 from xunmi.index import fields as f
 from xunmi.index.plan import EVERYTHING, Among, Fixed, Plan, Range, narrowed
-from xunmi.index.vectors import drop_other_indexes, open_vector_index
+from xunmi.index.vectors import files, open_vector_index
 from xunmi.index.vectors.packing import Floats, records_of, unpack
-from xunmi.model.embedding import Model
+from xunmi.model.embedding import KINDS, Model
 from xunmi.search.request import MAX_RESULT_WINDOW
 from xunmi.search.scope import Scope
 
@@ -38,6 +39,8 @@ MAX_QUERY_CHARACTERS = 200
 _FIRST_COUNT, _WIDENING = 400, 8
 # To list an entry that passes costs far less than to consider one more passage.
 _LISTED_FOR_A_PASSAGE = 30
+# If a quarter of so many entries pass, all that pass need not be counted.
+_SAMPLE = 24
 _KEPT_QUERIES, _MAX_UNANSWERED = 256, 64
 _SECONDS_BETWEEN_WARNINGS = 60.0
 
@@ -49,6 +52,10 @@ class Closeness(NamedTuple):
     start: int
     end: int
     passages: int
+
+    @property
+    def is_close(self) -> bool:
+        return self.deviations >= CLOSE
 
 
 def _started(work: Callable[[], _T]) -> Future[_T]:
@@ -74,28 +81,35 @@ class Nearness:
     def __init__(self, home: Path, catalog: Catalog, model: Model, seconds: float) -> None:
         self._catalog, self._model, self._seconds = catalog, model, seconds
         self._embedder = open_embedder(home, model.description, catalog.models.key(model.id))
-        self._index = open_vector_index(home, catalog, model)
+        self._index = open_vector_index(home, catalog, model, seconds)
         self._vector = lru_cache(_KEPT_QUERIES)(self._embed)
         self._unanswered = threading.Semaphore(_MAX_UNANSWERED)
         self._following: Future[None] | None = None
-        self._warned = -math.inf
-        drop_other_indexes(home, catalog, catalog.models.all().values())
+        self._is_new, self._warned = True, -math.inf
+        files.drop_others(home, catalog, catalog.models.all().values())
 
-    def of_query(self, text: str, scope: Scope) -> Floats | None:
-        until = time.monotonic() + self._seconds
-        try:
-            if not self._unanswered.acquire(blocking=False):
-                raise TimeoutError
+    def of_query(self, text: str, scope: Scope) -> Callable[[], Floats | None]:
+        """Starts on its vector, and returns what waits for it. The words can be searched meanwhile."""
+        until, asking = time.monotonic() + self._seconds, None
+        if self._unanswered.acquire(blocking=False):
             asking = _started(lambda: self._vector(text[:MAX_QUERY_CHARACTERS]))
             asking.add_done_callback(lambda _: self._unanswered.release())
-            self._catch_up(scope)
-            return asking.result(max(0, until - time.monotonic()))
-        except (ModelError, TimeoutError) as error:
-            self._fail(scope, error)
-            return None
 
-    def makes_sense(self, query: Floats) -> bool:
-        return makes_sense(query, self._model.calibration)
+        def wait() -> Floats | None:
+            try:
+                if not asking:
+                    raise TimeoutError
+                self._catch_up(scope)
+                return asking.result(max(0, until - time.monotonic()))
+            except (ModelError, TimeoutError) as error:
+                self._fail(scope, error)
+                return None
+
+        return wait
+
+    def opinion_of(self, query: Floats) -> float:
+        """How much the model takes it for a real query."""
+        return opinion_of(query, self._model.calibration)
 
     def of_entry(self, entry_id: int, scope: Scope) -> Floats | None:
         """None while it has no vector."""
@@ -105,10 +119,12 @@ class Nearness:
         total: Floats = unpack(records_of(packed)).sum(axis=0)
         return total / max(float(np.linalg.norm(total)), 1e-9)
 
-    def closeness(self, vector: Floats, entry_ids: Sequence[int]) -> dict[int, Closeness]:
+    def closeness(self, vector: Floats, scope: Scope, entry_ids: Sequence[int]) -> dict[int, Closeness]:
         """Of those entries that have vectors."""
         passages = self._catalog.vectors.passages(self._model.id, entry_ids)
-        cosines = self._index.cosines(vector, [passage[0] for passage in passages])
+        cosines: dict[int, float] = {}
+        with self._may_fail(scope):
+            cosines = self._index.cosines(vector, [passage[0] for passage in passages])
         best: dict[int, tuple[float, int, int]] = {}
         for id, entry_id, start, end in passages:
             if (cosine := cosines.get(id, -math.inf)) > best.get(entry_id, (-math.inf,))[0]:
@@ -123,11 +139,17 @@ class Nearness:
         """The nearest entries that are `CLOSE`, in the scope, and meet the condition."""
         until, count, among = time.monotonic() + self._seconds, _FIRST_COUNT, None
         allowed = Fixed(condition or EVERYTHING, 1)
-        passing = scope.search(allowed, 0, sort=None).total if condition or scope.is_narrowed else None
+        passing = None
+        if (condition or scope.is_narrowed) and not _many_pass(scope, allowed):
+            passing = scope.search(allowed, 0, sort=None).total
         while True:
             if among is None and passing is not None and passing <= count * _LISTED_FOR_A_PASSAGE:
                 among = _all_passing(scope, allowed, 0, scope.highest_id())
-            found = self._index.nearest(vector, count, among)
+            found = None
+            with self._may_fail(scope):
+                found = self._index.nearest(vector, count, among)
+            if found is None:
+                return []
             close = [id for id, cosine in found if self._deviations(cosine) >= CLOSE]
             ids = list(dict.fromkeys(close))
             ids = _passing(scope, allowed, ids, wanted) if among is None else ids[:wanted]
@@ -144,20 +166,29 @@ class Nearness:
 
     def _embed(self, text: str) -> Floats:
         # A late answer is still kept, for the next page or a second try.
-        vector: Floats = centred(self._embedder.queries([text], 4 * self._seconds), self._model.calibration)[
-            0
-        ]
+        answer = self._embedder.queries([text], 4 * self._seconds)
+        vector: Floats = centred(answer, self._model.calibration)[0]
         return vector
 
     def _catch_up(self, scope: Scope) -> None:
         """Whoever stores vectors adds them too, so this is for another machine, a kill or a restore."""
-        if not self._index.is_current():
+        is_new, self._is_new = self._is_new, False
+        with self._may_fail(scope):
+            if self._index.is_current():
+                return
             if self._following is None or self._following.done():
                 self._following = _started(self._index.follow)
-            try:
+            # While vectors are being made, the index is often a batch behind, and no search waits for that.
+            if is_new or not any(self._catalog.tasks.any_waiting(kind, self._model.id) for kind in KINDS):
                 self._following.result(self._seconds / 2)
-            except (XunmiError, TimeoutError) as error:
-                self._fail(scope, error)
+
+    @contextmanager
+    def _may_fail(self, scope: Scope) -> Iterator[None]:
+        """An index in the database may be slow, or have gone with its model since the search began."""
+        try:
+            yield
+        except (HomeError, TimeoutError) as error:
+            self._fail(scope, error)
 
     def _fail(self, scope: Scope, error: Exception) -> None:
         scope.incomplete = True
@@ -166,10 +197,18 @@ class Nearness:
             _log.warning("A search went without meaning: %s", str(error) or "it took too long.")
 
 
+def _many_pass(scope: Scope, allowed: Plan) -> bool:
+    """Whether they are clearly too many to list. To count them would take as long as the index is large."""
+    if (highest := scope.highest_id()) < 4 * _FIRST_COUNT * _LISTED_FOR_A_PASSAGE:
+        return False
+    sample = list(range(highest, 0, -(highest // _SAMPLE + 1)))
+    return scope.search(narrowed(allowed, Among(f.ID, sample)), 0, sort=None).total >= _SAMPLE // 4
+
+
 def _passing(scope: Scope, allowed: Plan, ids: list[int], wanted: int) -> list[int]:
     """The first of these that the word index lets through."""
     passed: list[int] = []
-    start, step = 0, 2 * wanted
+    start, step = 0, wanted + wanted // 4
     while len(passed) < wanted and (part := ids[start : start + step]):
         found = set(scope.search(narrowed(allowed, Among(f.ID, part)), len(part), sort=None).ids)
         passed += [id for id in part if id in found]

@@ -98,9 +98,12 @@ class Searcher:
         if nearness and (vector := nearness.of_entry(entry_id, scope)) is not None:
             ids = [id for id in nearness.nearest(vector, scope, None, 5 * MAX_ADDED) if id != entry_id]
             ids = without_copies(scope, ids, [entry_id])[:MAX_ADDED]
-            closeness = nearness.closeness(vector, ids)
-            for each in inspect(scope.load([id for id in ids if id in closeness]), ()):
-                each.show_passage(closeness[each.entry.id].start, closeness[each.entry.id].end)
+            closeness = nearness.closeness(vector, scope, ids)
+            # The index may know an entry by a text that it no longer has.
+            ids = [id for id in ids if id in closeness and closeness[id].is_close]
+            for each in inspect(scope.load(ids), ()):
+                close = closeness[each.entry.id]
+                each.show_passage(close.start, close.end, whole=scope.visibility.stored_text)
                 hits.append(make_hit(each, scope, [], (), None))
         results = Results(len(hits), _milliseconds_since(started), scope.incomplete, None, hits, False)
         return make_hit(own[0], everywhere, [], (), None), results
@@ -148,10 +151,11 @@ class Searcher:
         planner, plan = self._plan(query, request.mode, scope)
         pins = self._pins.take(query, request, viewer, scope, self.vocabulary(scope), plan, planner.targets)
         plain, meaning = planner.is_plain, None
-        if nearness:
-            meaning = meaning_of(query, planner, scope, nearness, Planner(self.vocabulary(scope), scope).plan)
-        inspector = Inspector(scope, planner.targets)
         lexicon = self.vocabulary(scope).lexicon
+        if nearness:
+            plan_filter = Planner(self.vocabulary(scope), scope).plan
+            meaning = meaning_of(query, planner, scope, nearness, plan_filter, lexicon)
+        inspector = Inspector(scope, planner.targets)
         page = find_page(scope, plan, request, inspector, lexicon, self._plugins, meaning)
         if request.export:
             # In batches, so that no more texts are in memory at once than for any other search.
@@ -175,7 +179,7 @@ class Searcher:
         inspections = inspector.of(ids)
         for each in inspections if meaning else ():
             if meaning and (close := meaning.passages.get(each.entry.id)):
-                each.show_passage(close.start, close.end)
+                each.show_passage(close.start, close.end, whole=scope.visibility.stored_text)
         whole = [each for each in inspections if each.entry.id in page.ids]
         partial = _distinct(inspections[len(whole) :], whole) if request.group else inspections[len(whole) :]
 

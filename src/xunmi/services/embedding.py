@@ -14,11 +14,11 @@ from xunmi.catalog.vectors import Embedded
 from xunmi.embedding import check_usable, open_embedder
 from xunmi.embedding.passages import passages
 from xunmi.errors import ModelError
-from xunmi.model.embedding import FOLDER, Model
+from xunmi.model.embedding import FOLDER, KINDS, Model
 from xunmi.model.entry import content_id
 from xunmi.services.batches import Batch, BatchKind
 from xunmi.services.components import Components
-from xunmi.services.vector_upkeep import KINDS, follow, retire_previous
+from xunmi.services.vector_upkeep import follow, retire_previous
 from xunmi.workers import SentFolder
 
 _OPENINGS_A_BATCH, _ENTRIES_A_BATCH = 64, 4

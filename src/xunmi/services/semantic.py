@@ -9,12 +9,12 @@ from xunmi.catalog.database import wait_for
 from xunmi.embedding import check_usable, open_embedder, require_extra
 from xunmi.errors import ModelError, NotFound, XunmiError
 from xunmi.messages import msg
-from xunmi.model.embedding import DEFAULT_MODEL, Calibration, Description, Model, Role, SemanticStatus
+from xunmi.model.embedding import DEFAULT_MODEL, KINDS, Calibration, Description, Model, Role, SemanticStatus
 from xunmi.model.status import Progress, Report, unwatched
 from xunmi.services import Context, admin_only
 from xunmi.services.task_runner import finish_tasks
 from xunmi.services.tasks import seconds_left
-from xunmi.services.vector_upkeep import KINDS, MODELS_LEASE, retire_previous, tidy
+from xunmi.services.vector_upkeep import MODELS_LEASE, retire_previous, tidy
 from xunmi.workers import Failure
 from xunmi.workers.local import LocalWorkers
 

@@ -3,11 +3,9 @@
 import shutil
 from collections.abc import Sized
 
-from xunmi.model.embedding import FOLDER, Model
+from xunmi.model.embedding import FOLDER, KINDS, Model
 from xunmi.services.components import Components
 
-KINDS = ("opening", "passages")
-"""Of the tasks that make vectors. Their version is the model's id."""
 MODELS_LEASE = "models"
 """Is held while a model is being enabled, whose files the catalog does not name yet."""
 # An index is made anew once it has this many times the passages of the catalog.

@@ -62,6 +62,11 @@ def segment_by_dictionary(text: str) -> list[str]:
     return _jieba(()).cut(text, False)
 
 
+def tag_by_dictionary(text: str, lexicon: Lexicon = PLAIN) -> list[tuple[str, str]]:
+    """The words in Simplified characters, each with jieba's tag for its part of speech."""
+    return _jieba(lexicon.words).tag(simplify(text), False)
+
+
 @lru_cache(maxsize=8192)
 def split_compound(word: str) -> tuple[str, ...]:
     """Into the words of two characters that it is made of, and what is left over: 计算 机 网络."""

@@ -54,6 +54,11 @@ def marked(original: str, spans: Sequence[Span], start: int = 0, end: int | None
     return ("%s<mark>%s</mark>" * (len(pieces) // 2) + "%s") % tuple(pieces)
 
 
+def snippet_width(sample: str) -> int:
+    """In characters, for a text like this."""
+    return _HAN_WIDTH if len(sample.encode()) > 1.5 * len(sample) else _LATIN_WIDTH
+
+
 def snippet(
     folded: Folded, found: Sequence[tuple[Matcher, list[Span]]], until: int | None = None
 ) -> tuple[str, int | None]:
@@ -66,7 +71,7 @@ def snippet(
         return "", None
     middle = found[0][1][0][0] if found else 0
     sample = text[middle - 50 if middle > 50 else 0 : middle + 100]
-    width = _HAN_WIDTH if len(sample.encode()) > 1.5 * len(sample) else _LATIN_WIDTH
+    width = snippet_width(sample)
     marks = [(first, last, number) for number, (_, spans) in enumerate(found) for first, last in spans]
     many = len(marks) >= _MAX_MATCHES
     frequent = [matcher for matcher, spans in found if len(spans) == _MAX_MATCHES] if many else ()

@@ -32,11 +32,12 @@ class VectorIndex(Protocol):
         """Of those that it has."""
 
 
-def open_vector_index(home: Path, catalog: Catalog, model: Model) -> VectorIndex:
+def open_vector_index(home: Path, catalog: Catalog, model: Model, seconds: float = 0) -> VectorIndex:
+    """With `seconds`, a server gives up a search after so long."""
     if catalog.database.dialect == "postgresql":
         from xunmi.index.vectors.postgresql import open_in_database
 
-        if index := open_in_database(catalog, model):
+        if index := open_in_database(catalog, model, seconds):
             return index
     return files.FileIndex(home, catalog, model)
 

@@ -18,10 +18,11 @@ def _text(vector: Floats) -> str:
     return msgspec.json.encode(vector.astype(float).round(5).tolist()).decode()
 
 
-def open_in_database(catalog: Catalog, model: Model) -> "DatabaseIndex | None":
+def open_in_database(catalog: Catalog, model: Model, seconds: float) -> "DatabaseIndex | None":
     if model.dimensions > MAX_DIMENSIONS or not (schema := extension_schema(catalog.database)):
         return None
-    return DatabaseIndex(catalog, model.id, VectorTable(catalog.database, schema, model.id, model.dimensions))
+    table = VectorTable(catalog.database, schema, model.id, model.dimensions, seconds)
+    return DatabaseIndex(catalog, model.id, table)
 
 
 class DatabaseIndex:
