@@ -15,6 +15,7 @@ from benchmarks.harness.errors import Absent, Failed
 from benchmarks.harness.figures import Figure, merge, show, verdict
 from benchmarks.harness.options import Options, parse
 from benchmarks.rows import (
+    background,
     cluster,
     folder,
     formats,
@@ -45,6 +46,7 @@ ROWS: dict[str, Callable[[Options], Iterator[Figure]]] = {
     "import": passages.importing,
     "search": passages.searching,
     "busy": web.busy,
+    "busy-tasks": background.searching,
     "scale": scale.growth,
     "churn": scale.churn,
     "names": names.pieces,

@@ -8,12 +8,18 @@ import argparse
 import json
 import math
 import re
+import shutil
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from pathlib import Path
 
+from msgspec import msgpack
+
 import xunmi
+from xunmi.model.entry import content_id
 
 _SIGNS = re.compile(r"[^\w\s]|_")
 
@@ -72,23 +78,53 @@ def main() -> None:
     parser.add_argument(
         "--meaning", nargs="?", const="", metavar="MODEL", help="also search by meaning, with this model"
     )
-    parser.add_argument("--keep", type=Path, help="a folder for the homes, so that no vector is made twice")
+    parser.add_argument(
+        "--keep", type=Path, metavar="DIR", help="keep the vectors here, so that none is made twice"
+    )
     options = parser.parse_args()
-    for folder in options.sets:
-        with (
-            tempfile.TemporaryDirectory() as scratch,
-            xunmi.Engine(Path(options.keep or scratch, folder.name)) as engine,
-        ):
-            if (folder / "qrels.tsv").exists():
-                engine.semantic.disable()
-                ids = load(engine, folder, Path(scratch))
-                print(f"{folder.name:20} nDCG@10 {ndcg(engine, folder, ids):.4f}", flush=True)
-                if options.meaning is not None:
-                    if problem := engine.semantic.enable(options.meaning).problem:
-                        raise SystemExit(problem)
-                    print(f"{'  with meaning':20} nDCG@10 {ndcg(engine, folder, ids):.4f}", flush=True)
-            elif (folder / "test_gold.utf8").exists():
-                print(f"{folder.name:20} word F1 {word_f1(engine, folder):.4f}")
+    with tempfile.TemporaryDirectory() as scratch:
+        (empty := Path(scratch, "empty")).mkdir()
+        if options.meaning is not None:
+            with xunmi.Engine(empty) as engine:
+                engine.semantic.enable(options.meaning, wait=False)
+        for folder in options.sets:
+            with tempfile.TemporaryDirectory(dir=scratch) as own:
+                shutil.copytree(empty, Path(own, "home"))  # The model is prepared only once.
+                with xunmi.Engine(Path(own, "home")) as engine:
+                    _measure(engine, folder, Path(own), options.keep)
+
+
+def _measure(engine: xunmi.Engine, folder: Path, scratch: Path, kept: Path | None) -> None:
+    if (folder / "qrels.tsv").exists():
+        with _keeping_vectors(engine, kept):
+            ids = load(engine, folder, scratch)
+        with_meaning = None
+        if (status := engine.semantic.status()).enabled:
+            if status.problem:
+                raise SystemExit(status.problem)
+            with_meaning = ndcg(engine, folder, ids)
+            engine.semantic.disable()
+        print(f"{folder.name:20} nDCG@10 {ndcg(engine, folder, ids):.4f}", flush=True)
+        if with_meaning is not None:
+            print(f"{'  with meaning':20} nDCG@10 {with_meaning:.4f}", flush=True)
+    elif (folder / "test_gold.utf8").exists():
+        print(f"{folder.name:20} word F1 {word_f1(engine, folder):.4f}")
+
+
+@contextmanager
+def _keeping_vectors(engine: xunmi.Engine, folder: Path | None) -> Iterator[None]:
+    """They go by model and text, as in the catalog, so they outlast any change to homes or to the ranking."""
+    catalog = engine.context().catalog
+    if not folder or not (model := catalog.models.all().get("current")):
+        yield
+        return
+    file = folder / f"{content_id(repr(model.calibration.centre).encode()):x}.vectors"
+    known = msgpack.decode(file.read_bytes(), type=dict[int, bytes]) if file.exists() else {}
+    with catalog.database.transaction():
+        catalog.vectors.add(model.id, known)
+    yield
+    folder.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(msgpack.encode(dict(catalog.database.rows("SELECT digest, vector FROM vectors"))))
 
 
 if __name__ == "__main__":

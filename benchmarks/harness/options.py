@@ -114,7 +114,7 @@ def parse(rows: dict[str, str], scratch: Path, words: Sequence[str] | None = Non
 
     add = parser.add_argument_group("peers").add_argument
     add("--torch-python", default=sys.executable, metavar="FILE", help="a Python with Sentence Transformers")
-    add("--model", help="an embedding model's name or absolute folder; default: that of Xunmi")
+    add("--model", help="an embedding model's name or absolute folder; features need one to time meaning")
     add("--scrapy-python", default=sys.executable, metavar="FILE", help="a Python with Scrapy and uvloop")
     add(
         "--opensearch-tool",

@@ -1,8 +1,4 @@
-"""Search by meaning.
-
-To embed a million passages takes half a day of one core, so those vectors are derived from real ones. They
-are put into the catalog directly, and the searches are timed in this process, which runs no tasks.
-"""
+"""Search by meaning. The searches are timed in this process, which runs no tasks."""
 
 import json
 import random
@@ -10,8 +6,6 @@ import statistics
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-
-import numpy as np
 
 import xunmi
 from benchmarks.harness.errors import given, installed
@@ -21,15 +15,14 @@ from benchmarks.harness.memory import peak_memory
 from benchmarks.harness.options import Options
 from benchmarks.harness.processes import timed
 from benchmarks.inputs.texts import Text, passages, queries, write_texts
-from xunmi.catalog.vectors import Embedded
+from benchmarks.inputs.vectors import enable_with_derived
 from xunmi.embedding import open_embedder
 from xunmi.embedding.calibration import centred
 from xunmi.embedding.preparing import prepare
 from xunmi.index.vectors import open_vector_index
-from xunmi.index.vectors.packing import pack
 from xunmi.model.embedding import DEFAULT_MODEL
 
-_PASSAGES_AN_ENTRY, _CHARACTERS, _AT_ONCE = 10, 190, 10_000
+_PASSAGES_AN_ENTRY, _CHARACTERS = 10, 190
 _REAL, _QUERIES, _FOR_RECALL, _NEAREST = 500, 100, 20, 100
 
 
@@ -38,13 +31,6 @@ def _sample(options: Options, count: int) -> list[Text]:
     return [
         Text("", each.text[:_CHARACTERS]) for each in random.Random(1).sample(pool, min(len(pool), count))
     ]
-
-
-def _derived(real: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each is half a real vector, and half noise with the covariance of all of them."""
-    noise = rng.standard_normal((count, len(real)), np.float32) @ (real - real.mean(axis=0))
-    vectors = real[rng.integers(len(real), size=count)] + noise / len(real) ** 0.5
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def _medians(engine: xunmi.Engine, asked: Sequence[str]) -> Side:
@@ -60,7 +46,7 @@ def _medians(engine: xunmi.Engine, asked: Sequence[str]) -> Side:
 
 def searching(options: Options) -> Iterator[Figure]:
     """What meaning adds to a search of --mixed passages, ten to an entry, and what it misses."""
-    pool, rng, pick = _sample(options, 20_000), np.random.default_rng(1), random.Random(1)
+    pool, pick = _sample(options, 20_000), random.Random(1)
     entries = options.mixed // _PASSAGES_AN_ENTRY
     # Few entries have all of these words, so that each search goes on to the vector index.
     asked = _long_queries(pool)
@@ -76,21 +62,14 @@ def searching(options: Options) -> Iterator[Figure]:
             write_texts(texts, file := home.path.parent / f"{name}.jsonl")
             engine.import_file(file)
         by_words = {kind: _medians(engine, its) for kind, its in kinds.items()}
-        engine.semantic.enable(options.model, wait=False)
-        catalog = engine.context().catalog
-        model = catalog.models.all()["current"]
-        embedder = open_embedder(home.path, model.description, None)
-        real = centred(embedder.passages([each.text for each in pool[:_REAL]]), model.calibration)
-        ids = catalog.entries.searchable_ids(0, entries)
-        owners = np.repeat(ids, _PASSAGES_AN_ENTRY).tolist()
-        for start in range(0, len(owners), _AT_ONCE):
-            part = owners[start : start + _AT_ONCE]
-            with catalog.database.transaction():
-                catalog.vectors.add(model.id, dict(enumerate(pack(_derived(real, len(part), rng)), start)))
-                places = [(model.id, id, digest, 0, 20) for digest, id in enumerate(part, start)]
-                catalog.vectors.place([Embedded(model.id, id, 0, True) for id in set(part)], places)
-        (index := open_vector_index(home.path, catalog, model)).follow()
-        note = f"{len(owners):,} vectors derived from {len(real)} real ones"
+        real = [each.text for each in pool[:_REAL]]
+        ids = enable_with_derived(engine, options.model, real, _PASSAGES_AN_ENTRY)
+        model = (catalog := engine.context().catalog).models.all()["current"]
+        embedder, index = (
+            open_embedder(home.path, model.description, None),
+            open_vector_index(home.path, catalog, model),
+        )
+        note = f"{len(ids) * _PASSAGES_AN_ENTRY:,} vectors derived from {len(real)} real ones"
         for (kind, its), among in zip(kinds.items(), (None, ids[: entries // 100]), strict=True):
             both, words = _medians(engine, its), by_words[kind]
             more = ours(both.value - words.value, both.cpu - words.cpu)

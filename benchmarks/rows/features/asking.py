@@ -106,21 +106,23 @@ def by_http(stage: Stage, client: Client) -> Iterator[Case]:
     yield case("admin edit", "/admin/edit", name=HUGE)
 
 
+def call_tool(client: Client, tool: str, **arguments: object) -> Any:
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
+    body = json.dumps(message | {"params": {"name": tool, "arguments": arguments}}).encode()
+    answer = json.loads(client.send("POST", "/mcp", body))
+    if "structuredContent" not in answer.get("result", {}):
+        raise Failed(f"{tool} gave {answer}")
+    return answer["result"]["structuredContent"]
+
+
 def by_mcp(stage: Stage, origin: str) -> Iterator[Case]:
     """At `/mcp`, with an administrator's token."""
-
-    def call(tool: str, **arguments: object) -> Any:
-        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
-        body = json.dumps(message | {"params": {"name": tool, "arguments": arguments}}).encode()
-        answer = json.loads(client.send("POST", "/mcp", body))
-        if "structuredContent" not in answer.get("result", {}):
-            raise Failed(f"{tool} gave {answer}")
-        return answer["result"]["structuredContent"]
-
     with Engine(stage.home.path) as engine:
         token = engine.users.token(engine.users.add("bench-assistant", None, ("admins",)).name)
         [text] = engine.search(f'name:"{TEXT_FILE}"', source=HUGE).hits
     with closing(Client(origin, token)) as client:
-        yield Case(SEARCH, "MCP", partial(call, "search", query=stage.word))
-        yield Case("text, one part", "MCP", partial(call, "fetch", id=str(text.id)))
-        yield Case("tree, huge folder by name", "MCP", partial(call, "browse", source=HUGE, limit=200))
+        yield Case(SEARCH, "MCP", partial(call_tool, client, "search", query=stage.word))
+        yield Case("text, one part", "MCP", partial(call_tool, client, "fetch", id=str(text.id)))
+        yield Case(
+            "tree, huge folder by name", "MCP", partial(call_tool, client, "browse", source=HUGE, limit=200)
+        )

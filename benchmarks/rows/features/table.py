@@ -13,7 +13,7 @@ from benchmarks.harness.home import Home, new_home, scratch_folder
 from benchmarks.harness.options import Options
 from benchmarks.harness.profiling import profiled
 from benchmarks.inputs.homes import large_homes, small_home
-from benchmarks.rows.features import asking, changing
+from benchmarks.rows.features import asking, changing, meaning
 from benchmarks.rows.features.stage import Case, Files, make_files, set_stage
 from xunmi import Engine, XunmiError
 
@@ -79,6 +79,9 @@ def _cases(options: Options, name: str, original: Home, files: Files) -> Iterato
                 yield from asking.by_http(stage, server.client)
                 yield from asking.by_mcp(stage, server.client.origin)
                 yield from changing.by_http(stage, server.client)
+    if options.model and any(_is_wanted(options, feature) for feature in meaning.FEATURES):
+        with new_home(options, copy_of=original) as home:
+            yield from meaning.cases(set_stage(home, files), options.model)
     if _is_wanted(options, _REMOVE_ALL):
         with new_home(options, copy_of=original) as home:
             yield Case(_REMOVE_ALL, "command", partial(home.run, "remove", stage.source), once=True)
