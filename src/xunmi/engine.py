@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from xunmi.catalog.site_data import WordList
 from xunmi.errors import DiskFull, IndexDamaged
 from xunmi.model.content import Record
+from xunmi.model.pins import PinSummary
 from xunmi.model.results import Folder, Mode, Order, Results, Sort, Text
 from xunmi.model.source import Kind, Source, SourceSummary
 from xunmi.model.status import HideResult, Progress, Report, unwatched
@@ -110,11 +111,14 @@ class Engine:
         facets: bool = False,
         group: bool = False,
         explain: bool = False,
+        pinned: bool = True,
         viewer: Viewer = ADMINISTRATOR,
     ) -> Results:
         """Raises `QueryError` for a query that is wrong."""
         within = search.filters(source, type, folder, year)
-        request = search.Request(query, mode, sort, offset, limit, facets, group, explain, within)
+        request = search.Request(
+            query, mode, sort, offset, limit, facets, group, explain, within, pinned=pinned
+        )
         results = self._answer(lambda: search.search(self.context(Actor(viewer)), request))
         return results if self._caught_up else replace(results, incomplete=True)
 
@@ -235,6 +239,35 @@ class Engine:
             with self._components.indexing():
                 words.change(self._admin, kind, added, removed)
         return words.listed(self._admin, kind)
+
+    def pin(
+        self,
+        words: str | Iterable[str],
+        address: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        description: str = "",
+        audience: str | None = None,
+        replace: int = 0,
+    ) -> PinSummary:
+        """Put an indexed document first for these words or, with a `title`, a link.
+
+        Commas part alternatives. `audience` is a link's, and `replace` the id of a pin to change.
+        """
+        from xunmi.services.pins import PinChanges, save
+
+        lines = [words] if isinstance(words, str) else list(words)
+        return save(self._admin, PinChanges(lines, os.fspath(address), title, description, audience), replace)
+
+    def pins(self) -> list[PinSummary]:
+        from xunmi.services.pins import listed
+
+        return listed(self._admin)
+
+    def unpin(self, id: int) -> None:
+        from xunmi.services.pins import remove
+
+        remove(self._admin, id)
 
     @property
     def users(self) -> "Users":

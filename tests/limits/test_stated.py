@@ -185,6 +185,19 @@ CONSTANTS = {
     "The wait for a download to begin": "web.downloads.SECONDS_TO_BEGIN",
     "A download that its reader takes nothing of": "web.connections.MAX_WRITE_SECONDS",
     "Counts of queries; the audit log": "services.housekeeping.QUERY_DAYS services.housekeeping.AUDIT_DAYS",
+    "Different queries, and different opened results, that are counted in a day": (
+        "catalog.statistics.MAX_ROWS_A_DAY"
+    ),
+    "A query in the statistics": "search.query_statistics.MAX_QUERY_LENGTH",
+    "Pinned answers": "services.pins.MAX_PINS",
+    "Pinned answers that one search shows": "search.pins.MAX_SHOWN",
+    "The words of a pinned answer": "services.pins.MAX_ALTERNATIVES services.pins.MAX_WORDS_LENGTH",
+    "Its title, description and link": (
+        "services.pins.MAX_TITLE_LENGTH services.pins.MAX_DESCRIPTION_LENGTH services.pins.MAX_ADDRESS_LENGTH"
+    ),
+    "Branches of a query with OR that can trigger a pinned answer": "search.triggers._MAX_BRANCHES",
+    "Queries that one user follows": "services.following.MAX_FOLLOWS",
+    "Results of a followed query": "search.request.MAX_RESULT_WINDOW",
     "`workers`, `shards`, `replicas`": "settings.MAX_WORKERS settings.MAX_SHARDS settings.MAX_REPLICAS",
     "`search_deadline`": "settings.MAX_DEADLINE",
     "Requests of one outsider": "settings.MAX_RATE",

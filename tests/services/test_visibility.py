@@ -37,6 +37,7 @@ OPEN_SERVICES = {
     "crawling": {"source_of_token", "report_changes"},
     "appearance": {"current", "logo"},
     "browsing": {"browse"},
+    "following": {"followed_as", "follow", "unfollow", "listed", "visit", "new_hits"},
     "origins": {"is_allowed"},
     "texts": {"read", "read_on"},
     "previews": {"preview", "page_picture", "thumbnail"},

@@ -23,6 +23,8 @@ PAGES = (
         "admin/words",
     ),
     *(
+        "admin/pins",
+        "following",
         "admin/appearance",
         "admin/box",
         "admin/semantic",

@@ -49,6 +49,9 @@ ROUTES = {
         ("/healthz", "/logo", "/advanced", "/help", "/robots.txt", "/opensearch.xml"), ("anyone", [""])
     ),
     **dict.fromkeys(("/api/openapi.json", "/signin", "/signin/{provider}"), ("anyone", [""])),
+    "/opened": ("beacon", [f"id={id}&q=common" for id in range(1, 16)]),
+    "/following": ("user", [""]),
+    "/admin/pins": ("administrator", [""]),
     "/api/agent": ("agent", [""]),
     **dict.fromkeys(("/signout", "/account", "/stop-viewing"), ("user", [""])),
     **dict.fromkeys(("/setup", "/metrics"), ("insider", [""])),
@@ -111,6 +114,7 @@ def test_each_visitor_sees_all_that_is_theirs_and_nothing_else(school, kind):
                     )
                     # A form without its proof is refused, whoever sends it.
                     expected = refusal or (method == "POST" and (401 if needs in ("agent", "token") else 403))
+                    expected = 204 if needs == "beacon" else expected
                     allowed = [expected] if expected else [200, 303] if "admin" in needs else [200, 404]
                     assert answer.status_code in allowed, (method, address)
                     assert "default-src 'self'" in answer.headers["content-security-policy"]

@@ -171,6 +171,7 @@ def test_every_kind_of_event_is_written_and_shown(admin):
     admin.submit("admin/hide", address="docs/none.txt")
     engine.unhide("docs/none.txt")
     admin.submit("admin/words", kind="synonyms", add="a1, a2")
+    engine.unpin(engine.pin("word", "docs/a.txt").id)
     admin.submit("admin/appearance", name="School")
     admin.submit("admin/remove?name=library")
     needs_a_model = ["semantic", "semantic-off"]  # The tests of search by meaning look for these.

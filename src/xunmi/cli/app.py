@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from xunmi.cli import (
+    answers,
     auth,
     indexing,
     maintenance,
@@ -25,6 +26,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     searching.search, searching.ls, searching.why, searching.analyze, indexing.dictionary, indexing.synonyms,
     indexing.import_, maintenance.export, maintenance.plugins, indexing.reindex, indexing.hide,
     maintenance.doctor, maintenance.backup, maintenance.restore, maintenance.move,
+    answers.statistics,
     serving.token, serving.agent, programs.mcp,
 )  # fmt: skip
 
@@ -60,6 +62,8 @@ def build_app() -> typer.Typer:
         app.command(command.__name__.rstrip("_"), context_settings=settings)(command)
     app.add_typer(users.app, name="user")
     app.add_typer(auth.app, name="auth")
+    app.add_typer(answers.pin, name="pin")
+    app.add_typer(answers.follow, name="follow")
     app.add_typer(programs.box, name="box")
     app.add_typer(semantic.app, name="semantic")
     app.add_typer(service.app, name="service")

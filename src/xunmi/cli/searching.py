@@ -15,7 +15,7 @@ from xunmi.model.users import ADMINISTRATOR, Actor, Viewer
 
 if TYPE_CHECKING:
     from xunmi.engine import Engine
-    from xunmi.model.results import Child, Facets, Hit, Mode, Results, Sort
+    from xunmi.model.results import Child, Facets, Hit, Mode, Pinned, Results, Sort
 
 _DEFAULT_LIMIT = 10
 
@@ -68,8 +68,10 @@ def search(
             rendered = result_format(engine.context(), format or "json").render(results)
             sys.stdout.buffer.write(rendered.removesuffix(b"\n") + b"\n")
             return
+    for pin in results.pinned:
+        _show_pinned(pin)
     for number, hit in enumerate(results.hits, offset + 1):
-        _show(number, hit)
+        show_hit(f"{number}.", hit)
     count, took = results.total, results.took_ms
     total = plural(
         count, "{count:,} result in {took:.1f} ms", "{count:,} results in {took:.1f} ms", took=took
@@ -101,12 +103,25 @@ def _export(
     return results
 
 
-def _show(number: int, hit: "Hit") -> None:
-    sys.stdout.write(f"{number}. {_from_html(hit.name_html or hit.title_html)}\n")
+def _show_pinned(pin: "Pinned") -> None:
+    label = localized(msg("[Pinned]"))
+    if pin.hit:
+        show_hit(label, pin.hit, pin.description)
+        return
+    say(f"{label} {pin.title}")
+    for line in filter(None, (pin.url, pin.description)):
+        say(indented(line, 3))
+    say()
+
+
+def show_hit(label: str, hit: "Hit", description: str = "") -> None:
+    sys.stdout.write(f"{label} {_from_html(hit.name_html or hit.title_html)}\n")
     if hit.title_adds_to_name:
         sys.stdout.write(f"   {_from_html(hit.title_html)}\n")
     place = hit.url if hit.url.startswith("http") else hit.shown_path or f"{hit.source}: {hit.path}"
     say(f"   {place}")
+    if description:
+        say(indented(description, 3))
     if hit.snippet_html:
         sys.stdout.write(f"   {_from_html(hit.snippet_html)}\n")
     for line in _details(hit):

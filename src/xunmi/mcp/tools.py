@@ -14,7 +14,7 @@ from xunmi.errors import NotFound, UsageError
 from xunmi.messages import msg
 from xunmi.model.entry import FOLDER, MAX_ID_DIGITS
 from xunmi.model.hit_links import citation, link_to
-from xunmi.model.results import Child, Hit, Mode, Order, Sort, TextPart, unmarked
+from xunmi.model.results import Child, Hit, Mode, Order, Pinned, Sort, TextPart, unmarked
 from xunmi.services import Context, browsing, texts
 from xunmi.services import search as searching
 
@@ -35,7 +35,8 @@ of a file's name or its pinyin works too. All words must occur. Syntax:
 type:pdf,doc   site:example.edu   folder:/path   author:name   size:>10MB   after:2026-03   before:2027
 Each result has a snippet as `text`, an `id` and often a `page` for fetch, and a `url` to cite. A result \
 with `missing` lacks those words, and one with `via` matched in another way than as typed. `total` counts \
-full matches only. For more, search again with `next_offset` as offset."""
+full matches only. `pinned` has the answers that the administrator has chosen for these words: look at \
+them first. They are not repeated in `results`. For more, search again with `next_offset` as offset."""
 
 _FETCH = f"""\
 Read the text of a document by the `id` from search or browse. It gives up to {MAX_FETCHED:,} characters, \
@@ -89,12 +90,22 @@ class Result(Struct, frozen=True, omit_defaults=True):
     copies: int = 0
 
 
+class PinnedResult(Struct, frozen=True, omit_defaults=True):
+    title: str
+    url: str
+    text: str
+    id: str | None = None
+    """None for a link, which cannot be fetched."""
+    page: int | None = None
+
+
 class Found(Struct, frozen=True, omit_defaults=True):
     results: list[Result]
     total: int
     next_offset: int | None = None
     did_you_mean: str | None = None
     note: str | None = None
+    pinned: list[PinnedResult] = []
 
 
 class FetchArguments(Struct, frozen=True, forbid_unknown_fields=True):
@@ -161,7 +172,7 @@ def _search(caller: Caller, asked: SearchArguments) -> Found:
     note = None
     if results.incomplete:
         note = "Part of the index did not answer in time or is being rebuilt, so results may be missing."
-    elif not results.hits and not asked.offset:
+    elif not results.hits and not results.pinned and not asked.offset:
         note = "Nothing was found. Try fewer or other words, no filters, or the other language."
     return Found(
         [_result(hit, caller.base) for hit in results.hits],
@@ -169,7 +180,16 @@ def _search(caller: Caller, asked: SearchArguments) -> Found:
         asked.offset + asked.limit if results.more else None,
         results.suggestion,
         note,
+        [_pinned(each, caller.base) for each in results.pinned],
     )
+
+
+def _pinned(pin: Pinned, base: str | None) -> PinnedResult:
+    if not pin.hit:
+        return PinnedResult(pin.title, pin.url, pin.description)
+    result = _result(pin.hit, base)
+    text = f"{pin.description}\n{result.text}".strip()
+    return PinnedResult(result.title, result.url, text, result.id, result.page)
 
 
 def _result(hit: Hit, base: str | None) -> Result:

@@ -19,6 +19,7 @@ Action = Literal[
     "hide", "unhide", "release", "revoke-release",
     "user", "password", "display-name", "disable-user", "enable-user", "remove-user", "token", "revoke-token",
     "provider", "remove-provider", "view-as", "why-as",
+    "pin", "unpin",
     "words", "appearance", "allow-origin", "remove-origin", "backup", "semantic", "semantic-off",
 ]  # fmt: skip
 """Each kind of event in the audit log."""

@@ -3,6 +3,7 @@
 from typing import cast
 
 import msgspec
+from msgspec.structs import replace
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -68,9 +69,9 @@ async def _search(request: Request, wanted: SearchRequest) -> Results:
     return await run_in_threadpool(searching.search, context, wanted)
 
 
-async def run_search(request: Request, wanted: SearchRequest) -> Results:
+async def run_search(request: Request, wanted: SearchRequest, *, on_page: bool = False) -> Results:
     results = await _search(request, wanted)
-    searching.count_search(context_of(request), wanted, results)
+    searching.count_search(context_of(request), wanted, results, on_page=on_page)
     return results
 
 
@@ -84,7 +85,10 @@ async def search(request: Request) -> Response:
     parameters = parameters_of(request)
     offset, limit = number(parameters, "offset", 0), number(parameters, "limit", 10)
     flags = {name: flag(parameters, name) for name in ("facets", "group", "explain")}
-    results = await run_search(request, search_request(parameters, offset, limit, **flags))
+    wanted = search_request(parameters, offset, limit, **flags)
+    if "pinned" in parameters:
+        wanted = replace(wanted, pinned=flag(parameters, "pinned"))
+    results = await run_search(request, wanted)
     if "format" not in parameters:
         return _json(results)
     if parameters["format"] == "rss":

@@ -8,8 +8,8 @@ from xunmi.auth import Listener
 from xunmi.engine import Engine
 from xunmi.errors import XunmiError
 from xunmi.model.source import AGENT_ROUTE
-from xunmi.web import account, api, assistants, box, downloads, feeds, openapi, pages, previews
-from xunmi.web.admin import privacy, providers, semantic, site, sources, users
+from xunmi.web import account, api, assistants, box, downloads, feeds, following, openapi, pages, previews
+from xunmi.web.admin import pins, privacy, providers, semantic, site, sources, users
 from xunmi.web.middleware import Access, AccessMiddleware, Rule
 
 _FORM = ("GET", "POST")
@@ -26,6 +26,8 @@ RULES = (
     Rule(AGENT_ROUTE, api.agent, Access.AGENT, ("POST",)),
     Rule("/healthz", api.health, Access.ANYONE),
     Rule("/", pages.search, Access.ANYONE),
+    Rule("/opened", pages.opened, Access.BEACON, ("POST",)),
+    Rule("/following", following.following, Access.USER, _FORM),
     Rule("/browse", pages.browse, Access.ANYONE),
     Rule("/get/{id}", downloads.download, Access.ANYONE),
     Rule("/similar", pages.similar, Access.ANYONE),
@@ -63,6 +65,7 @@ RULES = (
     Rule("/view-as", users.view_as, Access.ADMINISTRATOR, ("POST",)),
     Rule("/admin/providers", providers.providers, Access.ADMINISTRATOR),
     Rule("/admin/provider", providers.provider, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/pins", pins.pins, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/words", site.words, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/semantic", semantic.semantic, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/appearance", site.appearance, Access.ADMINISTRATOR, _FORM),

@@ -129,12 +129,12 @@
       show(answer, q, page);
     }
 
-    function show({ status: said, hits, suggestion, more }, q, page) {
+    function show({ status: said, hits, pinned = [], suggestion, more }, q, page) {
       const hadFocus = found.contains(root.activeElement);
       const correct = () => search((input.value = suggestion));
       found.replaceChildren(
         suggestion ? make("p", {}, words.meant, button(suggestion, correct)) : "",
-        make("ol", {}, ...hits.map((hit) => make("li", {},
+        make("ol", {}, ...[...pinned, ...hits].map((hit) => make("li", {},
           make("a", { href: hit.url }, ...marked(hit.title)),
           make("p", {}, ...marked(hit.snippet)),
           make("p", { class: "facts" }, hit.facts.join(" · "))))),

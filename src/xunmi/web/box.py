@@ -16,7 +16,7 @@ from starlette.responses import Response
 from xunmi.errors import UsageError
 from xunmi.messages import LANGUAGES, encode_json, listed, msg, plural, sentences, translate
 from xunmi.model.hit_links import link_to
-from xunmi.model.results import WAYS, Hit, Results
+from xunmi.model.results import WAYS, Hit, Pinned, Results
 from xunmi.model.units import show_day
 from xunmi.services.search import MAX_RESULT_WINDOW
 from xunmi.web.api import run_search
@@ -52,6 +52,7 @@ class BoxResults(msgspec.Struct):
     hits: list[BoxHit] = []
     suggestion: str | None = None
     more: bool = False
+    pinned: list[BoxHit] = []
 
 
 @cache
@@ -77,13 +78,16 @@ async def search(request: Request) -> Response:
     else:
         hits = [_hit(hit, base_of(request), language) for hit in results.hits]
         more = results.more and page * HITS_A_PAGE < MAX_RESULT_WINDOW
-        answer = BoxResults(translate(_status(results), language), hits, results.suggestion, more)
+        pinned = [_pinned(pin, base_of(request), language) for pin in results.pinned]
+        answer = BoxResults(translate(_status(results), language), hits, results.suggestion, more, pinned)
     return Response(encode_json(answer), media_type="application/json")
 
 
 def _status(results: Results) -> str:
     if results.total:
         found = plural(results.total, "{count:,} result", "{count:,} results")
+    elif results.pinned:
+        found = msg("Pinned answers")
     else:
         found = msg("These have only some of the words") if results.hits else msg("Nothing was found")
     return sentences(found, msg("(incomplete)") if results.incomplete else "")
@@ -91,6 +95,12 @@ def _status(results: Results) -> str:
 
 def _pieces(marked: str) -> Pieces:
     return [html.unescape(piece) for piece in re.split("</?mark>", marked)]
+
+
+def _pinned(pin: Pinned, base: str, language: str) -> BoxHit:
+    shown = _hit(pin.hit, base, language) if pin.hit else BoxHit(pin.url, [pin.title], [], [])
+    snippet = [pin.description] if pin.description else shown.snippet
+    return BoxHit(shown.url, shown.title, snippet, [translate(msg("Pinned"), language), *shown.facts])
 
 
 def _hit(hit: Hit, base: str, language: str) -> BoxHit:

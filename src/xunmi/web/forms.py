@@ -87,6 +87,10 @@ def is_stale(form: Form, *shown: object) -> bool:
     return form["version"] not in ("", version_of(*shown))
 
 
+def is_from_another_site(request: Request) -> bool:
+    return request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+
+
 async def read_form(request: Request, visitor: Visitor) -> Form:
     """Raises Forbidden unless the form was made for this very browser, and sent from this site."""
     most = _MAX_BYTES_FROM_ADMINISTRATORS if visitor.viewer.is_admin else _MAX_BYTES
@@ -104,7 +108,7 @@ async def read_form(request: Request, visitor: Visitor) -> Form:
     except (HTTPException, MultiPartException, ClientDisconnect, ValueError):
         raise UsageError(msg("The form is damaged.")) from None
     secret = visitor.session or request.cookies.get(FORM_COOKIE)
-    foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+    foreign = is_from_another_site(request)
     proof = secret and proof_of(secret, form["proof"][:_NONCE_LENGTH])
     if foreign or not proof or not hmac.compare_digest(form["proof"].encode(), proof.encode()):
         raise Forbidden(msg("The form has expired. Load its page again."))

@@ -48,6 +48,8 @@ class Access(Enum):
     """At either listener. What it shows depends on the viewer."""
     ANONYMOUS = auto()
     """Takes everybody for an outsider who has not signed in. Only these may be read by allowed origins."""
+    BEACON = auto()
+    """As ANYONE, for a POST that only counts something, and so needs no form."""
     TOKEN = auto()
     """Needs a user's token, at either listener. A session does not count."""
     AGENT = auto()
@@ -171,7 +173,7 @@ class AccessMiddleware:
         allowed = (*rule.methods, "HEAD") if "GET" in rule.methods else rule.methods
         if request.method not in allowed:
             return PlainTextResponse("Method Not Allowed", 405, {"Allow": ", ".join(allowed)})
-        if request.method == "POST" and rule.access not in (Access.AGENT, Access.TOKEN):
+        if request.method == "POST" and rule.access not in (Access.AGENT, Access.TOKEN, Access.BEACON):
             request.scope["form"] = await read_form(request, visitor)
         return None
 

@@ -13,11 +13,11 @@ from xunmi.errors import NotFound, QueryError, SourceError, UsageError, XunmiErr
 from xunmi.messages import msg
 from xunmi.model.source import FILE_SERVERS, Kind, Source
 from xunmi.model.urls import path_and_name
-from xunmi.services import appearance
+from xunmi.services import appearance, following, statistics
 from xunmi.services import search as searching
 from xunmi.services.downloads import public_reason
 from xunmi.web.api import run_browse, run_search
-from xunmi.web.forms import go_to
+from xunmi.web.forms import go_to, is_from_another_site
 from xunmi.web.parameters import (
     Parameters,
     base_of,
@@ -27,8 +27,10 @@ from xunmi.web.parameters import (
     number,
     page_number,
     parameters_of,
+    saved_query,
     search_request,
     status_of,
+    visitor_of,
 )
 from xunmi.web.rendering import render
 
@@ -51,12 +53,12 @@ def _source_kinds(request: Request) -> dict[str, Kind]:
     return {source.name: source.kind for source in searching.visible_sources(context_of(request))}
 
 
-def _starts(sources: list[Source]) -> dict[str, str]:
+def starts_of(sources: list[Source]) -> dict[str, str]:
     """The folders above the start of a file server's source cannot be browsed."""
     return {s.name: path_and_name(s.address)[0].rstrip("/") for s in sources if s.kind in FILE_SERVERS}
 
 
-def _page_count(items: int, a_page: int) -> int:
+def page_count(items: int, a_page: int) -> int:
     return max(1, -(-items // a_page))
 
 
@@ -68,14 +70,20 @@ async def search(request: Request) -> Response:
     parameters = parameters_of(request)
     sources = searching.visible_sources(context_of(request))
     page = min(asked := page_number(parameters), searching.MAX_RESULT_WINDOW // HITS_A_PAGE)
-    results, mistake = None, None
+    results, mistake, followed, visitor = None, None, None, visitor_of(request)
+    counted = "" if visitor.viewing else statistics.counted_query(parameters.get("q", ""))
+    can_follow = bool(visitor.session and visitor.user and not visitor.viewing)
     if parameters.get("q", "").strip():
         try:
-            results = await run_search(request, wanted := _page_of_hits(parameters, page))
+            results = await run_search(
+                request, wanted := _page_of_hits(parameters, page), on_page=bool(counted)
+            )
             if page > 1 and not results.hits:
                 count = await run_in_threadpool(searching.count_groups, context_of(request), wanted)
-                page = _page_count(count, HITS_A_PAGE)
-                results = await run_search(request, _page_of_hits(parameters, page))
+                page = page_count(count, HITS_A_PAGE)
+                results = await run_search(request, _page_of_hits(parameters, page), on_page=bool(counted))
+            if can_follow:
+                followed = following.followed_as(context_of(request), saved_query(parameters))
         except UsageError as error:
             mistake = error
     return render(
@@ -85,11 +93,22 @@ async def search(request: Request) -> Response:
         mistake=mistake,
         position=mistake.position if isinstance(mistake, QueryError) else None,
         page=page,
+        counted=counted,
+        can_follow=can_follow,
+        followed=followed,
         past_the_end=asked > page,
-        starts=_starts(sources),
+        starts=starts_of(sources),
         kinds={source.name: source.kind for source in sources},
         filling=any(source.kind != Kind.IMPORT and source.status.crawled is None for source in sources),
     )
+
+
+def opened(request: Request) -> Response:
+    """The browser reports that a result was opened. The answer is the same whether or not that counts."""
+    parameters = parameters_of(request)
+    if not is_from_another_site(request):
+        statistics.count_opening(context_of(request), parameters.get("q", ""), number(parameters, "id", 0))
+    return Response(status_code=204)
 
 
 async def browse(request: Request) -> Response:
@@ -99,7 +118,7 @@ async def browse(request: Request) -> Response:
         return render(request, "sources.html", kinds=kinds)
     page = page_number(parameters)
     folder = await run_browse(request, parameters, (page - 1) * CHILDREN_A_PAGE, CHILDREN_A_PAGE)
-    if page > (pages := _page_count(folder.total, CHILDREN_A_PAGE)):
+    if page > (pages := page_count(folder.total, CHILDREN_A_PAGE)):
         page = pages
         folder = await run_browse(request, parameters, (page - 1) * CHILDREN_A_PAGE, CHILDREN_A_PAGE)
     return render(request, "folder.html", folder=folder, page=page, pages=pages)
@@ -117,7 +136,11 @@ def similar(request: Request) -> Response:
     context = context_of(request)
     own, results = searching.similar(context, number(parameters_of(request), "id", 0))
     return render(
-        request, "similar.html", own=own, results=results, starts=_starts(searching.visible_sources(context))
+        request,
+        "similar.html",
+        own=own,
+        results=results,
+        starts=starts_of(searching.visible_sources(context)),
     )
 
 

@@ -13,6 +13,7 @@ from xunmi.auth import Visitor
 from xunmi.engine import Engine
 from xunmi.messages import msg
 from xunmi.model.entry import MAX_ID_DIGITS
+from xunmi.model.follows import SavedQuery
 from xunmi.model.results import Mode, Sort
 from xunmi.model.users import Viewer
 from xunmi.services import Context
@@ -109,6 +110,12 @@ def flag(parameters: Parameters, name: str) -> bool:
 def filters_of(parameters: Parameters) -> Within:
     source, type, folder = map(parameters.get, ("source", "type", "folder"))
     return filters(source, type, folder, number(parameters, "year", 0))
+
+
+def saved_query(parameters: Parameters) -> SavedQuery:
+    source, folder, type = (parameters.get(name, "") for name in ("source", "folder", "type"))
+    mode = cast(Mode, parameters.get("mode", "smart"))  # Searching checks it.
+    return SavedQuery(parameters.get("q", ""), mode, source, folder, type, number(parameters, "year", 0))
 
 
 def search_request(

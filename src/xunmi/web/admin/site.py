@@ -13,13 +13,14 @@ from xunmi.model.timezones import today
 from xunmi.services import appearance as site_appearance
 from xunmi.services import origins, statistics
 from xunmi.services import words as word_lists
+from xunmi.services.pins import words_of
+from xunmi.services.statistics import DAYS
 from xunmi.web.admin import page_of
 from xunmi.web.forms import Attempt, form_of, go_to
 from xunmi.web.parameters import base_of, context_of, parameters_of
 from xunmi.web.rendering import render
 
 _MAX_LINES_SHOWN = 300
-DAYS = 30
 
 
 def words(request: Request) -> Response:
@@ -31,7 +32,15 @@ def words(request: Request) -> Response:
                 word_lists.change(context, kind, form.lines("add"), form.lines("remove"))
                 return go_to("words", saved=1)
     lists = {kind: [line for line in word_lists.listed(context, kind) if sought in line] for kind in kinds}
-    return render(request, "admin/words.html", mistake=attempt.mistake, lists=lists, most=_MAX_LINES_SHOWN)
+    wanting = words_of(parameters_of(request).get("for", ""))
+    return render(
+        request,
+        "admin/words.html",
+        mistake=attempt.mistake,
+        lists=lists,
+        wanting=wanting,
+        most=_MAX_LINES_SHOWN,
+    )
 
 
 def appearance(request: Request) -> Response:
@@ -98,6 +107,6 @@ def statistics_page(request: Request) -> Response:
         searches=plot({each.day: sum(each.counts) for each in searches}, days),
         slow=slow,
         usual=plot({each.day: each.percentile(0.5) for each in searches}, days, slow.top),
-        frequent=statistics.frequent_queries(context, days[0], "asked"),
-        in_vain=statistics.frequent_queries(context, days[0], "in_vain"),
+        usage=statistics.usage(context),
+        words_of=words_of,
     )

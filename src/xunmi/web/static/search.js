@@ -92,6 +92,16 @@ function copy(button) {
   button.focus();
 }
 
+// A link's `ping` works without a script, but not in Firefox, and not for a preview that opens in the page.
+// So the script sends it instead, once for each hit. Copying a file's path opens the file too.
+function reportOpening(event) {
+  const hit = event.button < 2 && event.target.closest("a[ping], [data-copy]")?.closest(".hit");
+  const links = hit ? hit.querySelectorAll("a[ping]") : [];
+  if (links.length) navigator.sendBeacon(links[0].getAttribute("ping"));
+  for (const link of links) link.removeAttribute("ping");
+}
+
+for (const kind of ["click", "auxclick"]) document.addEventListener(kind, reportOpening, { capture: true });
 Object.assign(box, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: "false" });
 box.setAttribute("aria-controls", list.id);
 box.addEventListener("compositionstart", () => { composing = true; hideCompletions(); });
