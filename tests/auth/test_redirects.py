@@ -258,3 +258,18 @@ def test_what_is_no_provider_is_refused(site):
         for kind, options in (("cas", {}), ("oidc", {"user": CLIENT})):
             with pytest.raises(ProviderError, match=r"CAS server|answered: 404"):
                 site.engine.providers.add(kind, other.url, **options)
+
+
+def test_a_provider_gives_the_display_name_but_cannot_let_a_disabled_user_in(site, client, oidc):
+    add_oidc(site, oidc)
+    oidc.users["41"] = {"preferred_username": "zhang", "name": "张\u202e三"}
+    client.get(way_back(client, "oidc", "41"))
+    assert "<bdi>张三</bdi>" in client.get("").text
+    site.engine.users.disable("oidc/zhang")
+    assert sees(client) == set()
+    client.cookies.clear()
+    assert "failed=denied" in client.get(way_back(client, "oidc", "41")).headers["location"]
+    assert sees(client) == set()
+    with site.served.visitor("root") as admin:
+        assert "is disabled" in admin.get("admin/audit?action=failed-sign-in").text
+        assert "is disabled" not in admin.get("admin/audit?action=failed-sign-in&lang=zh").text

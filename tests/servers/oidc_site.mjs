@@ -8,7 +8,7 @@ const client = (id, ...grants) => ({
 });
 const provider = new Provider(`http://127.0.0.1:${port}`, {
   clients: [client("xunmi", "refresh_token"), client("brief")],
-  claims: { openid: ["sub"], profile: ["preferred_username"], groups: ["groups"] },
+  claims: { openid: ["sub"], profile: ["preferred_username", "name"], groups: ["groups"] },
   pkce: { required: () => true },
   issueRefreshToken: (context, client) => client.grantTypeAllowed("refresh_token"),
   rotateRefreshToken: true,

@@ -90,8 +90,8 @@ def troubled(request):
     }
     with xunmi.Engine(root / "home") as engine, ftp_server(root / "失", user="li", password=PASSWORD) as ftp:
         with web_server(pages) as site:
-            engine.add(site.url, name="网站")
-            engine.add(root / "文档", exclude=["草稿"], audience="无人")
+            engine.add(site.url, name="网站", audience="无人")
+            engine.add(root / "文档", exclude=["草稿"], audience="everyone")
             engine.crawl(root / "空", root / "失", "网站", "文档")
         shutil.rmtree(root / "失")
         for file in (root / "空").iterdir():
