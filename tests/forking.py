@@ -31,6 +31,8 @@ from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 
+PRELUDE = "TESTS_PRELUDE"
+"""This variable may name a script that each copy runs before its program."""
 # These are loaded beforehand, though Xunmi imports them only inside functions.
 _LIBRARIES = (
     *(
@@ -205,6 +207,8 @@ def _become(request, descriptors):
     code = 1
     try:
         _inherit(request, descriptors)
+        if prelude := os.environ.get(PRELUDE):
+            runpy.run_path(prelude, run_name="__main__")
         code = _run(request.program)
         threading._shutdown()
         atexit._run_exitfuncs()

@@ -42,6 +42,11 @@ class FileServer:
     def sharesec(self, share, *arguments):
         _run("sharesec", share, *arguments, "-s", self.folder / "smb.conf")
 
+    def map_group(self, gid, sid):
+        """Samba then shows that SID for the group."""
+        names = f"unixgroup={gid}", f"ntgroup=group{gid}", f"sid={sid}"
+        _run("net", "groupmap", "add", *names, "-s", self.folder / "smb.conf")
+
     def hang_up(self):
         """On every client."""
         for child in psutil.Process(self.pid).children(recursive=True):

@@ -2,28 +2,39 @@
 
 import posixpath
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+from tests.faults.histories.scans import scan, word_of
 
 _DAY = 86_400
 _FIRST_DAY = 1_000_000_000
 # Few names, so that paths are used again.
 _FOLDER_NAMES = ("a", "b", "课件")
-_FILE_NAMES = ("x.txt", "y.txt", "通知.txt", "p.html", "q.html")
+_FILE_NAMES = ("x.txt", "y.txt", "通知.txt", "p.html", "q.html", "s.tif")
 _MAX_FILES, _MAX_FOLDERS = 12, 5
-_OLD_SIZES = (40, 1500)
+_OLD_SIZES, _MIN_FRESH_SIZE = (40, 3000), 4000
+ANYBODY, OWNER = "anybody", "owner"
+GROUPS = (4001, 4002)
+"""Besides its owner, a file or a folder may be read by anybody, or by one of these."""
 
 
 @dataclass(frozen=True)
 class File:
-    word: str
-    """No other file, and no other version of this one, holds it."""
+    number: int
     size: int
     modified: float
     fresh: bool
+    readers: str | int
 
     @property
-    def data(self):
-        return f"<p>{self.word}</p>".ljust(self.size).encode()
+    def word(self):
+        """No other file, and no other version of this one, holds it."""
+        return word_of(self.number)
+
+    def data(self, path):
+        return (scan(self.number) if path.endswith(".tif") else f"<p>{self.word}</p>".encode()).ljust(
+            self.size
+        )
 
 
 @dataclass(frozen=True)
@@ -51,7 +62,8 @@ class Model:
     words: list
     """Every word so far, of all sources."""
     files: dict = field(default_factory=dict)
-    folders: set = field(default_factory=lambda: {"/"})
+    folders: dict = field(default_factory=lambda: {"/": ANYBODY})
+    """Each with its readers."""
     rules: Rules = Rules()
     _bin: list = field(default_factory=list)
     _latest: str = "/"
@@ -66,6 +78,16 @@ class Model:
             if self.place.shown(path) and self.rules.allows(path, self.place.depth(path))
         }
 
+    def readable(self, group):
+        """Each path, with its word, that a member of this group could open. The rules do not count."""
+        readers = self.folders | {path: file.readers for path, file in self.files.items()}
+        closed = tuple(path for path, its in readers.items() if its not in (ANYBODY, group))
+        return {
+            self.place.shown(path): self.files[path].word if path in self.files else None
+            for path in readers
+            if not path.startswith(closed)
+        }
+
     def change(self):
         """Returns what was done, or None if the change that was drawn is not possible now."""
         changes = {
@@ -76,6 +98,7 @@ class Model:
             self._delete_file: 2,
             self._delete_folder: 1,
             self._restore: 2,
+            self._restrict: 6 * self.place.has_permissions,
         }
         return self.random.choices(list(changes), changes.values())[0]()
 
@@ -106,14 +129,32 @@ class Model:
         Old files share their sizes, and differ by days. A fresh one keeps its size through an edit.
         """
         number = len(self.words)
-        self.words.append(word := "w" + "".join(chr(ord("a") + int(digit)) for digit in f"{number:05}"))
+        self.words.append(word_of(number))
+        readers = self._draw_readers()
         if self.random.random() < 0.6:
-            return File(word, self._pick(_OLD_SIZES), _FIRST_DAY + 3 * _DAY * number, fresh=False)
-        return File(word, before.size if before and before.fresh else 2000 + number, time.time(), fresh=True)
+            return File(number, self._pick(_OLD_SIZES), _FIRST_DAY + 3 * _DAY * number, False, readers)
+        size = before.size if before and before.fresh else _MIN_FRESH_SIZE + number
+        return File(number, size, time.time(), True, readers)
+
+    def _draw_readers(self):
+        return self.random.choice([*[ANYBODY] * 3, *GROUPS, OWNER]) if self.place.has_permissions else ANYBODY
+
+    def _restrict(self):
+        """Or opens again. Neither size nor time changes."""
+        path = self._pick_file() if self.random.random() < 0.5 else self._pick(self.folders.keys() - {"/"})
+        if not path:
+            return None
+        readers = self._draw_readers()
+        if path in self.files:
+            self.files[path] = replace(self.files[path], readers=readers)
+        else:
+            self.folders[path] = readers
+        self.place.restrict(path, readers)
+        return f"restrict {path} to {readers}"
 
     def _write(self, path, file):
         self.files[path], self._latest = file, path
-        self.folders |= {path[: i + 1] for i, sign in enumerate(path) if sign == "/"}
+        self.folders = {path[: i + 1]: ANYBODY for i, sign in enumerate(path) if sign == "/"} | self.folders
         self.place.write(path, file)
         return f"write {path} {file}"
 
@@ -136,7 +177,7 @@ class Model:
             return new + path.removeprefix(old) if path.startswith(old) else path
 
         self.files |= {moved(path): self.files.pop(path) for path in self._under(old, self.files)}
-        self.folders, self._latest = set(map(moved, self.folders)), new
+        self.folders, self._latest = {moved(path): its for path, its in self.folders.items()}, new
         self.place.move(old, new)
         return f"move {old} {new}"
 
@@ -144,13 +185,13 @@ class Model:
         return self._delete(self._pick_file())
 
     def _delete_folder(self):
-        return self._delete(self._pick(self.folders - {"/"}))
+        return self._delete(self._pick(self.folders.keys() - {"/"}))
 
     def _delete(self, top):
         if not top:
             return None
         self._bin.append({path: self.files.pop(path) for path in self._under(top, self.files)})
-        self.folders.difference_update(self._under(top, self.folders))
+        self.folders = {path: its for path, its in self.folders.items() if not path.startswith(top)}
         self.place.delete(top)
         return f"delete {top}"
 

@@ -1,11 +1,14 @@
-"""The three kinds of source that a model is played out on, each with its ways of being down."""
+"""The four kinds of source that a model is played out on, each with its ways of being down."""
 
+import mimetypes
 import os
 import re
 import shutil
 from contextlib import ExitStack, contextmanager
 from urllib.parse import quote, unquote
 
+from tests.faults.histories.model import ANYBODY, GROUPS
+from tests.servers.file_servers import GID, UID, server_folder, smbd
 from tests.servers.ftp import ftp_server
 from tests.servers.ports import own_port
 from tests.servers.web import Reply, page, redirect, web_server
@@ -19,6 +22,7 @@ _FTP_OUTAGES = (((), False), (("RETR",), False), (_WORK, False), (_WORK, True), 
 class Folder:
     depths = (0, 1, 2)
     requests = 0
+    has_permissions = True
 
     def __init__(self, root, random):
         self._root, self._random = root, random
@@ -37,10 +41,14 @@ class Folder:
 
     def write(self, path, file):
         """All at once, since a crawl may be reading."""
-        (draft := self._root.with_suffix(".draft")).write_bytes(file.data)
+        (draft := self._root.with_suffix(".draft")).write_bytes(file.data(path))
+        _set_readers(draft, file.readers)
         os.utime(draft, (file.modified, file.modified))
         self._at(path).parent.mkdir(parents=True, exist_ok=True)
         draft.replace(self._at(path))
+
+    def restrict(self, path, readers):
+        _set_readers(self._at(path), readers)
 
     def move(self, old, new):
         self._at(old).replace(self._at(new))
@@ -58,7 +66,41 @@ class Folder:
         return self._root / path.strip("/")
 
 
+def sid_of(number):
+    return f"S-1-5-21-1-2-3-{number}"
+
+
+def _set_readers(path, readers):
+    """It is closed first, so that it is never open to a third party on the way."""
+    usual = 0o755 if path.is_dir() else 0o644
+    path.chmod(usual & 0o700)
+    os.chown(path, UID, readers if readers in GROUPS else GID)
+    path.chmod(usual & (0o777 if readers == ANYBODY else 0o770 if readers in GROUPS else 0o700))
+
+
+class Share(Folder):
+    """Samba shows the modes as Windows permissions."""
+
+    def __init__(self, root, random):
+        self._running = ExitStack()
+        folder = self._running.enter_context(server_folder())
+        super().__init__(folder / "files" / root.name, random)
+        self._server = self._running.enter_context(smbd(folder, "rpc start on demand helpers = yes"))
+        for group in GROUPS:
+            self._server.map_group(group, sid_of(group))
+        self._top = f"/files/{root.name}"
+        self.address = self._server.address(self._top)
+
+    def close(self):
+        self._running.close()
+
+    def shown(self, path):
+        return self._top + path.rstrip("/") if path != "/" else ""
+
+
 class Ftp(Folder):
+    has_permissions = False
+
     def __init__(self, root, random):
         super().__init__(root, random)
         self._without = random.choice([(), ("STAT",), ("STAT", "MLSD", "MLST")])
@@ -95,6 +137,8 @@ class Ftp(Folder):
 
 class Site:
     """Each folder is a page that links to what it holds."""
+
+    has_permissions = False
 
     def __init__(self, root, random):
         self._disk, self._random = Folder(root, random), random
@@ -157,4 +201,4 @@ class Site:
         if path.endswith("/"):
             links = sorted(quote(each.name) + "/" * each.is_dir() for each in place.iterdir())
             return Reply(page("contents", *links, title="index"))
-        return Reply(place.read_bytes(), type="text/html" if path.endswith(".html") else "text/plain")
+        return Reply(place.read_bytes(), type=mimetypes.guess_type(path)[0])
