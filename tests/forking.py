@@ -35,17 +35,10 @@ PRELUDE = "TESTS_PRELUDE"
 """This variable may name a script that each copy runs before its program."""
 # These are loaded beforehand, though Xunmi imports them only inside functions.
 _LIBRARIES = (
-    *(
-        "cronsim",
-        "cryptography.fernet",
-        "filelock",
-        "importlib.metadata",
-        "opencc",
-        "pathspec",
-        "platformdirs",
-    ),
-    *("multiprocessing.popen_spawn_posix", "multiprocessing.sharedctypes", "rapidfuzz", "regex"),
-    *("rich.progress", "rjieba", "tomlkit", "tomllib", "turbohtml.detect", "zoneinfo"),
+    *("cronsim", "cryptography.fernet", "filelock", "importlib.metadata", "opencc", "pathspec", "pi_heif"),
+    *("multiprocessing.popen_spawn_posix", "multiprocessing.sharedctypes", "platformdirs", "rapidfuzz"),
+    *("regex", "rich.progress", "rjieba", "tomlkit", "tomllib", "turbohtml.detect", "typer._adapters"),
+    "zoneinfo",
 )
 # Few processes need these, and every copy would take longer to make.
 _LEFT_OUT = ("__main__", "cluster", "dask_worker", "remote_crawling", "mcp.server")
@@ -177,6 +170,7 @@ def _load():
         if not name.endswith(_LEFT_OUT):
             with suppress(ImportError):
                 importlib.import_module(name)
+    importlib.import_module("PIL.Image").init()
     assert len(os.listdir("/proc/self/task")) == 1, "An import has started a thread, which a copy would lack."
     gc.freeze()
 
