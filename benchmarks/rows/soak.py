@@ -39,7 +39,7 @@ _MAX_SHOWN = 10
 _WORD = re.compile(r"mark\d+")
 # Whatever else the server prints is an error. A file may well go between its listing and its reading.
 _ROUTINE = re.compile(
-    r"Xunmi is serving at .*|\w+: [\d,]+ entries; .*|\w+: .*/s  [\d,]+ failed.*"
+    r"Xunmi is serving at .*|\w+: [\d,]+ entr(y|ies); .*|\w+: .*/s  [\d,]+ failed.*"
     r"|  \S+: (the server answered 404|no such file or directory|.*\b550\b.*)|  and [\d,]+ more"
 )
 

@@ -3,6 +3,7 @@
 One loop looks at the catalog and the `Watchers`, and gives each source that has work a thread of its own.
 """
 
+import gc
 import logging
 import threading
 import time
@@ -31,6 +32,8 @@ _log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.025
 _TICKS_BETWEEN_LOOKS = 12
 _TICKS_BETWEEN_CHECKS = 120
+# The command seldom collects garbage, to spare large crawls. What old crawls left would pile up for hours.
+_TICKS_BETWEEN_COLLECTIONS = 8000
 _SECONDS_AFTER_AN_OUTAGE, _MAX_REST = 3.0, 300.0
 # After a failure a source is tried again this soon, if its schedule does not come first.
 _RETRY_SECONDS = 300.0
@@ -135,6 +138,8 @@ class Scheduler:
                     tick += 1
                     if tick % _TICKS_BETWEEN_CHECKS == 0 and not follower.leads:
                         self._components.repair_index()
+                    if tick % _TICKS_BETWEEN_COLLECTIONS == 0:
+                        gc.collect()
                     time.sleep(_TICK_SECONDS)
             finally:
                 self._stopping.set()
