@@ -131,7 +131,7 @@ class Refetcher:
         request = FileRequest(UrlMapper(source).raw_path(entry), length, offset=offset)
         with closing(self._trees[key][0].fetch([request], self._idle)) as answers:
             [fetched] = answers
-        if fetched.problem:
+        if fetched.problem or fetched.modified not in (None, entry.modified):
             self._ask_for_a_listing(source, entry)
             raise NotAsRead(fetched.problem)
         return Raw(fetched.data, entry.name, entry.size if fetched.cut else len(fetched.data), fetched.cut)

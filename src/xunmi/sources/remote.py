@@ -277,8 +277,8 @@ class _Fetcher:
         if connection.precision:
             freshness, earlier = Freshness(connection.precision, in_utc=True), Token.read(request.recheck)
             token = freshness.token(str(first.modified), first.modified, earlier, first.modified, now)
-        cut = len(data) > request.limit
-        return Fetched(request.path, data[: request.limit], cut=cut, recheck=str(token) if token else None)
+        cut, recheck = len(data) > request.limit, str(token) if token else None
+        return Fetched(request.path, data[: request.limit], cut=cut, recheck=recheck, modified=first.modified)
 
     def _pieces(
         self, connection: FileConnection, path: bytes, offset: int, first: Piece, end: int | None

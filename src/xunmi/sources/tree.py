@@ -91,6 +91,8 @@ class Fetched(Struct, frozen=True, gc=False):
     unchanged: bool = False
     recheck: str | None = None
     """Set when the file is so fresh that another edit could leave its line in the listing the same."""
+    modified: float | None = None
+    """Of the file that was read, exactly as a listing would say it. None where that costs a request."""
 
 
 class Tree(Protocol):

@@ -20,11 +20,13 @@ from xunmi.crawl.reading import (
     with_piece,
     with_recognised_text,
 )
+from xunmi.errors import SourceError
 from xunmi.extract.document import Needs, Raw, Unreadable
 from xunmi.model import reasons
 from xunmi.model.content import Content
 from xunmi.model.entry import Due, Entry, State
-from xunmi.sources.tree import Fetched, FileRequest, Tree
+from xunmi.model.permissions import ADMINS_ONLY
+from xunmi.sources.tree import ChecksPermissions, Fetched, FileRequest, Tree
 from xunmi.workers import Failure
 
 _FILES_AT_ONCE = 500
@@ -42,6 +44,13 @@ def put_off(entry: Entry) -> None:
     if entry.due == Due.FETCH and entry.recheck is None:
         entry.recheck = TRY_AGAIN
     entry.due = Due.NOTHING
+
+
+def _is_replaced(entry: Entry, fetched: Fetched) -> bool:
+    if fetched.problem or fetched.unchanged:
+        return False
+    resized = not fetched.cut and entry.size not in (None, len(fetched.data))
+    return resized or fetched.modified not in (None, entry.modified)
 
 
 class ContentFetch:
@@ -82,15 +91,38 @@ class ContentFetch:
         by_path = {self._places.raw_path(entry): entry for entry in entries}
         self._busy.update(entry.id for entry in entries)
         requests = [self._request(path, entry) for path, entry in by_path.items()]
+        replaced = []
         with closing(self._tree.fetch(requests, self._catch_up)) as answers:
             for fetched in answers:
-                self._accept(by_path[fetched.path], fetched)
+                entry = by_path[fetched.path]
+                if _is_replaced(entry, fetched) and isinstance(self._tree, ChecksPermissions):
+                    replaced.append(fetched.path)
+                else:
+                    self._accept(entry, fetched)
                 self._store(list(self._reader.take()))
                 if time.monotonic() - self._caught_up > _SECONDS_BETWEEN_WRITES:
                     self._catch_up()
                     if give_way():
                         return False
+        for path in replaced:
+            self._fetch_replaced(path, by_path[path])
         return True
+
+    def _fetch_replaced(self, path: bytes, entry: Entry) -> None:
+        """The entry has the permissions of the version that was listed. This one may be for fewer people."""
+        [fetched] = self._tree.fetch([self._request(path, entry)], self._catch_up)
+        if not fetched.problem and not self._may_show(path, entry):
+            fetched = Fetched(path, problem=reasons.CHANGED_WHILE_READ)
+        self._accept(entry, fetched)
+        self._store(list(self._reader.take()))
+
+    def _may_show(self, path: bytes, entry: Entry) -> bool:
+        assert isinstance(self._tree, ChecksPermissions)
+        stored = self._run.catalog.permission_sets.by_id([entry.permission_set]).get(entry.permission_set)
+        try:
+            return entry.permission_set == ADMINS_ONLY or self._tree.permissions(path) in (None, stored)
+        except SourceError:
+            return False
 
     def _request(self, path: bytes, entry: Entry) -> FileRequest:
         limit = self._formats.first_bytes(entry.name, None, entry.size)
@@ -124,7 +156,7 @@ class ContentFetch:
             self._unread.append(entry)
         else:
             entry.fetched = time.time()
-            if not fetched.cut and entry.size not in (None, len(fetched.data)):
+            if _is_replaced(entry, fetched):
                 entry.recheck = TRY_AGAIN  # This is not the file that was listed, which may yet come back.
             size = entry.size if fetched.cut else len(fetched.data)
             encoding = self._run.source.options.encoding

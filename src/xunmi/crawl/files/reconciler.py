@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from xunmi.catalog.edits import Edit
 from xunmi.crawl.context import CrawlRun
-from xunmi.crawl.files.contents import put_off
+from xunmi.crawl.files.contents import TRY_AGAIN, put_off
 from xunmi.crawl.files.hidden_moves import set_aside_suspects
 from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, is_same, time_of
 from xunmi.crawl.reading import clear_content, was_looked_at
@@ -19,7 +19,7 @@ from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, Role, State
 from xunmi.model.filetypes import type_of
 from xunmi.model.names import NameReader
-from xunmi.model.permissions import ADMINS_ONLY, PermissionSet
+from xunmi.model.permissions import ADMINS_ONLY, UNRESTRICTED, PermissionSet
 from xunmi.model.source import Kind
 from xunmi.model.urls import quote_path
 from xunmi.sources.tree import Item, Listing
@@ -193,6 +193,13 @@ class Reconciler:
             self._run.report.updated += entry.searchable and now.searchable
         elif as_listed(entry.modified, entry.version) == as_listed(now.modified, now.version):
             entry.modified, entry.version = now.modified, now.version  # Our own zone may have changed.
+        is_outdated = edited or before.gone or before.due == Due.FETCH or before.recheck == TRY_AGAIN
+        if is_outdated and before.permission_set not in (UNRESTRICTED, now.permission_set):
+            # Those who may read the new version may never have been allowed to read the old one.
+            clear_content(entry, now.state, now.reason)
+            edit.forget_contents([entry.id])
+            entry.due, entry.recheck, entry.streak = now.due, None, 0
+            return
         has_failed = reasons.UNREADABLE.matches(entry.reason) or reasons.NOT_FETCHED.matches(entry.reason)
         is_up_to_date = before.state == State.READ and not before.due and not edited
         if now.reason == reasons.OFFLINE.stored and is_up_to_date:

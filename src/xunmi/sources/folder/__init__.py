@@ -83,9 +83,10 @@ class FolderTree:
         for request in files:
             try:
                 with self._open(request.path) as file:
-                    size = os.fstat(file.fileno()).st_size - file.seek(request.offset)
+                    status = os.fstat(file.fileno())
+                    size = status.st_size - file.seek(request.offset)
                     data = file.read(request.limit) if size > request.limit else file.read()
-                fetched = Fetched(request.path, data, cut=size > request.limit)
+                fetched = Fetched(request.path, data, cut=size > request.limit, modified=status.st_mtime)
             except OSError as error:
                 fetched = Fetched(request.path, problem=_clause(error))
             yield fetched

@@ -1,0 +1,60 @@
+"""A file's permissions come with its listing and its text later, so the two may be of different versions."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+import xunmi
+from tests.driving import LONG_AGO, paths, write
+from tests.servers.file_servers import UID, server_folder, smbd
+from xunmi.model.users import INSIDER
+
+
+@pytest.fixture(params=["folder", "smb"])
+def replace(request, engine, docs):
+    """Adds a source, and gives a function that writes its one file. All versions have the same size."""
+    with ExitStack() as stack:
+        root = address = docs
+        if request.param == "smb":
+            server = stack.enter_context(smbd(stack.enter_context(server_folder())))
+            root, address = server.files, server.address("files")
+        engine.add(address, audience="intranet")
+
+        def replace(text, mode, seconds):
+            write(root, {"a.txt": text}, LONG_AGO + seconds)
+            if request.param == "smb":
+                os.chown(root / "a.txt", UID, -1)
+            (root / "a.txt").chmod(mode)
+
+        yield replace
+
+
+def before_the_reading(action):
+    done = []
+
+    def progress(report):
+        if report.stage.startswith("reading") and not done:
+            done.append(action())
+
+    return progress
+
+
+def test_the_text_of_a_private_version_is_not_shown_for_an_open_one(engine, replace):
+    replace("secret", 0o600, 0)
+    engine.crawl()
+    replace("public", 0o644, 100)
+    seen = []
+    with xunmi.Engine(engine.home) as other:
+        engine.crawl(progress=before_the_reading(lambda: seen.extend(each.text for each in other.export())))
+    assert len(seen) == 1 and not seen[0]
+    assert len(paths(engine, "public", viewer=INSIDER)) == 1
+
+
+@pytest.mark.parametrize(("mode", "hits"), [(0o600, 0), (0o644, 1)])
+def test_what_replaces_a_listed_file_is_read_only_if_it_is_as_open(engine, replace, mode, hits):
+    replace("public", 0o644, 0)
+    engine.crawl(progress=before_the_reading(lambda: replace("second", mode, 100)))
+    assert len(paths(engine, "second", viewer=INSIDER)) == hits
+    engine.crawl()
+    assert (len(paths(engine, "second", viewer=INSIDER)), len(paths(engine, "second"))) == (hits, 1)
