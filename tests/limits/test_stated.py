@@ -67,6 +67,12 @@ CONSTANTS = {
     "`--every`": "model.units.MIN_INTERVAL model.units.MAX_INTERVAL",
     "`--connections`": "services.source_options._MAX_CONNECTIONS",
     "`--weight`": "services.source_options.MAX_WEIGHT",
+    "Entries of a source that are counted when its page is opened": ("services.census.MAX_COUNTED_AT_ONCE"),
+    "Former names of a source that still work": ("services.registration.MAX_FORMER_NAMES"),
+    "Seeds that the edit page shows": ("web.admin.source_form.MAX_SEEDS_SHOWN"),
+    "Entries of one name that `why` compares, and lists": (
+        "services.name_lookup.MAX_CANDIDATES services.tracing.MAX_MATCHES"
+    ),
     "`**` in a glob": "crawl.rules.MAX_DOUBLE_STARS",
     "A seed list": "crawl.url_filter.MAX_SEEDS",
     "A file of settings, seeds, rules, words or users": "model.decoding.MAX_LIST_BYTES",

@@ -1,7 +1,9 @@
 import random
 from urllib.parse import quote
 
-from tests.driving import load, write
+from tests.driving import IDENTITY_NUMBER, load, write
+from xunmi.model.users import ADMINISTRATOR, OUTSIDER
+from xunmi.services import browsing
 
 
 def test_the_tree_of_loose_paths_is_what_a_scan_of_them_gives(engine):
@@ -30,3 +32,24 @@ def test_names_go_by_pinyin_and_numbers_by_their_value(engine, docs):
     for source in ("docs", "library"):
         pages = [engine.browse(source, offset=offset, limit=4).entries for offset in (0, 4)]
         assert [child.name for page in pages for child in page] == ["浙江", *names]
+
+
+def test_a_folder_too_large_to_sort_by_sound_has_the_same_entries(engine, docs, monkeypatch):
+    files = {f"{n:02}.txt": "" for n in range(20)} | {"19/a": "", "05/b/c": "", "secret.txt": IDENTITY_NUMBER}
+    write(docs, files | {".junk": ""})
+    engine.crawl(engine.add(docs, audience="everyone"))
+    load(engine, files | {"z?to=/a": ""}, audience="everyone")
+    load(engine, {name: text for name, text in files.items() if "/" not in name}, "flat", audience="everyone")
+
+    def listings():
+        return [
+            (folder.total, sorted(child.name for child in folder.entries))
+            for source in ("docs", "library", "flat")
+            for viewer in (ADMINISTRATOR, OUTSIDER)
+            for order in ("name", "size")
+            for folder in [engine.browse(source, viewer=viewer, order=order)]
+        ] + [engine.browse(source, offset=1, limit=3) for source in ("docs", "library", "flat")]
+
+    small = listings()
+    monkeypatch.setattr(browsing, "MAX_SORTED_BY_SOUND", 3)
+    assert listings() == small

@@ -4,7 +4,7 @@ import xunmi
 from tests.driving import load, paths, write
 from xunmi import UsageError
 from xunmi.catalog.queue import read_snapshot
-from xunmi.services.registration import parse_source
+from xunmi.services.source_addresses import parse_source
 
 
 @pytest.mark.parametrize(

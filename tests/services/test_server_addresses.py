@@ -8,7 +8,7 @@ from tests.driving import write
 from xunmi.errors import UsageError
 from xunmi.model import reasons
 from xunmi.plugins import Plugins
-from xunmi.services.registration import parse_source
+from xunmi.services.source_addresses import parse_source
 
 PLUGINS = Plugins(Path("none"))
 
@@ -51,7 +51,7 @@ def test_an_address_has_one_normal_form(typed, address, user, password):
         ("sftp://li:x@host/", {"pin": "ab" * 32}, "ssh-keygen"),
         ("sftp://li:x@host/", {"watch": True}, "is for folders and SMB"),
         (".", {"shown_as": "files"}, "such as"),
-        (".", {"user": "li"}, "takes no --user"),
+        (".", {"user": "li"}, "takes no user name"),
     ],
 )
 def test_a_wrong_address_or_option_is_explained(engine, typed, choices, words):

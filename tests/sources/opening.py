@@ -5,7 +5,7 @@ from pathlib import Path
 
 from xunmi.model.source import Login, Options, Source
 from xunmi.plugins import Plugins
-from xunmi.services.registration import parse_source
+from xunmi.services.source_addresses import parse_source
 from xunmi.sources.plugin import open_source
 from xunmi.sources.tree import FolderRequest
 

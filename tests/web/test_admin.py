@@ -1,6 +1,7 @@
 """The admin pages, as forms without a script."""
 
 import html
+import inspect
 import re
 import shutil
 import socket
@@ -8,9 +9,11 @@ import socket
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+import xunmi
 from tests.driving import IDENTITY_NUMBER, PASSWORD, eventually, write
 from tests.servers.ftp import ftp_server
 from tests.servers.web import page, web_server
+from xunmi.cli import sources as cli_sources
 
 
 @pytest.fixture(scope="module")
@@ -179,3 +182,39 @@ def test_searches_are_counted_without_who_asked(admin, school):
     samples = {(s.name, s.labels.get("source")): s.value for family in families for s in family.samples}
     assert samples["xunmi_search_seconds_count", None] >= 4
     assert samples["xunmi_source_entries", "foreveryonesource"] == 2
+
+
+def test_every_option_of_add_has_a_field_on_the_pages(admin, school, docs):
+    def fields(route):
+        return set(re.findall(r'<(?:input|textarea|select)[^>]* name="(\w+)"', admin.get(route).text))
+
+    options = set(inspect.signature(cli_sources.add).parameters) - {"given", "home", "json"}
+    assert options - fields("admin/add") == {"force", "retry_login"}  # These are for a source that exists.
+    addresses = ["http://li:x@127.0.0.1:9/", "ftp://127.0.0.1:9/", f"sqlite:///{docs}/a.db", docs]
+    edited = set()
+    for number, address in enumerate(addresses):
+        query = "SELECT 1" if "sqlite" in str(address) else ""
+        admin.submit("admin/add", do="save", address=str(address), name=f"kind{number}", query=query)
+        edited |= fields(f"admin/edit?name=kind{number}")
+        admin.submit(f"admin/remove?name=kind{number}")
+    assert options - edited == {"force"}  # It is offered once the check of a new address has failed.
+
+
+def test_a_source_is_moved_and_renamed_and_its_remedies_are_buttons(admin, school, docs, tmp_path):
+    write(docs, {"a.txt": "wandering", "b.bin": "\0"})
+    source = added(admin, docs, "before", names_only="on", exclude=f'"{docs}/nothing"')
+    assert all(each in admin.get(source).text for each in ("0%", "Matches nothing", 'value="read-contents"'))
+    admin.submit(source, do="read-contents")
+    hit = eventually(lambda: admin.search("wandering")["hits"])[0]
+    with xunmi.Engine(school.root / "home") as engine:
+        token = engine.token("before")
+    docs.rename(tmp_path / "moved")
+    refused = admin.submit("admin/edit?name=before", do="save", address="ftp://127.0.0.1:9/")
+    assert refused.status_code == 400 and 'name="force"' in refused.text
+    admin.submit("admin/edit?name=before", do="save", address=str(tmp_path / "moved"), name="after")
+    assert admin.get(hit["download"]).text == "wandering"
+    agent = {"json": {"source": "before"}, "headers": {"Authorization": f"Bearer {token}"}}
+    assert admin.post("api/agent", **agent).status_code == 204
+    admin.submit("admin/source?name=after", do="exclude", id=hit["id"])
+    eventually(lambda: not admin.paths("wandering"))
+    admin.submit("admin/remove?name=after")

@@ -25,6 +25,7 @@ PAGES = (
     *(
         "admin/pins",
         "following",
+        "admin/extras",
         "admin/appearance",
         "admin/box",
         "admin/semantic",

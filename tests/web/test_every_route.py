@@ -63,6 +63,7 @@ ROUTES = {
             "",
             "add",
             "why",
+            "extras",
             "reviews",
             "hide",
             "users",

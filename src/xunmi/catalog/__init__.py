@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from xunmi.catalog.accounts import Accounts, Submissions
 from xunmi.catalog.browsing import Browsing
+from xunmi.catalog.censuses import Censuses
 from xunmi.catalog.crawl_control import Agents, ChangeEvents, CrawlControl, HostLocks
 from xunmi.catalog.database import Database, Facts
 from xunmi.catalog.entries import Entries
@@ -47,6 +48,7 @@ class Catalog:
         self.permission_sets = PermissionSets(self.database)
         self.host_locks = HostLocks(self.database, self.sources)
         self.entries = Entries(self.database)
+        self.censuses = Censuses(self.database)
         self.queue = Queue(self.database)
         self.tasks = Tasks(self.database)
         self.models = Models(self.database, secret_store)

@@ -1,5 +1,6 @@
 """Reading one folder's entries in order, a page at a time."""
 
+import re
 import sys
 from collections.abc import Sequence
 from itertools import starmap
@@ -13,11 +14,18 @@ from xunmi.model.entry import Entry
 from xunmi.model.permissions import UNRESTRICTED, Visibility
 from xunmi.model.results import Order
 
-_ORDERS = {"name": "lower(name)", "size": "size DESC NULLS LAST", "date": "modified DESC NULLS LAST"}
+# The order by name, and `_NOT_FOR_ALL`, are spelled as in their indexes.
+_ORDERS = {
+    "name": "lower(substr(name, 1, 100))",
+    "size": "size DESC NULLS LAST",
+    "date": "modified DESC NULLS LAST",
+}
+_NOT_FOR_ALL = "(state NOT IN ('read', 'named') OR permission_set > 0 OR withheld OR nested_in != '')"
 # Folders that no include matches are shown all the same: they lead to what does.
 _SHOWN = "(state IN ('read', 'named') OR state = 'passed' AND type = 'folder')"
 _LAST_CHARACTER = chr(sys.maxunicode)
 _FIRST_LIMIT = 1
+_LOOSE = f"source_id = ? AND folder_id IS NULL AND path{KEY} >= ? AND path{KEY} < ?"
 
 LooseFile = tuple[int, str, int | None, float | None]
 """Its id, name, size and date."""
@@ -27,17 +35,36 @@ def _shown(visibility: Visibility) -> str:
     return f"{_SHOWN} AND {visible_sql(visibility)}"
 
 
+def _loose(source_id: int, prefix: str) -> tuple[int, str, str]:
+    """Values for `_LOOSE`. The prefix ends in a slash, after which "0" comes next."""
+    return source_id, prefix, prefix[:-1] + "0"
+
+
 def _inside(folder_ids: Sequence[int], visibility: Visibility) -> str:
     return f"WHERE folder_id IN {marks(len(folder_ids))} AND {_shown(visibility)}"
 
 
 class Browsing(Store):
+    def _count(self, source_id: int, condition: str, values: Sequence[object], visibility: Visibility) -> int:
+        """All less the few that are not shown, because both can be counted without reading the rest."""
+        hint = "INDEXED BY entries_not_for_all" if self._database.dialect == "sqlite" else ""
+        sql = f"""SELECT (SELECT count(*) FROM entries WHERE {condition}) - (
+                      SELECT count(*) FROM entries {hint} WHERE source_id = ? AND {_NOT_FOR_ALL}
+                      AND {condition} AND NOT ({_shown(visibility)}))"""
+        return self._database.number(sql, (*values, source_id, *values))
+
     def children(
-        self, folder_ids: Sequence[int], order: Order, offset: int, limit: int, visibility: Visibility
+        self,
+        source_id: int,
+        folder_ids: Sequence[int],
+        order: Order,
+        offset: int,
+        limit: int,
+        visibility: Visibility,
     ) -> tuple[int, list[Entry]]:
         """How many entries the folders hold, and one page of them, folders first."""
         where = _inside(folder_ids, visibility)
-        total = self._database.number(f"SELECT count(*) FROM entries {where}", folder_ids)
+        total = self._count(source_id, f"folder_id IN {marks(len(folder_ids))}", folder_ids, visibility)
         ordering = f"ORDER BY type != 'folder', {_ORDERS[order]}, id"
         # Sorting ids rather than whole rows makes a deep page several times quicker.
         page = f"SELECT id FROM entries {where} {ordering} LIMIT ? OFFSET ?"
@@ -51,28 +78,66 @@ class Browsing(Store):
         sql = f"SELECT type != 'folder', name, id FROM entries {_inside(folder_ids, visibility)} LIMIT ?"
         return self._database.rows(sql, (*folder_ids, limit))
 
+    def named(self, names: Sequence[str], limit: int) -> list[Entry]:
+        """Of any source, with one of these names, or with that and an extension. This reads all entries."""
+        fits = " OR ".join(["lower(name) = lower(?) OR lower(name) LIKE lower(?) ESCAPE '!'"] * len(names))
+        values = [each for name in names for each in (name, re.sub("[!%_]", r"!\g<0>", name) + ".%")]
+        return list(starmap(Entry, self._database.rows(f"{SELECT} WHERE {fits} LIMIT ?", (*values, limit))))
+
     def start_folder(self, source_id: int) -> Entry | None:
         sql = f"{SELECT} WHERE source_id = ? AND type = 'folder' AND folder_id IS NULL LIMIT 1"
         return next(starmap(Entry, self._database.rows(sql, (source_id,))), None)
 
+    def _is_file_in(self, prefix: str) -> str:
+        """For a path with that start: no slash follows, unless in its query. It takes "?" as a value."""
+        find, rest = (
+            "instr" if self._database.dialect == "sqlite" else "strpos",
+            f"substr(path, {len(prefix) + 1})",
+        )
+        return (
+            f"(path NOT LIKE '{'_' * len(prefix)}%/%' OR {find}({rest}, ?) BETWEEN 1 AND {find}({rest}, '/'))"
+        )
+
+    def loose_files(
+        self, source_id: int, prefix: str, order: Order, offset: int, limit: int, visibility: Visibility
+    ) -> list[int]:
+        """The ids of one page of the files that `paths_in` has found too many."""
+        ordering = f"path{KEY}" if order == "name" else f"{_ORDERS[order]}, path{KEY}"
+        sql = f"""SELECT id FROM entries WHERE {_LOOSE} AND {self._is_file_in(prefix)}
+                  AND {_shown(visibility)} ORDER BY {ordering}, id LIMIT ? OFFSET ?"""
+        return self._database.column(sql, (*_loose(source_id, prefix), "?", limit, offset))
+
+    def count_loose_files(
+        self, source_id: int, prefix: str, visibility: Visibility, *, has_folders: bool
+    ) -> int:
+        values = _loose(source_id, prefix)
+        if not has_folders:
+            return self._count(source_id, _LOOSE, values, visibility)
+        return self._count(source_id, f"{_LOOSE} AND {self._is_file_in(prefix)}", (*values, "?"), visibility)
+
     def paths_in(
-        self, source_id: int, prefix: str, visibility: Visibility
-    ) -> tuple[set[str], list[LooseFile]]:
+        self, source_id: int, prefix: str, most: int, visibility: Visibility
+    ) -> tuple[set[str], list[LooseFile] | None]:
         """For a source without folder entries: the folders that its paths show after `prefix`, and the files.
 
-        It goes through the paths in order, and leaps over the rest of each folder that it meets.
+        It goes through the paths in order, and leaps over the rest of each folder that it meets. Once there
+        are more than `most` files, it leaves them to the database to pass over, and gives None for them.
         """
         start = prefix[:KEY_LENGTH]
         # Such a source has no permission sets, and a long list would slow each of many statements.
         visibility = replace(visibility, permission_sets=frozenset({UNRESTRICTED}))
         sql = f"""SELECT id, path, size, modified FROM entries
                   WHERE source_id = ? AND folder_id IS NULL AND path{KEY} > ?{KEY} AND path{KEY} < ?
-                  AND {_shown(visibility)} ORDER BY path{KEY}, id LIMIT ?"""
+                  AND {{}} AND {_shown(visibility)} ORDER BY path{KEY}, id LIMIT ?"""
         folders: set[str] = set()
         files: dict[int, LooseFile] = {}
         after, limit = start[:-1] + chr(ord(start[-1]) - 1) + _LAST_CHARACTER, _FIRST_LIMIT
         while True:
-            rows = self._database.rows(sql, (source_id, after, start + _LAST_CHARACTER * 2, limit))
+            is_full = len(files) > most and len(prefix) < KEY_LENGTH
+            only, values = (f"NOT {self._is_file_in(prefix)}", ["?"]) if is_full else ("TRUE", [])
+            rows = self._database.rows(
+                sql.format(only), (source_id, after, start + _LAST_CHARACTER * 2, *values, limit)
+            )
             slash = name = ""
             for id, path, size, modified in rows:
                 rest, slash = path.removeprefix(prefix), ""
@@ -85,7 +150,7 @@ class Browsing(Store):
                 else:
                     files[id] = id, rest, size, modified
             if len(rows) < limit:
-                return folders, list(files.values())
+                return folders, None if is_full else list(files.values())
             if slash and len(past := f"{prefix}{name}/{_LAST_CHARACTER}") < KEY_LENGTH and rows[-1][1] < past:
                 after, limit = past, _FIRST_LIMIT
             else:

@@ -59,6 +59,7 @@ def edit(catalog: Catalog, source: Source) -> Iterator["Edit"]:
             problem = msg('The source "{name}" was changed or removed meanwhile.', name=source.name)
             raise SourceChanged(problem)
         yield Edit(catalog, source.id)
+        catalog.censuses.note_change(source.id)
 
 
 class Edit:

@@ -122,6 +122,8 @@ _FORMAT_3 = (
     "ALTER TABLE sources ADD COLUMN root TEXT NOT NULL DEFAULT '{{}}'",
     "ALTER TABLE sources ADD COLUMN nested TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE sources ADD COLUMN weight DOUBLE PRECISION NOT NULL DEFAULT 1",
+    "ALTER TABLE sources ADD COLUMN former_names TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE sources ADD COLUMN nested_before TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE hidden ADD COLUMN moved_from TEXT",
     """CREATE TABLE hidden_files (
         id {id}, url TEXT NOT NULL, size BIGINT, modified DOUBLE PRECISION NOT NULL
@@ -148,6 +150,7 @@ _FORMAT_3 = (
     )""",
     "CREATE INDEX follows_by_user ON follows (user_id)",
     "CREATE TABLE moves (entry_id {key}, first_id BIGINT NOT NULL)",
+    "CREATE TABLE censuses (source_id {key}, changes BIGINT NOT NULL, counts TEXT)",
     "CREATE TABLE submissions (digest TEXT PRIMARY KEY, moment DOUBLE PRECISION NOT NULL, answer TEXT)",
     """CREATE TABLE tasks (
         kind TEXT NOT NULL, version INTEGER NOT NULL, content BIGINT NOT NULL, part INTEGER NOT NULL,
@@ -203,11 +206,16 @@ _FORMAT_3 = (
 
 _WIDEN = "ALTER TABLE entries ALTER permission_set TYPE BIGINT USING CAST(permission_set AS INTEGER)"
 
-_RESTRICTED = (
-    "CREATE INDEX entries_restricted ON entries (permission_set, source_id) WHERE permission_set > 0"
+_INDEXES = (
+    "CREATE INDEX entries_restricted ON entries (permission_set, source_id) WHERE permission_set > 0",
+    """CREATE INDEX entries_not_for_all ON entries (source_id, folder_id)
+       WHERE state NOT IN ('read', 'named') OR permission_set > 0 OR withheld OR nested_in != ''""",
+    "DROP INDEX entries_by_folder",
+    """CREATE INDEX entries_by_folder ON entries (folder_id, (type != 'folder'), lower(substr(name, 1, 100)))
+       WHERE folder_id IS NOT NULL""",
 )
 
-STEPS = [Step(sqlite=(*_FORMAT_3, _RESTRICTED), postgresql=(*_FORMAT_3, _WIDEN, _RESTRICTED))]
+STEPS = [Step(sqlite=(*_FORMAT_3, *_INDEXES), postgresql=(*_FORMAT_3, _WIDEN, *_INDEXES))]
 
 
 def current_format() -> int:

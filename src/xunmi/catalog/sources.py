@@ -15,7 +15,9 @@ from xunmi.model.permissions import Root
 from xunmi.model.share_paths import ShownRoot, shown_roots
 from xunmi.model.source import CrawlState, Kind, Login, Options, Secrets, Source, Status
 
-_COLUMNS = "name, kind, address, login, audience, options, revision, status, memory, root, weight"
+_COLUMNS = (
+    "name, kind, address, login, audience, options, revision, status, memory, root, weight, former_names"
+)
 _SELECT = f"SELECT id, {_COLUMNS} FROM sources"
 
 
@@ -33,7 +35,7 @@ def _unpack_status(packed: str) -> Status:
 
 
 def _source(row: Row) -> Source:
-    id, name, kind, address, user, audience, options, revision, status, state, root, weight = row
+    id, name, kind, address, user, audience, options, revision, status, state, root, weight, former = row
     return Source(
         id=id,
         name=name,
@@ -47,6 +49,7 @@ def _source(row: Row) -> Source:
         state=msgspec.json.decode(state, type=CrawlState),
         root=msgspec.json.decode(root, type=Root),
         weight=weight,
+        former_names=tuple(former.split("/")) if former else (),
     )
 
 
@@ -81,7 +84,7 @@ class Sources(Store):
             values = (
                 *(source.name, source.kind.value, source.address, source.user, source.audience),
                 *(_json(source.options), source.revision, _pack_status(source.status), _json(source.state)),
-                *(_json(source.root), source.weight),
+                *(_json(source.root), source.weight, "/".join(source.former_names)),
             )
             if source.id:
                 sql = f"UPDATE sources SET ({_COLUMNS}) = {marks(len(values))} WHERE id = ?"
@@ -94,7 +97,9 @@ class Sources(Store):
             return self.named(source.name)
 
     def secrets(self, source: Source) -> Secrets:
-        if not (sealed := self._database.value("SELECT secrets FROM sources WHERE id = ?", (source.id,))):
+        """None of them, if the source has moved since it was read."""
+        sql = "SELECT secrets FROM sources WHERE id = ? AND address = ?"
+        if not (sealed := self._database.value(sql, (source.id, source.address))):
             return Secrets()
         if (plain := self._secret_store.unseal(sealed)) is None:
             problem = translatable('The password of "{name}" cannot be read without its {file}.')
@@ -140,7 +145,7 @@ class Sources(Store):
         """Remove a source with its entries. `one_by_one` also queues each, for those who need the ids."""
         with self._database.transaction():
             self._database.change("DELETE FROM sources WHERE id = ?", (source_id,))
-            for table in ("hints", "agents", "steering"):
+            for table in ("hints", "agents", "steering", "censuses"):
                 self._database.change(f"DELETE FROM {table} WHERE source_id = ?", (source_id,))
             ids = "SELECT id FROM entries WHERE source_id = ?"
             for table in DEPENDENT_TABLES:

@@ -81,12 +81,38 @@ class Nesting(Store):
         sources = self._sources.all()
         found = _inner_sources(sources)
         stored: dict[int, str] = dict(self._database.rows("SELECT id, nested FROM sources"))
+        before: dict[int, str] = dict(self._database.rows("SELECT id, nested_before FROM sources"))
         for source in sources:
             inner = found[source.id]
+            for place, ids in _unpack(before.get(source.id)).items():
+                if remaining := {*inner.get(place, ()), *ids} & stored.keys():
+                    inner[place] = sorted(remaining)
             packed = msgspec.json.encode(inner, order="sorted").decode() if inner else ""
             if packed != stored[source.id]:
                 self._database.change("UPDATE sources SET nested = ? WHERE id = ?", (packed, source.id))
                 self._mark_again(source.id, inner)
+
+    def keep_through_move(self, moving: Source, prefixes: Sequence[tuple[str, str]]) -> None:
+        """Call this before a source's address or login changes, which may part it from another source.
+
+        What the enclosing one has of the inner one's place stays as narrow as it was, until that is removed.
+        """
+        audiences = {id: audience for id, _, _, audience in self._sources.audiences()}
+        tops = [(_place(old), _place(new)) for old, new in prefixes]
+
+        def moved(place: str) -> str:
+            fitting = (new + place[len(old) :] for old, new in tops if f"{place}/".startswith(f"{old}/"))
+            return next(fitting, place)
+
+        for id, nested, before in self._database.rows("SELECT id, nested, nested_before FROM sources"):
+            kept: InnerSources = defaultdict(list)
+            for place, ids in _unpack(nested).items():
+                for inner in ids:
+                    is_parted = moving.id in (id, inner) and audiences[id] != audiences[inner]
+                    if is_parted or inner in _unpack(before).get(place, ()):
+                        kept[moved(place) if id == moving.id else place].append(inner)
+            packed = msgspec.json.encode(kept).decode() if kept else ""
+            self._database.change("UPDATE sources SET nested_before = ? WHERE id = ?", (packed, id))
 
     def _mark_again(self, source_id: int, inner: InnerSources) -> None:
         sql = "UPDATE entries SET nested_in = new.column2 FROM (VALUES {}) AS new WHERE id = new.column1"

@@ -52,9 +52,11 @@ def tell_closed_sources(sources: Iterable["Source"]) -> None:
             warn(
                 msg(
                     '"{name}" {why}, so its audience is admins: only an administrator who has signed in '
-                    "sees it. To open it: {command} intranet",
+                    "sees it. To open it to a group: {command} GROUP. With {command} intranet, anybody on "
+                    "the inside network can search and download {what}, without signing in.",
                     name=source.name,
                     why=why,
+                    what=msg("what its password protects") if source.needs_login else msg("its files"),
                     command=command,
                 )
             )

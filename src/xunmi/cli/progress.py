@@ -86,14 +86,23 @@ def _heading(report: "Report") -> str:
 
 def _counts(report: "Report", seconds: float) -> str:
     counts = msg(
-        "{done:,}/{total:,}  {rate:,.0f}/s  {failed:,} failed",
+        "{done:,}/{total:,}  {rate}  {failed:,} failed",
         done=report.done,
         total=report.done + report.waiting,
-        rate=report.done / max(seconds, 0.05),
+        rate=_rate(report.done / max(seconds, 0.05)),
         failed=report.failed,
     )
     left = "" if report.seconds_left is None else "  " + localized(time_left(report.seconds_left))
     return localized(counts) + left
+
+
+def _rate(each_second: float) -> str:
+    """In the shortest time in which one is done."""
+    if each_second >= 1:
+        return msg("{rate:,.0f}/s", rate=each_second)
+    if each_second >= 1 / 60:
+        return msg("{rate:,.0f}/min", rate=each_second * 60)
+    return msg("{rate:,.0f}/h", rate=each_second * 3600) if each_second else "–"
 
 
 def say_done(json: bool, report: "Report", template: str) -> None:

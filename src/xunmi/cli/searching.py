@@ -11,6 +11,7 @@ from xunmi.cli.output import harmless, indented, labelled, localized, say, say_j
 from xunmi.errors import UsageError
 from xunmi.messages import known, listed, msg, plural, sentences
 from xunmi.model.units import show_length, show_size, show_time
+from xunmi.model.urls import readable
 from xunmi.model.users import ADMINISTRATOR, Actor, Viewer
 
 if TYPE_CHECKING:
@@ -195,7 +196,7 @@ def _row(child: "Child") -> tuple[str, str, str]:
 
 
 def why(
-    address: Annotated[str, Argument(help="An address, a UNC path, a file, or NAME/PATH.")],
+    address: Annotated[str, Argument(help="An address, a path, a file's name, or NAME/PATH.")],
     as_user: Annotated[
         str | None,
         Option("--as", metavar="USER", help="Also name the rule that lets this user in or keeps them out."),
@@ -210,7 +211,9 @@ def why(
     if json:
         say_json(trace)
         return
-    if not trace.indexed:
+    if trace.state == "several":
+        say(msg("Several entries may be meant by {address}.", address=trace.address))
+    elif not trace.indexed:
         say(msg("{address} is not indexed.", address=trace.address))
     elif trace.state == "named":
         say(msg("{address} is indexed by its name.", address=trace.address))
@@ -227,11 +230,20 @@ def why(
         msg("fetched"): fetched,
         msg("passed"): listed(map(known, trace.passed)),
         msg("stopped"): trace.stopped_at and stopped,
+        msg("reason"): None if trace.stopped_at or trace.state == "several" else trace.reason,
         msg("to do"): trace.advice,
         msg("restricted"): restricted if trace.restricted else None,
         msg("withheld"): withheld if trace.withheld else None,
     }
     say_table([(indented(label), text) for label, text in rows.items() if text])
+    if trace.matches:
+        found, missing = msg("indexed"), msg("not indexed")
+        say_table(
+            [
+                (indented(m.source), found if m.indexed else missing, readable(m.address))
+                for m in trace.matches
+            ]
+        )
     if access := trace.access:
         say(sentences(access.verdict, access.explanation))
 

@@ -27,7 +27,7 @@ from xunmi.cli.output import (
     warn,
 )
 from xunmi.errors import UsageError
-from xunmi.messages import Advice, Message, known, listed, msg, plural, translatable
+from xunmi.messages import Advice, Message, known, listed, msg, plural, sentences, translatable
 from xunmi.model.units import show_backlog, show_size, show_time
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ Texts = list[str] | None
 
 _HEADINGS = (
     *(msg("NAME"), msg("KIND"), msg("STATE"), msg("ENTRIES")),
-    *(msg("AUDIENCE"), msg("CRAWLED"), msg("ADDRESS")),
+    *(msg("AUDIENCE"), msg("CRAWLED"), msg("NEXT"), msg("ADDRESS")),
 )
 _STATE_COUNTS = {
     "read": translatable("{count:,} read"),
@@ -61,7 +61,15 @@ def add(
         ),
     ],
     name: Annotated[Text, Option(help="Default: the host or the folder's name.")] = None,
-    user: Annotated[Text, Option(metavar="NAME", help="The user, for an address that names none.")] = None,
+    address: Annotated[
+        Text, Option(metavar="NEW", help="Where the named source has moved to. It keeps its entries.")
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Save a new address or user even if the check of it fails.")
+    ] = False,
+    user: Annotated[
+        Text, Option(metavar="NAME", help='The user, for an address that names none. "" takes a login away.')
+    ] = None,
     key: Annotated[
         Text, Option(metavar="FILE", help="A private key for SFTP, in place of a password.")
     ] = None,
@@ -122,6 +130,7 @@ def add(
     """Add a source, or change one. What is not given stays as it is."""
     # The other parameters are named as in `SourceChanges`, and `Engine.add` refuses one that is not.
     choices = {option: value for option, value in locals().items() if option not in ("given", "home", "json")}
+    from xunmi.services.census import rule_matches
     from xunmi.services.sources import all_sources, summarize
 
     source, *others = given
@@ -130,19 +139,26 @@ def add(
 
     with open_engine(home) as engine:
         before = {each.id for each in all_sources(engine.context())}
-        password = None if key else ask_password(engine, source, user, again=True)
+        password = None if key or address or user == "" else ask_password(engine, source, user, again=True)
         try:
             added = engine.add(source, password=password, **choices)
         except UsageError as error:
-            if not (key and error.advice == Advice("give_password") and sys.stdin.isatty()):
+            if error.advice != Advice("give_password") or not sys.stdin.isatty():
                 raise
-            passphrase = getpass.getpass(localized(msg("Passphrase of {file}: ", file=key)))
-            added = engine.add(source, password=passphrase, **choices)
+            prompt = (
+                msg("Passphrase of {file}: ", file=key)
+                if key
+                else sentences(error.message, msg("Password: "))
+            )
+            added = engine.add(source, password=getpass.getpass(localized(prompt)), **choices)
         facts = {"name": added.name, "address": added.address, "audience": added.audience}
         if json:
             say_json(summarize(engine.context(), added))
         elif added.id in before:
             say(msg('Updated "{name}" ({address}), for {audience}.', **facts))
+            if (include or exclude) and added.state.revision >= 0:
+                for line in _rule_lines(rule_matches(engine.context(), added)):
+                    say(indented(line))
         else:
             say(msg('Added "{name}" ({address}), for {audience}. Next: xunmi serve', **facts))
         tell_closed_sources([] if audience else [added])
@@ -180,11 +196,12 @@ def _say_sources(summaries: list["SourceSummary"], tasks: dict[str, str]) -> Non
 def _row(source: "SourceSummary") -> tuple[str, ...]:
     kind, state, entries = known(source.kind), known(source.state), f"{source.entries:,}"
     crawled = show_time(source.crawled) if source.crawled else "-"
-    return source.name, kind, state, entries, source.audience, crawled, source.address
+    ahead = show_time(source.next_crawl) if source.next_crawl else "-"
+    return source.name, kind, state, entries, source.audience, crawled, ahead, source.address
 
 
 def _remarks(source: "SourceSummary", tasks: str | None) -> Iterator[str]:
-    yield from filter(None, (source.problem, source.warning, source.share_problem))
+    yield from filter(None, (source.problem, source.warning, source.share_problem, source.unapplied_change))
     for problem, count in source.unresolved.items():
         yield plural(
             count,
@@ -194,6 +211,10 @@ def _remarks(source: "SourceSummary", tasks: str | None) -> Iterator[str]:
         )
     if len(source.states) > 1:
         yield listed(Message(_STATE_COUNTS[state], {"count": n}) for state, n in source.states.items())
+    if (read := source.states.get("read", 0)) < source.files:
+        yield msg("{read:,} of {files:,} can be searched by their text.", read=read, files=source.files)
+    if source.crawled:
+        yield from _rule_lines(source.rule_matches)
     if held := source.held:
         yield msg("{held:,} removals are held. Confirm them with: xunmi crawl --accept-removals", held=held)
     if files := source.files_to_fetch:
@@ -207,6 +228,11 @@ def _remarks(source: "SourceSummary", tasks: str | None) -> Iterator[str]:
         yield msg("Its agent was last heard at {time}.", time=show_time(source.agent_heard))
     for reason, count in source.reasons.items():
         yield f"{count:>7,}  {localized(reason)}"
+
+
+def _rule_lines(matches: dict[str, int]) -> Iterator[str]:
+    for rule, count in matches.items():
+        yield msg("The rule {rule} matches {entries}.", rule=rule, entries=count_entries(count))
 
 
 def remove(

@@ -4,7 +4,7 @@ pathspec is slow to load, and most sources have no rules: it is imported when ne
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from xunmi.crawl.ocr_need import pending_reason
@@ -14,7 +14,7 @@ from xunmi.messages import msg
 from xunmi.model import reasons
 from xunmi.model.entry import FOLDER, Due, Entry, State
 from xunmi.model.reasons import Reason
-from xunmi.model.source import Options
+from xunmi.model.source import Kind, Options, Source
 from xunmi.plugins import Plugins
 
 if TYPE_CHECKING:
@@ -74,6 +74,19 @@ def _plain_set(match: re.Match[str]) -> str:
 def _committed(match: re.Match[str]) -> str:
     """What stands between two stars can be taken where it first occurs, and need never be moved."""
     return match[0] if match[1] is None else f"(?>{_STAR}?{match[1]})"
+
+
+def count_matches(source: Source, paths: Sequence[str]) -> dict[str, int]:
+    """How many of the paths each include and exclude matches by itself."""
+    lowered = [path.lower().removeprefix("/") for path in paths]
+    counts = {}
+    for glob in source.options.include + source.options.exclude:
+        if regex := _pattern(glob.lower()).regex:
+            matched: Iterable[object] = map(regex.search, lowered)
+            if source.kind == Kind.WEB:
+                matched = (regex.search(each) or regex.search(each.partition("?")[0]) for each in lowered)
+            counts[glob] = sum(map(bool, matched))
+    return counts
 
 
 def plugin_refusal(plugins: Plugins, url: str) -> Reason | None:

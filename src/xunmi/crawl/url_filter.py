@@ -41,18 +41,26 @@ _TOO_MANY_REPEATS = translatable('The --url-filter rule "{rule}" asks for more t
 _MALFORMED = translatable('The --url-filter rule "{rule}" cannot be understood: {cause}.')
 
 
+def numbered(lines: Sequence[str]) -> list[tuple[int, str]]:
+    """Without blank lines and remarks."""
+    stripped = enumerate(map(str.strip, lines), 1)
+    return [(number, line) for number, line in stripped if line and not line.startswith("#")]
+
+
 def read_lines(file: Path) -> list[tuple[int, str]]:
-    """With their numbers, and without blank lines and remarks."""
-    lines = enumerate(map(str.strip, read_text(file).splitlines()), 1)
-    if found := [(number, line) for number, line in lines if line and not line.startswith("#")]:
+    if found := numbered(read_text(file).splitlines()):
         return found
     raise UsageError(msg("{file} is empty, or has only remarks.", file=file))
 
 
 def read_seeds(file: Path) -> tuple[str, ...]:
+    return seeds_in(read_lines(file), file)
+
+
+def seeds_in(lines: Sequence[tuple[int, str]], file: object) -> tuple[str, ...]:
     """What follows an address after a tab is metadata for Nutch, and what follows ` #` a remark."""
     seeds: dict[str, None] = {}
-    for number, line in read_lines(file):
+    for number, line in lines:
         typed = _AFTER_THE_ADDRESS.split(line, 1)[0].strip().strip('",; ')
         url = resolve(typed, typed)
         if not url or not url.startswith(("http:", "https:")):

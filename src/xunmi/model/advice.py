@@ -6,6 +6,7 @@ from urllib.parse import quote
 from xunmi.messages import Advice, Message, Wording, sentences, translatable
 
 _EDIT, _SOURCE = "admin/edit?name={name}", "admin/source?name={name}"
+_EXTRAS = "admin/extras"
 _NEW_PASSWORD = "Edit the source, and give its user name and password."
 
 ADVICE = {
@@ -33,10 +34,20 @@ ADVICE = {
         "An FTP server is watched by running xunmi agent on it.",
         "An FTP server is watched by an agent, which is set up on the source's page.",
     ),
+    "save_anyway": Wording(
+        "Check what you typed. To save it all the same, add: --force",
+        "Check what you typed, or tick the box below to save it all the same.",
+    ),
+    "give_headers": Wording(
+        'Give it again with --cookie or --header, or give "" to do without it.',
+        "Fill it in again, or tick the box to forget it.",
+    ),
     "limit_crawl": Wording("Give it a --depth or a --url-filter.", "Give it a --depth."),
     # For an entry or a source that could not be read.
     "add_source": Wording(
-        "Add a source that holds it: xunmi add {address}", "Add a source that holds it", "admin/add"
+        "Add a source that holds it: xunmi add {address}",
+        "Add a source that holds it",
+        "admin/add?address={address}",
     ),
     "widen_scope": Wording(
         "Add it as a source, or for a web site widen this one: xunmi add {name} --scope DOMAIN",
@@ -70,11 +81,32 @@ ADVICE = {
     ),
     "edit_url_filter": Wording(
         "Edit the file, and give it again: xunmi add {name} --url-filter FILE",
-        "The source's file of rules can be changed only on the server.",
+        "Change the rules for addresses",
+        _EDIT,
     ),
     "link_to_it": Wording(
         "Link to it, put it in the sitemap, or name it in a file for: xunmi add {name} --seeds FILE",
-        "Link to it, or put it in the sitemap.",
+        "Link to it, put it in the sitemap, or make it a start address",
+        _EDIT,
+    ),
+    "add_seed": Wording(
+        "Link to it, put it in the sitemap, or name it in a file for: xunmi add {name} --seeds FILE",
+        "Crawl it as a further start address",
+        _SOURCE + "&address={address}",
+        "seed",
+    ),
+    "add_target": Wording(
+        "Add what it leads to as a source of its own.", "Add what it leads to as a source", "admin/add"
+    ),
+    "add_link_target": Wording(
+        "Add what it leads to as a source of its own: xunmi add {address}",
+        "Add what it leads to as a source",
+        "admin/add?address={address}",
+    ),
+    "choose_match": Wording("Give one of their addresses.", "Choose one of them."),
+    "give_address": Wording(
+        "Give its whole address or path, to learn what has stopped it.",
+        "Give its whole address or path, to learn what has stopped it.",
     ),
     "crawl_now": Wording("Crawl it now: xunmi crawl {name}", "Crawl it now", _SOURCE, "crawl"),
     "try_again": Wording(
@@ -87,10 +119,12 @@ ADVICE = {
         "crawl",
     ),
     "accept_removals": Wording(
-        "If it is really gone: xunmi crawl {name} --accept-removals", "Review the held removals", _SOURCE
+        "If it is really gone: xunmi crawl {name} --accept-removals",
+        "Review the held removals",
+        _SOURCE + "#held",
     ),
     "read_contents": Wording(
-        "Read contents too: xunmi add {name} --no-names-only", "Read contents too", _EDIT
+        "Read contents too: xunmi add {name} --no-names-only", "Read contents too", _SOURCE, "read-contents"
     ),
     "give_login": Wording(
         "If it needs a login, give one in the address, or with: xunmi add {name} --cookie …",
@@ -114,26 +148,32 @@ ADVICE = {
     "install_extra_ocr": Wording(
         'Install it in Xunmi\'s folder with: pip install ".[ocr]"',
         'Install Xunmi with its extra "ocr" on the server.',
+        _EXTRAS + "#ocr",
     ),
     "do_without_ocr": Wording(
-        "Do without it: xunmi add {name} --no-ocr", "Do not read scans and photos", _EDIT
+        "Do without it: xunmi add {name} --no-ocr", "Do not read scans and photos", _SOURCE, "no-ocr"
     ),
     "use_ocr": Wording(
-        "Read scans and photos too: xunmi add {name} --ocr", "Read scans and photos too", _EDIT
+        "Read scans and photos too: xunmi add {name} --ocr", "Read scans and photos too", _SOURCE, "use-ocr"
     ),
     "install_extra_browser": Wording(
         'Install it in Xunmi\'s folder with: pip install ".[browser]"',
         'Install Xunmi with its extra "browser" on the server.',
+        _EXTRAS + "#browser",
     ),
     "install_browser": Wording(
-        "Install one of them, or run: playwright install chromium", "Install one of them on the server."
+        "Install one of them, or run: playwright install chromium",
+        "Install one of them on the server.",
+        _EXTRAS + "#browser",
     ),
     "name_script_hosts": Wording(
         "Let its pages load from there: xunmi add {name} --script-hosts DOMAIN",
         "Let its pages load from that domain",
         _EDIT,
     ),
-    "use_browser": Wording("Render such pages: xunmi add {name} --browser", "Render such pages", _EDIT),
+    "use_browser": Wording(
+        "Render such pages: xunmi add {name} --browser", "Render such pages", _SOURCE, "use-browser"
+    ),
     "follow_redirect": Wording(
         "See: xunmi why {address}", "Check that address", "admin/why?address={address}"
     ),
@@ -180,7 +220,6 @@ ADVICE = {
         "read_when_changed": translatable("It is found by its name, and is read again when it changes."),
         "found_by_part": translatable("It is found by its name, and by what could be read."),
         "unpack_volumes": translatable("Unpack the volumes to make all that they hold searchable."),
-        "add_target": translatable("Add what it leads to as a source of its own."),
         "read_when_online": translatable("It is found by its name, and is read once it is online again."),
         "split_file": translatable("Split the file to make all of it searchable."),
         "allow_sandbox": translatable("Allow user namespaces to the account that Xunmi runs as."),

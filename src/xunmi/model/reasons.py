@@ -164,7 +164,7 @@ NOT_FETCHED = Code("not-fetched", "it could not be fetched: {cause}")
 INCOMPLETE_LISTING = Code("incomplete-listing", "its listing is incomplete: {cause}")
 NO_PERMISSION = _fixed("no-permission", "permission denied")
 NO_SUCH_FILE = _fixed("no-such-file", "no such file or directory")
-LINK_LEADS_OUT = _fixed("link-leads-out", "it is a link that leads out of the folder")
+LINK_LEADS_OUT = _fixed("link-leads-out", "it is a link that leads out of the folder", "scope", "add_target")
 SPECIAL_FILE = _fixed("special-file", "it is not a regular file")
 CONNECTION_REFUSED = _fixed("connection-refused", "connection refused")
 UNTRUSTED = Code("untrusted", "its certificate is not trusted ({words})", "fetch", "trust_authority")
@@ -258,7 +258,7 @@ CUT_LISTING = Code("cut-listing", "the server lists no more than {limit} entries
 EMPTY_LISTING = _fixed("empty-listing", "the server sent an empty listing, as it does for unreadable folders")
 BAD_LISTING = Code("bad-listing", 'a line of its listing cannot be read: "{line}"')
 FOLDER_LOOP = _fixed("folder-loop", "it repeats the folders above it, as a link to one of them would")
-FOLDER_LINK = Code("folder-link", "it is a link to {path}, and links are not followed")
+FOLDER_LINK = Code("folder-link", "it is a link to {path}, and links are not followed", "scope", "add_target")
 
 # SMB and SFTP servers.
 LINK = _fixed("link", "it is a link or a junction, and those are not followed", "scope", "add_target")
@@ -324,6 +324,8 @@ ANY_COPY = _fixed("any-copy", "it is indexed under another address")
 
 # These are never stored. `why` infers them.
 NO_SOURCE = _fixed("no-source", "no source covers it")
+NO_SUCH_NAME = _fixed("no-such-name", "no source has an entry of that name")
+SEVERAL = _fixed("several", "several entries have that name")
 SOURCE_FAILED = Code("source-failed", "{problem}")
 NOT_CRAWLED = _fixed("not-crawled", "the source has not been crawled yet")
 NOT_LINKED = _fixed("not-linked", "no page that was crawled links to it", "fetch", "link_to_it")

@@ -133,6 +133,8 @@ class CrawlState(Struct, frozen=True, omit_defaults=True):
     """The id of each folder whose removals are held, and how many entries it has lost."""
     renamed: tuple[tuple[str, str], ...] = ()
     """The old and the new address of each renamed folder at which another source started."""
+    moved: int | None = None
+    """The revision that changed only the address, so that what was read before it still holds."""
 
 
 class Status(Struct, frozen=True, omit_defaults=True):
@@ -165,6 +167,8 @@ class Source(Struct, frozen=True):
     root: Root = Root()
     weight: float = 1.0
     """What the scores of its entries are multiplied by."""
+    former_names: tuple[str, ...] = ()
+    """Agents and `source:` filters that still use one of these keep working."""
 
     @property
     def needs_login(self) -> bool:
@@ -209,6 +213,14 @@ class SourceSummary(Struct, frozen=True):
     """Each reason why permissions cannot be resolved, with how many entries it restricts further."""
     share_problem: str | None
     """Says so if the permissions of the share that it lies in cannot be read."""
+    next_crawl: str | None
+    obstacle: str | None
+    """What keeps `serve` from starting a crawl that is due, as a code."""
+    unapplied_change: str | None
+    """Why the last change has not taken effect yet."""
+    files: int
+    """How many files, pages or rows its rules take. `states["read"]` of them are found by their text."""
+    rule_matches: dict[str, int]
 
 
 AGENT_ROUTE = "/api/agent"

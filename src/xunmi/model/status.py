@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from xunmi.messages import msg
+from xunmi.model.reasons import StoredReason
 
 # The upper ends, in milliseconds, of the classes in which the times of searches are counted.
 LATENCY_BOUNDS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
@@ -78,6 +79,27 @@ class HideResult(Struct, frozen=True):
     copies_left: list[str]
     """The first addresses of the identical copies that can still be found."""
     copies_left_count: int
+
+
+class Census(Struct, frozen=True):
+    """The counts of one source's entries at one moment."""
+
+    changes: int = 0
+    """How many the source had had by then."""
+    moment: float = 0.0
+    is_behind: bool = False
+    """It has changed since."""
+    entries: int = 0
+    searchable: int = 0
+    files: int = 0
+    """The files, pages or rows that its rules take."""
+    with_text: int = 0
+    reasons: list[tuple[str, StoredReason, int]] = []
+    """A state, a stored reason and their count: failures first, then the most frequent."""
+    rules: dict[str, int] = {}
+    """How many entries each include and exclude matches."""
+    rules_as_of: tuple[int, float | None] | None = None
+    """The source's revision and the time of its last crawl, when the rules were counted."""
 
 
 class ControlState(Struct, frozen=True):

@@ -142,12 +142,27 @@ def is_quiet(hours: str, now: float) -> bool:
     """`hours` is spans such as `8-12,13:30-18`. One may run past midnight."""
     moment = local_time(now)
     minute = moment.hour * 60 + moment.minute
-    quiet = False
+    return any(
+        start <= minute < end if start < end else not end <= minute < start for start, end in _spans(hours)
+    )
+
+
+def end_of_quiet(hours: str, now: float) -> float | None:
+    """The first moment from `now` on that is outside these hours. None if they last all day."""
+    midnight = local_time(now).replace(hour=0, minute=0, second=0, microsecond=0)
+    ends = (midnight + timedelta(days, minutes=end) for days in (0, 1) for _, end in _spans(hours))
+    moments = (now, *(end.timestamp() for end in ends))
+    return min((each for each in moments if each >= now and not is_quiet(hours, each)), default=None)
+
+
+def _spans(hours: str) -> list[tuple[int, int]]:
+    """In minutes since midnight."""
+    spans = []
     for span in re.split(r"[,，]", hours):
         match = _SPAN.fullmatch(span.strip())
         numbers = [int(part or 0) for part in match.groups()] if match else [0] * 4
         start, end = numbers[0] * 60 + numbers[1], numbers[2] * 60 + numbers[3]
         if start == end or max(start, end) > _MINUTES_A_DAY or max(numbers[1::2]) > 59:
             raise UsageError(msg(_NO_HOURS, hours=hours))
-        quiet |= start <= minute < end if start < end else not end <= minute < start
-    return quiet
+        spans.append((start, end))
+    return spans

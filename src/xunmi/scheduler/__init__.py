@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
 
-from xunmi.catalog.database import CLOCK_SKEW
 from xunmi.catalog.migrations import check_format
 from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
@@ -19,12 +18,13 @@ from xunmi.errors import CatalogDamaged, DiskFull, HomeError, NewerHome, Unreach
 from xunmi.index.repair import ForeignIndex
 from xunmi.model.source import Kind, Source
 from xunmi.model.status import ControlState, Progress, Report
-from xunmi.model.units import next_crawl
 from xunmi.scheduler.watchers import Watchers
+from xunmi.services.census import CensusTaker
 from xunmi.services.components import Components
 from xunmi.services.crawling import MAX_CRAWLS, Crawls
 from xunmi.services.hiding import ERASURE
 from xunmi.services.housekeeping import HOUSEKEEPING
+from xunmi.services.schedule import RETRY_SECONDS, is_on_time, scheduler_lease
 from xunmi.services.task_runner import Runner
 from xunmi.services.tasks import is_halted
 
@@ -35,8 +35,6 @@ _TICKS_BETWEEN_CHECKS = 120
 # The command seldom collects garbage, to spare large crawls. What old crawls left would pile up for hours.
 _TICKS_BETWEEN_COLLECTIONS = 8000
 _SECONDS_AFTER_AN_OUTAGE, _MAX_REST = 3.0, 300.0
-# After a failure a source is tried again this soon, if its schedule does not come first.
-_RETRY_SECONDS = 300.0
 _RETRY_SECONDS_WITH_CHANGE_EVENTS = 3.0
 # A server that has had change events keeps its connections for this long, since more tend to follow.
 _LINGER_SECONDS = 20.0
@@ -75,6 +73,7 @@ class Scheduler:
         self._outage: str | None = None
         self._short_of_room = False
         self._noting = threading.Lock()
+        self._lease = scheduler_lease(components)
 
     def run(self, at_once: Iterable[int], keep_going: Callable[[], bool]) -> None:
         """Until `keep_going` says no, or raises. The sources `at_once` are crawled whether due or not."""
@@ -121,6 +120,7 @@ class Scheduler:
         with self._components.follower() as follower:
             try:
                 jobs: list[Callable[[], None]] = [self._run_tasks]
+                jobs.append(CensusTaker(self._catalog, self._stopping.is_set).count_what_has_changed)
                 for task in (ERASURE, *HOUSEKEEPING):
                     self._catalog.tasks.request(task.name)
                     jobs.append(partial(task.run, self._components, follower, self._stopping.is_set))
@@ -145,11 +145,13 @@ class Scheduler:
                 self._stopping.set()
                 for thread in (*self._threads.values(), *background):
                     thread.join()
+                self._lease.release()
 
     def _look_at_sources(self) -> None:
         self._sources = {each.id: each for each in self._catalog.sources.all() if each.kind != Kind.IMPORT}
         self._control = self._catalog.crawl_control.all()
         check_format(self._catalog.database)
+        self._lease.take()
         self._note_room()
 
     def _repeat(self, job: Callable[[], None]) -> None:
@@ -206,11 +208,11 @@ class Scheduler:
         if status.login_refused:
             return None
         crawled = status.crawled
-        if crawled is None or not crawled - CLOCK_SKEW < now < next_crawl(source.options.every, crawled):
+        if crawled is None or not is_on_time(source, now):
             return not source.state.unfinished or bool(status.problem)
         changed = source.id in self._changed
         if status.problem:
-            pause = _RETRY_SECONDS_WITH_CHANGE_EVENTS if changed else _RETRY_SECONDS
+            pause = _RETRY_SECONDS_WITH_CHANGE_EVENTS if changed else RETRY_SECONDS
             return True if now > crawled + pause else None
         return False if changed or source.state.unfinished else None
 
@@ -258,7 +260,7 @@ class Scheduler:
             self._note_outage(error)
         except Exception:
             if not self._stopping.is_set():
-                self._resting[id] = time.monotonic() + _RETRY_SECONDS
+                self._resting[id] = time.monotonic() + RETRY_SECONDS
                 _log.exception("The crawl of %s broke off. It is tried again later.", source.name)
 
     def _crawl(self, crawler: Crawler, source: Source, request: CrawlRequest) -> None:

@@ -39,6 +39,7 @@ class Scope:
             self.meaning,
             (removed, hidden, self.incomplete),
             self.weights,
+            self._former_names,
         ) = read_snapshot(catalog.database)
         audiences = [(id, audience) for id, _, _, audience in sources]
         rights = rights_of(catalog, None if viewer.is_admin else viewer.identity, permissions)
@@ -54,8 +55,9 @@ class Scope:
 
     @property
     def ids(self) -> dict[str, int]:
-        """Of the sources that the viewer may see, by name."""
-        return {name: id for id, name in self.names.items()}
+        """Of the sources that the viewer may see, by name. A name that one had before still counts."""
+        former = {name: id for name, id in self._former_names.items() if id in self.names}
+        return former | {name: id for id, name in self.names.items()}
 
     @property
     def is_narrowed(self) -> bool:

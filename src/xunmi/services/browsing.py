@@ -38,7 +38,7 @@ def browse(context: Context, name: str, path: str, order: Order, offset: int, li
     for candidate in (path, (start.path.rstrip("/") + path).rstrip("/") or "/"):
         folders = catalog.entries.folders_at(source.id, [candidate])
         if ids := [folder.id for folder in folders if scope.visibility.allows(folder)]:
-            total, entries = _children(catalog, scope, ids, order, offset, limit)
+            total, entries = _children(catalog, scope, source.id, ids, order, offset, limit)
             return Folder(name, candidate, start.path, total, [_child(entry, scope) for entry in entries])
     raise NotFound(msg('"{name}" has no folder {path}.', name=name, path=path))
 
@@ -51,7 +51,13 @@ def _sound(name: str) -> str:
 
 
 def _children(
-    catalog: Catalog, scope: Scope, folder_ids: list[int], order: Order, offset: int, limit: int
+    catalog: Catalog,
+    scope: Scope,
+    source_id: int,
+    folder_ids: list[int],
+    order: Order,
+    offset: int,
+    limit: int,
 ) -> tuple[int, list[Entry]]:
     if order == "name":
         names = catalog.browsing.names(folder_ids, MAX_SORTED_BY_SOUND + 1, scope.visibility)
@@ -60,7 +66,7 @@ def _children(
             entries = {entry.id: entry for entry in catalog.entries.by_id([id for _, _, id in page])}
             found = (entries[id] for _, _, id in page if id in entries)
             return len(names), list(filter(scope.visibility.allows, found))
-    return catalog.browsing.children(folder_ids, order, offset, limit, scope.visibility)
+    return catalog.browsing.children(source_id, folder_ids, order, offset, limit, scope.visibility)
 
 
 def _child(entry: Entry, scope: Scope, name: str | None = None) -> Child:
@@ -84,19 +90,27 @@ def _by_paths(
 ) -> Folder:
     """Web addresses have no folders of their own, so those are made out of their paths."""
     prefix = path.rstrip("/") + "/"
-    folders, found = catalog.browsing.paths_in(source.id, prefix, scope.visibility)
-    key: Callable[[str], str] = _sound if len(folders) + len(found) <= MAX_SORTED_BY_SOUND else str.lower
-    by_size, by_date = order == "size", order == "date"
-    files = (
-        (-((size if by_size else modified if by_date else 0) or 0), key(name), name or ".", id)
-        for id, name, size, modified in found
-    )
-    if not folders and not found and path != "/":
+    browsing, visibility = catalog.browsing, scope.visibility
+    folders, found = browsing.paths_in(source.id, prefix, MAX_SORTED_BY_SOUND, visibility)
+    if not folders and found == [] and path != "/":
         raise NotFound(msg('"{name}" has no folder {path}.', name=source.name, path=path))
+    is_small = found is not None and len(folders) + len(found) <= MAX_SORTED_BY_SOUND
+    key: Callable[[str], str] = _sound if is_small else str
     names = sorted(sorted(folders), key=key)[offset : offset + limit]
-    skipped = max(0, offset - len(folders))
-    page = nsmallest(skipped + limit - len(names), files)[skipped:]
-    entries = scope.load_entries([id for *_, id in page])
+    skipped, room = max(0, offset - len(folders)), limit - len(names)
+    if found is None:
+        count = browsing.count_loose_files(source.id, prefix, visibility, has_folders=bool(folders))
+        ids = browsing.loose_files(source.id, prefix, order, skipped, room, visibility)
+    else:
+        by_size, by_date = order == "size", order == "date"
+        files = (
+            (-((size if by_size else modified if by_date else 0) or 0), key(name), name, id)
+            for id, name, size, modified in found
+        )
+        count, ids = len(found), [id for *_, id in nsmallest(skipped + room, files)[skipped:]]
+    entries = scope.load_entries(ids)
     children = [Child(name, prefix + name, None, FOLDER, None, None, None) for name in names]
-    children += [_child(entries[id], scope, name) for *_, name, id in page if id in entries]
-    return Folder(source.name, path, "/", len(folders) + len(found), children)
+    children += [
+        _child(entries[id], scope, entries[id].path[len(prefix) :] or ".") for id in ids if id in entries
+    ]
+    return Folder(source.name, path, "/", len(folders) + count, children)

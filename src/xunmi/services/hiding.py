@@ -38,7 +38,7 @@ def _address_meant(context: Context, typed: str) -> str:
 
     if not typed.strip():
         raise UsageError(msg("Give the address to hide."))
-    found = trace(context, typed)
+    found = trace(context, typed, by_name=False)
     if found.state not in ("unknown", "unseen"):
         return found.address
     typed = found.address

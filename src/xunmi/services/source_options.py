@@ -12,7 +12,7 @@ from typing import Literal, TypedDict
 from msgspec.structs import replace
 
 from xunmi.crawl.rules import Rules
-from xunmi.crawl.url_filter import UrlFilter, read_lines, read_seeds
+from xunmi.crawl.url_filter import UrlFilter, numbered, read_lines, seeds_in
 from xunmi.errors import UsageError
 from xunmi.messages import Advice, known, msg
 from xunmi.model.decoding import read_text
@@ -54,10 +54,14 @@ class SourceChanges(TypedDict, total=False):
     """Whatever is left out or None stays as it is; "", 0 and [] undo a choice."""
 
     name: str | None
+    address: str | None
+    """Where a source that is given by its name has moved to."""
+    force: bool | None
+    """Save a new address or login even if it cannot be read, or seems to hold something else."""
     audience: str | None
     weight: float | str | None
     user: str | None
-    """For an address that names none."""
+    """For an address that names none. For a source's name, "" takes its login away."""
     password: str | None
     key: File | None
     """A private key for SFTP, or its text. The password is then its passphrase."""
@@ -78,8 +82,9 @@ class SourceChanges(TypedDict, total=False):
     old_tls: bool | None
     retry_login: bool | None
     scope: Sequence[str] | None
-    seeds: File | None
-    url_filter: File | None
+    seeds: File | list[str] | None
+    url_filter: File | list[str] | None
+    """Either may be a file, or a list of its lines."""
     max_pages: int | None
     no_browser: bool | None
     script_hosts: Sequence[str] | None
@@ -181,10 +186,10 @@ def chosen_options(old: Options, choices: SourceChanges, secrets: Secrets, kind:
         changes["pin"] = _pin(pin, kind) if pin.strip() else None
     if (path := choices.get("shown_as")) is not None:
         changes["shown_as"] = _shown_as(path) if path.strip() else None
-    if (file := choices.get("seeds")) is not None:
-        changes["seeds"] = read_seeds(Path(file)) if file else ()
-    if (file := choices.get("url_filter")) is not None:
-        changes["url_filter"] = tuple(line for _, line in read_lines(Path(file))) if file else ()
+    if (lines := choices.get("seeds")) is not None:
+        changes["seeds"] = seeds_in(_numbered(lines), known("--seeds") if isinstance(lines, list) else lines)
+    if (lines := choices.get("url_filter")) is not None:
+        changes["url_filter"] = tuple(line for _, line in _numbered(lines))
     if (file := choices.get("authority")) is not None:
         changes["authority"] = _certificates(file) if file else None
     changes["headers"] = tuple(name for name, _ in secrets.headers)
@@ -192,6 +197,18 @@ def chosen_options(old: Options, choices: SourceChanges, secrets: Secrets, kind:
     options = replace(old, **changes)
     _check(options, kind)
     return options
+
+
+def fitted_to(kind: Kind, options: Options) -> Options:
+    """Without the options that such a source does not take."""
+    unfit = (key for key, (kinds, _) in _ONLY_FOR.items() if kind not in kinds)
+    return replace(options, **{key: getattr(Options(), key) for key in unfit})
+
+
+def _numbered(given: File | list[str]) -> list[tuple[int, str]]:
+    if isinstance(given, list):
+        return numbered(given)
+    return read_lines(Path(given)) if given else []
 
 
 def _listed(items: Sequence[str]) -> tuple[str, ...]:

@@ -3,9 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -24,21 +22,23 @@ from xunmi.model.status import ControlState
 from xunmi.model.units import show_moment
 from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
 from xunmi.services import Context, admin_only
+from xunmi.services.census import of_tally
 from xunmi.services.components import Components
+from xunmi.services.editing import edit, move_if_same
 from xunmi.services.preview_cache import PreviewCache
 from xunmi.services.registration import (
     PASSWORD_VARIABLE,
-    ParsedAddress,
+    check_choices,
     find,
     has_been_closed,
     note_audience,
-    parse_source,
+    refuse_opening,
     register,
+    why_closed,
 )
+from xunmi.services.schedule import Outlook, outlook
+from xunmi.services.source_addresses import ParsedAddress, parse_source
 from xunmi.services.source_options import SourceChanges, check_audience
-
-if TYPE_CHECKING:
-    from xunmi.services.dry_run import DryRun
 
 _MAX_REASONS = 10
 _GROUP_CODES = {ANY_REDIRECT.code: REDIRECT.name, ANY_COPY.code: COPY.name}
@@ -57,16 +57,28 @@ class SourceStatus(Struct, frozen=True):
     unknown_groups: list[UnknownGroup]
     warning: tuple[Message, Advice] | None
     share_problem: str | None
+    outlook: Outlook
+    why_closed: str | None
+    """Why it is for administrators alone until its audience is chosen."""
 
 
 @admin_only
 def add(context: Context, given: str, choices: SourceChanges) -> Source:
     """Add a source, or update the one with that name, or with that address and login."""
-    typed = parse_source(given, context.plugins, context.catalog.sources.all(), choices.get("user"))
+    known, spare_password = context.catalog.sources.all(), os.environ.get(PASSWORD_VARIABLE)
+    is_import = any(each.name == given and each.kind == Kind.IMPORT for each in known)
+    if choices.get("address") or (is_import and not os.path.isdir(given)):
+        return edit(context, given, choices, spare_password)
+    typed = parse_source(given, context.plugins, known, choices.get("user"))
+    if typed.name:
+        return edit(context, typed.name, choices, spare_password)
     if choices.get("user") and typed.kind == Kind.FOLDER:
-        raise UsageError(msg("A folder is read as the account that Xunmi runs as, and takes no --user."))
-    if typed.name and choices.get("user"):  # The same source, under another login.
-        choices = {**choices, "name": choices.get("name") or typed.name}
+        raise UsageError(msg("A folder is read as the account that Xunmi runs as, and takes no user name."))
+    old = find(context.catalog, typed, choices.get("name"))
+    if old and old.name == choices.get("name") and not any(map(typed.leads_to, known)):
+        check_choices(choices)
+        if moved := move_if_same(context, old, typed, choices, spare_password):
+            return moved
     return register(context.catalog, typed, choices, context.actor)
 
 
@@ -118,20 +130,14 @@ def status(context: Context, source: Source) -> SourceStatus:
         unknown,
         _warning_of(context, source),
         _share_problem_of(source),
+        outlook(context.components, source, control, is_crawling=state == "crawling"),
+        why_closed(source) if source.audience == ADMINS and source.kind != Kind.IMPORT else None,
     )
 
 
 @admin_only
 def named(context: Context, name: str) -> Source:
     return context.catalog.sources.named(name)
-
-
-@admin_only
-def reasons(context: Context, source: Source) -> list[tuple[str, Reason, int]]:
-    """Each state and reason with its count: failures first, then the most frequent."""
-    census = context.catalog.entries.census(source.id)
-    rows = [(state, load(reason), count) for state, reason, count in census if reason]
-    return sorted(rows, key=lambda row: (row[0] != "failed", -row[2]))
 
 
 @admin_only
@@ -152,55 +158,9 @@ def vanished(context: Context, source: Source, limit: int) -> list[Entry]:
 
 
 @admin_only
-def read_address(context: Context, address: str, user: str) -> ParsedAddress:
-    """A login may be in the address or beside it."""
-    return parse_source(address, context.plugins, user=user)
-
-
-@admin_only
-def seal(context: Context, typed: ParsedAddress, secrets: dict[str, str]) -> str:
-    """In a form that a page may carry from the test to the saving."""
-    if not secrets:
-        return ""
-    plain = msgspec.json.encode([typed.address, typed.user, secrets]).decode()
-    with context.catalog.database.transaction():
-        return context.catalog.secret_store.seal(plain)
-
-
-@admin_only
-def unseal(context: Context, typed: ParsedAddress, sealed: str) -> dict[str, str]:
-    """Secrets stay with the address and the login that they were given for."""
-    plain = context.catalog.secret_store.unseal(sealed) if sealed else None
-    kept = msgspec.json.decode(plain) if plain else None
-    return kept[2] if isinstance(kept, list) and kept[:2] == [typed.address, typed.user] else {}
-
-
-@admin_only
-def try_out(context: Context, typed: ParsedAddress, choices: SourceChanges) -> "DryRun":
-    from xunmi.services.dry_run import dry_run
-
-    _check_form(context, typed, choices)
-    return dry_run(context.components, typed, choices)
-
-
-@admin_only
-def save_form(context: Context, typed: ParsedAddress, choices: SourceChanges) -> Source:
-    with context.catalog.database.transaction():
-        _check_form(context, typed, choices)
-        return register(context.catalog, typed, choices, context.actor)
-
-
-def _check_form(context: Context, typed: ParsedAddress, choices: SourceChanges) -> None:
-    old = find(context.catalog, typed, choices.get("name"))
-    if old and not typed.name:
-        raise UsageError(msg('The source "{name}" has that name or that address already.', name=old.name))
-    _refuse_opening(old, choices.get("audience"))
-
-
-@admin_only
 def set_audience(context: Context, source: Source, audience: str, *, confirmed: bool = False) -> None:
     if not confirmed:
-        _refuse_opening(source, audience)
+        refuse_opening(source, audience)
     with context.catalog.database.transaction():
         old = named(context, source.name)
         saved = context.catalog.sources.save(replace(old, audience=check_audience(audience)))
@@ -210,14 +170,14 @@ def set_audience(context: Context, source: Source, audience: str, *, confirmed: 
 @admin_only
 def confirm_audience(context: Context, source: Source) -> None:
     """For a folder whose root has been closed since its audience was chosen."""
-    register(context.catalog, ParsedAddress.of(source), {"audience": source.audience}, context.actor)
+    edit(context, source.name, {"audience": source.audience})
 
 
 @admin_only
 def accept_host_key(context: Context, source: Source, fingerprint: str) -> None:
     """`fingerprint` is the one that the administrator was shown."""
     if fingerprint:
-        register(context.catalog, ParsedAddress.of(source), {"pin": fingerprint}, context.actor)
+        edit(context, source.name, {"pin": fingerprint})
 
 
 @admin_only
@@ -279,25 +239,22 @@ def exposed_by_removing(context: Context, source: Source) -> list[str]:
     ]
 
 
-def _refuse_opening(old: Source | None, audience: str | None) -> None:
-    was_open = old and EVERYONE in old.audience.split(",")
-    if audience and EVERYONE in check_audience(audience).split(",") and not was_open:
-        raise UsageError(msg("Opening a source to everyone is a step of its own, on the source's page."))
-
-
 @admin_only
 def summarize(context: Context, source: Source) -> SourceSummary:
     components, catalog = context.components, context.catalog
     states: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
     codes: Counter[str] = Counter()
-    for state, stored, count in catalog.entries.census(source.id):
+    for state, stored, count in (tally := catalog.entries.census(source.id)):
         states[state] += count
         if stored:
             reasons[reason := load(stored)] += count
             codes[_GROUP_CODES.get(reason.code, reason.code)] += count
     files, size = catalog.entries.to_fetch(source.id, BYTE_LIMIT)
     heard, watch_problem = catalog.agents.state(source.id)
+    counts, standing = of_tally(context, source, tally), _state_of(components, source)
+    control = catalog.crawl_control.all().get(source.id, ControlState())
+    ahead = outlook(components, source, control, is_crawling=standing == "crawling")
     return SourceSummary(
         name=source.name,
         kind=source.kind,
@@ -306,7 +263,7 @@ def summarize(context: Context, source: Source) -> SourceSummary:
         audience=source.audience,
         weight=source.weight,
         options=source.options,
-        state=_state_of(components, source),
+        state=standing,
         problem=_problem_of(components, source),
         crawled=show_moment(source.status.crawled),
         entries=sum(states[state] for state in SEARCHABLE),
@@ -321,6 +278,11 @@ def summarize(context: Context, source: Source) -> SourceSummary:
         warning=with_advice(*warning) if (warning := _warning_of(context, source)) else None,
         unresolved=dict(unresolved(context, source)),
         share_problem=_share_problem_of(source),
+        next_crawl=show_moment(ahead.next_crawl),
+        obstacle=ahead.obstacle,
+        unapplied_change=ahead.explanation if ahead.has_unapplied_change else None,
+        files=counts.files,
+        rule_matches=counts.rules,
     )
 
 

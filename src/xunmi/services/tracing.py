@@ -1,6 +1,7 @@
 """`xunmi why`: follows one address through every stage, and says what stopped it and how to change that."""
 
 import os
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,14 +19,24 @@ from xunmi.model import reasons, urls
 from xunmi.model.advice import with_advice
 from xunmi.model.entry import FOLDER, Entry, Role, State, counted_state
 from xunmi.model.reasons import STAGES, Reason
-from xunmi.model.share_paths import without_quotes
+from xunmi.model.share_paths import normal_form
 from xunmi.model.source import TREES, Kind, Source
 from xunmi.model.units import show_moment
 from xunmi.model.users import ADMINS, Actor, is_narrower_audience
 from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
+from xunmi.services.name_lookup import entries_named
 from xunmi.services.server_addresses import path_meant
+from xunmi.services.typed_paths import cleaned, is_known, names_in, path_at, start_path, with_scheme
 from xunmi.services.viewing import look_up
+
+MAX_MATCHES = 50
+
+
+class Match(Struct, frozen=True):
+    address: str
+    source: str
+    indexed: bool
 
 
 class Trace(Struct, frozen=True):
@@ -54,19 +65,21 @@ class Trace(Struct, frozen=True):
     remedy: Advice | None = None
     access: Access | None = None
     """Whether the user who was asked about finds it."""
+    matches: list[Match] = []
+    """The entries that may be meant, where that is not clear."""
 
 
 @admin_only
-def trace(context: Context, typed: str, as_user: str | None = None) -> Trace:
-    """Of several sources that know the address, one that shows it to the user speaks, if there is one."""
+def trace(context: Context, typed: str, as_user: str | None = None, *, by_name: bool = True) -> Trace:
+    """Of several sources that know the address, one that shows it to the user speaks, if there is one.
+
+    `by_name` also takes a file's name, or the end of its path.
+    """
     components = context.components
-    typed = urls.without_credentials(without_quotes(typed)).encode(errors="replace").decode()
-    found = (_in_source(components, source, typed) for source in context.catalog.sources.all())
-    traces = sorted(
-        filter(None, found),
-        key=lambda each: (each.indexed, len(each.passed), each.reason != reasons.OUTSIDE),
-        reverse=True,
-    )
+    typed = urls.without_credentials(cleaned(typed)).encode(errors="replace").decode()
+    traces = _in_all_sources(components, typed)
+    if by_name and "://" not in typed and names_in(typed) and all(each.state == "unseen" for each in traces):
+        traces = _by_name(components, typed, traces)
     best = _checked(components, next(iter(traces), None), typed)
     if as_user is None:
         return best
@@ -76,6 +89,69 @@ def trace(context: Context, typed: str, as_user: str | None = None) -> Trace:
     subject = Subject(viewed.user.name, viewed.viewer, components.external_accounts.sid_names(viewed.user.id))
     judged = [replace(each, access=_access(as_viewed, each, subject)) for each in (best, *traces[1:])]
     return next((each for each in judged if each.access and each.access.allowed), judged[0])
+
+
+def _in_all_sources(components: Components, typed: str) -> list[Trace]:
+    """The one that got furthest comes first."""
+    sources = components.catalog.sources.all()
+    found = (_in_source(components, source, with_scheme(source, typed) or typed) for source in sources)
+    return sorted(
+        filter(None, found),
+        key=lambda each: (each.indexed, len(each.passed), each.reason != reasons.OUTSIDE),
+        reverse=True,
+    )
+
+
+def _by_name(components: Components, typed: str, unseen: list[Trace]) -> list[Trace]:
+    """`unseen` is what the sources say of `typed` taken as an address."""
+    catalog, names = components.catalog, names_in(typed)
+    sources = {source.id: source for source in catalog.sources.all()}
+    is_relative = not (os.path.isabs(typed) or normal_form(typed))
+    is_address = names[0] in (each.name for each in sources.values()) or not is_relative
+    if unseen and (is_address or os.path.lexists(typed) or "://" in unseen[0].address):
+        return unseen
+    inside = [
+        found
+        for source in sources.values()
+        if (len(names) > 1 or not is_relative)
+        and source.kind in TREES
+        and (found := _from_the_start(components, source, names[names[0].endswith(":") :]))
+    ]
+    if len(known := [each for each in inside if each.state != "unseen"]) == 1:
+        return known
+    entries, is_sure = entries_named(catalog, names)
+    entries = [entry for entry in entries if entry.source_id in sources]
+    addresses = list(dict.fromkeys(entry.url for entry in entries))
+    if is_sure and len(addresses) == 1:
+        return _in_all_sources(components, addresses[0])
+    if inside and not (is_sure and entries):
+        return inside
+    matches = [Match(e.url, sources[e.source_id].name, e.searchable) for e in entries[:MAX_MATCHES]]
+    unknown = Trace(typed, None, False, "unknown", matches=matches)
+    if is_sure and entries:
+        return [_stopped(replace(unknown, state="several"), reasons.SEVERAL, None, Advice("choose_match"))]
+    if is_relative and not os.path.lexists(typed) and (len(names) == 1 or "." not in names[0]):
+        return [_stopped(unknown, reasons.NO_SUCH_NAME, None, Advice("give_address"))]
+    return unseen or [replace(_without_source(typed), matches=matches)]
+
+
+def _from_the_start(components: Components, source: Source, names: list[str]) -> Trace | None:
+    """If the first name is that of something in the source's start folder, or of that folder itself."""
+    catalog, start = components.catalog, start_path(components.catalog, source)
+    own = (start or source.address).replace("\\", "/").rstrip("/").rpartition("/")[2]
+    for rest in (names, names[1:] if names[:1] == [own] else []):
+        if rest and is_known(catalog, source, f"{start}/{rest[0]}"):
+            url = UrlMapper(source).folder_url(os.fsencode("/".join([start, *rest]))).rstrip("/")
+            return _in_source(components, source, url)
+    return None
+
+
+def _without_source(typed: str) -> Trace:
+    """A source starts at a folder."""
+    folder = os.path.dirname(typed) if os.path.isfile(typed) else typed
+    folder = re.sub(r"(?<=[^/])/[^/]*\.\w{1,5}$", "/", folder) if "://" in folder else folder
+    advice = Advice("add_source", {"address": folder})
+    return _stopped(Trace(typed, None, False, "unknown"), reasons.NO_SOURCE, STAGES[0], advice)
 
 
 def _access(as_viewed: Context, trace: Trace, subject: Subject) -> Access:
@@ -92,8 +168,7 @@ def _access(as_viewed: Context, trace: Trace, subject: Subject) -> Access:
 def _checked(components: Components, best: Trace | None, typed: str) -> Trace:
     """The trace that got furthest, unless there is none or the address is hidden."""
     if best is None:
-        advice = Advice("add_source", {"address": typed})
-        return _stopped(Trace(typed, None, False, "unknown"), reasons.NO_SOURCE, STAGES[0], advice)
+        return _without_source(typed)
     if best.source and best.state == "unseen":
         url = best.address if "://" in best.address else Path(os.path.abspath(best.address)).as_uri()
         if components.catalog.hidden.addresses().covers(url):
@@ -111,6 +186,11 @@ def _in_source(components: Components, source: Source, typed: str) -> Trace | No
         return _of_entry(catalog, source, entry)
     if source.kind != Kind.WEB or not url.startswith("http"):
         return None
+    # A site is the same with and without TLS and `www.`.
+    rest = url.partition("://")[2].removeprefix("www.")
+    twins = [f"{scheme}://{www}{rest}" for scheme in ("https", "http") for www in ("", "www.")]
+    if entry := next(iter(catalog.entries.by_url(source.id, twins).values()), None):
+        return _of_entry(catalog, source, entry)
     scope = SiteScope(source, source.state.roots, components.plugins)
     reason = scope.refusal(url, 0, role_of(url, urls.path_and_name(url)[1], ""))
     if reason == reasons.OUTSIDE and urls.host_of(url) not in map(urls.host_of, scope.starts):
@@ -121,7 +201,7 @@ def _in_source(components: Components, source: Source, typed: str) -> Trace | No
 def _in_tree(components: Components, source: Source, typed: str, url: str) -> Trace | None:
     if (path := path_meant(source, typed)) is not None:
         typed = url = UrlMapper(source).folder_url(path.encode()).rstrip("/")
-    elif (path := _path_in(source, typed, url)) is None:
+    elif (path := _path_in(source, typed)) is None:
         return None
     entries = components.catalog.entries
     exact = entries.by_url(source.id, [url, f"{url}/"]).values()
@@ -129,6 +209,8 @@ def _in_tree(components: Components, source: Source, typed: str, url: str) -> Tr
     known = {entry.path: entry for entry in entries.at_paths(source.id, [path, *above])}
     if entry := next(iter(exact), None) or known.get(path) or _look_alike(components.catalog, source, path):
         return _of_entry(components.catalog, source, entry)
+    if source.kind == Kind.FOLDER and (link := _through_link(components.catalog, source, typed, path)):
+        return link
     on_the_way = (known[each] for each in reversed(above) if each in known)
     nearest = next((e for e in on_the_way if e.type == FOLDER or e.reason == reasons.LINK.stored), None)
     if nearest and (why := nearest.why) and nearest.state != State.PASSED:
@@ -141,6 +223,25 @@ def _in_tree(components: Components, source: Source, typed: str, url: str) -> Tr
     if state != State.SKIPPED:
         reason = _why_unseen(source, reasons.NOT_LISTED)
     return _unseen(source, typed, reason)
+
+
+def _through_link(catalog: Catalog, source: Source, typed: str, path: str) -> Trace | None:
+    """A listing leaves out links to folders, and links that lead out of the source."""
+    expected = os.path.normpath(os.path.realpath(source.folder) + path)
+    if "\0" in path or (real := os.path.realpath(expected)) == expected or not os.path.exists(real):
+        return None
+    if os.path.islink(expected) and os.path.isfile(real) and path_at(source, real):
+        return None
+    real = real.encode(errors="replace").decode()
+    if any(each.kind == Kind.FOLDER and path_at(each, real) for each in catalog.sources.all()):
+        advice = Advice("follow_redirect", {"address": real})
+    else:
+        advice = Advice(
+            "add_link_target", {"address": real if os.path.isdir(real) else os.path.dirname(real)}
+        )
+    return _stopped(
+        Trace(typed, source.name, False, "unseen"), reasons.FOLDER_LINK(path=real), STAGES[0], advice
+    )
 
 
 def _look_alike(catalog: Catalog, source: Source, path: str) -> Entry | None:
@@ -157,17 +258,11 @@ def _look_alike(catalog: Catalog, source: Source, path: str) -> Entry | None:
     return entry
 
 
-def _path_in(source: Source, typed: str, url: str) -> str | None:
+def _path_in(source: Source, typed: str) -> str | None:
     """The readable path that is meant by an address, a path on this machine, or NAME/PATH."""
-    if source.kind != Kind.FOLDER and "://" in typed:
-        is_its_server = urls.origin_of(url) == urls.origin_of(source.address)
-        return urls.readable("/" + url.split("/", 3)[-1].strip("/")) if is_its_server else None
-    if source.kind == Kind.FOLDER and ("://" not in typed or typed.startswith("file:")):
-        path = urls.readable(url.removeprefix("file://")) if "://" in typed else typed
-        local = Path(os.path.abspath(path))
-        if local.is_relative_to(source.folder):
-            return "/" + "/".join(local.relative_to(source.folder).parts)
-    name, _, path = typed.partition("/")
+    if (path := path_at(source, typed)) is not None:
+        return path
+    name, _, path = typed.replace("\\", "/").partition("/") if "/" not in typed else typed.partition("/")
     if name != source.name:
         return None
     # As for `xunmi ls`, it may start at the server's root or at the start folder.
@@ -194,10 +289,17 @@ def _explained(trace: Trace, source: Source, reason: Reason | None) -> Trace:
     stage, remedy = reasons.diagnose(reason, source.name)
     if reason.code == reasons.SOURCE_FAILED.name:
         remedy = source.status.advice or remedy
+    elif reason == reasons.NOT_LINKED:
+        remedy = Advice("add_seed", {"name": source.name, "address": trace.address})
+    elif reason == reasons.REMOVAL_HELD and not source.status.held:  # The crawl has not decided yet.
+        remedy = Advice("crawl_now", {"name": source.name})
+    elif reason.root_cause.code == reasons.FOLDER_LINK.name:
+        target = urls.origin_of(source.address) + str(reason.root_cause.arguments["path"])
+        remedy = Advice("follow_redirect", {"address": target})
     return _stopped(replace(trace, passed=_before(stage, source)), reason, stage, remedy)
 
 
-def _stopped(trace: Trace, reason: Reason, stage: str, remedy: Advice) -> Trace:
+def _stopped(trace: Trace, reason: Reason, stage: str | None, remedy: Advice) -> Trace:
     return replace(
         trace,
         reason=reason,
@@ -210,7 +312,7 @@ def _stopped(trace: Trace, reason: Reason, stage: str, remedy: Advice) -> Trace:
 
 
 def _reason_of(catalog: Catalog, source: Source, entry: Entry) -> Reason | None:
-    if entry.gone:
+    if entry.gone or (source.status.held and _is_in_vanished_folder(catalog, entry)):
         return reasons.REMOVAL_HELD
     if entry.state == State.WAITING:
         return _source_problem(source) or reasons.TO_BE_READ
@@ -221,6 +323,12 @@ def _reason_of(catalog: Catalog, source: Source, entry: Entry) -> Reason | None:
     if entry.cut:
         return reasons.TEXT_CUT
     return None if entry.searchable else reasons.START_FOLDER
+
+
+def _is_in_vanished_folder(catalog: Catalog, entry: Entry) -> bool:
+    while not entry.gone and (above := catalog.entries.by_id([entry.folder_id or 0])):
+        entry = above[0]
+    return entry.gone
 
 
 def _of_entry(catalog: Catalog, source: Source, entry: Entry) -> Trace:

@@ -153,7 +153,7 @@ async def agent(request: Request) -> Response:
         changes = msgspec.json.decode(body, type=Changes)
     except (ValueError, RecursionError) as error:
         raise UsageError(msg("That is not a message of changes: {error}", error=error)) from None
-    if changes.source != source.name:
+    if changes.source not in (source.name, *source.former_names):
         return _json({"error": "The token is for another source."}, 403)
     if any(path[:1] not in (b"", b"/") for path in changes.folders):
         raise UsageError(msg("A folder's path is empty or starts with a slash."))

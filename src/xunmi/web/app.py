@@ -9,7 +9,7 @@ from xunmi.engine import Engine
 from xunmi.errors import XunmiError
 from xunmi.model.source import AGENT_ROUTE
 from xunmi.web import account, api, assistants, box, downloads, feeds, following, openapi, pages, previews
-from xunmi.web.admin import pins, privacy, providers, semantic, site, sources, users
+from xunmi.web.admin import pins, privacy, providers, semantic, site, source_form, sources, users
 from xunmi.web.middleware import Access, AccessMiddleware, Rule
 
 _FORM = ("GET", "POST")
@@ -51,11 +51,12 @@ RULES = (
     Rule("/metrics", feeds.metrics, Access.INSIDER),
     Rule("/admin", sources.entrance, Access.ADMINISTRATOR),
     Rule("/admin/", sources.overview, Access.ADMINISTRATOR),
-    Rule("/admin/add", sources.add, Access.ADMINISTRATOR, _FORM),
-    Rule("/admin/edit", sources.edit, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/add", source_form.add, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/edit", source_form.edit, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/source", sources.source, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/remove", sources.remove, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/reason", sources.reason, Access.ADMINISTRATOR),
+    Rule("/admin/extras", sources.extras, Access.ADMINISTRATOR),
     Rule("/admin/why", sources.why, Access.ADMINISTRATOR),
     Rule("/admin/open", privacy.open_source, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/reviews", privacy.reviews, Access.ADMINISTRATOR, _FORM),

@@ -58,6 +58,9 @@ _FIELD_LABELS = {
     "--site": translatable("Addresses of this site"),
     "--name-from": translatable("Where the user's name is"),
     "--groups-from": translatable("Where the groups are"),
+    "--seeds": translatable("Further start addresses"),
+    "--url-filter": translatable("Rules for addresses"),
+    "--header": translatable("Headers for a web site"),
     "--query": translatable("Query, for a database"),
 }
 

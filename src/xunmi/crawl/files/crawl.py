@@ -97,6 +97,8 @@ class FileCrawl:
         self._watched = False
         path = self._reconciler.readable(self._start) or "/"
         start = Entry(0, run.source.id, self._start_url, path, "", FOLDER, State.PASSED)
+        if (old := run.catalog.browsing.start_folder(run.source.id)) and old.url != start.url:
+            edit.note([replace(old, gone=True)])  # The server spells it otherwise than was expected.
         edit.insert([start])
         edit.visit_folders(forget_digests=run.rules_changed)
         edit.recheck_files(scheduled=run.request.scheduled)

@@ -90,7 +90,8 @@ class WebCrawl:
         run, source = self._run, self._run.source
         with run.edit() as edit:
             if changed := run.rules_changed:
-                self._frontier.judge_all(edit, forget_validators=True)
+                only_moved = run.state.moved == source.revision and not run.plugins_changed
+                self._frontier.judge_all(edit, forget_validators=not only_moved)
                 self._frontier.fit_to_limit(edit)
                 if source.options.names_only:
                     self._forget_texts(edit)

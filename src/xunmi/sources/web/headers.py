@@ -69,6 +69,13 @@ def condition(url: str, validators: str | None) -> dict[str, str]:
     return {"If-None-Match": tag} if tag else {"If-Modified-Since": date}
 
 
+def validators_moved(validators: str | None, old_url: str, new_url: str) -> str | None:
+    """For a page whose site has moved."""
+    if not validators or not condition(old_url, validators):
+        return None
+    return _mark(new_url) + validators.removeprefix(_mark(old_url))
+
+
 def is_only_a_date(validators: str | None) -> bool:
     """Whether the server gave no entity tag."""
     return bool(validators and not validators.split("\n")[1])

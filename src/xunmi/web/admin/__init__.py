@@ -19,7 +19,7 @@ def source_of(request: Request) -> Source:
 
 def configuration_of(source: Source) -> tuple[object, ...]:
     """What a form about the source goes stale with."""
-    return source.id, source.address, source.user, source.audience, source.weight, source.options
+    return source.id, source.name, source.address, source.user, source.audience, source.weight, source.options
 
 
 class Page(Struct, frozen=True):
