@@ -37,6 +37,7 @@ def test_the_header_counts_only_once_and_only_from_the_proxy(site, client, proxy
     assert [user.name for user in site.engine.users.all()] == ["proxy/root", "proxy/李雷", "root"]
     proxy.headers.update(ROOT)
     assert "Sign out" not in proxy.get("account").text
+    assert proxy.submit("following", q="预算").is_redirect and "预算" in proxy.get("following").text
     assert sign_in(proxy, "root", driving.PASSWORD) == 303
     assert "admins" in sees(proxy)
     proxy.cookies.clear()

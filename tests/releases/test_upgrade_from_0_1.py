@@ -25,7 +25,9 @@ from xunmi.messages import translate
 from xunmi.model.content import pack_text
 from xunmi.model.entry import Role
 from xunmi.model.status import unwatched
+from xunmi.model.timezones import today
 from xunmi.model.users import INSIDER, OUTSIDER, Viewer
+from xunmi.services import search, statistics
 from xunmi.sources.web.headers import validators
 
 NOTICE = "/课件/通知.txt"
@@ -70,6 +72,17 @@ def test_a_narrower_file_is_restricted_and_a_hidden_one_is_followed(upgraded, tm
         assert engine.crawl(tmp_path / "docs")[0].ok
         assert paths(engine, "source:docs", viewer=INSIDER) == ["/课件", NOTICE]
         assert engine.doctor().ok
+
+
+def test_the_statistics_are_kept_and_counted_on(upgraded):
+    with upgraded(
+        ("INSERT INTO queries VALUES (?, 'vpn', 5, 5), (?, 'wifi', 3, 0)", today(), today())
+    ) as engine:
+        context, request = engine.context(), search.Request("VPN")
+        search.count_search(context, request, search.search(context, request))
+        usage = statistics.usage(context)
+    assert usage.frequent[:2] == [statistics.Asked("VPN", 6), statistics.Asked("wifi", 3)]
+    assert (usage.found_nothing[0], usage.nothing_opened) == (statistics.Asked("VPN", 6), [])
 
 
 def test_documents_keep_their_text_until_the_next_crawl_reads_them_again(upgraded, tmp_path):

@@ -80,6 +80,11 @@ def test_the_total_and_the_facets_stay_and_paging_neither_repeats_nor_skips(engi
     assert [len(each.pinned) for each in pages] == [3] + [0] * (len(pages) - 1) and pages[-1].hits
     assert all((each.total, each.facets) == (10, before.facets) for each in pages)
     assert (pages[0].pinned[2].hit.via, pages[0].pinned[2].hit.missing) == ([], [])
+    loose = engine.search("twin word absent", group=group)
+    assert ["/y.txt" in [hit.path for hit in loose.hits], bool(loose.pinned[1].hit.copies)] == [
+        not group,
+        group,
+    ]
     assert engine.search("word", pinned=False).hits == before.hits
 
 

@@ -11,6 +11,9 @@ from tests.servers.ftp import ftp_server
 from tests.servers.postgres import database
 from tests.servers.web import page, web_server
 from xunmi.hooks import Group, Person
+from xunmi.model.follows import SavedQuery
+from xunmi.model.users import INSIDER, Actor
+from xunmi.services import following, statistics
 from xunmi.services.backups import move
 from xunmi.settings import load_settings
 
@@ -31,7 +34,8 @@ def everything(home):
         hits = [
             sorted(engine.search(query).hits, key=lambda hit: hit.url) for query in ("北京", "通知", "secret")
         ]
-        lists = engine.words("synonyms"), engine.users.all(), engine.providers.all()
+        lists = engine.words("synonyms"), engine.users.all(), engine.providers.all(), engine.pins()
+        lists += following.listed(engine.context(Actor(INSIDER, "root"))), statistics.usage(engine.context())
         return msgspec.to_builtins([engine.sources(), list(engine.export()), hits, lists])
 
 
@@ -47,6 +51,10 @@ def test_a_home_moves_whole_and_goes_on_without_a_recrawl(home, docs, address, o
             engine.hide("files/secret.txt")
             engine.words("synonyms", add="通知, 公告")
             engine.users.add("root", PASSWORD, ["admins"])
+            engine.pin("校历", f"{site.url}/a")
+            following.follow(engine.context(Actor(INSIDER, "root")), SavedQuery("通知"))
+            statistics.count_opening(engine.context(), "北京", engine.search("北京").hits[0].id)
+            statistics.usage(engine.context())
             engine.providers.add("proxy", "127.0.0.5")
             external = engine.context().components.external_accounts
             external.admit(external.providers.of_style("header")[0], Person("", "li", (Group("a", "a"),)), 1)

@@ -5,13 +5,14 @@ even. The total and the facets are counted before that, and are the same as with
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
 from xunmi.index import fields as f
-from xunmi.index.plan import EVERYTHING, Among, Plan, narrowed
+from xunmi.index.plan import EVERYTHING, Among, Plan, any_of, narrowed
 from xunmi.model.entry import Entry
 from xunmi.model.pins import Pin
 from xunmi.model.results import Facets, Pinned, Results
@@ -22,13 +23,20 @@ from xunmi.search.hits import make_hit, query_string
 from xunmi.search.planner import Planner
 from xunmi.search.request import Request
 from xunmi.search.scope import Scope
-from xunmi.search.syntax import And, Node, Not
+from xunmi.search.syntax import And, Not
 from xunmi.search.targets import Target
 from xunmi.search.triggers import Triggers
 from xunmi.search.vocabulary import Vocabulary
 
 MAX_SHOWN = 5
 _MAX_COPIES = 200
+
+
+class _Candidate(NamedTuple):
+    pin: Pin
+    entry: Entry | None = None
+    condition: Plan = EVERYTHING
+    """What the query asks of a document besides its words."""
 
 
 class Answers(Struct, frozen=True):
@@ -63,23 +71,27 @@ class PinFinder:
         """If there are any, `scope` leaves their documents out from now on."""
         if not scope.vocabulary or not request.pinned or not request.limit or request.export:
             return None
-        chosen: dict[object, tuple[Pin, Entry | None]] = {}
-        for pin, entry in self._visible(query, request, viewer, scope, vocabulary):
+        chosen: dict[object, _Candidate] = {}
+        for candidate in self._visible(query, request, viewer, scope, vocabulary):
+            pin, entry, _ = candidate
             same = pin.address if not entry else entry.identity if request.group else entry.id
-            chosen.setdefault(same, (pin, entry))
+            chosen.setdefault(same, candidate)
             if len(chosen) == MAX_SHOWN:
                 break
         if not chosen:
             return None
-        entries = [entry for _, entry in chosen.values() if entry]
-        copies = {entry.id: _copies(entry, plan, scope) if request.group else [] for entry in entries}
+        copies = {
+            entry.id: _copies(entry, any_of([plan, condition]), scope) if request.group else []
+            for _, entry, condition in chosen.values()
+            if entry
+        }
         asked = query_string(request.query.encode(errors="replace").decode(), request.mode)
         hits = {
             each.entry.id: make_hit(each, scope, [], copies[each.entry.id], None, asked)
             for each in inspect(scope.load([] if request.offset else list(copies)), targets)
         }
         pinned = []
-        for pin, entry in () if request.offset else chosen.values():
+        for pin, entry, _ in () if request.offset else chosen.values():
             if not entry:
                 pinned.append(Pinned(pin.title, pin.address, pin.description))
             elif hit := hits.get(entry.id):
@@ -91,7 +103,7 @@ class PinFinder:
 
     def _visible(
         self, query: str, request: Request, viewer: Viewer, scope: Scope, vocabulary: Vocabulary
-    ) -> Iterator[tuple[Pin, Entry | None]]:
+    ) -> Iterator[_Candidate]:
         """The triggered pins that this viewer may see under these filters, each with its document."""
         revision, triggers = self._triggers
         if revision != scope.vocabulary:
@@ -106,20 +118,16 @@ class PinFinder:
                 is_filtered = request.within or not all(isinstance(each, Not) for each in branch.conditions)
                 is_hidden = self._catalog.hidden.addresses().covers(pin.address)
                 if pin.is_for(viewer) and not is_filtered and not is_hidden:
-                    yield pin, None
-            elif entry := self._catalog.pins.document(pin):
+                    yield _Candidate(pin)
+            elif (entry := self._catalog.pins.document(pin)) and scope.visibility.allows(entry):
                 planner = Planner(vocabulary, scope, request.mode)
-                if scope.visibility.allows(entry) and _meets(entry, branch.conditions, planner, scope):
-                    yield pin, entry
-
-
-def _meets(entry: Entry, conditions: list[Node], planner: Planner, scope: Scope) -> bool:
-    plan = planner.plan(And(conditions)) if conditions else EVERYTHING
-    return bool(scope.search(narrowed(plan, Among(f.ID, [entry.id])), 0, sort=None).total)
+                condition = planner.plan(And(branch.conditions)) if branch.conditions else EVERYTHING
+                if scope.search(narrowed(condition, Among(f.ID, [entry.id])), 0, sort=None).total:
+                    yield _Candidate(pin, entry, condition)
 
 
 def _copies(entry: Entry, plan: Plan, scope: Scope) -> list[Entry]:
-    """The other matches that have the same content."""
+    """The other entries with the same content, which would otherwise be full or partial matches."""
     alike = narrowed(plan, Among(f.LIKENESS, [entry.identity >> f.LIKENESS_SHIFT]))
     matches, identities = scope.identities(alike, _MAX_COPIES, "relevance")
     pairs = zip(matches.ids, identities, strict=True)
