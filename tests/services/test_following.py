@@ -62,6 +62,17 @@ def test_a_file_whose_name_was_indexed_first_is_new_once_its_text_matches(engine
     assert visit(li, id) == ["/a.txt"]
 
 
+def test_a_source_that_moves_and_is_renamed_keeps_its_follows_and_pins(engine, docs):
+    write(docs, {"a.txt": "budget a", "budget.bin": b"\0"})
+    engine.crawl(docs)
+    engine.pin("money", "docs/a.txt")
+    id = following.follow(li := user(engine), SavedQuery("budget", source="docs"))
+    write(moved := docs.rename(docs.with_name("elsewhere")), {"b.txt": "budget b"})
+    engine.crawl(engine.add("docs", address=str(moved), name="files"))
+    assert (visit(li, id), following.listed(li)[0].search.source) == (["/b.txt"], "files")
+    assert [each.url for each in engine.search("money").pinned] == [(moved / "a.txt").as_uri()]
+
+
 def test_it_runs_with_the_present_rights(engine):
     load(engine, {"a": "budget a"}, name="inside")
     load(engine, {"b": "budget b"}, name="closed", audience="hr")

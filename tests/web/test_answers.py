@@ -5,8 +5,10 @@ from playwright.sync_api import expect
 
 import xunmi
 from tests.driving import PASSWORD, eventually, load, serving, write
+from tests.servers.web import web_server
 from tests.web.conftest import new_root
 from tests.web.test_admin_pages import signed_in
+from xunmi.services import origins
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +50,15 @@ def test_from_a_query_that_found_nothing_to_a_synonym_and_a_pin(browser, site):
     answer = site.search("寒假")
     assert (answer["total"], answer["hits"], answer["pinned"][0]["hit"]["path"]) == (1, [], "/校历.txt")
     assert "pinned" not in site.search("寒假", pinned=False)
-    assert [hit["title"] for hit in site.get("api/box/search?q=假期").json()["pinned"]] == [["校历.txt"]]
+    host = {"/": f'<html lang="zh"><body><script src="{site.urls[0]}box.js"></script>'}
+    with web_server(host) as other, browser.new_page() as page:
+        origins.allow(site.engine.context(), [other.url])
+        page.goto(other.url)
+        page.get_by_role("combobox").fill("假期")
+        page.keyboard.press("Enter")
+        # The link is for the inside network, and the box is an outsider.
+        expect(page.locator("ol a")).to_have_text(["校历.txt"])
+        expect(page.locator("ol .facts")).to_contain_text("置顶")
 
 
 @pytest.mark.parametrize(("query", "script"), [("停电", True), ("报销", False)])
