@@ -40,6 +40,7 @@ from benchmarks.rows.features import table
 ROWS: dict[str, Callable[[Options], Iterator[Figure]]] = {
     "web": web.crawl,
     "folder": folder.index,
+    "documents": folder.documents,
     "ftp": ftp.listing,
     "smb": shares.over_smb,
     "sftp": shares.over_sftp,

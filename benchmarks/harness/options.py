@@ -20,6 +20,7 @@ class Options:
     paths: Path | None
     texts: Path | None
     documents: Path | None
+    office: Path | None
     phrases: Path | None
     small_home: Path | None
     large_home: Path | None
@@ -83,6 +84,7 @@ def parse(rows: dict[str, str], scratch: Path, words: Sequence[str] | None = Non
         ("paths", "FILE", "a path on each line"),
         ("texts", "PATH", "Chinese JSON Lines with title and text, plain or .xz; or a folder of them"),
         ("documents", "DIR", "files of many formats, with expected.json"),
+        ("office", "DIR", "PDF, Word, PowerPoint and Excel files"),
         ("phrases", "FILE", 'JSON Lines with a "query" on each'),
         ("small-home", "DIR", "default: the home of the passages"),
         ("large-home", "DIR", "default: the homes of the names and of the mixed texts"),

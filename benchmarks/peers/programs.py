@@ -10,7 +10,6 @@ from benchmarks.harness.memory import peak_memory
 from benchmarks.harness.processes import Timing, timed
 
 _RECOLL_SETTINGS = """
-onlyNames = *.html
 noaspell = 1
 idxflushmb = 100
 thrQSizes = 2 2 2
@@ -32,13 +31,17 @@ def scrapy(python: str, start: str) -> tuple[Timing, int]:
     return timing, int(timing.output)
 
 
-def recoll(folders: Sequence[Path], config: Path) -> tuple[Timing, int]:
-    """With the number of HTML files in its index. `config` is an empty folder."""
+def recoll(folders: Sequence[Path], config: Path, types: Sequence[str]) -> Timing:
+    """Indexes the files with these extensions. `config` is an empty folder."""
     tops = " ".join(f'"{folder}"' for folder in folders)
-    (config / "recoll.conf").write_text(f"topdirs = {tops}{_RECOLL_SETTINGS}")
-    timing = timed("recollindex", "-c", config, "-z", watcher=peak_memory)
-    listed = timed("recollq", "-c", config, "-b", "-n", "0-100000000", "ext:html").output
-    return timing, len(set(listed.splitlines()))
+    names = " ".join(f"*.{kind}" for kind in types)
+    (config / "recoll.conf").write_text(f"topdirs = {tops}\nonlyNames = {names}{_RECOLL_SETTINGS}")
+    return timed("recollindex", "-c", config, "-z", watcher=peak_memory)
+
+
+def recoll_total(config: Path, query: str) -> int:
+    """How many files of its index match."""
+    return len(set(timed("recollq", "-c", config, "-b", "-n", "0-100000000", query).output.splitlines()))
 
 
 def rclone(port: int) -> tuple[Timing, int]:
