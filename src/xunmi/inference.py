@@ -15,13 +15,19 @@ KERNELS = "com.microsoft"
 _MAX_WEIGHT = 63
 
 
-def open_session(model: bytes | str, simplified_to: str | None = None) -> onnxruntime.InferenceSession:
-    """`simplified_to` is a file for the model with its constants and biases folded."""
+def open_session(
+    model: bytes | str, simplified_to: str | None = None, *, keeps_memory: bool = False
+) -> onnxruntime.InferenceSession:
+    """`simplified_to` is a file for the model with its constants and biases folded.
+
+    `keeps_memory` is for tensors so large that the system would map each afresh, page by page.
+    """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
     # Each input has a size of its own, so plans for memory would only pile up.
-    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+    options.enable_mem_pattern = False
+    options.enable_cpu_mem_arena = keeps_memory
     if simplified_to:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = simplified_to

@@ -38,7 +38,7 @@ class Network:
         weights = [each for each in model.graph.initializer if each.name in used]
         graph = helper.make_graph(nodes, file, model.graph.input, model.graph.output, weights)
         model = helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
-        self._session = open_session(model.SerializeToString())
+        self._session = open_session(model.SerializeToString(), keeps_memory=True)
 
     def __call__(self, pixels: Pixels) -> NDArray[np.float32]:
         """`pixels` are rows of RGB."""
@@ -55,13 +55,15 @@ def detector() -> Network:
 
 @cache
 def recogniser() -> Network:
-    """Gives for each step along a line of 48 pixels' height how likely each character is."""
+    """Gives for each step along a line of 48 pixels' height the logit of each character."""
     return Network("PP-OCRv6_rec_small.onnx")
 
 
 def _quickened(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
     """The graph's nodes, with the slow ones replaced. The runtime drops the transpositions that cancel."""
     weights, nodes, at = {each.name: each for each in graph.initializer}, list(graph.node), 0
+    if nodes[-1].op_type == "Softmax":  # Most steps along a line show no character, and need none.
+        nodes[-1] = helper.make_node("Identity", nodes[-1].input, nodes[-1].output)
     while at < len(nodes):
         node, at = nodes[at], at + 1
         matrix = _matrix(node, weights)
@@ -74,7 +76,9 @@ def _quickened(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
         graph.initializer.append(numpy_helper.from_array(scales, f"{name}/s"))
         factors = [f"{name}/w", f"{name}/s", "", *node.input[2:]]
         if node.op_type == "MatMul":
-            yield helper.make_node("DynamicQuantizeMatMul", [node.input[0], *factors], [name], domain=KERNELS)
+            addition, at = nodes[at], at + 1  # The kernel adds the bias as it goes.
+            inputs = [node.input[0], *factors, addition.input[1]]
+            yield helper.make_node("DynamicQuantizeMatMul", inputs, addition.output, domain=KERNELS)
             continue
         last = f"{name}/product"
         yield helper.make_node("Transpose", node.input[:1], [f"{name}/in"], perm=_CHANNELS_LAST)

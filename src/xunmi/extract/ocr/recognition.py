@@ -4,7 +4,9 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from xunmi.extract.ocr.detection import Strip, Vector
 from xunmi.extract.ocr.models import Pixels, recogniser
@@ -39,12 +41,17 @@ def _alphabet() -> list[str]:
 def _read(pixels: Pixels, strip: Strip, squeeze: float, share: float = 1.0) -> Reading:
     width = round(_HEIGHT * squeeze * share * strip.length / strip.height)
     line = strip.cut(pixels, min(max(width, _MIN_WIDTH), _MAX_WIDTH), _HEIGHT, share)
-    chances = recogniser()(np.pad(line, ((0, 0), (0, 8), (0, 0)), constant_values=128))
-    best = chances.argmax(axis=1)
+    logits = recogniser()(np.pad(line, ((0, 0), (0, 8), (0, 0)), constant_values=128))
+    best = logits.argmax(axis=1)
     steps = np.flatnonzero((best != 0) & (best != np.append(0, best[:-1])))
     text = " ".join("".join(_alphabet()[index] for index in best[steps]).split())
     text = _LETTER_IN_A_NUMBER.sub(lambda letter: "0" if letter[0] in "Oo" else "1", text)
-    return Reading(text, float(chances[steps, best[steps]].mean()) if text else 0.0)
+    return Reading(text, _confidence(logits[steps]) if text else 0.0)
+
+
+def _confidence(logits: NDArray[np.float32]) -> float:
+    """The mean chance of each step's likeliest character. OpenCV's `exp` is twice as fast as numpy's."""
+    return float((1 / cv2.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1)).mean())
 
 
 def orientation(pixels: Pixels, strips: list[Strip]) -> tuple[Vector, float]:
