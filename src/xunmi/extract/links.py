@@ -49,7 +49,7 @@ def links_of(page: turbohtml.Document, landmarks: Landmarks, url: str, encoding:
         references[refresh[1]] = ONWARD * (refresh[0] <= _SECONDS_AT_ONCE) + references.get(refresh[1], "")
     # Some applications link to a heading of the page itself as `#/guide?id=heading`.
     to_a_part = f"#{url.partition('#')[2] or '/'}?id="
-    if any(to_a_part in reference for reference in references):
+    if to_a_part in "\n".join(references):
         parts = {f"{to_a_part}{element.attr('id')}" for element in page.select("[id]")}
         references = {each: label for each, label in references.items() if readable(each) not in parts}
     return resolved(references, landmarks, url, encoding)
@@ -88,7 +88,7 @@ def resolved(references: dict[str, str], landmarks: Landmarks, url: str, encodin
     links: Links = {}
     for reference, text in references.items():
         # Pages of one folder share most links, so those are resolved against the folder, once.
-        target = _target(folder if reference.strip()[:1] not in "?#" else base, reference, codec)
+        target = _target(base if reference.lstrip()[:1] in "?#" else folder, reference, codec)
         if target and target != url and not links.get(target):
             links[target] = text
     return links

@@ -37,7 +37,9 @@ _OLD_NUMBER = re.compile(
     rf"(?<![\d.]){_pattern(_PROVINCE, gap='')}\d{{4}}[ -]?"
     rf"\d\d{_pattern(_MONTH, _DAY, gap='')}[ -]?\d{{3}}(?![\d.]?\d|[Xx])"
 )
-_NAMES_THE_CARD = re.compile("身份[证證号號]|身分證|[证證]件[号號]|(?i:identity|id[ _]?(?:card|num|no))")
+# Each branch begins with one plain character, which lets the search skip ahead.
+_AFTER_THE_I = "(?i:dentity|d[ _]?(?:card|num|no))"
+_NAMES_THE_CARD = re.compile(f"身份[证證号號]|身分證|证件[号號]|證件[号號]|i{_AFTER_THE_I}|I{_AFTER_THE_I}")
 
 _NARROW = str.maketrans("０１２３４５６７８９", "0123456789")
 _ALL_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -50,10 +52,10 @@ def identity_numbers(text: str) -> Iterator[tuple[int, int]]:
     if "１" in text or "２" in text:  # The century has one of them.
         text = text.translate(_NARROW)
     # Many times quicker than the patterns, and nearly every text ends at one of these two tests.
-    squeezed = text.encode("ascii", "replace").translate(None, _ASCII_GAPS)
-    if _MIN_RUN_LENGTH not in squeezed.translate(_ALL_ZEROS):
+    plain = text.encode("ascii", "replace")
+    if _MIN_RUN_LENGTH not in plain.translate(_ALL_ZEROS, _ASCII_GAPS):
         return
-    if _SQUEEZED_NUMBER.search(squeezed):
+    if _SQUEEZED_NUMBER.search(plain.translate(None, _ASCII_GAPS)):
         yield from (match.span(1) for match in _NUMBER.finditer(text) if _is_a_number(match[1]))
     if _NAMES_THE_CARD.search(text):
         yield from (match.span() for match in _OLD_NUMBER.finditer(text))

@@ -9,7 +9,7 @@ import math
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,13 +84,13 @@ def _read_links(
         some = ids[numbers[0] : numbers[-1] + 1].tolist()
         packed = dict(run.entries.links(some))
         pages = [unpack_links(packed.get(id)) for id in some]
-        wanted = np.fromiter((hash(url) for links in pages for url in links), np.int64)
+        wanted = np.fromiter(map(hash, chain.from_iterable(pages)), np.int64)
         places = np.minimum(np.searchsorted(sorted_hashes, wanted), len(ids) - 1)
         known = sorted_hashes[places] == wanted
         sources = np.repeat(np.arange(len(pages)), list(map(len, pages)))[known]
         fan_out[numbers[0] : numbers[-1] + 1] = np.bincount(sources, minlength=len(pages))
         targets.frombytes(by_hash[places[known]].tobytes())
-        labels = (label for links in pages for label in links.values())
+        labels = chain.from_iterable(links.values() for links in pages)
         for target, label in dict.fromkeys(
             zip(np.where(known, by_hash[places], -1).tolist(), labels, strict=True)
         ):

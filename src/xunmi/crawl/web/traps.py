@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
+from functools import lru_cache
 
 from xunmi.crawl.web.attachments import names_a_file
 from xunmi.model import reasons
@@ -35,6 +36,7 @@ _DATED = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)  # Most links are on many pages.
 def without_session(url: str) -> str:
     """Without the parts that name a visit rather than a page."""
     if "?" not in url and ";" not in url and "(" not in url:

@@ -12,8 +12,9 @@ from xunmi.model.content import NO_DETAILS, TEXT_LIMIT
 
 #: As a paragraph, it ends a row of a sheet. The text gets one more line break there.
 ROW_END = "\ufde2"
-_BREAKS = re.compile("[\t\v\f\r]")
-_ROW_ENDS = re.compile(f"(?:{ROW_END}\n\n)+")
+_BREAKS = "\t\v\f\r"
+# With its first end written out, the search skips ahead to that.
+_ROW_ENDS = re.compile(f"{ROW_END}\n\n(?:{ROW_END}\n\n)*")
 
 
 class Body:
@@ -44,8 +45,10 @@ class Body:
 
     def add(self, paragraphs: Iterable[str], page: int = -1) -> None:
         """Tabs and line breaks also end a paragraph."""
-        lines = _BREAKS.sub("\n", "\n".join(paragraphs)).split("\n")
-        if text := "\n\n".join(filter(None, map(str.strip, lines))):
+        lines = "\n".join(paragraphs)
+        for sign in _BREAKS:
+            lines = lines.replace(sign, "\n")
+        if text := "\n\n".join(filter(None, map(str.strip, lines.split("\n")))):
             self._pages[page].append(text := _ROW_ENDS.sub("\n", text + "\n\n"))
             self._length += len(text)
 
