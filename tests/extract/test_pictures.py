@@ -1,12 +1,27 @@
+import base64
 import struct
 import zlib
 
 import pytest
 from PIL import Image
 
+from tests.extract.fetching import fetch
 from tests.extract.making.pictures import saved
 from tests.extract.making.printed import pdf
 from xunmi.extract.pictures import TooManyPixelsError, decode_picture, page_sizes, render_pdf_page
+
+# 256 by 128 pixels whose left half is dark, to be turned clockwise. No encoder of HEIC has a permissive
+# licence, so this was written once, with pillow-heif.
+HEIC = base64.b64decode(
+    "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAaFtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAAAAAAAAAA"
+    "ADRpbG9jAAAAAERAAAIAAQAAAAABxQABAAAAAAAAACYAAgAAAAAB6wABAAAAAAAAACQAAAA4aWluZgAAAAAAAgAAABVpbmZlAgAA"
+    "AAABAABodmMxAAAAABVpbmZlAgAAAQACAABFeGlmAAAAAA5waXRtAAAAAAABAAAA4GlwcnAAAADAaXBjbwAAAHhodmNDAQNwAAAA"
+    "kAAAAAAAHvAA/P34+AAADwNgAAEAGEABDAH//wNwAAADAJAAAAMAAAMAHroCQGEAAQArQgEBA3AAAAMAkAAAAwAAAwAeoAgICBZb"
+    "qSSmubgIaDAgAAADAyAAAAMAIWIAAQAHRAHBcrBiQAAAABNjb2xybmNseAABAA0ABoAAAAAUaXNwZQAAAAAAAAEAAAAAgAAAABBw"
+    "aXhpAAAAAAMICAgAAAAJaXJvdAMAAAAYaXBtYQAAAAAAAAABAAEFgQIDBIUAAAAaaXJlZgAAAAAAAAAOY2RzYwACAAEAAQAAAFJt"
+    "ZGF0AAAAIigBrwtRZ/pSKM//61vEcbe/aPPv3u+3pAZUqGodKDuPdAwAAAAGRXhpZgAATU0AKgAAAAgAAQESAAMAAAABAAYAAAAA"
+    "AAA="
+)
 
 
 def half_dark(mode="RGB", dark="black", light="white"):
@@ -46,6 +61,15 @@ def test_a_picture_is_turned_as_its_camera_says(kind, side):
     shown = decode_picture(saved(half_dark(), kind, exif=exif), 0, side)
     assert shown.size == ((16, 32) if side == 16 else (32, 64))
     assert max(shown.getpixel((8, 4))) < 128 < min(shown.getpixel((8, shown.height - 4)))
+
+
+def test_an_iphones_photo_is_turned_once_and_left_for_ocr():
+    shown = decode_picture(HEIC, 0, 1000)
+    assert (shown.mode, shown.size) == ("RGB", (128, 256))
+    assert max(shown.getpixel((8, 4))) < 128 < min(shown.getpixel((8, 250)))
+    whole, short = fetch("IMG_1.HEIC", HEIC), fetch("IMG_1.HEIC", HEIC[:-20])
+    assert (whole.pictures, whole.cut) == (1, False)
+    assert short.cut or short.reason == "it is damaged"
 
 
 def test_only_a_tiff_has_pages():

@@ -13,7 +13,7 @@ from PIL import Image
 from tests.extract.fetching import FORMATS, fetch
 from tests.extract.making import compound
 from tests.extract.making.archives import rar5_of, sevenzip_of, zip_of
-from tests.extract.making.packages import ofd, pptx, relationships
+from tests.extract.making.packages import docx, ofd, pptx, relationships
 from tests.extract.making.pictures import docx_of_pictures, landscape, saved, scanned_pdf
 from tests.extract.making.printed import Drawn, pdf, placed
 from tests.extract.test_pictures import with_size
@@ -100,6 +100,28 @@ def test_the_older_formats_with_only_pictures():
     blip = struct.pack("<HHI17x", 0x6E00, 0xF01E, 17 + len(PICTURE)) + PICTURE
     rtf = b"{\\rtf1{\\pict\\pngblip\\picw400\\pich300\n%s}\\par}" % PICTURE.hex("\n", 64).encode()
     assert sizes("a.rtf", rtf) == sizes("a.doc", compound.doc("", data=bytes(70) + blip)) == [(400, 300)]
+
+
+def with_a_drawing(text):
+    drawing = {
+        "word/_rels/document.xml.rels": relationships(r=("image", "media/a.emf")),
+        "word/media/a.emf": b"1",
+    }
+    paragraph = f'<d xmlns:text="t"><text:p>{text}</text:p></d>'
+    return {
+        "a.docx": docx(text, extra=drawing),
+        "a.doc": compound.doc(text, data=bytes(70) + struct.pack("<HHI50x", 0x2160, 0xF01B, 50)),
+        "a.rtf": b"{\\rtf1 %s{\\pict\\emfblip 0100}\\par}" % text.encode(),
+        "a.odt": zip_of({"META-INF/manifest.xml": "<m/>", "content.xml": paragraph, "Pictures/a.svm": b"1"}),
+    }
+
+
+@pytest.mark.parametrize("name", with_a_drawing(""))
+def test_a_file_of_drawings_does_not_count_as_read(name):
+    bare, headed, illustrated = (fetch(name, with_a_drawing(text)[name]) for text in ("", "Annex", PROSE))
+    assert "EMF or WMF" in bare.reason
+    assert headed.text == "Annex" and "EMF or WMF" in headed.shortfall
+    assert illustrated.text and not illustrated.shortfall
 
 
 @pytest.mark.parametrize("pack_members", [zip_of, rar5_of, sevenzip_of])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from xunmi.extract.blocks import anydoc_paragraphs
 from xunmi.extract.document import DAMAGED, Document, Raw, Unreadable
 from xunmi.extract.office.fields import shown_by_code
-from xunmi.extract.office.pictures import rtf_blips, standing_for_text
+from xunmi.extract.office.pictures import RTF_DRAWING, noting_drawings, rtf_blips, standing_for_text
 from xunmi.extract.properties import office_document
 from xunmi.model.decoding import find_codec
 
@@ -65,7 +65,9 @@ def read_rtf(raw: Raw) -> Document | Unreadable:
         key.decode(): " ".join(anydoc_paragraphs(b"%s{%s}}" % (head, value), "rtf"))
         for key, value in values.items()
     }
-    return replace(office_document(text, stated), members=standing_for_text(len(text), rtf_blips(data)))
+    document = replace(office_document(text, stated), members=standing_for_text(len(text), rtf_blips(data)))
+    # Word repeats each picture as a drawing, for older readers.
+    return noting_drawings(document, lambda: not document.members and RTF_DRAWING.search(data))
 
 
 def _as_shown(data: bytes) -> bytes:

@@ -296,6 +296,7 @@ MEMBERS_PACKED = _fixed("members-packed", "its list of members is packed by a me
 PARTLY_READ = Code("partly-read", "only a part of it could be read: {cause}", "parsing", "found_by_part")
 MEMBERS_PROTECTED = _fixed("members-password", "files inside it are protected by a password")
 OTHER_METHOD = _fixed("other-method", "files inside it are packed by a method that is not read")
+DRAWINGS = _fixed("drawings", "what it shows is stored as drawings (EMF or WMF), which are not read")
 VOLUME = _fixed("volume", "it is one part of a multi-volume archive", "parsing", "unpack_volumes")
 OCR_WAITING = _fixed("ocr-waiting", "it is waiting for OCR", "parsing", "await_ocr")
 OCR_MISSING = _fixed(

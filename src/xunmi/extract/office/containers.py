@@ -25,7 +25,14 @@ from xunmi.extract.office.excel_xml import ExcelXmlReader
 from xunmi.extract.office.libraries import Kind, read_with_library
 from xunmi.extract.office.opendocument import OpenDocumentReader
 from xunmi.extract.office.package import Package, plain_xml
-from xunmi.extract.office.pictures import blips, needing_ocr, standing_for_text
+from xunmi.extract.office.pictures import (
+    DRAWING_BLIP,
+    DRAWING_NAME,
+    blips,
+    needing_ocr,
+    noting_drawings,
+    standing_for_text,
+)
 from xunmi.extract.office.ppt import read_ppt
 from xunmi.extract.office.pptx import read_pptx
 from xunmi.extract.office.xls import is_excel_97, read_xls
@@ -106,9 +113,13 @@ def _read_compound(data: bytes, encoding: str | None) -> Document | Unreadable:
         document = _document(_read_stream(data, compound, stream), _summary(compound))
         if isinstance(document, Unreadable):
             return document
-        streams = (compound.openstream(name).read() for name in _WITH_PICTURES if compound.exists(name))
-        pictures = (picture for stream in streams for picture in blips(stream))
-        return replace(document, members=standing_for_text(len(document.text), pictures))
+
+        def streams() -> Iterator[bytes]:
+            return (compound.openstream(name).read() for name in _WITH_PICTURES if compound.exists(name))
+
+        pictures = (picture for stream in streams() for picture in blips(stream))
+        document = replace(document, members=standing_for_text(len(document.text), pictures))
+        return noting_drawings(document, lambda: any(map(DRAWING_BLIP.search, streams())))
 
 
 def _read_stream(data: bytes, compound: "olefile.OleFileIO[str]", name: str) -> Body | Unreadable:
@@ -151,10 +162,14 @@ def _read_package(data: bytes) -> Document | Unreadable:
     if body.cut and not body:
         return DAMAGED
     pages = {part: 0 for part in package.entries if "/embeddings/" in part} | attachments.pages_of_files
-    pages |= needing_ocr(attachments.pages_of_pictures, body.page_lengths, attachments.large_pictures)
+    # An embedded file has a drawing as its preview.
+    drawings = [] if pages else list(filter(DRAWING_NAME.search, attachments.pages_of_pictures))
+    wanted = needing_ocr(attachments.pages_of_pictures, body.page_lengths, attachments.large_pictures)
+    pages |= {part: page for part, page in wanted.items() if not DRAWING_NAME.search(part)}
     document, offsets = _without_chunks(body.document(stated), attachments.chunks)
     pages = {part: 0 for part in offsets if part in pages} | pages
-    return replace(document, members=_embedded_files(data, pages, offsets)) if pages else document
+    document = replace(document, members=_embedded_files(data, pages, offsets) if pages else None)
+    return noting_drawings(document, lambda: drawings)
 
 
 def _without_chunks(document: Document, parts: list[str]) -> tuple[Document, dict[str, int]]:

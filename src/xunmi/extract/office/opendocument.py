@@ -15,7 +15,7 @@ from xunmi.extract.members import TOO_PACKED
 from xunmi.extract.office.numbering import Counters, Level, Numbering
 from xunmi.extract.office.package import integer
 from xunmi.extract.office.paragraphs import Dialect, ParagraphReader
-from xunmi.extract.office.pictures import standing_for_text
+from xunmi.extract.office.pictures import DRAWING_NAME, noting_drawings, standing_for_text
 
 _OUTLINE = "\0outline"
 _PLACEHOLDER = re.compile(r"%(\d+)%")
@@ -43,8 +43,11 @@ def read_opendocument(raw: Raw) -> Document | Unreadable:
             page = reader.pages_of_objects.get(name.rpartition("/")[0], 0)
             body.include(OpenDocumentReader().read(part(package, name)), page)
         document = body.document(properties(part(package, "meta.xml")))
-        pictures = (part(package, name) for name in package.namelist() if name.startswith("Pictures/"))
-        return replace(document, members=standing_for_text(len(document.text), pictures))
+        # A table on a slide has a drawing as its preview.
+        shown = [n for n in package.namelist() if n.startswith("Pictures/") and "TablePreview" not in n]
+        pictures = (part(package, name) for name in shown if not DRAWING_NAME.search(name))
+        document = replace(document, members=standing_for_text(len(document.text), pictures))
+        return noting_drawings(document, lambda: any(map(DRAWING_NAME.search, shown)))
 
 
 class OpenDocumentReader(ParagraphReader):

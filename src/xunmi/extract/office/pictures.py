@@ -1,12 +1,18 @@
-"""Which pictures of an Office file need OCR: those that stand in for text, and not its illustrations."""
+"""Which pictures of an Office file need OCR: those that stand in for text, and not its illustrations.
+
+Drawings, which Word makes of what is pasted "as a picture", cannot be decoded. A file of them says so.
+"""
 
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
-from xunmi.extract.document import Member
+from msgspec.structs import replace
+
+from xunmi.extract.document import Document, Member, Unreadable
 from xunmi.extract.office.package import Relationship, elements, integer
+from xunmi.model import reasons
 
 # The characters that may stand beside pictures: a heading and a signature, and a caption for each.
 _AROUND_PICTURES, _CAPTION = 200, 40
@@ -15,6 +21,10 @@ _MIN_REPEATS = 3
 _PAGE_SIDES = 11 * 360_000, 17 * 360_000
 _BLIP = re.compile(rb"[\x1d\x1e\x2a]\xf0(....)(?:.{17}|.{33})(?=\xff\xd8\xff|\x89PNG)", re.DOTALL)
 _RTF_BLIP = re.compile(rb"\\(?:png|jpeg)blip[^\x00]{0,400}?\b((?:ffd8ff|89504e47)[0-9a-f\s]+)", re.IGNORECASE)
+#: How a drawing shows in the name of a part, in a stream of the binary formats, and in RTF.
+DRAWING_NAME = re.compile(r"\.(?:[ew]m[fz]|pi?ct|svm)$", re.IGNORECASE)
+DRAWING_BLIP = re.compile(rb"[\x40\x50]\x3d\x1a\xf0|[\x60\x70]\x21\x1b\xf0|[\x20\x30]\x54\x1c\xf0")
+RTF_DRAWING = re.compile(rb"\\(?:emfblip|wmetafile|macpict)")
 _NUMBERS = re.compile(r"\d+")
 
 
@@ -68,3 +78,12 @@ def standing_for_text(characters: int, pictures: Iterable[bytes]) -> list[Member
     found = list(dict.fromkeys(pictures)) if is_only_pictures(characters, 100) else []
     members = [Member("", len(data), partial(io.BytesIO, data)) for data in found]
     return members if members and is_only_pictures(characters, len(members)) else None
+
+
+def noting_drawings(document: Document, has_drawings: Callable[[], object]) -> Document | Unreadable:
+    """A document with next to no text beside its drawings is read in part, or not at all."""
+    if not is_only_pictures(len(document.text), 0) or not has_drawings():
+        return document
+    if document.text.strip() or document.members:
+        return replace(document, reason=reasons.DRAWINGS)
+    return Unreadable(reasons.DRAWINGS)
