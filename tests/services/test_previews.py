@@ -128,6 +128,37 @@ def test_a_download_from_a_folder_that_hangs_fails_and_lets_go_of_the_file(engin
     assert (answer.status_code, "has stopped answering" in answer.text) == (502, True)
 
 
+def test_a_download_from_a_folder_that_hangs_midway_ends_short(engine, docs, monkeypatch):
+    released, closed, sent = threading.Event(), threading.Event(), []
+
+    def hang(*_):
+        try:
+            yield b"wo"
+            released.wait()
+            yield b"rd"
+        finally:
+            closed.set()
+
+    async def ask(path):
+        async def send(message):
+            sent.append(message)
+
+        scope = {"type": "http", "method": "GET", "scheme": "http", "path": path, "query_string": b""}
+        scope |= {"headers": [(b"host", b"127.0.0.1")], "client": ("127.0.0.1", 1)}
+        try:
+            await build_app(engine, Listener.INTERNAL, "127.0.0.1")(scope, asyncio.Event().wait, send)
+        finally:
+            released.set()
+
+    write(docs, {"a.txt": "word"})
+    engine.crawl(str(docs))
+    monkeypatch.setattr(FolderTree, "stream", hang)
+    monkeypatch.setattr(downloads, "SECONDS_FOR_A_READ", 0.2)
+    asyncio.run(ask(engine.search("word").hits[0].download))
+    assert [(each["body"], each["more_body"]) for each in sent[1:]] == [(b"wo", True)]
+    assert closed.wait(30)
+
+
 @pytest.mark.parametrize("name", ["a.xlsx", "a.xls"])
 def test_a_sheet_keeps_its_rows_and_no_word_runs_across_them(engine, docs, name):
     rows = [["姓名", "部门"], [], ["张三", "财务处"]]

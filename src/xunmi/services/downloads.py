@@ -3,6 +3,7 @@
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from inspect import GEN_RUNNING, getgeneratorstate
 from itertools import islice
 
 import xxhash
@@ -112,9 +113,14 @@ class Download:
         [listing] = tree.list([FolderRequest(folder)])
         return [item for item in listing.items if item.name == name]
 
+    @property
+    def can_time_out(self) -> bool:
+        """Otherwise a read may never return, as from a folder on a share that hangs."""
+        return isinstance(self._tree, GivesUpEarly)
+
     def stream(self, offset: int) -> Generator[bytes, None, None]:
         chunks = self._chunks(offset)
-        self._closing.callback(chunks.close)
+        self._closing.callback(_close_unless_hanging, chunks)
         return chunks
 
     def _chunks(self, offset: int) -> Generator[bytes, None, None]:
@@ -130,6 +136,12 @@ class Download:
 
     def close(self) -> None:
         self._closing.close()
+
+
+def _close_unless_hanging(chunks: Generator[bytes, None, None]) -> None:
+    """One that hangs in a read cannot be closed. It closes its file when it is dropped, after that read."""
+    if getgeneratorstate(chunks) != GEN_RUNNING:
+        chunks.close()
 
 
 def public_reason(error: XunmiError) -> str:

@@ -24,6 +24,8 @@ _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})", re.ASCII | re.IGNORECASE)
 _UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f/\\"]')
 #: This also covers what cannot time out by itself, such as a folder on a share that hangs.
 SECONDS_TO_BEGIN = 20.0
+#: And this covers each further read of such a source.
+SECONDS_FOR_A_READ = 60.0
 # A source may keep a thread waiting for minutes, so downloads have threads that pages do not need.
 MAX_OPENING = 200
 _OPEN_FILES_FOR_A_DOWNLOAD = 16
@@ -103,7 +105,9 @@ async def _respond(request: Request, opened: Download) -> _Attachment:
     chunks: Iterator[bytes] = iter(()) if request.method == "HEAD" or length == 0 else opened.stream(start)
     # Taken before the headers go out, so that a refusal by the source can still be told as one.
     first = await _next(chunks)
-    return _Attachment(_body(first, chunks, length), status, headers)
+    return _Attachment(
+        _body(first, chunks, length, None if opened.can_time_out else SECONDS_FOR_A_READ), status, headers
+    )
 
 
 def unless_cached(request: Request, body: bytes, media_type: str) -> Response:
@@ -130,15 +134,19 @@ def _span(header: str, size: int) -> tuple[int, int] | None:
     return int(match[1]), min(size, int(match[2] or size) + 1)
 
 
-async def _body(chunk: bytes, chunks: Iterator[bytes], length: int | None) -> AsyncIterator[bytes]:
+async def _body(
+    chunk: bytes, chunks: Iterator[bytes], length: int | None, seconds: float | None = None
+) -> AsyncIterator[bytes]:
+    """Raises TimeoutError once a chunk takes more than `seconds`, and leaves its thread behind."""
     sent = 0
     while chunk:
         yield chunk if length is None else chunk[: length - sent]
         sent += len(chunk)
         if length is not None and sent >= length:
             return
-        chunk = await _next(chunks)
+        with anyio.fail_after(seconds):
+            chunk = await _next(chunks)
 
 
 async def _next(chunks: Iterator[bytes]) -> bytes:
-    return await run_sync(next, chunks, b"", limiter=_TRANSFERRING)
+    return await run_sync(next, chunks, b"", limiter=_TRANSFERRING, abandon_on_cancel=True)
