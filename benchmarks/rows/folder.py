@@ -13,7 +13,7 @@ from benchmarks.peers.programs import recoll, recoll_total
 # By default each leaves out a few names as junk; Recoll, for one, all that start with "cache".
 _TOLERANCE = 0.01
 _DOCUMENT_TYPES = ("pdf", "doc", "docx", "ppt", "pptx", "xls", "xlsx")
-# Each side fails on a few files, and Recoll leaves out headers, notes and the cells that are no shared strings.
+# Each side fails on a few files, and Recoll leaves out headers, notes and some cells.
 _MIN_SHARE_READ = 0.75
 _COMMON_WORD = "the"
 
@@ -71,7 +71,7 @@ def documents(options: Options) -> Iterator[Figure]:
 
 
 def _check_both_read(home: Home, config: Path, files: int) -> None:
-    """A file is listed also where its helper is missing, so a word of the texts is looked for in each type."""
+    """Recoll lists a file also where its helper is missing, so a word is looked for in each type."""
     found = sum(home.total(f"type:{kind}") for kind in _DOCUMENT_TYPES)
     listed = recoll_total(config, " OR ".join(f"ext:{kind}" for kind in _DOCUMENT_TYPES))
     same("files", Xunmi=found, Recoll=listed, given=files)

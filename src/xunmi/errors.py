@@ -5,7 +5,10 @@ import re
 from importlib.util import find_spec
 from typing import Any
 
-from xunmi.messages import Advice, Message, known, msg, sentences
+from xunmi.messages import Advice, Message, known, msg, sentences, translatable
+
+#: What a `LoginRefused` usually says, whatever the kind of source.
+WRONG_PASSWORD = translatable('{address} refused the password for "{user}".')
 
 # The second branch passes over a word without a password, which would else be read again from each colon.
 _PASSWORD = re.compile(r'(?<=\w):(?!//)(?:([^\s"]*@)(?=[\w\[])|[^\s"]*)')

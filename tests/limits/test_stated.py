@@ -122,7 +122,7 @@ CONSTANTS = {
         "sources.ftp.listing.LISTING_SECONDS"
     ),
     "Fetching one file over FTP": "sources.ftp.download.FETCH_SECONDS",
-    "Entries of one folder over SMB or SFTP": "sources.remote.MAX_FOLDER_ENTRIES",
+    "Entries of one folder over SMB or SFTP": "sources.remote.connection.MAX_FOLDER_ENTRIES",
     "A line or row of an import": "services.record_files.MAX_LINE_LENGTH",
     "Its address": "crawl.records.MAX_URL_LENGTH",
     "Its link texts, and each of its details": "services.transfer.MAX_DETAIL_LENGTH",
@@ -189,6 +189,7 @@ CONSTANTS = {
     "The cache of previews": ("services.preview_cache.MAX_BYTES"),
     "Silence of a file server during a download": "services.downloads.SECONDS_OF_SILENCE",
     "The wait for a download to begin": "web.downloads.SECONDS_TO_BEGIN",
+    "A mounted folder that hangs during a download": "web.downloads.SECONDS_FOR_A_READ",
     "A download that its reader takes nothing of": "web.connections.MAX_WRITE_SECONDS",
     "Counts of queries; the audit log": "services.housekeeping.QUERY_DAYS services.housekeeping.AUDIT_DAYS",
     "Different queries, and different opened results, that are counted in a day": (

@@ -47,11 +47,12 @@ def site_with(certificate, version=ssl.TLSVersion.TLSv1_3, ciphers="ALL"):
     return web_server({"/": "text"}, tls=tls)
 
 
-def ftp_with(root, certificate, version=ssl.TLSVersion.TLSv1_3, ciphers="ALL", **settings):
+def ftp_with(root, certificate, version=ssl.TLSVersion.TLSv1_3, ciphers="ALL", verify=0, **settings):
     tls = SSL.Context(SSL.TLS_SERVER_METHOD)
     tls.set_cipher_list(f"{ciphers}:@SECLEVEL=0".encode())
     tls.set_min_proto_version(SSL.TLS1_VERSION)
     tls.set_max_proto_version(version)
+    tls.set_verify(verify)
     tls.use_certificate_chain_file(str(certificate.file))
     tls.use_privatekey_file(str(certificate.file))
     return ftp_server(root, certificate=certificate, ssl_context=tls, **settings)
@@ -90,6 +91,14 @@ def test_an_old_ftp_server_needs_the_option_and_is_still_verified(kind, certific
         monkeypatch.setenv("SSL_CERT_FILE", str(authority_of(certificates[bits])))
         assert "--old-tls" in download(server)
         assert download(server, old_tls=True) == files
+
+
+def test_the_option_is_named_where_a_handshake_fails_after_an_unknown_certificate(certificates, tmp_path):
+    """An old server's weak Diffie-Hellman group does that. Here it is the demand for a certificate."""
+    demand = SSL.VERIFY_PEER | SSL.VERIFY_FAIL_IF_NO_PEER_CERT
+    with ftp_with(tmp_path, certificates[2048], ssl.TLSVersion.TLSv1_2, verify=demand) as server:
+        assert "--old-tls" in download(server)
+        assert download(server, old_tls=True).endswith("handshake failure).")
 
 
 def test_an_old_implicit_server_is_not_taken_for_a_plain_one(certificates, tmp_path, monkeypatch):

@@ -151,7 +151,7 @@ def check_key(secrets: Secrets, kind: Kind) -> None:
     if secrets.key and kind != Kind.SFTP:
         raise UsageError(msg("{option} is for {what}.", option=known("--key"), what=msg("SFTP servers")))
     if secrets.key:
-        from xunmi.sources.sftp import private_key
+        from xunmi.sources.sftp.dialer import private_key
 
         private_key(secrets.key, secrets.password)
 

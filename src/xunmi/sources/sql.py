@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from xunmi.errors import LoginRefused, SourceError, require
+from xunmi.errors import WRONG_PASSWORD, LoginRefused, SourceError, require
 from xunmi.messages import Advice, msg, translatable
 from xunmi.model.content import Record
 from xunmi.model.decoding import decode
@@ -65,7 +65,7 @@ def read_rows(source: Source, login: Login | None, home: Path) -> Iterator[Recor
 def _failure(address: str, login: Login | None, error: Exception) -> SourceError:
     cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
     if login and any(refusal in cause.lower() for refusal in _REFUSALS):
-        problem = msg('{address} refused the password for "{user}".', address=address, user=login.user)
+        problem = msg(WRONG_PASSWORD, address=address, user=login.user)
         return LoginRefused(problem, Advice("set_database_password"))
     cause = cause.replace(login.password, "…") if login and login.password else cause
     return SourceError(msg("{address} cannot be read: {cause}", address=address, cause=cause))

@@ -82,7 +82,7 @@ def test_a_large_folder_is_listed_whole_and_its_digest_covers_permissions(server
         [second] = tree.list([FolderRequest(top, first.digest)])
         [restricted] = [item for item in second.items if item.permissions]
         assert tree.permissions(top + b"/" + restricted.name) == restricted.permissions
-        monkeypatch.setattr("xunmi.sources.remote.MAX_FOLDER_ENTRIES", 10)
+        monkeypatch.setattr("xunmi.sources.smb.connection.MAX_FOLDER_ENTRIES", 10)
         [cut] = tree.list([FolderRequest(top)])
         assert "longer than 10" in cut.problem
 

@@ -10,8 +10,8 @@ import re
 import socket
 import ssl
 import threading
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
 from xunmi.errors import SourceError
@@ -71,12 +71,8 @@ class Trust:
         )
 
     def shake_hands(self, sock: ssl.SSLSocket) -> None:
-        try:
+        with self._explaining_age():
             sock.do_handshake()
-        except OSError as error:
-            if may_be_old(error):
-                raise OSError(explain_handshake(error, old=self._old)) from None
-            raise
         if self._pin and (found := _fingerprint(sock)) != self._pin:
             problem = msg("{address} showed a certificate other than the pinned one.", address=self._label)
             raise SourceError(problem, Advice("pin_new_certificate", {"pin": found}))
@@ -84,10 +80,20 @@ class Trust:
     def distrust(self, sock: socket.socket, reason: str) -> SourceError:
         """The error for a certificate that failed its check, read from a socket that awaits a handshake."""
         context = client_context(old=self._old, verify=False)
-        with context.wrap_socket(sock, server_hostname=self._host) as unverified:
+        # The first handshake ended at the certificate. What is too old may come only after that.
+        with self._explaining_age(), context.wrap_socket(sock, server_hostname=self._host) as unverified:
             advice = Advice("pin_certificate", {"pin": _fingerprint(unverified)})
         problem = translatable("{address} has a certificate that is not trusted ({cause}).")
         return SourceError(msg(problem, address=self._label, cause=reason.rstrip(".")), advice)
+
+    @contextmanager
+    def _explaining_age(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if may_be_old(error):
+                raise OSError(explain_handshake(error, old=self._old)) from None
+            raise
 
 
 def _fingerprint(sock: ssl.SSLSocket) -> str:

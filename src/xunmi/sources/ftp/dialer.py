@@ -8,7 +8,7 @@ import ssl
 from contextlib import suppress
 from enum import Enum, auto
 
-from xunmi.errors import LoginRefused, SourceBusy, SourceError
+from xunmi.errors import WRONG_PASSWORD, LoginRefused, SourceBusy, SourceError
 from xunmi.messages import Advice, msg, translatable
 from xunmi.model.reasons import Reason
 from xunmi.model.source import Login, Options
@@ -44,7 +44,6 @@ _TURNED_AWAY = translatable("{address} turned us away: {cause}.")
 _NO_TLS = translatable("{address} does not offer TLS. Use ftp:// and no --pin to do without.")
 _NO_TLS_FOR_DATA = translatable("{address} will not send files over TLS: {cause}.")
 _WANTS_ACCOUNT = translatable("{address} asks for an account, which Xunmi cannot send.")
-_WRONG_PASSWORD = translatable('{address} refused the password for "{user}".')
 _LINE_BREAK = translatable("The login for {address} holds a line break, which FTP cannot send.")
 _UNSPELLABLE = translatable("The login for {address} cannot be written in {encoding}.")
 
@@ -221,7 +220,7 @@ class FtpDialer(Dialer[Connection]):
         if self._login is None:
             problem = msg("{address} refused an anonymous login.", address=self.server)
             return LoginRefused(problem, Advice("give_ftp_login", again))
-        problem = msg(_WRONG_PASSWORD, address=self.server, user=self._login.user)
+        problem = msg(WRONG_PASSWORD, address=self.server, user=self._login.user)
         return LoginRefused(problem, Advice("set_ftp_password", again))
 
     def _spell_login(self, connection: Connection) -> tuple[str, str]:

@@ -12,9 +12,19 @@ from xunmi.model import reasons
 from xunmi.model.descriptors import windows_acl
 from xunmi.model.permissions import Acl, unknown_acl
 from xunmi.model.reasons import Reason
-from xunmi.sources import remote
 from xunmi.sources.connections import Refused, quote
-from xunmi.sources.remote import Folder, Node, Piece, Span, Start, answer_of, parent_of, paths_above
+from xunmi.sources.remote.connection import (
+    MAX_FOLDER_ENTRIES,
+    PIECE_BYTES,
+    Folder,
+    Node,
+    Piece,
+    Span,
+    Start,
+    answer_of,
+    parent_of,
+    paths_above,
+)
 from xunmi.sources.smb import messages as m
 from xunmi.sources.smb.channel import Channel, Compound
 from xunmi.sources.smb.messages import Entry, Reply
@@ -131,7 +141,7 @@ class SmbConnection(Channel):
     def _list_large(self, path: bytes) -> Folder:
         def entries(handle: bytes) -> Iterator[Entry]:
             while True:
-                [reply] = self.ask(m.query_directory(min(self.longest_read, remote.PIECE_BYTES), handle))
+                [reply] = self.ask(m.query_directory(min(self.longest_read, PIECE_BYTES), handle))
                 if reply.status in _END_OF_LISTING:
                     return
                 yield from m.entries(reply.checked().output())
@@ -193,8 +203,8 @@ def _folder(entries: Iterable[Entry]) -> Folder:
     problem: Reason | None = None
     try:
         for count, entry in enumerate(entries):
-            if count >= remote.MAX_FOLDER_ENTRIES:
-                return Folder(nodes, reasons.TOO_MANY_LINES(limit=f"{remote.MAX_FOLDER_ENTRIES:,}"))
+            if count >= MAX_FOLDER_ENTRIES:
+                return Folder(nodes, reasons.TOO_MANY_LINES(limit=f"{MAX_FOLDER_ENTRIES:,}"))
             if "\\" in entry.name:
                 problem = reasons.BAD_LISTING(line=quote(raw_path(entry.name)))
             elif entry.name not in (".", ".."):

@@ -16,7 +16,7 @@ from smbprotocol import connection as library
 from smbprotocol import session as library_session
 from smbprotocol.exceptions import SMBException
 
-from xunmi.errors import LoginRefused, SourceBusy, SourceError
+from xunmi.errors import WRONG_PASSWORD, LoginRefused, SourceBusy, SourceError
 from xunmi.messages import Advice, Message, msg, translatable
 from xunmi.model import reasons
 from xunmi.model.reasons import Reason
@@ -41,12 +41,11 @@ _CROWDED = (0xC000_00D0, 0xC000_00CE, 0xC000_009A)
 # These say nothing about the password: no domain controller answers, or the server is at fault.
 _NOT_CHECKED = (0xC000_005E, 0xC000_0192, 0xC000_018D, 0xC000_0233, 0xC000_00DC, 0xC000_00B5, 0xC000_00E5)
 
-_WRONG_PASSWORD = translatable('{address} refused the password for "{user}".')
 _EXPIRED = translatable('{address} says that the password of "{user}" has expired, or must be changed.')
 _UNUSABLE = translatable('{address} says that the account "{user}" is disabled, or has expired.')
 _RESTRICTED = translatable('{address} does not let "{user}" log in from here, or at this hour.')
 _REFUSALS = {
-    **dict.fromkeys((0xC000_006D, 0xC000_006A, 0xC000_0064), _WRONG_PASSWORD),
+    **dict.fromkeys((0xC000_006D, 0xC000_006A, 0xC000_0064), WRONG_PASSWORD),
     **dict.fromkeys((0xC000_0071, 0xC000_0224), _EXPIRED),
     **dict.fromkeys((0xC000_0072, 0xC000_0193), _UNUSABLE),
     **dict.fromkeys((0xC000_006E, 0xC000_006F, 0xC000_0070, 0xC000_015B), _RESTRICTED),

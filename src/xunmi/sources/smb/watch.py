@@ -9,7 +9,7 @@ from xunmi.messages import msg
 from xunmi.model.source import Login, Source
 from xunmi.sources.changes import RESCAN_SECONDS, Changed, PendingChanges, unwatched
 from xunmi.sources.connections import Refused
-from xunmi.sources.remote import parent_of, start_of
+from xunmi.sources.remote.connection import parent_of, start_of
 from xunmi.sources.smb import messages as m
 from xunmi.sources.smb.connection import SmbConnection, raw_path, windows_path
 from xunmi.sources.smb.dialer import SmbDialer

@@ -18,7 +18,7 @@ import aiohttp
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
-from xunmi.errors import LoginRefused
+from xunmi.errors import WRONG_PASSWORD, LoginRefused
 from xunmi.messages import Advice, msg
 from xunmi.model import reasons
 from xunmi.model.reasons import Reason
@@ -251,7 +251,7 @@ class WebSession:
     def _refusal(self, url: str) -> LoginRefused:
         source = self._source
         return LoginRefused(
-            msg('{address} refused the password for "{user}".', address=url, user=source.user),
+            msg(WRONG_PASSWORD, address=url, user=source.user),
             Advice(
                 "set_password" if url == source.address else "exclude_or_set_password",
                 {"login": source.address.replace("://", "://USER@", 1)},
