@@ -1,10 +1,8 @@
 """What 0.1 showed too widely is closed by the upgrade itself, before any crawl, and nothing else is lost."""
 
 import shutil
-import sqlite3
 import unicodedata
 import zlib
-from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pytest
@@ -16,15 +14,11 @@ from tests.extract.making.archives import zip_of
 from tests.extract.making.packages import docx, xlsx
 from tests.extract.making.pictures import photo, scanned_pdf, written
 from tests.extract.making.printed import pdf, rtf
-from tests.homes import configure
-from tests.releases.making import FOLDER
 from tests.servers.postgres import database
 from tests.servers.web import Reply, page, web_server
-from xunmi.catalog.copying import alone_with, copy_catalog
 from xunmi.messages import translate
 from xunmi.model.content import pack_text
 from xunmi.model.entry import Role
-from xunmi.model.status import unwatched
 from xunmi.model.timezones import today
 from xunmi.model.users import INSIDER, OUTSIDER, Viewer
 from xunmi.services import search, statistics
@@ -33,34 +27,9 @@ from xunmi.sources.web.headers import validators
 NOTICE = "/课件/通知.txt"
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def upgraded(request, tmp_path, monkeypatch, own_settings):
-    """Opens the stored home of 0.1, with its folder on this machine, after running statements on it."""
-    shutil.unpack_archive(Path(__file__).with_name("0.1.zip"), tmp_path)
-    write(tmp_path / "docs", {NOTICE[1:]: "北京大学的通知", "secret.txt": "classified"})
-    home = tmp_path / "home"
-
-    def upgrade(*statements):
-        with closing(sqlite3.connect(home / "catalog.db", isolation_level=None)) as catalog:
-            for table, column in (
-                ("sources", "address"),
-                ("entries", "url"),
-                ("hidden", "place"),
-                ("hidden", "address"),
-            ):
-                catalog.execute(
-                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (FOLDER, str(tmp_path))
-                )
-            for statement, *values in statements:
-                assert catalog.execute(statement, values).rowcount
-        if address:
-            with monkeypatch.context() as patch, alone_with(home) as embedded:
-                patch.setattr("xunmi.catalog.migrations.STEPS", [])
-                copy_catalog(embedded, address, unwatched, lambda: configure(home, catalog=address))
-        return xunmi.Engine(home)
-
-    with database() if request.param == "postgresql" else nullcontext() as address:
-        yield upgrade
+@pytest.fixture
+def upgraded(first_home):
+    return lambda *statements: xunmi.Engine(first_home(*statements))
 
 
 def test_a_narrower_file_is_restricted_and_a_hidden_one_is_followed(upgraded, tmp_path):
