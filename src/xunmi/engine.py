@@ -111,13 +111,12 @@ class Engine:
         facets: bool = False,
         group: bool = False,
         explain: bool = False,
-        pinned: bool = True,
         viewer: Viewer = ADMINISTRATOR,
     ) -> Results:
         """Raises `QueryError` for a query that is wrong."""
         within = search.filters(source, type, folder, year)
         request = search.Request(
-            query, mode, sort, offset, limit, facets, group, explain, within, pinned=pinned
+            query, mode, sort, offset, limit, facets, group, explain, within, repeat_pinned=True
         )
         results = self._answer(lambda: search.search(self.context(Actor(viewer)), request))
         return results if self._caught_up else replace(results, incomplete=True)

@@ -7,12 +7,18 @@ from tests.servers.web import page, redirect, web_server
 from xunmi.errors import UsageError
 from xunmi.mcp import tools
 from xunmi.model.users import INSIDER, OUTSIDER, Viewer
+from xunmi.services import search
 
 LINK = "https://www.example.edu/"
 
 
 def pinned(engine, query, **options):
     return [each.title for each in engine.search(query, **options).pinned]
+
+
+def as_shown(engine, query, **options):
+    """As the pages ask."""
+    return search.search(engine.context(), search.Request(query, **options))
 
 
 @pytest.fixture(scope="module")
@@ -73,19 +79,19 @@ def test_the_total_and_the_facets_stay_and_paging_neither_repeats_nor_skips(engi
         engine.pin("word", f"http://127.0.0.1/{name}")
     pages, shown = [], []
     while not pages or pages[-1].more:
-        pages.append(engine.search("word", offset=2 * len(pages), limit=2, group=group, facets=True))
+        pages.append(as_shown(engine, "word", offset=2 * len(pages), limit=2, group=group, facets=True))
         hits = [each.hit for each in pages[-1].pinned] + pages[-1].hits
         shown += [each.path for hit in hits for each in (hit, *hit.copies)]
     assert sorted(shown) == sorted(["/z", *(hit.path for hit in before.hits)])
     assert [len(each.pinned) for each in pages] == [3] + [0] * (len(pages) - 1) and pages[-1].hits
     assert all((each.total, each.facets) == (10, before.facets) for each in pages)
     assert (pages[0].pinned[2].hit.via, pages[0].pinned[2].hit.missing) == ([], [])
-    loose = engine.search("twin word absent", group=group)
+    loose = as_shown(engine, "twin word absent", group=group)
     assert ["/y.txt" in [hit.path for hit in loose.hits], bool(loose.pinned[1].hit.copies)] == [
         not group,
         group,
     ]
-    assert engine.search("word", pinned=False).hits == before.hits
+    assert engine.search("word").hits == before.hits
 
 
 def test_a_pin_is_shown_only_to_those_who_may_see_it_and_under_their_filters(engine, docs):

@@ -48,8 +48,8 @@ def test_from_a_query_that_found_nothing_to_a_synonym_and_a_pin(browser, site):
         page.goto("?q=寒假&page=2")
         expect(page.locator(".hit")).to_have_count(1)
     answer = site.search("寒假")
-    assert (answer["total"], answer["hits"], answer["pinned"][0]["hit"]["path"]) == (1, [], "/校历.txt")
-    assert "pinned" not in site.search("寒假", pinned=False)
+    assert (answer["total"], answer["pinned"][0]["hit"]["path"]) == (1, "/校历.txt")
+    assert [hit["path"] for hit in answer["hits"]] == ["/校历.txt"]
     host = {"/": f'<html lang="zh"><body><script src="{site.urls[0]}box.js"></script>'}
     with web_server(host) as other, browser.new_page() as page:
         origins.allow(site.engine.context(), [other.url])

@@ -71,8 +71,10 @@ def search(
             return
     for pin in results.pinned:
         _show_pinned(pin)
+    shown = {pin.hit.id for pin in results.pinned if pin.hit}
     for number, hit in enumerate(results.hits, offset + 1):
-        show_hit(f"{number}.", hit)
+        if hit.id not in shown:
+            show_hit(f"{number}.", hit)
     count, took = results.total, results.took_ms
     total = plural(
         count, "{count:,} result in {took:.1f} ms", "{count:,} results in {took:.1f} ms", took=took

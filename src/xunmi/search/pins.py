@@ -1,7 +1,7 @@
 """The pinned answers of one search.
 
-A pinned document is left out of the ordinary hits of every page, so it is not shown twice and paging stays
-even. The total and the facets are counted before that, and are the same as without the pin.
+For people, a pinned document is left out of the ordinary hits of every page, so it is not shown twice and
+paging stays even. The total and the facets are counted before that, and are the same as without the pin.
 """
 
 from collections.abc import Iterator, Sequence
@@ -68,8 +68,8 @@ class PinFinder:
         plan: Plan,
         targets: Sequence[Target],
     ) -> Answers | None:
-        """If there are any, `scope` leaves their documents out from now on."""
-        if not scope.vocabulary or not request.pinned or not request.limit or request.export:
+        """Unless the request repeats them, `scope` leaves their documents out from now on."""
+        if not scope.vocabulary or not request.limit or request.export:
             return None
         chosen: dict[object, _Candidate] = {}
         for candidate in self._visible(query, request, viewer, scope, vocabulary):
@@ -98,7 +98,8 @@ class PinFinder:
                 pinned.append(Pinned(hit.heading, hit.url, pin.description, hit))
         total = scope.search(plan, 0, sort=None).total
         facets = count_facets(plan, scope, query, request.within) if request.facets else None
-        scope.leave_out([*copies, *(copy.id for each in copies.values() for copy in each)])
+        if not request.repeat_pinned:
+            scope.leave_out([*copies, *(copy.id for each in copies.values() for copy in each)])
         return Answers(tuple(pinned), total, facets)
 
     def _visible(

@@ -40,8 +40,8 @@ class Request(Struct, frozen=True, gc=False):
     within: Within = ()
     export: bool = False
     """Return one hit for each match that the total counts, and nothing else. See `as_export`."""
-    pinned: bool = True
-    """Give the pinned answers, and leave their documents out of the hits."""
+    repeat_pinned: bool = False
+    """A pinned document also keeps its place among the hits, for programs that want every match there."""
 
     def __post_init__(self) -> None:
         for name, value, allowed in (("mode", self.mode, _MODES), ("sort", self.sort, _SORTS)):

@@ -85,9 +85,7 @@ async def search(request: Request) -> Response:
     parameters = parameters_of(request)
     offset, limit = number(parameters, "offset", 0), number(parameters, "limit", 10)
     flags = {name: flag(parameters, name) for name in ("facets", "group", "explain")}
-    wanted = search_request(parameters, offset, limit, **flags)
-    if "pinned" in parameters:
-        wanted = replace(wanted, pinned=flag(parameters, "pinned"))
+    wanted = replace(search_request(parameters, offset, limit, **flags), repeat_pinned=True)
     results = await run_search(request, wanted)
     if "format" not in parameters:
         return _json(results)

@@ -69,7 +69,6 @@ def _search(formats: dict[str, str]) -> Json:
         _parameter("facets", "Count the matches by source, type, year and folder.", flag),
         _parameter("group", "Return identical copies as one hit.", flag),
         _parameter("explain", "Add the parts of each score.", flag),
-        _parameter("pinned", "Give the pinned answers apart from the hits.", flag | {"default": True}),
         _parameter("format", "The form of the answer.", _one_of(tuple(formats))),
     ]
     content: Json = {media_type: {} for media_type in formats.values()} | {

@@ -44,7 +44,7 @@ def open_source(request: Request) -> Response:
             0,
             _HITS_IN_A_PREVIEW,
             within=within,
-            pinned=False,
+            repeat_pinned=True,
         )
         results = search.search(outsider, wanted)
     return render(
