@@ -53,7 +53,7 @@ def test_utf16_without_a_mark(name, text, encoding):
     assert fetch(name, data, encoding=encoding).text == text
 
 
-@pytest.mark.parametrize("text", ["通知", "目录", "课件", "财务处", "会议室", "内部 memo"])
+@pytest.mark.parametrize("text", ["通知", "目录", "课件", "财务处", "会议室", "内部 memo", "学校站点 通知"])
 def test_a_word_or_two_in_gbk(text):
     assert fetch("a.txt", text.encode("gbk")).text == text
 
@@ -75,6 +75,17 @@ def test_a_word_or_two_in_gbk(text):
 )
 def test_what_can_be_told_is_not_spoilt_by_the_sources_encoding(name, assumed, text, encoding):
     assert fetch(name, text.encode(encoding), encoding=assumed).text == text
+
+
+@pytest.mark.parametrize("name", ["a.doc", "a.xml"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_office_xml_in_utf16(name, encoding):
+    xml = "\ufeff" + WRAPPERS["b.doc"].decode() % SIMPLIFIED
+    assert fetch(name, xml.encode(encoding)).text == SIMPLIFIED
+
+
+def test_the_colours_of_a_terminal_are_no_part_of_a_word():
+    assert fetch("a.log", "\x1b[1;31mERROR\x1b[0m 磁盘\x1b[K已满".encode()).text == "ERROR 磁盘已满"
 
 
 def test_big5_with_a_user_defined_character_is_still_big5():

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from tests.extract.fetching import fetch
 from tests.extract.making.archives import zip_of
 from tests.extract.making.compound import compound, ppt, xls
-from tests.extract.making.packages import docx, odf, relationships
+from tests.extract.making.packages import docx, odf, pptx, relationships
 from tests.extract.test_pages import pages_of
+from tests.extract.test_scans import changed
 
 DATE = 'yyyy"年"m"月"d"日"'
 SHOWN = [
@@ -205,3 +206,8 @@ def test_slides_are_pages_in_the_order_of_the_show_with_their_notes(data):
 def test_what_a_slide_shows_from_other_parts_is_on_its_page():
     read = fetch("a.pptx", deck(t=("slideLayout", "layout.xml"), e=("package", "embeddings/a.docx")))
     assert [page.split() for page in pages_of(read)] == [["封面", "开场白", "某某大学", "附件"], [], ["结论"]]
+
+
+def test_a_slide_whose_part_is_empty_counts_as_lost():
+    found = fetch("a.pptx", changed(pptx("Plan", "End"), {"ppt/slides/slide2.xml": b""}))
+    assert (found.text, found.cut) == ("Plan", True)

@@ -1,11 +1,15 @@
 """Plain text, source code and delimited tables."""
 
+import re
+
 from xunmi.extract.document import NOT_TEXT, UNKNOWN_ENCODING, Document, Raw, Unreadable
 from xunmi.model.decoding import UnknownEncodingError
 
 _SAMPLE_CHARACTERS = 4096
 _CONTROLS = tuple(map(chr, (*range(1, 8), *range(14, 27))))
 _NUL_SHARE, _CONTROL_SHARE = 0.25, 0.01
+# What a terminal takes for a colour or a move of its cursor, as saved logs have it.
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[\d;?]{0,40}[A-Za-z]")
 
 
 def read_plain(raw: Raw) -> Document | Unreadable:
@@ -16,7 +20,9 @@ def read_plain(raw: Raw) -> Document | Unreadable:
         binary = _is_binary(opening.decode("latin-1")) and not _may_be_utf16(opening)
         return NOT_TEXT if binary else UNKNOWN_ENCODING
     sample = text[:_SAMPLE_CHARACTERS]
-    return NOT_TEXT if "\0" in sample and _is_binary(sample.rstrip("\0")) else Document(text)
+    if "\0" in sample and _is_binary(sample.rstrip("\0")):
+        return NOT_TEXT
+    return Document(_ESCAPE_SEQUENCE.sub("", text))
 
 
 def _is_binary(sample: str) -> bool:

@@ -2,6 +2,8 @@
 
 import re
 
+from xunmi.model.decoding import without_utf16
+
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 ZIP, ZIP_END, ZIP_FIRST_VOLUME = b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08"
 PAGE_OPENINGS = (b"<!DOCTYPE html", b"<!doctype html", b"<!DOCTYPE HTML", b"<html", b"<HTML")
@@ -66,7 +68,8 @@ def is_office(data: bytes) -> bool:
 
 
 def is_office_xml(data: bytes) -> bool:
-    return _start(data).startswith(b"<?xml") and bool(re.search(_OFFICE_XML, data[:_HEAD_BYTES]))
+    head = without_utf16(data[:_HEAD_BYTES])
+    return _start(head).startswith(b"<?xml") and bool(re.search(_OFFICE_XML, head))
 
 
 def is_opendocument(data: bytes) -> bool:

@@ -101,12 +101,21 @@ def find_codec(
         if is_short and not is_plausible_utf8(data.decode(errors="ignore")) and _fits(data, "gb2312"):
             return "whatwg-gbk"  # A word or two of GBK can be valid UTF-8 by chance.
         return match.codec or "utf-8"
+    # A few words of GBK are often all but valid UTF-8, which would fit below.
+    if match.encoding == "GBK" and "\ufffd" not in whole.decode("gb2312", "replace"):
+        return match.codec
     # The detector gives UTF-8 up at one broken byte, and takes lone quotes and dashes for no evidence.
     detected = match.codec or (None if _NON_ASCII_RUN.search(data) else _WESTERN)
     given = assumed and (_codec_of_label(assumed) or assumed)
     is_likely = match.language == _CHINESE or detected == _WESTERN
     answers = ("utf-8", detected, given) if is_likely else ("utf-8", given, detected)
     return next((codec for codec in answers if codec and _fits(data, codec)), None)
+
+
+def without_utf16(data: bytes) -> bytes:
+    """For a format that is read as bytes. What is marked as UTF-16 becomes UTF-8, and keeps a mark."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16", "replace").encode("utf-8-sig") if is_utf16 else data
 
 
 def _codec_of_label(label: str | None) -> str | None:

@@ -43,6 +43,10 @@ def test_a_rule_in_gbk_holds_for_its_own_word_only(spell):
     assert allowed == [False, True]
 
 
+def test_rules_that_notepad_has_saved_as_unicode_hold():
+    assert not Robots(NOT_A.encode("utf-16"), "Xunmi").allows("http://a.test/a")
+
+
 def test_a_sitemap_keeps_its_address():
     assert Robots("Sitemap: /图%E5%9B%BE.xml".encode(), "Xunmi").sitemaps == ["/%E5%9B%BE%E5%9B%BE.xml"]
 

@@ -40,7 +40,7 @@ from xunmi.extract.office.xlsx import read_xlsx
 from xunmi.extract.outlook import is_message, read_message
 from xunmi.extract.plain import read_table
 from xunmi.extract.signatures import OLE, ZIP
-from xunmi.model.decoding import decode
+from xunmi.model.decoding import decode, without_utf16
 
 _ROOT = re.compile(rb"<(?:\w+:)?(Workbook|wordDocument|package|document)\s")
 _STREAMS: dict[str, Kind] = {
@@ -68,6 +68,7 @@ _MALFORMED = (struct.error, IndexError, EOFError, OSError)
 
 
 def read_office_xml(raw: Raw) -> Document | Unreadable:
+    raw = replace(raw, data=without_utf16(raw.data))
     if not (root := _ROOT.search(raw.data)):
         return DAMAGED
     if root[1] in (b"wordDocument", b"package"):

@@ -13,8 +13,8 @@ def read_pptx(package: Package, main: str, attachments: Attachments) -> Body:
         if name != "sldId" or body.is_full:
             continue
         body.start_page()
-        if found := relationships.get(slide.get("id", "")):
-            body.add([drawn_text(package.xml(found.part))])
+        if (found := relationships.get(slide.get("id", ""))) and (xml := package.xml(found.part)):
+            body.add([drawn_text(xml)])
             body.add(attachments.texts(package.relationships(found.part), len(body.names) - 1))
         else:
             body.cut = True

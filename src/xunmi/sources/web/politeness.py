@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 
 from protego import Protego
 
+from xunmi.model.decoding import without_utf16
 from xunmi.model.urls import origin_of
 from xunmi.sources.web.messages import Request, Response
 
@@ -91,7 +92,7 @@ class Robots:
 
     def __init__(self, data: bytes, agent: str) -> None:
         self._agent = agent.lower()
-        lines = _escaped(_BYTE_ORDER_MARK.sub(b"", data[:MAX_BYTES])).splitlines()
+        lines = _escaped(_BYTE_ORDER_MARK.sub(b"", without_utf16(data[:MAX_BYTES]))).splitlines()
         if len(data) >= MAX_BYTES:
             del lines[-1]  # What is left of "Disallow: /private" may be "Disallow: /".
         self._rules = Protego.parse("\n".join(map(self._for_library, lines)))
