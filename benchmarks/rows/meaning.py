@@ -17,7 +17,7 @@ from benchmarks.harness.processes import timed
 from benchmarks.inputs.texts import Text, passages, queries, write_texts
 from benchmarks.inputs.vectors import enable_with_derived
 from xunmi.embedding import open_embedder
-from xunmi.embedding.calibration import centred
+from xunmi.embedding.calibration import centred, without_noise
 from xunmi.embedding.preparing import prepare
 from xunmi.index.vectors import open_vector_index
 from xunmi.model.embedding import DEFAULT_MODEL
@@ -75,7 +75,8 @@ def searching(options: Options) -> Iterator[Figure]:
             more = ours(both.value - words.value, both.cpu - words.cpu)
             yield Figure(f"p50 beyond words alone, with {kind}", "ms", more, limit=25, note=note)
             count, missed = len(among or ids) * _PASSAGES_AN_ENTRY, []
-            for query in centred(embedder.queries(asked[:_FOR_RECALL], 60), model.calibration):
+            vectors = centred(embedder.queries(asked[:_FOR_RECALL], 60), model.calibration)
+            for query in without_noise(vectors, model.calibration):
                 # Asked for a twentieth of the passages, the index scores all of them.
                 exact = index.nearest(query, count // 20 + 1, among)[:_NEAREST]
                 missed.append(len(set(exact) - set(index.nearest(query, 400, among))))

@@ -65,6 +65,8 @@ def test_the_default_model_is_downloaded_once_and_knows_both_languages(engine, d
     ):
         hit = engine.search(query).hits[0]
         assert (hit.title, hit.via) == (name, ["meaning"])
+    for query in ("火龙果", "姐夫", "战场"):  # To the model, short Chinese texts all look alike.
+        assert not engine.search(query).hits, query
     for query in ("asdfgh", "zzzz 9981", "fjdksla", "淼犇焱垚", "吗了呢", "烫烫烫", "锟斤拷"):
         assert not engine.search(query).hits, query
     model = engine.context().catalog.models.all()["current"].description

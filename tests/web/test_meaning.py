@@ -37,7 +37,8 @@ def test_meaning_shows_each_visitor_all_that_is_theirs_and_nothing_else(school, 
             "api/search?q=ordinary+type:txt&explain=true",
         ):
             assert seen(client.get(address)) == theirs, address
-        assert seen(client.get("api/box/search?q=ordinary")) == {"everyone"}
+        assert seen(box := client.get("api/box/search?q=ordinary")) == {"everyone"}
+        assert "close in meaning" in box.json()["status"]
         assert client.search("ordinary", facets=True)["total"] == 0
         assert seen(*(client.get(f"similar?id={id}") for id in ids)) == theirs
         similar = [client.get(f"api/similar/{id}") for id in ids]

@@ -6,6 +6,9 @@
   deviations above that mean.
 - Nonsense has a vector too, and it is close to something. `sense` is the direction that best tells the
   sample queries from nonsense, by ridge regression. It is zero for a model that cannot tell them apart.
+- What a model hardly understands, such as a word of two characters, lies where nonsense does, and so is close
+  to every short file name. `noise` is those directions, for Chinese and for Latin letters. They are taken out
+  of each query.
 """
 
 import numpy as np
@@ -33,13 +36,22 @@ def _unit(vectors: Floats) -> Floats:
     return unit
 
 
+def _without(vectors: Floats, directions: Floats) -> Floats:
+    rest: Floats = vectors - vectors @ directions.T @ directions
+    return rest
+
+
 def calibrate(embedder: Embedder) -> Calibration:
     passages = _unit(embedder.passages(samples.PASSAGES))
-    asked = _unit(embedder.queries([*samples.QUERIES, *samples.nonsense()], _SECONDS))
+    nonsense = samples.nonsense()
+    asked = _unit(embedder.queries([*samples.QUERIES, *nonsense], _SECONDS))
     is_real = np.arange(len(asked)) < len(samples.QUERIES)
     centre = np.vstack([passages, asked[is_real]]).mean(axis=0)
     passages, asked = _unit(passages - centre), _unit(asked - centre)
-    unrelated = asked[is_real] @ passages.T
+    is_latin = np.array([text.isascii() for text in nonsense])
+    means = [asked[~is_real][chosen].mean(axis=0) for chosen in (~is_latin, is_latin)]
+    noise = np.linalg.qr(np.transpose(means))[0].T
+    unrelated = _without(asked[is_real], noise) @ passages.T
     middle, labels = asked.mean(axis=0), np.where(is_real, 1.0, -1.0)
     spread = asked - middle
     inverse = np.linalg.inv(spread @ spread.T + _RIDGE * np.eye(len(asked)))
@@ -52,6 +64,7 @@ def calibrate(embedder: Embedder) -> Calibration:
         float(unrelated.std().clip(_MIN_DEVIATION, _MAX_DEVIATION)),
         tuple(sense.tolist()),
         float(middle @ sense),
+        tuple(map(tuple, noise.tolist())),
     )
 
 
@@ -68,6 +81,11 @@ def centred(vectors: Floats, calibration: Calibration) -> Floats:
         raise ModelError(msg("The server has another model now. Enable it again, to use that one."))
     unit = _unit(vectors)
     return _unit(unit - np.array(calibration.centre, np.float32) * unit.any(axis=-1, keepdims=True))
+
+
+def without_noise(queries: Floats, calibration: Calibration) -> Floats:
+    """They are centred. One that is mostly noise ends up short, and so close to nothing."""
+    return _without(queries, np.array(calibration.noise, np.float32))
 
 
 def opinion_of(query: Floats, calibration: Calibration) -> float:

@@ -47,6 +47,7 @@ class Calibration(Struct, frozen=True):
     deviation: float
     sense: tuple[float, ...]
     sense_threshold: float
+    noise: tuple[tuple[float, ...], ...]
 
 
 class Model(Struct, frozen=True):

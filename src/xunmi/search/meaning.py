@@ -96,7 +96,7 @@ class Meaning:
     ) -> None:
         self._scope, self._nearness, self._lexicon = scope, nearness, lexicon
         self._planner, self._text, self._words, self._condition = planner, text, words, condition
-        self._vector = cache(nearness.of_query(text, scope))
+        self._query = cache(nearness.of_query(text, scope))
         self.passages: dict[int, Closeness] = {}
         """For those of the added entries that are close."""
 
@@ -110,9 +110,9 @@ class Meaning:
             return ids
         literal = [matching.literal(word.folded, stemmed=not word.acronym) for word in self._words]
         movable = self._matching(Bool(literal, must_not=[whole_name(fold(self._text))]), ids)
-        if (vector := self._vector()) is None:
+        if (query := self._query()) is None:
             return ids
-        closeness = self._nearness.closeness(vector, self._scope, sorted(movable))
+        closeness = self._nearness.closeness(query.vector, self._scope, sorted(movable))
         weight, top = _weight(ids, closeness), max(scores) or 1
         fused = {
             id: score / top + weight * _levelled(closeness[id].deviations)
@@ -129,13 +129,13 @@ class Meaning:
         scope, matched = self._scope, set(full)
         room = _FILLED - len(full) if self._planner.is_plain else 0
         by_words = self._partial_scores(len(full)) if room > 0 else {}
-        vector = self._vector()
-        if vector is None or not makes_sense(self._text, self._nearness.opinion_of(vector), self._lexicon):
+        query = self._query()
+        if query is None or not makes_sense(self._text, query.opinion, self._lexicon):
             return []
         wanted = (_CANDIDATES if group else MAX_ADDED + _SPARE) + len(full)
-        near = self._nearness.nearest(vector, scope, self._condition, wanted)
+        near = self._nearness.nearest(query.vector, scope, self._condition, wanted)
         ids = [id for id in dict.fromkeys(chain(by_words, near)) if id not in matched]
-        closeness = self._nearness.closeness(vector, scope, ids)
+        closeness = self._nearness.closeness(query.vector, scope, ids)
         deviations = {id: closeness[id].deviations if id in closeness else 0 for id in ids}
         codes = [prepared(word).occurrence for word in self._words if _is_code(word)]
         first = self._matching(any_of(codes), ids) if codes and ids else set()

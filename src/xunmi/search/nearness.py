@@ -20,7 +20,7 @@ import numpy as np
 
 from xunmi.catalog import Catalog
 from xunmi.embedding import open_embedder
-from xunmi.embedding.calibration import centred, opinion_of
+from xunmi.embedding.calibration import centred, opinion_of, without_noise
 from xunmi.errors import HomeError, ModelError
 from xunmi.index import fields as f
 from xunmi.index.plan import EVERYTHING, Among, Fixed, Plan, Range, narrowed
@@ -43,6 +43,12 @@ _LISTED_FOR_A_PASSAGE = 30
 _SAMPLE = 24
 _KEPT_QUERIES, _MAX_UNANSWERED = 256, 64
 _SECONDS_BETWEEN_WARNINGS = 60.0
+
+
+class EmbeddedQuery(NamedTuple):
+    vector: Floats
+    opinion: float
+    """How much the model takes it for a real query."""
 
 
 class Closeness(NamedTuple):
@@ -82,20 +88,20 @@ class Nearness:
         self._catalog, self._model, self._seconds = catalog, model, seconds
         self._embedder = open_embedder(home, model.description, catalog.models.key(model.id))
         self._index = open_vector_index(home, catalog, model, seconds)
-        self._vector = lru_cache(_KEPT_QUERIES)(self._embed)
+        self._embedded = lru_cache(_KEPT_QUERIES)(self._embed)
         self._unanswered = threading.Semaphore(_MAX_UNANSWERED)
         self._following: Future[None] | None = None
         self._is_new, self._warned = True, -math.inf
         files.drop_others(home, catalog, catalog.models.all().values())
 
-    def of_query(self, text: str, scope: Scope) -> Callable[[], Floats | None]:
+    def of_query(self, text: str, scope: Scope) -> Callable[[], EmbeddedQuery | None]:
         """Starts on its vector, and returns what waits for it. The words can be searched meanwhile."""
         until, asking = time.monotonic() + self._seconds, None
         if self._unanswered.acquire(blocking=False):
-            asking = _started(lambda: self._vector(text[:MAX_QUERY_CHARACTERS]))
+            asking = _started(lambda: self._embedded(text[:MAX_QUERY_CHARACTERS]))
             asking.add_done_callback(lambda _: self._unanswered.release())
 
-        def wait() -> Floats | None:
+        def wait() -> EmbeddedQuery | None:
             try:
                 if not asking:
                     raise TimeoutError
@@ -107,17 +113,13 @@ class Nearness:
 
         return wait
 
-    def opinion_of(self, query: Floats) -> float:
-        """How much the model takes it for a real query."""
-        return opinion_of(query, self._model.calibration)
-
     def of_entry(self, entry_id: int, scope: Scope) -> Floats | None:
         """None while it has no vector."""
         self._catch_up(scope)
         if not (packed := self._catalog.vectors.of_entry(self._model.id, entry_id)):
             return None
         total: Floats = unpack(records_of(packed)).sum(axis=0)
-        return total / max(float(np.linalg.norm(total)), 1e-9)
+        return without_noise(total / max(float(np.linalg.norm(total)), 1e-9), self._model.calibration)
 
     def closeness(self, vector: Floats, scope: Scope, entry_ids: Sequence[int]) -> dict[int, Closeness]:
         """Of those entries that have vectors."""
@@ -164,11 +166,11 @@ class Nearness:
     def _deviations(self, cosine: float) -> float:
         return (cosine - self._model.calibration.mean) / self._model.calibration.deviation
 
-    def _embed(self, text: str) -> Floats:
+    def _embed(self, text: str) -> EmbeddedQuery:
         # A late answer is still kept, for the next page or a second try.
         answer = self._embedder.queries([text], 4 * self._seconds)
-        vector: Floats = centred(answer, self._model.calibration)[0]
-        return vector
+        [vector] = centred(answer, calibration := self._model.calibration)
+        return EmbeddedQuery(without_noise(vector, calibration), opinion_of(vector, calibration))
 
     def _catch_up(self, scope: Scope) -> None:
         """Whoever stores vectors adds them too, so this is for another machine, a kill or a restore."""

@@ -88,6 +88,8 @@ def _status(results: Results) -> str:
         found = plural(results.total, "{count:,} result", "{count:,} results")
     elif results.pinned:
         found = msg("Pinned answers")
+    elif any("meaning" in hit.via for hit in results.hits):
+        found = msg("These are close in meaning, or have only some of the words")
     else:
         found = msg("These have only some of the words") if results.hits else msg("Nothing was found")
     return sentences(found, msg("(incomplete)") if results.incomplete else "")
