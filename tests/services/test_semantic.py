@@ -220,6 +220,8 @@ def test_the_old_model_answers_until_the_new_one_is_ready(engine, server, tmp_pa
     with embeddings_server(seed=1, key="open-sesame") as other:
         with pytest.raises(xunmi.XunmiError, match="wants a key"):
             engine.semantic.enable(other.url)
+        with pytest.raises(xunmi.XunmiError, match="only Latin letters"):
+            engine.semantic.enable(other.url, key="芝麻开门")
         status = engine.semantic.enable(other.url, key="open-sesame", wait=False)
         assert status.answering.startswith(server.url) and status.waiting == 1
         assert titles(engine.search("car")) == ["a"] and "car" in sent(server)

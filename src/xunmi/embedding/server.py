@@ -50,6 +50,8 @@ def describe(address: str, server_model: str | None, key: str | None) -> Descrip
         raise UsageError(
             msg("An embeddings server's address is like http://host:8080/v1. Its key is given apart.")
         )
+    if key and not (key.isascii() and key.isprintable()):
+        raise UsageError(msg("A server's key has only Latin letters, digits and signs, on one line."))
     base = parts.path.rstrip("/").removesuffix("/embeddings") if parts.path.strip("/") else "/v1"
     url = parts._replace(path=f"{base}/embeddings", fragment="").geturl()
     if not server_model:
@@ -110,7 +112,7 @@ class Server:
                 answer = response.read(_MAX_ANSWER_BYTES)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             # A ValueError is about a header, and would quote the key.
-            inner = getattr(error, "reason", None) or error
+            inner = (isinstance(error, urllib3.exceptions.MaxRetryError) and error.reason) or error
             cause = getattr(inner.__cause__, "strerror", None) or type(inner).__name__
             raise ModelError(
                 msg(
