@@ -44,7 +44,8 @@ public_rate = 120
 ```
 
 `XUNMI_<NAME>`, such as `XUNMI_PUBLIC_RATE`, overrides a setting, with commas between the items of a list.
-An unknown name is refused, with the nearest right one. `serve` reads the settings at its start.
+An unknown name is refused, with the nearest right one. `serve` reads the file and the environment at
+its start. [Four settings](admin.md#settings) can also be changed while it runs, unless those name them.
 
 {settings}
 

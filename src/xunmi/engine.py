@@ -20,6 +20,7 @@ from xunmi.plugins import PluginSummary
 from xunmi.services import Context, browsing, crawling, search, sources
 from xunmi.services.components import Components
 from xunmi.services.source_options import SourceChanges
+from xunmi.settings import Settings
 
 # The other services are imported when they are used, so that a command starts quickly.
 if TYPE_CHECKING:
@@ -45,7 +46,11 @@ class Engine:
         self._components = Components(home)
         self._admin = self.context()
         self._caught_up = False
-        self.home, self.settings = self._components.home, self._components.settings
+        self.home = self._components.home
+
+    @property
+    def settings(self) -> Settings:
+        return self._components.settings
 
     def __enter__(self) -> Self:
         return self
@@ -329,8 +334,11 @@ class Engine:
     ) -> None:
         """Do the background work of `serve`. The arguments are those of `scheduler.Scheduler`."""
         from xunmi.scheduler import Scheduler
+        from xunmi.scheduler.upkeep import upkeep
 
-        Scheduler(self._components, progress, finished).run([source.id for source in at_once], keep_going)
+        scheduler = Scheduler(self._components, progress, finished)
+        with upkeep(self._components):
+            scheduler.run([source.id for source in at_once], keep_going)
 
     def _answer(self, ask: Callable[[], _T]) -> _T:
         """From an index that has been brought up to date, and rebuilt if it turns out to be damaged."""

@@ -1,11 +1,11 @@
-"""The home folder and its optional `xunmi.toml`."""
+"""The home folder and its settings, from the environment, an optional `xunmi.toml` and the catalog."""
 
 import ipaddress
 import logging
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -13,12 +13,17 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 from xunmi.errors import HomeError, UsageError
-from xunmi.messages import Advice, known, msg, sentences
+from xunmi.messages import Advice, known, msg, sentences, translatable
 from xunmi.model.decoding import read_text
 from xunmi.model.timezones import find_time_zone
 
 EMBEDDED = "embedded"
 MAX_WORKERS, MAX_SHARDS, MAX_REPLICAS, MAX_RATE, MAX_DEADLINE = 256, 1024, 100, 1_000_000, 600
+CHANGEABLE = ("time_zone", "public_rate", "public_copies", "search_deadline")
+"""These may also be kept in the catalog. None can lock anybody out, move data, or name a file."""
+SECONDS_TO_ACT = 1.0
+"""How often each process of `serve` looks for changes of those."""
+Value = str | int | float | bool
 _FILE = "xunmi.toml"
 _PREFIX = "XUNMI_"
 # Kubernetes sets the last two kinds for every service whose name starts with ours.
@@ -37,47 +42,65 @@ class Settings(msgspec.Struct, frozen=True):
 
     inside_networks: Annotated[
         tuple[str, ...],
-        "Clients in these ranges see `intranet` sources, and web servers in them are crawled at full speed.",
+        translatable(
+            "Clients in these ranges see `intranet` sources, and web servers in them are crawled at full "
+            "speed."
+        ),
     ] = _PRIVATE
     trusted_proxies: Annotated[
-        tuple[str, ...], "Addresses or ranges of the reverse proxies whose `X-Forwarded-For` is believed."
+        tuple[str, ...],
+        translatable("Addresses or ranges of the reverse proxies whose `X-Forwarded-For` is believed."),
     ] = ()
     allowed_hosts: Annotated[
-        tuple[str, ...], "Names, besides localhost, under which a loopback listener answers."
+        tuple[str, ...], translatable("Names, besides localhost, under which a loopback listener answers.")
     ] = ()
     time_zone: Annotated[
-        str, "The zone of dates and schedules, such as `Asia/Shanghai`. Empty means the system's."
+        str,
+        translatable("The zone of dates and schedules, such as `Asia/Shanghai`. Empty means the system's."),
     ] = ""
     catalog: Annotated[
-        str, "`embedded` for SQLite in the home, or the `postgresql://` address of a database."
+        str, translatable("`embedded` for SQLite in the home, or the `postgresql://` address of a database.")
     ] = EMBEDDED
     index: Annotated[
-        str, "`embedded`, the `opensearch://` address of a cluster, or that of a plugin's engine."
+        str,
+        translatable("`embedded`, the `opensearch://` address of a cluster, or that of a plugin's engine."),
     ] = EMBEDDED
     index_authority: Annotated[
-        str, "A PEM file, absolute or in the home, of the authority that signed OpenSearch's certificates."
+        str,
+        translatable(
+            "A PEM file, absolute or in the home, of the authority that signed OpenSearch's certificates."
+        ),
     ] = ""
     shards: Annotated[
-        int, "The parts of an OpenSearch index. A change takes effect with `xunmi reindex`."
+        int,
+        translatable("The parts of an OpenSearch index. A change takes effect when the index is rebuilt."),
     ] = 1
-    replicas: Annotated[int, "Further copies of each shard, as far as there are nodes for them."] = 1
+    replicas: Annotated[
+        int, translatable("Further copies of each shard, as far as there are nodes for them.")
+    ] = 1
     search_deadline: Annotated[
-        float, "Seconds after which a search goes on without the shards that have not answered."
+        float, translatable("Seconds after which a search goes on without the shards that have not answered.")
     ] = 1.5
     cluster: Annotated[
-        str, "The `tcp://` or `tls://` address of a Dask scheduler, whose workers then crawl and analyse."
+        str,
+        translatable(
+            "The `tcp://` or `tls://` address of a Dask scheduler, whose workers then crawl and analyse."
+        ),
     ] = ""
     workers: Annotated[
-        int, "Processes for serving, and as many for parsing. 0 means one for each core, up to 8."
+        int,
+        translatable("Processes for serving, and as many for parsing. 0 means one for each core, up to 8."),
     ] = 0
     public_rate: Annotated[
-        int, "Requests a minute that the server takes from one outsider. 0 means no limit."
+        int, translatable("Requests a minute that the server takes from one outsider. 0 means no limit.")
     ] = 600
-    public_copies: Annotated[bool, "Whether outsiders may read stored text."] = False
+    public_copies: Annotated[bool, translatable("Whether outsiders may read stored text.")] = False
     tls_certificate: Annotated[
-        str, "A PEM file, absolute or in the home. With it, both listeners speak HTTPS."
+        str, translatable("A PEM file, absolute or in the home. With it, both listeners speak HTTPS.")
     ] = ""
-    tls_key: Annotated[str, "The certificate's key, unless the certificate's file holds that too."] = ""
+    tls_key: Annotated[
+        str, translatable("The certificate's key, unless the certificate's file holds that too.")
+    ] = ""
 
     def __post_init__(self) -> None:
         networks(self.inside_networks + self.trusted_proxies)
@@ -208,6 +231,25 @@ def load_settings(home: Path, changes: Mapping[str, object] = {}) -> Settings:
         raise UsageError(
             msg("A setting in {file} or the environment is wrong: {cause}", file=file, cause=cause)
         ) from None
+
+
+def fixed_settings(home: Path) -> dict[str, str]:
+    """The settings that the `file` or the `environment` names, with which of the two it is."""
+    named = dict.fromkeys(_read(file) if (file := home / _FILE).exists() else (), "file")
+    return named | {
+        name: "environment" for name in Settings.__struct_fields__ if _PREFIX + name.upper() in os.environ
+    }
+
+
+def overlaid(settings: Settings, stored: Mapping[str, Value], fixed: Container[str]) -> Settings:
+    """With the values from the catalog, except one that is wrong here, such as an unknown zone."""
+    for name in CHANGEABLE:
+        if name in stored and name not in fixed:
+            try:
+                settings = msgspec.structs.replace(settings, **{name: stored[name]})
+            except ValueError as error:
+                logging.getLogger(__name__).warning("A stored setting is ignored: %s.", error)
+    return settings
 
 
 def _refuse_unknown(file: Path, values: Mapping[str, object]) -> None:

@@ -29,6 +29,7 @@ PAGES = (
         "admin/appearance",
         "admin/box",
         "admin/semantic",
+        *("admin/import", "admin/alerts", "admin/channel", "admin/backups", "admin/checks", "admin/settings"),
         "admin/audit",
         "admin/statistics",
         "admin/providers",

@@ -73,6 +73,7 @@ ROUTES = {
             "appearance",
             "box",
             "semantic",
+            *("import", "alerts", "channel", "backups", "checks", "settings"),
             "audit",
             "statistics",
         )

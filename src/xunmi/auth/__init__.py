@@ -87,6 +87,10 @@ class Authenticator:
         self.knows_host = lru_cache(256)(self._knows_host)
         self.rate = RateLimit(settings.public_rate)
 
+    def limit_outsiders(self, settings: Settings) -> None:
+        self._outsider = Viewer(copies=settings.public_copies)
+        self.rate.set_limit(settings.public_rate)
+
     def _knows_host(self, header: str) -> bool:
         """A page elsewhere can point its own name at 127.0.0.1, and read a loopback listener through it."""
         host = host_of(f"://{header}")
@@ -220,9 +224,12 @@ class RateLimit:
     """
 
     def __init__(self, per_minute: int, clock: Callable[[], float] = time.monotonic) -> None:
-        self._cost = 60 / per_minute if per_minute else 0
+        self.set_limit(per_minute)
         self._clock = clock
         self.count_in(bytearray(_SLOT_BYTES * _SLOTS_TRIED))
+
+    def set_limit(self, per_minute: int) -> None:
+        self._cost = 60 / per_minute if per_minute else 0
 
     def count_in(self, memory: Any) -> None:
         """`memory` is a writable buffer that began as zeros. Its size bounds the clients that are known."""

@@ -11,11 +11,14 @@ from typing import TYPE_CHECKING
 from xunmi.catalog.accounts import Accounts, Submissions
 from xunmi.catalog.browsing import Browsing
 from xunmi.catalog.censuses import Censuses
+from xunmi.catalog.channels import Channels
 from xunmi.catalog.crawl_control import Agents, ChangeEvents, CrawlControl, HostLocks
 from xunmi.catalog.database import Database, Facts
 from xunmi.catalog.entries import Entries
 from xunmi.catalog.follows import Follows
 from xunmi.catalog.hidden import Hidden
+from xunmi.catalog.home_state import HomeState
+from xunmi.catalog.jobs import Jobs
 from xunmi.catalog.migrations import FIRST_FORMAT
 from xunmi.catalog.permission_sets import PermissionSets
 from xunmi.catalog.pins import Pins
@@ -53,6 +56,9 @@ class Catalog:
         self.tasks = Tasks(self.database)
         self.models = Models(self.database, secret_store)
         self.vectors = Vectors(self.database)
+        self.home_state = HomeState(self.database)
+        self.channels = Channels(self.database, secret_store)
+        self.jobs = Jobs(self.database)
         self.browsing = Browsing(self.database)
         self.agents = Agents(self.database)
         self.change_events = ChangeEvents(self.database)

@@ -37,6 +37,14 @@ def copy_to(database: Database, file: Path) -> None:
         raise damaged(database.label, verdict)
 
 
+def verify_copy(file: Path) -> None:
+    """More thoroughly than `copy_to`: the indexes must agree with their tables too."""
+    with _opened(file) as copy:
+        [(verdict,)] = copy.execute("PRAGMA integrity_check(1)")
+    if verdict != "ok":
+        raise damaged(str(file), verdict)
+
+
 def set_apart(file: Path) -> None:
     """Make a copy a catalog of its own, which neither the original's index nor its database is taken for."""
     with _opened(file) as copy:

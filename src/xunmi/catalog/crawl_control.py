@@ -130,10 +130,11 @@ class ChangeEvents(Store):
 
 class Agents(Store):
     def issue_token(self, source_id: int) -> str:
-        """The source's earlier token stops working. Only a hash is kept."""
+        """The source's earlier token stops working, and its agent is forgotten. Only a hash is kept."""
         token = new_token()
         sql = """INSERT INTO agents (source_id, token) VALUES (?, ?)
-                 ON CONFLICT (source_id) DO UPDATE SET token = excluded.token"""
+                 ON CONFLICT (source_id) DO UPDATE SET token = excluded.token, heard = NULL,
+                     problem = CASE WHEN agents.heard IS NULL THEN agents.problem END"""
         self._database.change(sql, (source_id, digest(token)))
         return token
 

@@ -202,6 +202,13 @@ _FORMAT_3 = (
     "CREATE INDEX passages_by_digest ON passages (digest)",
     "CREATE INDEX passages_by_model ON passages (model, id)",
     "CREATE TABLE origins (origin TEXT PRIMARY KEY)",
+    "CREATE TABLE home_state (subject TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (subject, name))",
+    """CREATE TABLE channels (
+        id {id}, name TEXT NOT NULL UNIQUE, settings TEXT NOT NULL, secrets TEXT NOT NULL,
+        delivery TEXT NOT NULL
+    )""",
+    "CREATE TABLE jobs (id {id}, kind TEXT NOT NULL, ended BOOLEAN NOT NULL, job TEXT NOT NULL)",
+    "CREATE TABLE uploads (job_id BIGINT, start BIGINT, part {bytes} NOT NULL, PRIMARY KEY (job_id, start))",
 )
 
 _WIDEN = "ALTER TABLE entries ALTER permission_set TYPE BIGINT USING CAST(permission_set AS INTEGER)"

@@ -118,7 +118,7 @@ class Postgresql(Database):
     def scrub(self) -> bool:
         """VACUUM FULL would also overwrite the freed space, but stops every search while it runs."""
         vectors = [table for table in self._tables() if table.startswith("vector")]
-        self.change(f"VACUUM {', '.join(['entries', 'contents', 'tasks', *vectors])}")
+        self.change(f"VACUUM {', '.join(['entries', 'contents', 'tasks', 'uploads', *vectors])}")
         return True
 
     def verify(self) -> None:

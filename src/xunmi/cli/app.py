@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 from xunmi.cli import (
+    alerts,
     answers,
     auth,
+    backups,
     indexing,
     maintenance,
     programs,
@@ -16,6 +18,7 @@ from xunmi.cli import (
     semantic,
     service,
     serving,
+    settings,
     sources,
     users,
 )
@@ -58,13 +61,16 @@ def build_app() -> typer.Typer:
     )
     for command in _COMMANDS:
         # A query may start with a minus.
-        settings = {"ignore_unknown_options": command is searching.search}
-        app.command(command.__name__.rstrip("_"), context_settings=settings)(command)
+        options = {"ignore_unknown_options": command is searching.search}
+        app.command(command.__name__.rstrip("_"), context_settings=options)(command)
     app.add_typer(users.app, name="user")
     app.add_typer(auth.app, name="auth")
     app.add_typer(answers.pin, name="pin")
     app.add_typer(answers.follow, name="follow")
     app.add_typer(programs.box, name="box")
     app.add_typer(semantic.app, name="semantic")
+    app.add_typer(alerts.app, name="alerts")
+    app.add_typer(backups.app, name="backups")
+    app.add_typer(settings.app, name="settings")
     app.add_typer(service.app, name="service")
     return app

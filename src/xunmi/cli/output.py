@@ -9,7 +9,8 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 
-from xunmi.messages import LANGUAGES, Message, encode_json, msg, plural, translate
+from xunmi.messages import LANGUAGES, Message, encode_json, msg, translate
+from xunmi.model.summaries import count_entries as count_entries
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _LOCALE_VARIABLES = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
@@ -72,10 +73,6 @@ def say_result(json: bool, value: object, *lines: str) -> None:
     else:
         for line in lines:
             say(line)
-
-
-def count_entries(count: int) -> str:
-    return plural(count, "{count:,} entry", "{count:,} entries")
 
 
 def say_table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> None:

@@ -5,8 +5,9 @@ import threading
 import time
 from typing import TYPE_CHECKING, Self
 
-from xunmi.cli.output import count_entries, harmless, indented, labelled, localized, say, say_result, warn
-from xunmi.messages import Message, known, listed, msg
+from xunmi.cli.output import harmless, indented, labelled, localized, say, say_result, warn
+from xunmi.messages import Message, known, msg
+from xunmi.model.summaries import changes_of, count_entries, notes_of, plugin_failures_of
 from xunmi.model.units import time_left
 
 if TYPE_CHECKING:
@@ -115,33 +116,10 @@ def summarize(report: "Report") -> None:
     """The closing lines of one crawl or import."""
     import shlex
 
-    counts = (
-        msg("{count:,} added", count=report.added),
-        msg("{count:,} updated", count=report.updated),
-        msg("{count:,} moved", count=report.moved),
-        msg("{count:,} removed", count=report.removed),
-        msg("{count:,} skipped", count=report.skipped),
-        msg("{count:,} failed", count=report.failed),
-    )
-    changes = listed(each for each in counts if each.arguments["count"]) or msg("nothing changed")
-    if not report.problem or report.added or report.updated or report.removed:
-        say(
-            msg(
-                "{source}: {entries}; {changes}; {seconds:.1f} s",
-                source=report.source,
-                entries=count_entries(report.entries),
-                changes=changes,
-                seconds=report.seconds,
-            )
-        )
-    if report.problem and not report.entries and report.failed == 1 and report.stage != "importing":
-        report.notes.clear()  # The one failure is the problem itself.
-    for note in report.notes:
-        warn(indented(note))
-    if report.notes and report.failed > len(report.notes):
-        warn(indented(msg("and {count:,} more", count=report.failed - len(report.notes))))
-    for plugin, problem in report.plugins.items():
-        warn(msg('The plugin "{plugin}" has failed in {problem}', plugin=plugin, problem=problem))
+    if changes := changes_of(report):
+        say(changes)
+    for line in (*map(indented, notes_of(report)), *plugin_failures_of(report)):
+        warn(line)
     if report.problem:
         warn(labelled(report.source, report.problem))
     if report.held:

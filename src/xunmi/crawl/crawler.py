@@ -13,10 +13,11 @@ from xunmi.crawl.records import crawl_records
 from xunmi.errors import LoginRefused, SourceError, XunmiError
 from xunmi.messages import msg
 from xunmi.model.advice import with_advice
+from xunmi.model.certificates import validities
 from xunmi.model.source import Kind, Source, Status
 from xunmi.model.status import Progress, Report
 from xunmi.sources.plugin import open_source, plugin_failure
-from xunmi.sources.tree import HasHostKey, Tree
+from xunmi.sources.tree import HasCertificate, HasHostKey, Tree
 
 _SECONDS_BETWEEN_SHOWINGS = 1.0
 
@@ -109,6 +110,9 @@ class Crawler:
                 finally:
                     if isinstance(self._tree, HasHostKey) and not source.options.pin:
                         run.catalog.sources.pin(source, self._tree.host_key())
+                if isinstance(self._tree, HasCertificate) and (shown := self._tree.pinned_certificate()):
+                    for validity in validities(shown):
+                        run.catalog.home_state.put("certificate", validity, source.options.pin or "")
                 crawl.crawl()
         except (XunmiError, InterruptedError):
             raise

@@ -80,6 +80,13 @@ class Index(Protocol):
 
 
 @runtime_checkable
+class HasDeadline(Protocol):
+    """An index that obeys `search_deadline`, which may change while it is open."""
+
+    def set_deadline(self, seconds: float) -> None: ...
+
+
+@runtime_checkable
 class Verifiable(Protocol):
     """An index whose files nobody else looks after."""
 

@@ -10,16 +10,20 @@ _EXTRAS = "admin/extras"
 _NEW_PASSWORD = "Edit the source, and give its user name and password."
 
 ADVICE = {
-    "restore_backup": Wording("Bring a backup back into an empty folder: xunmi restore FILE --home FOLDER"),
+    "restore_backup": Wording(
+        "Bring a backup back into an empty folder: xunmi restore FILE --home FOLDER",
+        "Restore a backup on the server, as the manual describes.",
+    ),
     "list_sources": Wording("List them with: xunmi sources", "See all sources", "admin/"),
     "see_plugins": Wording("See: xunmi plugins"),
     "stop_commands": Wording("Stop xunmi serve and other commands first."),
     "stop_commands_and_move": Wording("Stop xunmi serve and other commands, then move it."),
     "move_catalog": Wording("Take them along with: xunmi move"),
-    "reindex": Wording("Rebuild it with: xunmi reindex"),
+    "reindex": Wording("Rebuild it with: xunmi reindex", "Rebuild the index", "admin/checks"),
     "choose_home": Wording("Choose another with --home."),
     "run_as_owner": Wording("Run this as that user: sudo -u '#{owner}' xunmi …"),
     "import_file": Wording("Give its folder, or use: xunmi import", "Give its folder."),
+    "split_json": Wording("For a list of records, this does it: jq -c '.[]'"),
     "give_password": Wording("Put it in XUNMI_PASSWORD.", "Fill in the password."),
     "move_password": Wording(
         "Put it before the host, as in an FTP address, or in XUNMI_PASSWORD.",

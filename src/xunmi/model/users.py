@@ -21,6 +21,7 @@ Action = Literal[
     "provider", "remove-provider", "view-as", "why-as",
     "pin", "unpin",
     "words", "appearance", "allow-origin", "remove-origin", "backup", "semantic", "semantic-off",
+    "channel", "remove-channel", "backup-schedule", "backup-schedule-off", "setting", "reindex", "doctor",
 ]  # fmt: skip
 """Each kind of event in the audit log."""
 

@@ -94,6 +94,9 @@ class Nearness:
         self._is_new, self._warned = True, -math.inf
         files.drop_others(home, catalog, catalog.models.all().values())
 
+    def set_deadline(self, seconds: float) -> None:
+        self._seconds = seconds
+
     def of_query(self, text: str, scope: Scope) -> Callable[[], EmbeddedQuery | None]:
         """Starts on its vector, and returns what waits for it. The words can be searched meanwhile."""
         until, asking = time.monotonic() + self._seconds, None

@@ -8,6 +8,7 @@ is killed at any point is finished by running it again.
 import errno
 import os
 import shutil
+import sys
 import time
 import tomllib
 import zipfile
@@ -22,15 +23,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.catalog import has_embedded_catalog, is_empty
-from xunmi.catalog.copying import LEFT_BEHIND, alone_with, copy_catalog, copy_to, set_apart
-from xunmi.catalog.database import Database, Facts, is_held
+from xunmi.catalog.copying import LEFT_BEHIND, alone_with, copy_catalog, copy_to, set_apart, verify_copy
+from xunmi.catalog.database import Database, Facts, is_held, wait_for
 from xunmi.catalog.migrations import current_format, refuse_newer
 from xunmi.catalog.sqlite import FILE, LOCKS, FileLease, delete_catalog
-from xunmi.errors import DiskFull, HomeError, UsageError, unreadable_file
+from xunmi.errors import DiskFull, HomeError, UsageError, XunmiError, unreadable_file
 from xunmi.index.repair import FOLDER, LEASE
 from xunmi.messages import Advice, Message, known, message_of, msg
 from xunmi.model.decoding import read_text
-from xunmi.model.status import Progress, Report
+from xunmi.model.status import Progress, Report, unwatched
 from xunmi.model.units import show_moment
 from xunmi.plugins import plugins_of
 from xunmi.services import Context, admin_only, preview_cache
@@ -77,20 +78,45 @@ def create(context: Context, file: Path) -> Backup:
 
 def back_up(home: Path, database: Database, file: Path) -> Backup:
     """`file` is replaced only by a whole backup of a sound catalog."""
-    started, file = time.monotonic(), file.resolve()
     if not (lease := FileLease(home, "backup")).take():
         raise HomeError(msg("Another backup of this home is under way."))
+    try:
+        return _write(home, database, file, unwatched, verified=False)
+    finally:
+        lease.release()
+
+
+def back_up_and_verify(home: Path, database: Database, file: Path, progress: Progress) -> Backup:
+    """Once no other is under way. `file` appears only after it has been unpacked and checked."""
+    waiting = Report("backup", msg("waiting for another backup"))
+    wait_for(lease := FileLease(home, "backup"), lambda: progress(waiting))
+    try:
+        return _write(home, database, file, progress, verified=True)
+    finally:
+        lease.release()
+
+
+def _write(home: Path, database: Database, file: Path, progress: Progress, *, verified: bool) -> Backup:
+    started, file = time.monotonic(), file.resolve()
     draft = draft_of(file)
     try:
         _check_target(home, file)
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
         made = show_moment(time.time())
+        progress(Report("backup", msg("copying the catalog")))
         copy_to(database, draft / FILE)
         # After the catalog, so the key of every password in it has been made.
         files = {FILE: draft / FILE} | {path.relative_to(home).as_posix(): path for path in _kept(home)}
+        progress(Report("backup", msg("packing")))
         _write_archive(draft / "archive", Manifest(Facts(database)["format"], made, list(files)), files)
+        if verified:
+            progress(Report("backup", msg("verifying")))
+            (draft / FILE).unlink()
+            _verify(draft / "archive", draft / "unpacked")
         os.replace(draft / "archive", file)
+    except InterruptedError:
+        raise
     except OSError as error:
         cause = known(error.strerror)
         where = f" ({error.filename})" if error.filename and draft.name not in str(error.filename) else ""
@@ -105,8 +131,22 @@ def back_up(home: Path, database: Database, file: Path) -> Backup:
         ) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-        lease.release()
     return Backup(str(file), file.stat().st_size, list(files), round(time.monotonic() - started, 2))
+
+
+def _verify(archive: Path, folder: Path) -> None:
+    """Goes through all that a restore could fail at, short of building the index."""
+    if sys.platform == "linux":  # Or it would be read from memory, and not from the disk.
+        with archive.open("rb") as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    try:
+        unpack(archive, read_manifest(archive), folder)
+        verify_copy(folder / FILE)
+        load_settings(folder)
+    except XunmiError as error:
+        raise HomeError(
+            msg("The new backup could not be restored, and is not kept. {cause}", cause=error.message)
+        ) from None
 
 
 def draft_of(file: Path) -> Path:
@@ -122,7 +162,7 @@ def _check_target(home: Path, file: Path) -> None:
         )
     if not file.exists() or (file.is_file() and not file.stat().st_size):
         return
-    if not (file.is_file() and _is_archive(file)):
+    if not (file.is_file() and is_archive(file)):
         raise UsageError(
             msg("{file} is there already, and is no backup of Xunmi's. Choose another name.", file=file)
         )
@@ -149,11 +189,11 @@ def _write_archive(file: Path, manifest: Manifest, files: Mapping[str, Path]) ->
         os.fsync(opened.fileno())
 
 
-def _is_archive(file: Path) -> bool:
+def is_archive(file: Path) -> bool:
     try:
         with _opened(file) as zip:
             return _MANIFEST in zip.namelist()
-    except HomeError:
+    except XunmiError:
         return False
 
 

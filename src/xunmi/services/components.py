@@ -5,7 +5,7 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import tzinfo
 from functools import cached_property
@@ -21,7 +21,7 @@ from xunmi.catalog.sqlite import FILE
 from xunmi.crawl.context import CrawlContext
 from xunmi.errors import CatalogDamaged, DiskFull, HomeError, ModelError, UsageError, require
 from xunmi.hooks import IndexEngine, ResultFormat
-from xunmi.index import Index
+from xunmi.index import HasDeadline, Index
 from xunmi.index.follower import Follower
 from xunmi.index.repair import (
     FOLDER,
@@ -39,7 +39,17 @@ from xunmi.model.timezones import find_time_zone, portable_time_zone, use_time_z
 from xunmi.model.units import show_size
 from xunmi.plugins import Plugins, plugins_of
 from xunmi.search.query_statistics import QueryStatistics
-from xunmi.settings import EMBEDDED, Settings, find_home, load_settings, unusable_home
+from xunmi.settings import (
+    CHANGEABLE,
+    EMBEDDED,
+    Settings,
+    Value,
+    find_home,
+    fixed_settings,
+    load_settings,
+    overlaid,
+    unusable_home,
+)
 from xunmi.workers import Workers, ZonedWorkers
 from xunmi.workers.local import LocalWorkers
 
@@ -157,7 +167,12 @@ class Components:
                 )
             )
         refuse_newer_index(newest_format(self.home))
-        self.settings = settings or load_settings(self.home)
+        self.settings = self._own_settings = settings or load_settings(self.home)
+        self.fixed_settings = dict.fromkeys(CHANGEABLE, "file") if settings else fixed_settings(self.home)
+        self._stored_settings: dict[str, Value] = {}
+        self._refreshing = threading.Lock()
+        # For each component that has copied a setting which may change, how it is given the new one.
+        self._on_settings: dict[str, Callable[[Settings], None]] = {}
         if self.settings.catalog == EMBEDDED and newest_format(self.home) and not (self.home / FILE).exists():
             raise CatalogDamaged(
                 msg(
@@ -172,10 +187,14 @@ class Components:
         self.catalog = Catalog(open_database(self.home, self.settings.catalog), SecretStore(self.home, key))
         self._closing.callback(self.catalog.close)
         self.zone = zone or find_time_zone(self.settings.time_zone)
-        self._closing.enter_context(use_time_zone(self.zone))
+        self._zoning = ExitStack()
+        self._zoning.enter_context(use_time_zone(self.zone))
+        self._closing.callback(self._zoning.close)
         try:
             refuse_newer_index(self.catalog.facts["index format"])
             upgrade(self.catalog.database, self._back_up_before_upgrade, self._convert)
+            if not settings:
+                self.refresh_settings()
         except BaseException:
             self.close()
             raise
@@ -185,6 +204,26 @@ class Components:
         self._vector_kinds: tuple[int, tuple[BatchKind, ...]] = 0, ()
         self._renderer: Renderer | None = None
         self._making_renderer = threading.Lock()
+
+    def refresh_settings(self) -> None:
+        """Take over the settings that are kept in the catalog. No search asks for them."""
+        with self._refreshing:
+            stored = self.catalog.home_state.get("settings", dict[str, Value]) or {}
+            if stored == self._stored_settings:
+                return
+            old, self._stored_settings = self.settings, stored
+            self.settings = overlaid(self._own_settings, stored, self.fixed_settings)
+            if self.settings.time_zone != old.time_zone:
+                self.zone = find_time_zone(self.settings.time_zone)
+                with self._zoning.pop_all():
+                    self._zoning.enter_context(use_time_zone(self.zone))
+            for apply in list(self._on_settings.values()):
+                apply(self.settings)
+
+    def _follow_settings(self, component: str, apply: Callable[[Settings], None]) -> None:
+        with self._refreshing:
+            self._on_settings[component] = apply
+            apply(self.settings)
 
     @cached_property
     def task_kinds(self) -> tuple["TaskKind", ...]:
@@ -221,6 +260,8 @@ class Components:
     @cached_property
     def _index(self) -> Index:
         index = open_index(self.plugins, self.settings, self.catalog.facts["identity"])
+        if isinstance(index, HasDeadline):
+            self._follow_settings("index", lambda settings: index.set_deadline(settings.search_deadline))
         return self._closing.enter_context(closing(index))
 
     @cached_property
@@ -259,7 +300,9 @@ class Components:
         if not (model := models.get("previous") or models.get("current")):
             raise ModelError(msg("Search by meaning is not enabled."))
         # The other half is for the words.
-        return Nearness(self.home, self.catalog, model, self.settings.search_deadline / 2)
+        nearness = Nearness(self.home, self.catalog, model, self.settings.search_deadline / 2)
+        self._follow_settings("model", lambda settings: nearness.set_deadline(settings.search_deadline / 2))
+        return nearness
 
     @property
     def renderer(self) -> "Renderer":
@@ -276,7 +319,9 @@ class Components:
         from xunmi.auth.rechecking import Rechecker
 
         rechecker = self._closing.enter_context(closing(Rechecker(self.catalog, self.external_accounts)))
-        return Authenticator(self.settings, self.catalog, self.external_accounts, rechecker)
+        authenticator = Authenticator(self.settings, self.catalog, self.external_accounts, rechecker)
+        self._follow_settings("authenticator", authenticator.limit_outsiders)
+        return authenticator
 
     @cached_property
     def external_accounts(self) -> "ExternalAccounts":
@@ -302,9 +347,10 @@ class Components:
         """The cluster if there is one, or else `local`. `seconds` is a longer time limit than usual."""
         if self.cluster:
             return ZonedWorkers(
-                self.cluster.allowing(seconds) if seconds else self.cluster, portable_time_zone(self.zone)
+                self.cluster.allowing(seconds) if seconds else self.cluster,
+                lambda: portable_time_zone(self.zone),
             )
-        return ZonedWorkers(local, self.zone)
+        return ZonedWorkers(local, lambda: self.zone)
 
     @cached_property
     def crawl_context(self) -> CrawlContext:

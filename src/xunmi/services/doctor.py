@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -12,7 +13,8 @@ from xunmi.catalog.edits import remove_orphans
 from xunmi.catalog.queue import Job
 from xunmi.errors import HomeError, IndexDamaged, ProviderError, SourceError
 from xunmi.index.repair import differences
-from xunmi.messages import Message, listed, msg, translatable
+from xunmi.messages import Advice, Message, listed, msg, translatable
+from xunmi.model.advice import with_advice
 from xunmi.model.status import Progress, Report
 from xunmi.model.units import show_size
 from xunmi.services import Context, admin_only, vector_upkeep
@@ -26,10 +28,12 @@ _FAULTS = {
 }
 
 
-class Finding(Struct, frozen=True):
+class Finding(Struct, frozen=True, omit_defaults=True):
     check: Literal["catalog", "passwords", "disk", "index", "entries"]
     verdict: Literal["ok", "mended", "failed"]
     message: str
+    advice: Advice | None = None
+    """In a `DoctorReport`, it has been added to the message as a command."""
 
 
 class DoctorReport(Struct, frozen=True):
@@ -39,7 +43,10 @@ class DoctorReport(Struct, frozen=True):
 
     @classmethod
     def of(cls, *findings: Finding) -> Self:
-        return cls(all(finding.verdict != "failed" for finding in findings), list(findings))
+        worded = [
+            Finding(each.check, each.verdict, with_advice(each.message, each.advice)) for each in findings
+        ]
+        return cls(all(finding.verdict != "failed" for finding in findings), worded)
 
 
 @admin_only
@@ -48,6 +55,7 @@ def reindex(context: Context, progress: Progress) -> Report:
     components, started = context.components, time.monotonic()
     components.repair_index()
     components.disk_space.check_for_rebuild()
+    context.audit("reindex")
     with components.indexing(progress):
         components.catalog.queue.put(Job.REBUILD)
     vector_upkeep.rebuild(components)
@@ -57,13 +65,20 @@ def reindex(context: Context, progress: Progress) -> Report:
 
 @admin_only
 def examine(context: Context, progress: Progress) -> DoctorReport:
+    return DoctorReport.of(*findings(context, progress))
+
+
+@admin_only
+def findings(context: Context, progress: Progress) -> list[Finding]:
     components = context.components
     progress(Report("doctor", msg("checking the catalog")))
     try:
         catalog = _catalog(components)
     except HomeError as error:  # An index that was made to agree with it would be damaged too.
-        return DoctorReport.of(Finding("catalog", "failed", error.at_terminal()))
-    return DoctorReport.of(catalog, *_passwords(components), _disk(components), *_index(components, progress))
+        return [Finding("catalog", "failed", error.message, error.advice)]
+    with suppress(HomeError):  # A full disk is among the findings.
+        context.audit("doctor")
+    return [catalog, *_passwords(components), _disk(components), *_index(components, progress)]
 
 
 def _catalog(components: Components) -> Finding:
@@ -83,12 +98,18 @@ def _passwords(components: Components) -> list[Finding]:
         try:
             components.catalog.sources.secrets(source)
         except SourceError as error:
-            failures.append(Finding("passwords", "failed", error.at_terminal()))
+            failures.append(Finding("passwords", "failed", error.message, error.advice))
     for provider in components.catalog.providers.all():
         try:
             components.external_accounts.providers.secret_of(provider)
         except ProviderError as error:
-            failures.append(Finding("passwords", "failed", error.at_terminal()))
+            failures.append(Finding("passwords", "failed", error.message, error.advice))
+    for channel in components.catalog.channels.all():
+        if components.catalog.channels.secrets(channel) is None:
+            lost = msg(
+                'The secrets of the channel "{name}" cannot be read. Give them again.', name=channel.name
+            )
+            failures.append(Finding("passwords", "failed", lost))
     return failures or [Finding("passwords", "ok", msg("All that are stored can be read."))]
 
 
@@ -109,7 +130,7 @@ def _index(components: Components, progress: Progress) -> Iterator[Finding]:
             yield Finding("index", "ok", msg("It is sound."))
         yield _entries(components, progress)
     except HomeError as error:
-        yield Finding("index", "failed", error.at_terminal())
+        yield Finding("index", "failed", error.message, error.advice)
 
 
 def _entries(components: Components, progress: Progress) -> Finding:

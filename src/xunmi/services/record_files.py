@@ -8,7 +8,7 @@ from typing import Self, TextIO
 import msgspec
 
 from xunmi.errors import UsageError
-from xunmi.messages import msg
+from xunmi.messages import Advice, msg
 from xunmi.model.content import Record
 from xunmi.model.decoding import find_header
 from xunmi.model.units import parse_size
@@ -61,9 +61,9 @@ def json_records(file: TextIO) -> Iterator[Numbered]:
             if first and _ONE_DOCUMENT.match(line):
                 raise UsageError(
                     msg(
-                        "The file is one JSON document, not JSON Lines. Put each record on a line of its "
-                        "own, as jq -c '.[]' does."
-                    )
+                        "The file is one JSON document, not JSON Lines. Put each record on a line of its own."
+                    ),
+                    Advice("split_json"),
                 )
             first = False
             yield number, _record(line)
@@ -81,12 +81,24 @@ def _record(line: str) -> Record | str:
         try:
             fields = msgspec.json.decode(line)
         except (ValueError, RecursionError):
-            return str(error)
+            return _flaw(error)
         if isinstance(fields, dict) and fields.keys() - _BASIC and "audience" not in fields:
             return _record(msgspec.json.encode({key: fields[key] for key in fields.keys() & _BASIC}).decode())
-        return str(error)
+        return _flaw(error)
     except msgspec.DecodeError as error:
-        return str(error)
+        return _flaw(error)
+
+
+def _flaw(error: msgspec.DecodeError) -> str:
+    """msgspec says it only in English."""
+    if not isinstance(error, msgspec.ValidationError):
+        byte = re.search(r"\(byte (\d+)\)", str(error))
+        return (
+            msg("it is not valid JSON at byte {byte}", byte=byte[1]) if byte else msg("its JSON is cut short")
+        )
+    if field := re.search(r"`\$\.([\w.]+)", str(error)):
+        return msg('"{field}" has the wrong kind of value', field=field[1])
+    return msg('it is not a JSON object with a "url"')
 
 
 class _Lines:

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterator
+from io import BufferedReader
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -43,6 +45,24 @@ def import_file(
     context: Context, file: Path, name: str | None, audience: str | None, progress: Progress
 ) -> Report:
     """Returns once all can be found."""
+    try:
+        opened = open(file, "rb", SAMPLE_BYTES)  # noqa: SIM115
+    except OSError as error:
+        raise unreadable_file(file, error) from None
+    with opened:
+        return import_stream(context, cast(BufferedReader, opened), file, name, audience, progress)
+
+
+@admin_only
+def import_stream(
+    context: Context,
+    opened: BufferedReader,
+    file: PurePath,
+    name: str | None,
+    audience: str | None,
+    progress: Progress,
+) -> Report:
+    """As `import_file`, of which `file` is only the name. The buffer of `opened` holds `SAMPLE_BYTES`."""
     components, started = context.components, time.monotonic()
 
     def while_there_is_room(report: Report) -> None:
@@ -51,7 +71,7 @@ def import_file(
 
     components.disk_space.check()
     with components.indexing(progress, in_bulk=True):
-        report = _Import(context, file, name, audience, while_there_is_room).run()
+        report = _Import(context, file, name, audience, while_there_is_room).run(opened)
     report.plugins = components.plugins.problems()
     report.seconds = round(time.monotonic() - started, 2)
     return report
@@ -61,7 +81,7 @@ class _Import:
     """Without a `name`, a record goes to the source that it names, or to one named after the file."""
 
     def __init__(
-        self, context: Context, file: Path, name: str | None, audience: str | None, progress: Progress
+        self, context: Context, file: PurePath, name: str | None, audience: str | None, progress: Progress
     ) -> None:
         self._context = context
         self._file = file
@@ -71,15 +91,11 @@ class _Import:
         self._writers: dict[str, tuple[Source, RecordWriter]] = {}
         self._report = Report(name or file.stem, msg("importing"))
 
-    def run(self) -> Report:
+    def run(self, file: BufferedReader) -> Report:
         """A bad line is noted, and the rest is kept."""
         report, catalog = self._report, self._context.catalog
-        try:
-            file = open(self._file, "rb", SAMPLE_BYTES)  # noqa: SIM115
-        except OSError as error:
-            raise unreadable_file(self._file, error) from None
-        with text_lines(file) as lines:  # type: ignore[arg-type]
-            suffix, opening = self._file.suffix.lower(), file.peek(100)[:100]  # type: ignore[attr-defined]
+        with text_lines(file) as lines:
+            suffix, opening = self._file.suffix.lower(), file.peek(100)[:100]
             is_table = suffix in _TABLES or (suffix not in _JSON and b"{" not in opening)
             for number, record in csv_records(lines) if is_table else json_records(lines):
                 report.done += 1
@@ -132,17 +148,23 @@ class _Import:
             # A file alone never opens anything to the Internet.
             audience = exported_for if exported_for and exported_for != EVERYONE else INTRANET
             fresh = Source(0, check_name(name), Kind.IMPORT, "", audience=check_audience(audience))
-            old = next((each for each in sources.all() if each.name == name), None)
+            old = source_to_fill(self._context, name)
             source = old or fresh
-            if source.kind != Kind.IMPORT:
-                raise UsageError(
-                    msg('"{name}" is a source that is crawled. Import under another --name.', name=name)
-                )
             address = self._file.name.encode(errors="replace").decode()
             source = replace(source, address=address, audience=self._audience or source.audience)
             self._context.audit("import", f"{name} ({address}): {source.audience}")
             note_audience(self._context.catalog, self._context.actor, old, source)
             return sources.save(source)
+
+
+@admin_only
+def source_to_fill(context: Context, name: str) -> Source | None:
+    """The one of this name, if there is one. Raises unless records may be imported under that name."""
+    check_name(name)
+    source = next((each for each in context.catalog.sources.all() if each.name == name), None)
+    if source and source.kind != Kind.IMPORT:
+        raise UsageError(msg('"{name}" is a source that is crawled. Import under another --name.', name=name))
+    return source
 
 
 @admin_only

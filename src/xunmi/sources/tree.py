@@ -164,6 +164,12 @@ class HasHostKey(Protocol):
         """The fingerprint to pin, once there is one."""
 
 
+@runtime_checkable
+class HasCertificate(Protocol):
+    def pinned_certificate(self) -> bytes | None:
+        """In DER, once the server has shown the one that the source's pin names."""
+
+
 class Throttle:
     """One bandwidth limit, in bytes a second, shared by all connections to a source."""
 

@@ -8,8 +8,20 @@ from xunmi.auth import Listener
 from xunmi.engine import Engine
 from xunmi.errors import XunmiError
 from xunmi.model.source import AGENT_ROUTE
+from xunmi.services.jobs import MAX_UPLOAD_BYTES
 from xunmi.web import account, api, assistants, box, downloads, feeds, following, openapi, pages, previews
-from xunmi.web.admin import pins, privacy, providers, semantic, site, source_form, sources, users
+from xunmi.web.admin import (
+    alerts,
+    maintenance,
+    pins,
+    privacy,
+    providers,
+    semantic,
+    site,
+    source_form,
+    sources,
+    users,
+)
 from xunmi.web.middleware import Access, AccessMiddleware, Rule
 
 _FORM = ("GET", "POST")
@@ -71,6 +83,12 @@ RULES = (
     Rule("/admin/semantic", semantic.semantic, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/appearance", site.appearance, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/box", site.box, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/import", maintenance.import_, Access.ADMINISTRATOR, _FORM, MAX_UPLOAD_BYTES),
+    Rule("/admin/alerts", alerts.alerts, Access.ADMINISTRATOR),
+    Rule("/admin/channel", alerts.channel, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/backups", maintenance.backups, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/checks", maintenance.checks, Access.ADMINISTRATOR, _FORM),
+    Rule("/admin/settings", maintenance.settings, Access.ADMINISTRATOR, _FORM),
     Rule("/admin/audit", site.audit, Access.ADMINISTRATOR),
     Rule("/admin/statistics", site.statistics_page, Access.ADMINISTRATOR),
 )

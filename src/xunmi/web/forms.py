@@ -22,6 +22,7 @@ from starlette.responses import RedirectResponse, Response
 from xunmi.auth import Visitor
 from xunmi.errors import Forbidden, Throttled, UsageError
 from xunmi.messages import msg
+from xunmi.model.units import show_size
 from xunmi.services import accounts
 from xunmi.web.parameters import context_of, is_secure, link, visitor_of
 
@@ -50,6 +51,7 @@ class Form(dict[str, str]):
     def __init__(self) -> None:
         super().__init__()
         self.files: dict[str, bytes] = {}
+        self.file_names: dict[str, str] = {}
 
     def __missing__(self, name: str) -> str:
         return ""
@@ -91,11 +93,15 @@ def is_from_another_site(request: Request) -> bool:
     return request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
 
 
-async def read_form(request: Request, visitor: Visitor) -> Form:
+async def read_form(request: Request, visitor: Visitor, upload_bytes: int = 0) -> Form:
     """Raises Forbidden unless the form was made for this very browser, and sent from this site."""
-    most = _MAX_BYTES_FROM_ADMINISTRATORS if visitor.viewer.is_admin else _MAX_BYTES
+    most = _MAX_BYTES_FROM_ADMINISTRATORS + upload_bytes if visitor.viewer.is_admin else _MAX_BYTES
     length = request.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > most or "transfer-encoding" in request.headers:
+        if upload_bytes:
+            raise UsageError(
+                msg("A file has at most {most} here. Split a larger one.", most=show_size(upload_bytes))
+            )
         raise UsageError(msg("A form has at most {most} KB.", most=most >> 10))
     form = Form()
     try:
@@ -105,6 +111,7 @@ async def read_form(request: Request, visitor: Visitor) -> Form:
                     form[name] = value.encode(errors="replace").decode().replace("\0", "")
                 elif data := await value.read():
                     form.files[name] = data
+                    form.file_names[name] = (value.filename or "").encode(errors="replace").decode()
     except (HTTPException, MultiPartException, ClientDisconnect, ValueError):
         raise UsageError(msg("The form is damaged.")) from None
     secret = visitor.session or request.cookies.get(FORM_COOKIE)

@@ -68,6 +68,8 @@ class Rule(Struct, frozen=True):
     endpoint: Callable[..., Any]
     access: Access
     methods: tuple[str, ...] = ("GET",)
+    upload_bytes: int = 0
+    """What an administrator may send to it beyond the usual size of a form."""
 
 
 class AccessMiddleware:
@@ -174,7 +176,7 @@ class AccessMiddleware:
         if request.method not in allowed:
             return PlainTextResponse("Method Not Allowed", 405, {"Allow": ", ".join(allowed)})
         if request.method == "POST" and rule.access not in (Access.AGENT, Access.TOKEN, Access.BEACON):
-            request.scope["form"] = await read_form(request, visitor)
+            request.scope["form"] = await read_form(request, visitor, rule.upload_bytes)
         return None
 
 

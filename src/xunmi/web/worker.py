@@ -16,7 +16,8 @@ from xunmi.auth import Listener, client_key
 from xunmi.engine import Engine
 from xunmi.errors import HomeError, Unreachable
 from xunmi.model.users import OUTSIDER, Actor
-from xunmi.services import appearance, previews, search, statistics
+from xunmi.services import appearance, previews, search, statistics, stored_settings
+from xunmi.settings import SECONDS_TO_ACT
 from xunmi.web.app import build_app
 from xunmi.web.connections import Connections
 from xunmi.web.server import server_context
@@ -34,6 +35,7 @@ def serve(home: Path, listeners: list[socket.socket], request_counts: object) ->
     engine = _once_reachable(home)
     engine.authenticator.rate.count_in(request_counts)
     threading.Thread(target=statistics.keep_writing, args=(engine.context(),), daemon=True).start()
+    threading.Thread(target=_follow_settings, args=(engine,), daemon=True).start()
     tls = server_context(home, engine.settings)
     gc.freeze()
     gc.set_threshold(20_000)
@@ -61,6 +63,13 @@ def _once_reachable(home: Path) -> Engine:
         search.search(context, search.Request("寻觅 xunmi"))
         previews.prepare(engine.context())
     return engine
+
+
+def _follow_settings(engine: Engine) -> None:
+    while True:
+        time.sleep(SECONDS_TO_ACT)
+        with suppress(HomeError):
+            stored_settings.refresh(engine.context())
 
 
 def _end_with_parent() -> None:

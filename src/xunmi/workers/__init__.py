@@ -78,7 +78,7 @@ class Pipeline(Generic[Label, In, Out]):
 
 
 class ZonedWorkers:
-    def __init__(self, workers: Workers, zone: tzinfo | None) -> None:
+    def __init__(self, workers: Workers, zone: Callable[[], tzinfo | None]) -> None:
         self._workers = workers
         self._zone = zone
 
@@ -89,7 +89,7 @@ class ZonedWorkers:
     def submit(
         self, function: Callable[[Sequence[In]], Sequence[Out]], items: Sequence[In]
     ) -> Future[list[Out | Failure]]:
-        return self._workers.submit(partial(_call_in_zone, self._zone, function), items)
+        return self._workers.submit(partial(_call_in_zone, self._zone(), function), items)
 
     def close(self) -> None:
         self._workers.close()

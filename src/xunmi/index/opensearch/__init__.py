@@ -27,6 +27,9 @@ class OpenSearchIndex:
         self._probes = Probes(self._cluster)
         self._deadline = settings.search_deadline
 
+    def set_deadline(self, seconds: float) -> None:
+        self._deadline = seconds
+
     def stamp(self) -> int | None:
         return self._indexes.stamp()
 

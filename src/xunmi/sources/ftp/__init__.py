@@ -39,6 +39,9 @@ class FtpTree:
     def set_patience(self, seconds: float | None) -> None:
         self._dialer.patience = seconds
 
+    def pinned_certificate(self) -> bytes | None:
+        return self._dialer.pinned_certificate()
+
     def open(self) -> bytes:
         return self._open().start
 

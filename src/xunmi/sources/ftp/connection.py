@@ -58,6 +58,7 @@ class Trust:
         self._label = label
         self._pin = pin
         self._old = old
+        self.pinned_certificate: bytes | None = None
 
     @cached_property
     def _context(self) -> ssl.SSLContext:
@@ -76,6 +77,8 @@ class Trust:
         if self._pin and (found := _fingerprint(sock)) != self._pin:
             problem = msg("{address} showed a certificate other than the pinned one.", address=self._label)
             raise SourceError(problem, Advice("pin_new_certificate", {"pin": found}))
+        if self._pin:
+            self.pinned_certificate = sock.getpeercert(binary_form=True)
 
     def distrust(self, sock: socket.socket, reason: str) -> SourceError:
         """The error for a certificate that failed its check, read from a socket that awaits a handshake."""

@@ -93,6 +93,9 @@ class FtpDialer(Dialer[Connection]):
         self._trust = Trust(address.host, address.server, options.pin, old=options.old_tls)
         self._throttle = Throttle(options.bandwidth)
 
+    def pinned_certificate(self) -> bytes | None:
+        return self._trust.pinned_certificate
+
     def new_connection(self) -> Connection:
         return Connection(self._throttle, self._trust, self.patience)
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from xunmi.errors import ProviderError, UsageError
 from xunmi.model.reasons import load
-from xunmi.services import crawling, remedies, reviews, sources, tasks, tracing
+from xunmi.services import crawling, remedies, sources, tasks, tracing, troubles
 from xunmi.services.census import census
 from xunmi.web.admin import ROWS_A_PAGE, page_of, source_of
 from xunmi.web.forms import Attempt, form_of, go_to, only_once
@@ -30,7 +30,7 @@ def overview(request: Request) -> Response:
         statuses=statuses,
         counts={each.source.id: census(context, each.source) for each in statuses},
         backlog=tasks.backlog(context),
-        to_review=reviews.count_waiting(context, None),
+        troubles=troubles.current(context),
     )
 
 

@@ -37,3 +37,9 @@ async function refresh() {
 
 if (document.getElementById("live")) setTimeout(refresh, REFRESH_MS);
 addEventListener("submit", ({ submitter }) => submitter?.matches("[data-slow]") && (submitter.ariaBusy = "true"));
+// A file that is too large is refused before it is uploaded.
+addEventListener("change", ({ target }) => {
+  if (!target.dataset.maxBytes) return;
+  target.setCustomValidity(target.files[0]?.size > Number(target.dataset.maxBytes) ? target.dataset.tooLarge : "");
+  target.reportValidity();
+});
