@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.driving import IDENTITY_NUMBER, load, paths, write
+from tests.servers.file_servers import PASSWORD, server_folder, smbd, sshd
 from tests.servers.ftp import ftp_server
 from tests.servers.web import Reply, page, redirect, web_server
 from xunmi import UsageError
@@ -142,6 +143,21 @@ def test_no_stored_secret_goes_to_another_server(engine, docs):
     for address in ("http://old.test/", "https://new.test/"):
         with pytest.raises(UsageError, match="not sent to another server"):
             engine.add("site", address=address)
+
+
+def test_an_ftp_server_becomes_an_sftp_server_and_then_a_share(engine):
+    with server_folder() as folder, sshd(folder) as sftp, smbd(folder) as smb:
+        write(sftp.files / "pub", FILES)
+        with ftp_server(sftp.files) as ftp:
+            engine.crawl(engine.add(f"{ftp.url}pub", name="files", exclude=["/old/"]))
+        engine.hide("files/课件/secret.txt")
+        before = ids(engine)
+        write(sftp.files / "pub", {"a.txt": "ALPHB"})
+        for address in (sftp.address("~/pub"), smb.address("files/pub")):
+            moved = engine.add("files", address=address, password=PASSWORD)
+            assert moved.audience == "admins" and bool(moved.options.pin) == (moved.kind == "sftp")
+            assert engine.crawl()[0].ok
+            assert ids(engine) == before and len(paths(engine, "alpha")) == 1
 
 
 def site(top):

@@ -24,7 +24,7 @@ _NOT_FOR_ALL = "(state NOT IN ('read', 'named') OR permission_set > 0 OR withhel
 # Folders that no include matches are shown all the same: they lead to what does.
 _SHOWN = "(state IN ('read', 'named') OR state = 'passed' AND type = 'folder')"
 _LAST_CHARACTER = chr(sys.maxunicode)
-_FIRST_LIMIT = 1
+_FIRST_LIMIT, _START_LENGTH = 1, 50
 _LOOSE = f"source_id = ? AND folder_id IS NULL AND path{KEY} >= ? AND path{KEY} < ?"
 
 LooseFile = tuple[int, str, int | None, float | None]
@@ -83,6 +83,11 @@ class Browsing(Store):
         fits = " OR ".join(["lower(name) = lower(?) OR lower(name) LIKE lower(?) ESCAPE '!'"] * len(names))
         values = [each for name in names for each in (name, re.sub("[!%_]", r"!\g<0>", name) + ".%")]
         return list(starmap(Entry, self._database.rows(f"{SELECT} WHERE {fits} LIMIT ?", (*values, limit))))
+
+    def starting_with(self, folder_id: int, start: str) -> list[Entry]:
+        """The folder's entries whose names start so, in either case. `start` holds no wildcard."""
+        sql = f"{SELECT} WHERE folder_id = ? AND {_ORDERS['name']} LIKE lower(?)"
+        return list(starmap(Entry, self._database.rows(sql, (folder_id, f"{start[:_START_LENGTH]}%"))))
 
     def start_folder(self, source_id: int) -> Entry | None:
         sql = f"{SELECT} WHERE source_id = ? AND type = 'folder' AND folder_id IS NULL LIMIT 1"

@@ -51,9 +51,17 @@ def move_hidden(catalog: Catalog, move: Move) -> None:
             if move.hidden_address(address, subtree=False):
                 sql = f"UPDATE hidden SET moved_from = ? WHERE place{KEY} = ?{KEY}"
                 database.change(sql, (place_of(new), place))
-    files = database.rows("SELECT id, url FROM hidden_files")
-    sql = "UPDATE hidden_files SET url = new.column2 FROM (VALUES {}) AS new WHERE id = new.column1"
-    change_rows(database, sql, [(id, move.url(url)) for id, url in files])
+    _move_column(catalog, "hidden_files", "url", move)
+
+
+def move_pins(catalog: Catalog, move: Move) -> None:
+    _move_column(catalog, "pins", "address", move)
+
+
+def _move_column(catalog: Catalog, table: str, column: str, move: Move) -> None:
+    rows = catalog.database.rows(f"SELECT id, {column} FROM {table}")
+    sql = f"UPDATE {table} SET {column} = new.column2 FROM (VALUES {{}}) AS new WHERE id = new.column1"
+    change_rows(catalog.database, sql, [(id, move.url(url)) for id, url in rows])
 
 
 def released_addresses(catalog: Catalog) -> set[str]:

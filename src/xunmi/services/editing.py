@@ -66,7 +66,11 @@ def move_if_same(
 
     While the address cannot be read, the entries stay: it may hold a typo.
     """
-    if not (_can_move(old, typed) and old.kind != Kind.RECORDS and _has_entries(context.catalog, old)):
+    if (
+        typed.seeds
+        or old.kind == Kind.RECORDS
+        or not (_can_move(old, typed) and _has_entries(context.catalog, old))
+    ):
         return None
     choices = {**choices, "cookie": choices.get("cookie") or "", "headers": choices.get("headers") or ()}
     trial, move = _try(context, old, typed, choices, spare_password)

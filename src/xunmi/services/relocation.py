@@ -119,6 +119,7 @@ def relocate(catalog: Catalog, source: Source, move: Move) -> None:
     """Give the entries their new addresses. Call this in the transaction that has saved `source`."""
     hidden = catalog.hidden.addresses()
     relocation.move_hidden(catalog, move)
+    relocation.move_pins(catalog, move)
     released = relocation.released_addresses(catalog)
     with edit(catalog, source) as changes:
         for entries in relocation.take_entries(catalog, source.id):

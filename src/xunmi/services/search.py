@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 from xunmi.errors import NotFound, Unreachable, UsageError, XunmiError
 from xunmi.hooks import ResultFormat
+from xunmi.index import fields
+from xunmi.index.plan import EVERYTHING
 from xunmi.messages import Advice, msg
 from xunmi.model.results import Copy, Hit, Mode, Results
 from xunmi.model.source import Source
@@ -50,8 +52,9 @@ def visible_sources(context: Context) -> list[Source]:
 
 def entry_counts(context: Context) -> dict[str, int]:
     """How many entries the actor can find, by source."""
-    facets = search(context, Request("*", limit=0, facets=True)).facets
-    return {each.value: each.count for each in facets.source} if facets else {}
+    scope = context.scope()
+    [counts] = scope.count_by(EVERYTHING, (fields.SOURCE,))
+    return {scope.names[int(id)]: count for id, count in counts.items() if id in scope.names}
 
 
 @admin_only

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from xunmi.crawl.rules import Rules
 from xunmi.crawl.url_filter import UrlFilter, numbered, read_lines, seeds_in
 from xunmi.errors import UsageError
-from xunmi.messages import Advice, known, msg
+from xunmi.messages import Advice, known, msg, translatable
 from xunmi.model.decoding import read_text
 from xunmi.model.share_paths import normal_form
 from xunmi.model.source import ANY_HOST, TREES, Kind, Options, Secrets
@@ -179,7 +179,7 @@ def chosen_options(old: Options, choices: SourceChanges, secrets: Secrets, kind:
     for key, domains in (("scope", choices.get("scope")), ("script_hosts", choices.get("script_hosts"))):
         if domains is not None:
             parts = (part for each in _listed(domains) for part in re.findall(r"[^,，\s]+", each))
-            changes[key] = tuple(map(_domain, parts))
+            changes[key] = tuple(_domain(part, known("--" + key.replace("_", "-"))) for part in parts)
     if (rate := choices.get("bandwidth")) is not None:
         changes["bandwidth"] = _bandwidth(rate) if rate else None
     if (pin := choices.get("pin")) is not None:
@@ -215,12 +215,13 @@ def _listed(items: Sequence[str]) -> tuple[str, ...]:
     return tuple(filter(None, [items] if isinstance(items, str) else items))
 
 
-def _domain(text: str) -> str:
+def _domain(text: str, option: str) -> str:
     if text.lower() in (ANY_HOST, "*"):
         return ANY_HOST
     url = resolve(text if "://" in text else f"http://{text.lstrip('*.')}", "/")
     if not url:
-        raise UsageError(msg('--scope takes domains such as example.edu, or "any", not "{text}".', text=text))
+        problem = translatable('{option} takes domains such as example.edu, or "any", not "{text}".')
+        raise UsageError(msg(problem, option=option, text=text))
     return host_of(url)
 
 

@@ -10,6 +10,7 @@ from xunmi.model.timezones import today
 from xunmi.model.users import Event
 from xunmi.search.query_statistics import MAX_QUERY_LENGTH
 from xunmi.services import Context, admin_only
+from xunmi.services.census import census
 
 DAYS = 30
 """How far back the lists go."""
@@ -47,7 +48,8 @@ def audit_events(context: Context, offset: int, limit: int, action: str) -> list
 @admin_only
 def sizes(context: Context) -> dict[int, int]:
     """How many entries could be found, by day. Today's is as of now."""
-    return context.catalog.statistics.sizes() | {today(): context.catalog.entries.count_searchable()}
+    now = sum(census(context, source).searchable for source in context.catalog.sources.all())
+    return context.catalog.statistics.sizes() | {today(): now}
 
 
 def search_days(context: Context, since: int = 0) -> list[SearchDay]:

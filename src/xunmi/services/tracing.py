@@ -137,7 +137,7 @@ def _by_name(components: Components, typed: str, unseen: list[Trace]) -> list[Tr
 
 def _from_the_start(components: Components, source: Source, names: list[str]) -> Trace | None:
     """If the first name is that of something in the source's start folder, or of that folder itself."""
-    catalog, start = components.catalog, start_path(components.catalog, source)
+    catalog, start = components.catalog, start_path(source)
     own = (start or source.address).replace("\\", "/").rstrip("/").rpartition("/")[2]
     for rest in (names, names[1:] if names[:1] == [own] else []):
         if rest and is_known(catalog, source, f"{start}/{rest[0]}"):
@@ -253,7 +253,9 @@ def _look_alike(catalog: Catalog, source: Source, path: str) -> Entry | None:
 
     wanted, entry = comparable(path), catalog.browsing.start_folder(source.id)
     while entry and comparable(entry.path) != wanted:
-        children = catalog.entries.in_folders([entry.id])
+        # Digits and Chinese characters have one spelling, and ASCII letters two that the catalog knows.
+        rest = wanted[len(comparable(entry.path)) :]
+        children = catalog.browsing.starting_with(entry.id, re.split(r"[^0-9A-Za-z一-鿿]", rest)[0])
         entry = next((each for each in children if wanted.startswith(comparable(each.path))), None)
     return entry
 

@@ -77,11 +77,9 @@ def path_at(source: Source, typed: str) -> str | None:
     return urls.readable("/" + path.strip("/")) if is_its_server else None
 
 
-def start_path(catalog: Catalog, source: Source) -> str:
-    """Without a last slash. An SFTP server tells where `~` is."""
-    path = "" if source.kind == Kind.FOLDER else urls.path_and_name(source.address)[0]
-    start = catalog.browsing.start_folder(source.id) if path.startswith("/~") else None
-    return (start.path if start else path).rstrip("/")
+def start_path(source: Source) -> str:
+    """Without a last slash."""
+    return "" if source.kind == Kind.FOLDER else urls.path_and_name(source.address)[0].rstrip("/")
 
 
 def is_known(catalog: Catalog, source: Source, path: str) -> bool:
@@ -117,7 +115,7 @@ def rules_meant(catalog: Catalog, source: Source, typed: Sequence[str], stored: 
 def _rule_meant(catalog: Catalog, source: Source, glob: str) -> str | None:
     if source.kind not in (*TREES, Kind.WEB):
         return glob
-    start, is_folder = start_path(catalog, source), glob.endswith(("/", "\\"))
+    start, is_folder = start_path(source), glob.endswith(("/", "\\"))
     is_from_windows = bool(normal_form(glob)) and not re.match(r"\\[^\\]", glob)
     if is_from_windows or _SCHEME.match(glob) or glob.startswith("file:"):
         is_foreign = source.kind == Kind.FOLDER and is_from_windows and not os.path.isabs(glob)
@@ -138,7 +136,7 @@ def _rule_meant(catalog: Catalog, source: Source, glob: str) -> str | None:
         glob = slash + rest
     # The rules of a server start at its top. One that cannot match from there is meant from the start folder.
     is_anchored = "/" in glob.rstrip("/") and "**" not in glob.lstrip("/").split("/")[: start.count("/")]
-    if start and not start.startswith("/~") and is_anchored and below(start, glob) is None:
+    if start and is_anchored and below(start, glob) is None:
         return f"{as_glob(start)}/{glob.lstrip('/')}"
     return glob
 

@@ -54,7 +54,7 @@ def open_source(request: Request) -> Response:
         source=source,
         version=version_of(*shown),
         results=results,
-        shown=search.entry_counts(outsider).get(source.name, 0),
+        shown=search.search(outsider, SearchRequest("*", limit=0, within=within)).total,
         withheld=review_service.count_waiting(context, source),
     )
 
