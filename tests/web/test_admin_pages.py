@@ -55,7 +55,7 @@ def test_signing_in_adding_a_source_and_watching_it_being_crawled(browser, schoo
         complaints = []
         page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
         page.get_by_role("link", name="添加来源").click()
-        page.get_by_label("地址").fill(site.url)
+        page.get_by_label("地址").first.fill(site.url)
         page.get_by_role("button", name="测试并预览").click()
         expect(page.locator("#dry-run li")).to_have_text(["/", "/a"], timeout=20_000)
         pages["/a"] = lambda _: go_on.wait(30) and web_page("运动会")
