@@ -15,6 +15,7 @@ if sys.platform == "linux":
     from tests import forking
 
 pytest_plugins = ["tests.servers.domain", "tests.servers.opensearch", "tests.warm_workers"]
+_CHEAP_FIXTURES = {"tidy_module", "own_settings", "totals"}
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -40,6 +41,16 @@ def pytest_configure(config):
         compileall.compile_dir(Path(xunmi.__file__).parent, quiet=2)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests of a file that share a fixture go to one process. Each process would set it up again."""
+    for item in items:
+        fixtures = (each[-1] for each in item._fixtureinfo.name2fixturedefs.values())
+        shared = {each.argname for each in fixtures if each.scope in ("module", "package")}
+        if shared - _CHEAP_FIXTURES and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+
+
 def pytest_collection_finish():
     """The modules and the tests stay until the end, so no collection of garbage needs to look at them."""
     gc.freeze()
@@ -62,6 +73,7 @@ def no_settings_from_outside():
                 patch.delenv(name)
         patch.setenv("XUNMI_WORKERS", "2")
         patch.setenv("LANGUAGE", "en")
+        patch.setenv("PYTHONUTF8", "1")
         yield
 
 

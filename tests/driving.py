@@ -103,7 +103,7 @@ def library(entries):
 def run(home, *arguments, expect=0, **environment):
     done = subprocess.run(
         [*COMMAND, *map(str, arguments)],
-        env=os.environ | {"XUNMI_HOME": str(home), "PYTHONUTF8": "1"} | environment,
+        env=os.environ | {"XUNMI_HOME": str(home)} | environment,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
@@ -122,7 +122,7 @@ def run_json(home, *arguments, **options):
 def started(home, *arguments, **environment):
     """A command that keeps running. `process.output()` is all that it has printed."""
     with tempfile.TemporaryDirectory() as scratch, open(log := Path(scratch, "log"), "wb") as sink:
-        environment = os.environ | {"XUNMI_HOME": str(home), "PYTHONUTF8": "1"} | environment
+        environment = os.environ | {"XUNMI_HOME": str(home)} | environment
         options = {
             "env": environment,
             "stdin": subprocess.DEVNULL,

@@ -23,6 +23,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -38,6 +39,7 @@ _LIBRARIES = (
     *("cronsim", "cryptography.fernet", "filelock", "importlib.metadata", "opencc", "pathspec", "pi_heif"),
     *("multiprocessing.popen_spawn_posix", "multiprocessing.sharedctypes", "platformdirs", "rapidfuzz"),
     *("regex", "rich.progress", "rjieba", "tomlkit", "tomllib", "turbohtml.detect", "typer._adapters"),
+    *("anyio._backends._asyncio", "multiprocessing.connection", "multiprocessing.resource_tracker"),
     "zoneinfo",
 )
 # Few processes need these, and every copy would take longer to make.
@@ -126,8 +128,9 @@ def _start_by(function):
 def _start_template(stack, variables):
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
+        compiled = stack.enter_context(tempfile.TemporaryDirectory())
         # The last argument makes room for the command lines of the copies.
-        command = [sys.executable, "-P", __file__, " " * 1000]
+        command = [sys.executable, "-P", __file__, compiled, " " * 1000]
         environment = variables | {"OPENBLAS_NUM_THREADS": "1"}
         stack.enter_context(
             subprocess.Popen(command, stdin=theirs, stdout=subprocess.DEVNULL, env=environment, cwd="/")
@@ -138,11 +141,8 @@ def _start_template(stack, variables):
 
 @contextmanager
 def copies():
-    """The commands of `driving.py` run in UTF-8 mode, and the workers of a test's own engine do not."""
     with ExitStack() as stack:
-        for variables in (dict(os.environ), os.environ | {"PYTHONUTF8": "1"}):
-            key = _read_at_start(os.fsencode(f"{name}={value}") for name, value in variables.items())
-            _templates[key] = cache(partial(_start_template, stack, variables))
+        _templates[_read_at_start(_variables())] = cache(partial(_start_template, stack, dict(os.environ)))
         stack.callback(_start_by, _fork_exec)
         _start_by(_start)
         yield
@@ -165,12 +165,17 @@ def _modules(package):
             yield from _modules(module.name) if module.ispkg else ()
 
 
-def _load():
+def _load(compiled):
+    """`compiled` is a folder, in which the copies keep the pages' templates for each other."""
     for name in (*_modules("xunmi"), *_LIBRARIES):
         if not name.endswith(_LEFT_OUT):
             with suppress(ImportError):
                 importlib.import_module(name)
-    importlib.import_module("PIL.Image").init()
+    sys.modules["PIL.Image"].init()
+    for language in sys.modules["xunmi.messages"].LANGUAGES:
+        sys.modules["xunmi.messages"].translations(language)
+        pages = sys.modules["jinja2"].FileSystemBytecodeCache(compiled, f"{language}-%s")
+        sys.modules["xunmi.web.rendering"]._environment(language).bytecode_cache = pages
     assert len(os.listdir("/proc/self/task")) == 1, "An import has started a thread, which a copy would lack."
     gc.freeze()
 
@@ -310,6 +315,6 @@ def _let_go_of_streams(numbers=(0, 1, 2)):
 if __name__ == "__main__":
     _requests = socket.socket(fileno=os.dup(0))
     _let_go_of_streams([0])
-    _load()
+    _load(sys.argv[1])
     _requests.send(_READY)
     _make_copies(_requests)
