@@ -1,6 +1,7 @@
 """ONNX Runtime as OCR and the embedding models use it: on one core, in 8 bits, and reporting to nobody."""
 
 import os
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,13 +27,22 @@ def open_session(
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
     # Each input has a size of its own, so plans for memory would only pile up.
-    options.enable_mem_pattern = False
-    options.enable_cpu_mem_arena = keeps_memory
+    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+    if keeps_memory:
+        _make_shared_arena()
+        options.add_session_config_entry("session.use_env_allocators", "1")
     if simplified_to:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = simplified_to
     onnxruntime.disable_telemetry_events()  # Builds for Windows apps do not read the variable.
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def _make_shared_arena() -> None:
+    """Sessions run one at a time, so together they need only as much as the largest."""
+    kind, default = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    onnxruntime.create_and_register_allocator(onnxruntime.OrtMemoryInfo("Cpu", kind, 0, default), None)
 
 
 def quantised(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

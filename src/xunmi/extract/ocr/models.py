@@ -26,7 +26,7 @@ _MIN_CHANNELS = 48
 
 
 class Network:
-    def __init__(self, file: str, *, keeps_memory: bool = False) -> None:
+    def __init__(self, file: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             # This first pass folds constants and biases, and can write its result only to a file.
             simplified = str(Path(folder, file))
@@ -38,7 +38,7 @@ class Network:
         weights = [each for each in model.graph.initializer if each.name in used]
         graph = helper.make_graph(nodes, file, model.graph.input, model.graph.output, weights)
         model = helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
-        self._session = open_session(model.SerializeToString(), keeps_memory=keeps_memory)
+        self._session = open_session(model.SerializeToString(), keeps_memory=True)
 
     def __call__(self, pixels: Pixels) -> NDArray[np.float32]:
         """`pixels` are rows of RGB."""
@@ -50,7 +50,7 @@ class Network:
 @cache
 def detector() -> Network:
     """Gives for each pixel how likely it lies in the core of a line. Both sides are multiples of 32."""
-    return Network("PP-OCRv6_det_small.onnx", keeps_memory=True)
+    return Network("PP-OCRv6_det_small.onnx")
 
 
 @cache
