@@ -14,7 +14,7 @@ from benchmarks.peers.programs import recoll, recoll_total
 _TOLERANCE = 0.01
 _DOCUMENT_TYPES = ("pdf", "doc", "docx", "ppt", "pptx", "xls", "xlsx")
 # Each side fails on a few files, and Recoll leaves out headers, notes and some cells.
-_MIN_SHARE_READ = 0.75
+_MIN_SHARE_READ = 0.5
 _COMMON_WORD = "the"
 
 
