@@ -18,7 +18,7 @@ from tests.servers.mail import mail_server
 from tests.servers.web import Reply, web_server
 from xunmi.messages import msg
 from xunmi.model.source import Changes, Kind, Secrets, Source, Status
-from xunmi.services import channels, crawling, scheduled_backups, troubles
+from xunmi.services import channels, crawling, scheduled_backups, sources, troubles
 from xunmi.services.alerting import Alerter
 
 
@@ -94,14 +94,14 @@ def test_one_message_at_the_start_and_one_at_the_end_whatever_restarts(engine, d
 
 def test_200_sources_that_fail_together_give_one_short_message(engine, hook, server):
     channels.save(engine.context(), "webhook", "", language="zh")
-    sources = []
+    failed = []
     for _ in range(8):
         with engine.context().catalog.database.transaction():
-            sources += [failing(engine, f"{'很长的名称' * 15}{len(sources) + n}") for n in range(25)]
+            failed += [failing(engine, f"{'很长的名称' * 15}{len(failed) + n}") for n in range(25)]
         server.run(5)
     server.run(20)
     with engine.context().catalog.database.transaction():
-        for source in sources:
+        for source in failed:
             set_problem(engine, source, None)
     server.run(100, 20)
     assert [each["title"] for each in hook.messages] == ["Xunmi：200 个新问题", "Xunmi：200 个问题已解除"]
@@ -201,6 +201,8 @@ def test_troubles_of_sources(engine, tmp_path):
     assert keys(engine, 600) - keys(engine) == {"source-1-agent"}
     engine.token("pinned")
     assert keys(engine, 80_000) - keys(engine) == {"source-1-certificate", "source-2-certificate"}
+    sources.pause(engine.context(), pinned, True)
+    assert keys(engine, 200_000) - keys(engine, 80_000) == {"source-3", "source-4"}
 
 
 def test_troubles_of_the_home(home, tmp_path, disk):
@@ -223,3 +225,11 @@ def test_troubles_of_the_home(home, tmp_path, disk):
         engine.providers.add("proxy", "127.0.0.9")
         providers.note_problem(providers.all()[0], "no", refused=True)
         assert checked() == {"backup-folder", "provider-1"}
+
+
+def test_an_index_whose_server_is_down(home):
+    with web_server({}) as closed:
+        configure(home, index=f"opensearch://127.0.0.1:{closed.port}")
+    with xunmi.Engine(home) as engine:
+        troubles.check_index(engine.context().components)
+        assert keys(engine) == {"index"}

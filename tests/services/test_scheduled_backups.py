@@ -54,7 +54,7 @@ def test_one_that_is_damaged_or_cut_off_displaces_nothing(engine, folder):
         if report.stage == "verifying":
             [archive] = folder.glob(".*/archive")
             data = bytearray(archive.read_bytes())
-            data[len(data) // 2] ^= 1
+            data[len(data) // 2 : len(data) // 2 + 64] = range(64)
             archive.write_bytes(data)
 
     def stop(report):

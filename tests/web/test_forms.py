@@ -141,7 +141,7 @@ def test_every_kind_of_event_is_written_and_shown(admin):
     assert "library: everyone" in events(admin, "audience")
     engine.backup(admin.root / "backup.zip")
     admin.submit("admin/channel?kind=webhook", do="save", address=admin.urls[0] + "nowhere")
-    admin.submit("admin/channel?name=webhook", do="remove")
+    admin.submit("admin/channel?name=Webhook", do="remove")
     admin.submit("admin/backups", do="save", folder=str(admin.root / "backups"), every="02:00", keep=1)
     admin.submit("admin/backups", do="off")
     admin.submit("admin/settings", public_rate=601)

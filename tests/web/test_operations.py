@@ -82,10 +82,10 @@ def test_a_channel_is_tested_and_its_address_is_never_shown_again(admin):
         assert admin.submit(
             "admin/channel?kind=webhook", do="save", address=f"{site.url}/hunter2"
         ).is_redirect
-        assert admin.submit("admin/channel?name=webhook", do="save", language="zh").is_redirect
-        assert "已发送" in admin.submit("admin/channel?name=webhook", do="test").text and site.asked(200)
-    assert "连接被拒绝" in admin.submit("admin/channel?name=webhook", do="test").text
-    for route in ("admin/", "admin/alerts", "admin/channel?name=webhook", "admin/audit"):
+        assert admin.submit("admin/channel?name=Webhook", do="save", language="zh").is_redirect
+        assert "已发送" in admin.submit("admin/channel?name=Webhook", do="test").text and site.asked(200)
+    assert "连接被拒绝" in admin.submit("admin/channel?name=Webhook", do="test").text
+    for route in ("admin/", "admin/alerts", "admin/channel?name=Webhook", "admin/audit"):
         shows(admin, route)
         assert "hunter2" not in admin.get(route).text
 

@@ -4,9 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from xunmi.messages import Advice, Message
+from xunmi.messages import Advice, Message, msg
 
 JobKind = Literal["import", "reindex", "doctor", "backup"]
+BROKE_OFF = msg("It broke off. The server's log says why.")
 
 
 class Note(Struct, frozen=True):

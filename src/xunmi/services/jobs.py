@@ -13,10 +13,11 @@ from typing import cast
 
 from msgspec.structs import replace
 
+from xunmi.auth.users import groups_without_members
 from xunmi.errors import UsageError, XunmiError
 from xunmi.messages import Message, known, msg, sentences
 from xunmi.model.decoding import SAMPLE_BYTES
-from xunmi.model.jobs import Job, JobKind, Note, Step
+from xunmi.model.jobs import BROKE_OFF, Job, JobKind, Note, Step
 from xunmi.model.status import Progress, Report
 from xunmi.model.summaries import changes_of, count_entries, notes_of, plugin_failures_of
 from xunmi.model.units import show_size
@@ -117,7 +118,7 @@ def _run(components: Components, job: Job, stopped: Callable[[], bool]) -> None:
         if stopped():
             raise InterruptedError from None
         _log.exception("The job %s broke off.", job.kind)
-        notes = (Note("failed", msg("It broke off. The server's log says why.")),)
+        notes = (Note("failed", BROKE_OFF),)
     jobs.update(replace(job, ended=time.time(), notes=notes))
 
 
@@ -141,6 +142,8 @@ def _import(context: Context, job: Job, progress: Progress) -> Iterator[Note]:
     if changes := changes_of(report):
         yield Note("ok", changes)
     yield from (Note("warning", known(each)) for each in (*notes_of(report), *plugin_failures_of(report)))
+    for group in groups_without_members(context.catalog, given["audience"]) if given["audience"] else ():
+        yield Note("warning", msg('Nobody is in the group "{name}".', name=group.name))
 
 
 def _reindex(context: Context, job: Job, progress: Progress) -> Iterator[Note]:

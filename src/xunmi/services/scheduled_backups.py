@@ -23,7 +23,7 @@ from xunmi.catalog import Catalog
 from xunmi.catalog.database import CLOCK_SKEW, wait_for
 from xunmi.errors import DiskFull, HomeError, UsageError, XunmiError
 from xunmi.messages import Message, known, msg, translatable
-from xunmi.model.jobs import Job, Note
+from xunmi.model.jobs import BROKE_OFF, Job, Note
 from xunmi.model.source import Kind
 from xunmi.model.status import Progress, Report
 from xunmi.model.units import next_crawl, parse_duration, show_size
@@ -230,8 +230,10 @@ def make(context: Context, progress: Progress, *, audited: bool = True) -> Made:
         _note(catalog, tried=began)
         try:
             made = _write(context.components, Path(plan.folder), began, progress)
-        except XunmiError as error:
-            _note(catalog, failure=known(error.message))
+        except InterruptedError:
+            raise
+        except Exception as error:
+            _note(catalog, failure=known(error.message) if isinstance(error, XunmiError) else BROKE_OFF)
             raise
         _note(catalog, good=BackupFile(made.file, made.size, began), tried=0, failure=None)
         if audited:

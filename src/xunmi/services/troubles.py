@@ -21,16 +21,16 @@ from xunmi.model.alerts import Trouble
 from xunmi.model.certificates import Validity, validities
 from xunmi.model.identity_numbers import holds_identity_number
 from xunmi.model.source import Kind, Source
-from xunmi.model.units import show_day, show_size, show_time
+from xunmi.model.units import next_crawl, show_day, show_size, show_time
 from xunmi.model.users import COMMAND_LINE
 from xunmi.services import Context, admin_only, reviews, scheduled_backups
 from xunmi.services.components import Components
 
 SILENT_AGENT_SECONDS = 300
-OVERDUE_BACKUP_SECONDS = 6 * 3600
+OVERDUE_BACKUP_SECONDS, OVERDUE_CRAWL_SECONDS = 6 * 3600, 24 * 3600
 LOW_DISK_BYTES, LOW_DISK_SHARE = 2 << 30, 0.15
-# After a time in which no server ran, agents have to call again, and a backup has to be written.
-_PATIENCE_WITH_AGENTS, _PATIENCE_WITH_BACKUPS = 45, 1800
+# After a time in which no server ran, agents have to call again, and overdue work has to be done.
+_PATIENCE_WITH_AGENTS, _PATIENCE_WITH_OVERDUE = 45, 1800
 # The snapshot and its archive lie in the folder at once, and the snapshot is the larger.
 _ROOM_FOR_A_BACKUP = 4
 _LOGIN = re.compile(r"(?<=://)[^\s\"]*@")
@@ -83,7 +83,7 @@ def _of_backups(catalog: Catalog, now: float) -> Iterator[Trouble]:
         yield Trouble("backup", msg("The last backup has failed."), "admin/backups", _safe(history.failure))
     elif now - (due := history.due(plan, now)) > OVERDUE_BACKUP_SECONDS:
         summary = msg("A backup has been overdue since {moment}.", moment=show_time(due))
-        yield Trouble("backup", summary, "admin/backups", patience=_PATIENCE_WITH_BACKUPS)
+        yield Trouble("backup", summary, "admin/backups", patience=_PATIENCE_WITH_OVERDUE)
 
 
 def _of_servers(catalog: Catalog, now: float) -> Iterator[Trouble]:
@@ -121,6 +121,11 @@ def _of_a_source(
     elif status.problem:
         summary = msg('The source "{name}" cannot be read.', name=name)
         yield Trouble(key, summary, page, _safe_for(catalog, source, status.problem))
+    elif status.crawled and _is_overdue(catalog, source, status.crawled, now):
+        summary = msg(
+            'The source "{name}" has not been crawled since {day}.', name=name, day=show_day(status.crawled)
+        )
+        yield Trouble(key, summary, page, patience=_PATIENCE_WITH_OVERDUE)
     if status.held:
         detail = msg("{count:,} entries have vanished at once, and are kept for now.", count=status.held)
         yield Trouble(f"{key}-held", msg('The source "{name}" holds removals.', name=name), page, detail)
@@ -138,6 +143,14 @@ def _of_a_source(
         detail = msg("Once the server has a new one, the source needs its fingerprint.")
         yield Trouble(f"{key}-certificate", summary, page, detail)
     yield from _of_an_authority(key, name, page, source.options.authority, now)
+
+
+def _is_overdue(catalog: Catalog, source: Source, crawled: float, now: float) -> bool:
+    """As when its crawls, or all indexing, keep breaking off without a reason that could be stored."""
+    if now - next_crawl(source.options.every, crawled) < OVERDUE_CRAWL_SECONDS:
+        return False
+    control = catalog.crawl_control.all().get(source.id)
+    return not (control and control.paused) and not catalog.sources.is_being_crawled(source.id)
 
 
 def _of_an_authority(key: str, name: str, page: str, pem: str | None, now: float) -> Iterator[Trouble]:

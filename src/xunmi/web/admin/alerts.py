@@ -11,7 +11,7 @@ from xunmi.model.alerts import ChannelSettings
 from xunmi.services import channels, troubles
 from xunmi.web.forms import CHANGED_MEANWHILE, Attempt, Form, form_of, go_to, is_stale, only_once, version_of
 from xunmi.web.parameters import base_of, context_of, parameters_of
-from xunmi.web.rendering import language_of, render
+from xunmi.web.rendering import language_of, render, told
 
 _FIELDS = ("address", "password", "language", "site", "security", "user", "sender", "recipients")
 
@@ -47,7 +47,9 @@ def channel(request: Request) -> Response:
                 raise UsageError(CHANGED_MEANWHILE)
             # No password is sent back, also not inside an address.
             values.update(form, password="", address=re.sub(r"(^|//).*@", r"\1", form["address"]))
-            name = old.name if old else form["name"].strip() or kind
+            name = (
+                old.name if old else form["name"].strip() or told(language_of(request), channels.KINDS[kind])
+            )
             if not old and channels.find(context, name):
                 raise UsageError(channels.taken(name))
             changes = cast(channels.ChannelChanges, {field: form[field] for field in _FIELDS})
