@@ -55,10 +55,10 @@ def reindex(context: Context, progress: Progress) -> Report:
     components, started = context.components, time.monotonic()
     components.repair_index()
     components.disk_space.check_for_rebuild()
-    context.audit("reindex")
     with components.indexing(progress):
         components.catalog.queue.put(Job.REBUILD)
     vector_upkeep.rebuild(components)
+    context.audit("reindex")
     entries, seconds = components.catalog.entries.count_searchable(), round(time.monotonic() - started, 2)
     return Report("index", "rebuilding", entries, entries=entries, seconds=seconds)
 
