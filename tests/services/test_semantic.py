@@ -251,7 +251,7 @@ def test_the_words_answer_while_the_server_fails_or_hangs(engine, server, tmp_pa
 def test_a_restore_computes_nothing_again(engine, server, tmp_path):
     load(engine, tmp_path, [{"title": "a", "text": "automobile"}])
     engine.semantic.enable(server.url)
-    engine.backup(tmp_path / "backup.zip")
+    assert not [file for file in engine.backup(tmp_path / "backup.zip").files if file.startswith("vectors")]
     sent(server)
     restored = CliRunner().invoke(
         build_app(), ["restore", str(tmp_path / "backup.zip"), "--home", str(tmp_path / "other")]

@@ -10,6 +10,8 @@ from xunmi.model.units import time_left
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 FOLDER = "models"
 """In the home. It has a folder for each model that runs on this machine."""
+INDEX_FOLDER = "vectors"
+"""In the home too. It is derived from the catalog."""
 KINDS = ("opening", "passages")
 """Of the tasks that make vectors. Their version is the model's id."""
 MAX_TOKENS = 320

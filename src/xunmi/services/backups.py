@@ -31,6 +31,7 @@ from xunmi.errors import DiskFull, HomeError, UsageError, XunmiError, unreadable
 from xunmi.index.repair import FOLDER, LEASE
 from xunmi.messages import Advice, Message, known, message_of, msg
 from xunmi.model.decoding import read_text
+from xunmi.model.embedding import INDEX_FOLDER
 from xunmi.model.status import Progress, Report, unwatched
 from xunmi.model.units import show_moment
 from xunmi.plugins import plugins_of
@@ -44,7 +45,17 @@ _MAX_MANIFEST_LENGTH = 64 << 20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 
 # The catalog's files must not even be opened: closing one would drop the locks that SQLite holds on it.
-_LEFT_OUT = (f"{FILE}*", FOLDER, LOCKS, BACKUPS, preview_cache.FOLDER, "plugin-failures", "trial-*", "*.new")
+_LEFT_OUT = (
+    f"{FILE}*",
+    FOLDER,
+    LOCKS,
+    BACKUPS,
+    preview_cache.FOLDER,
+    INDEX_FOLDER,
+    "plugin-failures",
+    "trial-*",
+    "*.new",
+)
 
 _SERVERS = {"catalog": EMBEDDED, "index": EMBEDDED, "cluster": ""}
 # What any command leaves in a new home, and what a disk has from the start.

@@ -21,9 +21,8 @@ from numpy.typing import NDArray
 from xunmi.catalog import Catalog
 from xunmi.errors import disk_full
 from xunmi.index.vectors.packing import Floats, Records, record_type, records_of
-from xunmi.model.embedding import Model
+from xunmi.model.embedding import INDEX_FOLDER, Model
 
-FOLDER = "vectors"
 _LOCK = "lock"
 # For each passage that is wanted, this many are scored again.
 _SHORTLIST = 20
@@ -47,10 +46,10 @@ def _name(catalog: Catalog, model: Model) -> str:
 
 def drop_others(home: Path, catalog: Catalog, kept: Collection[Model]) -> None:
     names = {_LOCK, *(_name(catalog, model) for model in kept)}
-    if all(each.name in names for each in (home / FOLDER).glob("*")):
+    if all(each.name in names for each in (home / INDEX_FOLDER).glob("*")):
         return
-    with FileLock(home / FOLDER / _LOCK):
-        for folder in [each for each in (home / FOLDER).iterdir() if each.name not in names]:
+    with FileLock(home / INDEX_FOLDER / _LOCK):
+        for folder in [each for each in (home / INDEX_FOLDER).iterdir() if each.name not in names]:
             shutil.rmtree(folder, ignore_errors=True)
             for file in folder.glob("*"):  # Windows deletes no file that is mapped, but lets it be written.
                 with suppress(OSError, ValueError):
@@ -62,7 +61,7 @@ class FileIndex:
 
     def __init__(self, home: Path, catalog: Catalog, model: Model) -> None:
         self._home, self._stored, self._model = home, catalog.vectors, model.id
-        self._folder = home / FOLDER / _name(catalog, model)
+        self._folder = home / INDEX_FOLDER / _name(catalog, model)
         signs = np.dtype((np.uint8, (-(-model.dimensions // 8),)))
         self._types = {"signs": signs, "vectors": record_type(model.dimensions), "rows": _ROW}
         self._view = self._mapped()
