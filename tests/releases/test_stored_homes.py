@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 import xunmi
-from tests.driving import serving
-from tests.releases.checking import check_0_1
+from tests.driving import run, serving
+from tests.releases.checking import CHECKS
+from tests.servers.postgres import database
 
 HOMES = sorted(Path(__file__).parent.glob("*.zip"))
 
@@ -16,7 +17,8 @@ HOMES = sorted(Path(__file__).parent.glob("*.zip"))
 def test_it_opens_with_all_that_it_had(stored, tmp_path, own_settings):
     shutil.unpack_archive(stored, tmp_path)
     with xunmi.Engine(home := tmp_path / "home") as engine:
-        check_0_1(engine)
+        for check in CHECKS[stored.stem]:
+            check(engine)
         for source in engine.context().catalog.sources.all():  # Their addresses are somebody else's by now.
             engine.context().catalog.crawl_control.pause(source.id, True)
 
@@ -27,3 +29,12 @@ def test_it_opens_with_all_that_it_had(stored, tmp_path, own_settings):
         client.visitor(headers=bearer) as script,
     ):
         assert [each.paths("名单") for each in (client, li, script)] == [[], ["/名单.txt"], ["/名单.txt"]]
+
+
+def test_the_latest_moves_to_postgresql_with_all_that_it_had(tmp_path, own_settings):
+    shutil.unpack_archive(HOMES[-1], tmp_path)
+    with database() as address:
+        run(home := tmp_path / "home", "move", "--catalog", address)
+        with xunmi.Engine(home) as engine:
+            for check in CHECKS[HOMES[-1].stem]:
+                check(engine)
