@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from xunmi.catalog.sources import pack_message, unpack_message
+from xunmi.catalog.packing import pack_message, unpack_message
 from xunmi.messages import Advice, msg, translate, translations
 from xunmi.model import reasons
 from xunmi.model.advice import ADVICE, at_terminal, on_page

@@ -3,7 +3,7 @@ import pytest
 import xunmi
 from tests.driving import load, paths, write
 from xunmi import UsageError
-from xunmi.catalog.queue import read_snapshot
+from xunmi.catalog.snapshot import read_snapshot
 from xunmi.services.source_addresses import parse_source
 
 

@@ -16,7 +16,7 @@ from xunmi.auth.groups import audiences_of, is_plain
 from xunmi.auth.machine import machine_identity
 from xunmi.auth.providers import Providers
 from xunmi.catalog import Catalog
-from xunmi.catalog.database import wait_for
+from xunmi.catalog.database import holding
 from xunmi.errors import Forbidden, NotFound, ProviderError
 from xunmi.messages import msg
 from xunmi.model.providers import ExternalUser, Person, Provider
@@ -181,20 +181,15 @@ class ExternalAccounts:
 
     def recheck(self, user: ExternalUser, *, wait: bool = True) -> None:
         """If it is due. Processes take turns, since a refresh token may be good for one use only."""
-        lease = self._catalog.database.lease(
-            f"recheck-{user.provider_id}-{user.user.id % _LEASES_A_PROVIDER}"
-        )
-        if wait:
-            wait_for(lease, lambda: None)
-        elif not lease.take():
+        name = f"recheck-{user.provider_id}-{user.user.id % _LEASES_A_PROVIDER}"
+        lease = self._catalog.database.lease(name)
+        if not wait and not lease.take():
             return
-        try:
+        with holding(lease):
             latest, asked = self._users.get(user.user.id), self.clock()
             if latest and latest.can_be_rechecked and latest.is_due(asked):
                 with suppress(NotFound):
                     self._recheck(latest, asked)
-        finally:
-            lease.release()
 
     def _recheck(self, user: ExternalUser, asked: float) -> None:
         provider = self._catalog.providers.get(user.provider_id)

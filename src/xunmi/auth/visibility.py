@@ -1,7 +1,7 @@
 """The one policy that says who sees what.
 
 It yields one `Visibility` for a viewer. Every route asks that value and nothing else: the index filter
-(in `index.tags`) and the SQL (`catalog.visibility.visible_sql`) are both derived from it.
+(in `index.tags`) and the SQL (in `catalog.browsing`) are both derived from it.
 """
 
 from collections.abc import Iterable

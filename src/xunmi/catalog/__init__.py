@@ -20,6 +20,7 @@ from xunmi.catalog.hidden import Hidden
 from xunmi.catalog.home_state import HomeState
 from xunmi.catalog.jobs import Jobs
 from xunmi.catalog.migrations import FIRST_FORMAT
+from xunmi.catalog.nesting import Nesting
 from xunmi.catalog.permission_sets import PermissionSets
 from xunmi.catalog.pins import Pins
 from xunmi.catalog.providers import ExternalUsers, Providers
@@ -32,7 +33,6 @@ from xunmi.catalog.sqlite import FILE, Sqlite
 from xunmi.catalog.statistics import Statistics
 from xunmi.catalog.tasks import Tasks
 from xunmi.catalog.vectors import Models, Vectors
-from xunmi.catalog.visibility import Nesting
 from xunmi.errors import HomeError, require
 from xunmi.messages import Advice, msg
 from xunmi.settings import EMBEDDED

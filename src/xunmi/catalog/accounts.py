@@ -1,12 +1,11 @@
 """Users and their groups; their sessions, API tokens and setup link; and the forms that they have sent."""
 
-import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
-from xunmi.catalog.database import CLOCK_SKEW, Row, Store, change_among, change_rows, rows_among
+from xunmi.catalog.database import CLOCK_SKEW, Row, Store, change_among, change_rows, like_literal, rows_among
 from xunmi.catalog.secrets import digest, new_token
 from xunmi.model.users import ADMINS, LOCAL, Token, User
 
@@ -58,8 +57,7 @@ class Accounts(Store):
         """The id, name and display name of each user who fits as in a `UserFilter`, sorted by name."""
         conditions: dict[str, tuple[object, ...]] = {"TRUE": ()}
         if group:
-            line = "\n" + re.sub(r"[!%_]", r"!\g<0>", group) + "\n"
-            conditions[_IN_GROUP] = group, "\n", "\n", f"%{line}%"
+            conditions[_IN_GROUP] = group, "\n", "\n", f"%\n{like_literal(group)}\n%"
         if provider == LOCAL:
             conditions["name NOT LIKE ?"] = ("%/%",)
         elif provider:
@@ -165,8 +163,8 @@ class Accounts(Store):
                  WHERE user_id = ? AND kind = 'token' AND expires > ? ORDER BY id"""
         return [Token(*row) for row in self._database.rows(sql, (user_id, time.time()))]
 
-    def withdraw_tokens(self, user_id: int, ids: Sequence[int]) -> None:
-        change_among(self._database, "DELETE FROM user_keys WHERE user_id = ? AND id IN {}", ids, user_id)
+    def withdraw_token(self, user_id: int, id: int) -> None:
+        self._database.change("DELETE FROM user_keys WHERE user_id = ? AND id = ?", (user_id, id))
 
     def try_attempt(
         self, name: str, client: str, seconds: float, limits: Mapping[tuple[str, ...], int]

@@ -1,15 +1,14 @@
 """Reading one folder's entries in order, a page at a time."""
 
-import re
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import starmap
 
 from msgspec.structs import replace
 
-from xunmi.catalog.database import KEY, KEY_LENGTH, Store, marks
+from xunmi.catalog.database import KEY, KEY_LENGTH, Store, like_literal, marks
 from xunmi.catalog.entries import SELECT
-from xunmi.catalog.visibility import visible_sql
 from xunmi.model.entry import Entry
 from xunmi.model.permissions import UNRESTRICTED, Visibility
 from xunmi.model.results import Order
@@ -32,7 +31,19 @@ LooseFile = tuple[int, str, int | None, float | None]
 
 
 def _shown(visibility: Visibility) -> str:
-    return f"{_SHOWN} AND {visible_sql(visibility)}"
+    """It holds `Visibility.allows` as a condition on the entries of a source that is visible."""
+    conditions = [f"nested_in NOT LIKE '%,{id:d},%'" for id in visibility.forbidden_inner_sources]
+    if not visibility.restricted:
+        conditions.append(f"permission_set IN ({_listed(visibility.permission_sets)})")
+    if not visibility.unreviewed:
+        conditions.append("NOT withheld")
+    return " AND ".join([_SHOWN, *conditions])
+
+
+@lru_cache(maxsize=64)
+def _listed(ids: frozenset[int]) -> str:
+    """As literals, since there may be more than a statement can have values."""
+    return ",".join(f"{id:d}" for id in sorted(ids))
 
 
 def _loose(source_id: int, prefix: str) -> tuple[int, str, str]:
@@ -81,7 +92,7 @@ class Browsing(Store):
     def named(self, names: Sequence[str], limit: int) -> list[Entry]:
         """Of any source, with one of these names, or with that and an extension. This reads all entries."""
         fits = " OR ".join(["lower(name) = lower(?) OR lower(name) LIKE lower(?) ESCAPE '!'"] * len(names))
-        values = [each for name in names for each in (name, re.sub("[!%_]", r"!\g<0>", name) + ".%")]
+        values = [each for name in names for each in (name, f"{like_literal(name)}.%")]
         return list(starmap(Entry, self._database.rows(f"{SELECT} WHERE {fits} LIMIT ?", (*values, limit))))
 
     def starting_with(self, folder_id: int, start: str) -> list[Entry]:
@@ -95,13 +106,9 @@ class Browsing(Store):
 
     def _is_file_in(self, prefix: str) -> str:
         """For a path with that start: no slash follows, unless in its query. It takes "?" as a value."""
-        find, rest = (
-            "instr" if self._database.dialect == "sqlite" else "strpos",
-            f"substr(path, {len(prefix) + 1})",
-        )
-        return (
-            f"(path NOT LIKE '{'_' * len(prefix)}%/%' OR {find}({rest}, ?) BETWEEN 1 AND {find}({rest}, '/'))"
-        )
+        find = "instr" if self._database.dialect == "sqlite" else "strpos"
+        rest, start = f"substr(path, {len(prefix) + 1})", "_" * len(prefix)
+        return f"(path NOT LIKE '{start}%/%' OR {find}({rest}, ?) BETWEEN 1 AND {find}({rest}, '/'))"
 
     def loose_files(
         self, source_id: int, prefix: str, order: Order, offset: int, limit: int, visibility: Visibility

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from xunmi.catalog.database import KEY, Store
+from xunmi.catalog.packing import pack, unpack
 from xunmi.model import reasons
 from xunmi.model.status import Census
 
@@ -26,13 +25,13 @@ class Censuses(Store):
         """The number of its changes, and the last census that was kept."""
         sql = "SELECT changes, counts FROM censuses WHERE source_id = ?"
         for changes, packed in self._database.rows(sql, (source_id,)):
-            return changes, packed and msgspec.json.decode(packed, type=Census)
+            return changes, packed and unpack(packed, Census)
         return 0, None
 
     def keep(self, source_id: int, census: Census) -> None:
         sql = """INSERT INTO censuses (source_id, changes, counts) SELECT id, 0, ? FROM sources WHERE id = ?
                  ON CONFLICT (source_id) DO UPDATE SET counts = excluded.counts"""
-        self._database.change(sql, (msgspec.json.encode(census).decode(), source_id))
+        self._database.change(sql, (pack(census), source_id))
 
     def paths(self, source_id: int) -> Iterator[list[str]]:
         """As rules see them, a batch at a time. Those of other servers are left out."""

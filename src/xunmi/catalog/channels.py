@@ -2,17 +2,12 @@
 
 from msgspec.structs import replace
 
-from xunmi.catalog.database import Database, Store
-from xunmi.catalog.home_state import pack, unpack
-from xunmi.catalog.secrets import SecretStore
+from xunmi.catalog.packing import pack, unpack
+from xunmi.catalog.secrets import StoreWithSecrets
 from xunmi.model.alerts import Channel, ChannelSecrets, ChannelSettings, Delivery
 
 
-class Channels(Store):
-    def __init__(self, database: Database, secret_store: SecretStore) -> None:
-        super().__init__(database)
-        self._secret_store = secret_store
-
+class Channels(StoreWithSecrets):
     def all(self) -> list[Channel]:
         rows = self._database.rows("SELECT id, settings, delivery FROM channels ORDER BY id")
         return [Channel(id, unpack(own, ChannelSettings), unpack(told, Delivery)) for id, own, told in rows]

@@ -31,18 +31,19 @@ def copy_to(database: Database, file: Path) -> None:
             original.execute("VACUUM INTO ?", (str(file),))
     else:
         _copy_rows(cast("Postgresql", database), file)
-    with _opened(file) as copy:
-        [(verdict,)] = copy.execute("PRAGMA quick_check(1)")
-    if verdict != "ok":
-        raise damaged(database.label, verdict)
+    _check(file, "quick_check", database.label)
 
 
 def verify_copy(file: Path) -> None:
     """More thoroughly than `copy_to`: the indexes must agree with their tables too."""
+    _check(file, "integrity_check", str(file))
+
+
+def _check(file: Path, pragma: str, label: str) -> None:
     with _opened(file) as copy:
-        [(verdict,)] = copy.execute("PRAGMA integrity_check(1)")
+        [(verdict,)] = copy.execute(f"PRAGMA {pragma}(1)")
     if verdict != "ok":
-        raise damaged(str(file), verdict)
+        raise damaged(label, verdict)
 
 
 def set_apart(file: Path) -> None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from xunmi.catalog.database import KEY, Database, Store, change_among, change_rows, rows_among
+from xunmi.catalog.packing import pack_message, unpack, unpack_message
 from xunmi.catalog.secrets import digest, new_token
-from xunmi.catalog.sources import Sources, pack_message, unpack_message
+from xunmi.catalog.sources import Sources
 from xunmi.messages import encode_json
 from xunmi.model.status import ControlState, Report
 
@@ -24,7 +24,7 @@ def _pack_report(report: Report) -> str:
 
 
 def _unpack_report(packed: str) -> Report:
-    report = msgspec.json.decode(packed, type=Report)
+    report = unpack(packed, Report)
     return replace(report, stage=unpack_message(report.stage))
 
 

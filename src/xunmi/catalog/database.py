@@ -4,9 +4,10 @@ Statements are written once, with `?` for values, in the SQL that SQLite and Pos
 `KEY` follows a column or a value whose index must take text of any length: `url{KEY} > ?{KEY}`.
 """
 
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from itertools import compress
 from typing import Any, Literal, Protocol, TypeVar
@@ -46,7 +47,7 @@ class Lease(Protocol):
     """An exclusive right that ends with its process."""
 
     def take(self) -> bool:
-        """Take it if it is free, at once. Raises `Unreachable` if it was held and has been lost."""
+        """Take or keep it, without waiting. Raises `Unreachable` if it was held and has been lost."""
 
     def release(self) -> None: ...
 
@@ -109,18 +110,38 @@ def damaged(label: str, cause: object) -> CatalogDamaged:
     )
 
 
-def wait_for(lease: Lease, idle: Callable[[], None]) -> None:
-    """Take it once it is free. `idle` is called meanwhile, and may raise to give up."""
+@contextmanager
+def holding(lease: Lease, idle: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Waits until it is free. `idle` is called meanwhile, and may raise to give up."""
     while not lease.take():
         idle()
         time.sleep(_SECONDS_BETWEEN_TRIES)
+    try:
+        yield
+    finally:
+        lease.release()
+
+
+@contextmanager
+def holding_if_free(lease: Lease) -> Iterator[bool]:
+    """Does not wait, and gives whether it was taken."""
+    taken = lease.take()
+    try:
+        yield taken
+    finally:
+        if taken:
+            lease.release()
 
 
 def is_held(lease: Lease) -> bool:
     """By anybody else."""
-    if free := lease.take():
-        lease.release()
-    return not free
+    with holding_if_free(lease) as taken:
+        return not taken
+
+
+def like_literal(text: str) -> str:
+    """For `LIKE ? ESCAPE '!'`."""
+    return re.sub("[!%_]", r"!\g<0>", text)
 
 
 def chunks(items: Sequence[_T], size: int = _CHUNK) -> Iterator[Sequence[_T]]:

@@ -6,17 +6,18 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from xunmi.catalog.database import Store, change_rows, rows_among
+from xunmi.catalog.packing import pack, unpack
 from xunmi.model.entry import Entry
 from xunmi.model.follows import Follow, SavedQuery, Seen
 
-_pack = msgspec.msgpack.encode
+_pack_documents = msgspec.msgpack.encode
 
 
 class Follows(Store):
     def of(self, user_id: int) -> list[Follow]:
         sql = "SELECT id, search, source_id, visited, since FROM follows WHERE user_id = ? ORDER BY id"
         return [
-            Follow(id, msgspec.json.decode(search, type=SavedQuery), *rest)
+            Follow(id, unpack(search, SavedQuery), *rest)
             for id, search, *rest in self._database.rows(sql, (user_id,))
         ]
 
@@ -24,10 +25,13 @@ class Follows(Store):
         """Unless the user has been removed meanwhile."""
         sql = """INSERT INTO follows (user_id, search, source_id, visited, since, fresh, seen)
                  VALUES (?, ?, ?, ?, ?, ?, ?)"""
-        packed, now = msgspec.json.encode(search).decode(), time.time()
+        packed, now = pack(search), time.time()
         with self._database.transaction():
             if self._database.rows("SELECT 1 FROM users WHERE id = ?", (user_id,)):
-                self._database.change(sql, (user_id, packed, source_id, now, now, _pack(Seen()), _pack(seen)))
+                self._database.change(
+                    sql,
+                    (user_id, packed, source_id, now, now, _pack_documents(Seen()), _pack_documents(seen)),
+                )
 
     def remove(self, id: int) -> None:
         self._database.change("DELETE FROM follows WHERE id = ?", (id,))
@@ -46,7 +50,7 @@ class Follows(Store):
 
     def note_visit(self, id: int, seen: Seen, fresh: Seen) -> None:
         sql = "UPDATE follows SET since = visited, visited = ?, fresh = ?, seen = ? WHERE id = ?"
-        self._database.change(sql, (time.time(), _pack(fresh), _pack(seen), id))
+        self._database.change(sql, (time.time(), _pack_documents(fresh), _pack_documents(seen), id))
 
     def note_moves(self, moves: Mapping[int, Entry]) -> None:
         """`moves` leads from the id of a file's old entry to its new one."""

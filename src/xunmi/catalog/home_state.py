@@ -2,11 +2,8 @@
 
 from typing import Literal, TypeVar
 
-import msgspec
-
 from xunmi.catalog.database import Store
-from xunmi.catalog.sources import pack_message, unpack_message
-from xunmi.messages import known
+from xunmi.catalog.packing import pack, unpack
 
 _T = TypeVar("_T")
 Subject = Literal[
@@ -17,15 +14,6 @@ Subject = Literal[
     "trouble",  # By the check that has found it.
     "certificate",  # Its validity, by its fingerprint, or without a key for our own.
 ]
-
-
-def pack(value: object) -> str:
-    """As JSON. A field of the type `Message` can still be translated once it is unpacked."""
-    return msgspec.json.encode(value, enc_hook=pack_message).decode()
-
-
-def unpack(packed: str, type: type[_T]) -> _T:
-    return msgspec.json.decode(packed, type=type, dec_hook=lambda _, text: known(unpack_message(text)))
 
 
 class HomeState(Store):

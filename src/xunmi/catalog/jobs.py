@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from xunmi.catalog.database import Store
-from xunmi.catalog.home_state import pack, unpack
+from xunmi.catalog.packing import pack, unpack
 from xunmi.model.jobs import Job, JobKind
 
 JOBS_KEPT = 10

@@ -11,7 +11,7 @@ import secrets
 from collections.abc import Callable
 from typing import NamedTuple
 
-from xunmi.catalog.database import KEY, Database, Dialect, Facts, change_rows, wait_for
+from xunmi.catalog.database import KEY, Database, Dialect, Facts, change_rows, holding
 from xunmi.errors import HomeError, NewerHome
 from xunmi.messages import msg, translatable
 from xunmi.model.urls import place_of
@@ -275,8 +275,7 @@ def upgrade(database: Database, back_up: Callable[[int], None], convert: Callabl
     if found < FIRST_FORMAT:
         problem = translatable("The catalog {label} has format {found}, which no release has made.")
         raise HomeError(msg(problem, label=database.label, found=found))
-    wait_for(lease := database.lease("upgrade"), lambda: None)
-    try:
+    with holding(database.lease("upgrade")):
         if (found := check_format(database)) < current_format():
             back_up(found)
             if found == FIRST_FORMAT and database.dialect == "sqlite":
@@ -287,8 +286,6 @@ def upgrade(database: Database, back_up: Callable[[int], None], convert: Callabl
                 for statement in _steps(database.dialect, found, current_format()):
                     database.change(statement)
                 convert(found)
-    finally:
-        lease.release()
 
 
 def respell_groups(database: Database) -> None:

@@ -8,11 +8,9 @@ import time
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-import msgspec
-
-from xunmi.catalog.database import Database, Row, Store, rows_among
-from xunmi.catalog.secrets import SecretStore
-from xunmi.catalog.sources import pack_message, unpack_message
+from xunmi.catalog.database import Row, Store, rows_among
+from xunmi.catalog.packing import pack, pack_message, unpack, unpack_message
+from xunmi.catalog.secrets import StoreWithSecrets
 from xunmi.errors import NotFound
 from xunmi.messages import msg
 from xunmi.model.providers import ExternalUser, Provider, ProviderSettings
@@ -31,45 +29,26 @@ _SAME_PERSON = """external_users one JOIN external_users other ON one.directory_
     AND other.directory_id = one.directory_id AND other.directory_subject = one.directory_subject"""
 
 
-def _json(value: object) -> str:
-    return msgspec.json.encode(value, order="deterministic").decode()
-
-
 def _provider(row: Row) -> Provider:
     id, settings, secret, admin_group, revision, refused, problem = row
-    chosen = msgspec.json.decode(settings, type=ProviderSettings)
-    return Provider(
-        id, chosen, secret, admin_group, revision, bool(refused), problem and unpack_message(problem)
-    )
+    chosen, problem = unpack(settings, ProviderSettings), problem and unpack_message(problem)
+    return Provider(id, chosen, secret, admin_group, revision, bool(refused), problem)
 
 
 @lru_cache(1024)
 def _identity(packed: str) -> Identity | None:
-    return msgspec.json.decode(packed, type=Identity) if packed else None
+    return unpack(packed, Identity) if packed else None
 
 
 def _external(row: Row) -> ExternalUser:
     id, name, groups, provider, subject, directory, listed_as, identity, active, confirmed, *rest = row
     credential, display_name, disabled = rest
     user = User(id, name, tuple(groups.splitlines()), display_name, bool(disabled))
-    return ExternalUser(
-        user,
-        provider,
-        subject,
-        directory,
-        listed_as,
-        _identity(identity),
-        bool(active),
-        confirmed,
-        credential,
-    )
+    key = provider, subject, directory, listed_as
+    return ExternalUser(user, *key, _identity(identity), bool(active), confirmed, credential)
 
 
-class Providers(Store):
-    def __init__(self, database: Database, secret_store: SecretStore) -> None:
-        super().__init__(database)
-        self._secret_store = secret_store
-
+class Providers(StoreWithSecrets):
     def all(self) -> list[Provider]:
         return [_provider(row) for row in self._database.rows(f"{_PROVIDERS} ORDER BY id")]
 
@@ -83,12 +62,11 @@ class Providers(Store):
         sql = """INSERT INTO providers (name, settings, secret, admin_group) VALUES (?, ?, ?, ?)
                  ON CONFLICT (name) DO UPDATE SET settings = excluded.settings, secret = excluded.secret,
                      admin_group = excluded.admin_group, revision = providers.revision + 1,
-                     refused = FALSE, problem = NULL"""
+                     refused = FALSE, problem = NULL RETURNING id"""
         with self._database.transaction():
             sealed = self._secret_store.seal(secret)
-            self._database.change(sql, (settings.name, _json(settings), sealed, admin_group_id))
             return self.get(
-                self._database.number("SELECT id FROM providers WHERE name = ?", (settings.name,))
+                self._database.number(sql, (settings.name, pack(settings), sealed, admin_group_id))
             )
 
     def remove(self, id: int) -> None:
@@ -167,7 +145,7 @@ class ExternalUsers(Store):
                 database.change("INSERT INTO users (name, password) VALUES (?, '')", (name,))
         id = database.number("SELECT id FROM users WHERE name = ?", (name,))
         key = id, said.provider_id, said.subject, said.directory_id, said.directory_subject
-        groups, identity = "\n".join(said.user.groups), _json(said.identity) if said.identity else ""
+        groups, identity = "\n".join(said.user.groups), pack(said.identity) if said.identity else ""
         database.change(_SAVE_USER, (*key, groups, identity, said.active, said.confirmed, ""))
         if shown := said.user.display_name:
             database.change("UPDATE users SET display_name = ? WHERE id = ?", (shown, id))

@@ -7,6 +7,7 @@ import hashlib
 import secrets
 from pathlib import Path
 
+from xunmi.catalog.database import Database, Store
 from xunmi.errors import HomeError
 from xunmi.messages import msg, translatable
 from xunmi.settings import write_privately
@@ -59,3 +60,9 @@ class SecretStore:
             return Fernet(self.key() or b"").decrypt(sealed).decode()
         except (ValueError, InvalidToken):
             return None
+
+
+class StoreWithSecrets(Store):
+    def __init__(self, database: Database, secret_store: SecretStore) -> None:
+        super().__init__(database)
+        self._secret_store = secret_store

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from xunmi.catalog.database import Facts, Store, change_among, change_rows
-from xunmi.catalog.sources import unpack_message
+from xunmi.catalog.packing import unpack_message
 from xunmi.model.status import Appearance
 from xunmi.model.users import Action, Actor, Event
 
@@ -65,10 +65,7 @@ def _storable(subject: str) -> str:
 
 class Audit(Store):
     def note(self, actor: Actor, action: Action, subject: str = "") -> None:
-        self._database.change(
-            "INSERT INTO audit (moment, name, address, action, subject) VALUES (?, ?, ?, ?, ?)",
-            (time.time(), actor.name, actor.address, action, _storable(subject)),
-        )
+        self.note_each(actor, action, [subject])
 
     def note_each(self, actor: Actor, action: Action, subjects: Sequence[str]) -> None:
         now, sql = time.time(), "INSERT INTO audit (moment, name, address, action, subject) VALUES {}"

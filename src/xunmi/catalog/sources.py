@@ -1,16 +1,14 @@
-"""The table of sources, and the form in which a message, such as a source's problem, is stored."""
+"""The table of sources, with their secrets and their leases."""
 
-import json
-
-import msgspec
 from msgspec.structs import replace
 
-from xunmi.catalog.database import Database, Lease, Row, Store, is_held, marks
+from xunmi.catalog.database import Lease, Row, is_held, marks
 from xunmi.catalog.entries import DEPENDENT_TABLES
+from xunmi.catalog.packing import pack, pack_message, unpack, unpack_message
 from xunmi.catalog.queue import Job, Queue
-from xunmi.catalog.secrets import KEY_FILE, SecretStore
+from xunmi.catalog.secrets import KEY_FILE, StoreWithSecrets
 from xunmi.errors import LoginRefused, NotFound, SourceError
-from xunmi.messages import Advice, Message, msg, translatable
+from xunmi.messages import Advice, msg, translatable
 from xunmi.model.permissions import Root
 from xunmi.model.share_paths import ShownRoot, shown_roots
 from xunmi.model.source import CrawlState, Kind, Login, Options, Secrets, Source, Status
@@ -21,16 +19,12 @@ _COLUMNS = (
 _SELECT = f"SELECT id, {_COLUMNS} FROM sources"
 
 
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
-
-
 def _pack_status(status: Status) -> str:
-    return _json(replace(status, problem=status.problem and pack_message(status.problem)))
+    return pack(replace(status, problem=status.problem and pack_message(status.problem)))
 
 
 def _unpack_status(packed: str) -> Status:
-    status = msgspec.json.decode(packed, type=Status)
+    status = unpack(packed, Status)
     return replace(status, problem=unpack_message(status.problem)) if status.problem else status
 
 
@@ -43,21 +37,17 @@ def _source(row: Row) -> Source:
         address=address,
         user=user,
         audience=audience,
-        options=msgspec.json.decode(options, type=Options),
+        options=unpack(options, Options),
         revision=revision,
         status=_unpack_status(status),
-        state=msgspec.json.decode(state, type=CrawlState),
-        root=msgspec.json.decode(root, type=Root),
+        state=unpack(state, CrawlState),
+        root=unpack(root, Root),
         weight=weight,
         former_names=tuple(former.split("/")) if former else (),
     )
 
 
-class Sources(Store):
-    def __init__(self, database: Database, secret_store: SecretStore) -> None:
-        super().__init__(database)
-        self._secret_store = secret_store
-
+class Sources(StoreWithSecrets):
     def all(self) -> list[Source]:
         return [_source(row) for row in self._database.rows(f"{_SELECT} ORDER BY id")]
 
@@ -83,8 +73,8 @@ class Sources(Store):
         with self._database.transaction():
             values = (
                 *(source.name, source.kind.value, source.address, source.user, source.audience),
-                *(_json(source.options), source.revision, _pack_status(source.status), _json(source.state)),
-                *(_json(source.root), source.weight, "/".join(source.former_names)),
+                *(pack(source.options), source.revision, _pack_status(source.status), pack(source.state)),
+                *(pack(source.root), source.weight, "/".join(source.former_names)),
             )
             if source.id:
                 sql = f"UPDATE sources SET ({_COLUMNS}) = {marks(len(values))} WHERE id = ?"
@@ -92,7 +82,7 @@ class Sources(Store):
             else:
                 self._database.change(f"INSERT INTO sources ({_COLUMNS}) VALUES {marks(len(values))}", values)
             if secrets is not None:
-                sealed = None if secrets == Secrets() else self._secret_store.seal(_json(secrets))
+                sealed = None if secrets == Secrets() else self._secret_store.seal(pack(secrets))
                 self._database.change("UPDATE sources SET secrets = ? WHERE name = ?", (sealed, source.name))
             return self.named(source.name)
 
@@ -104,7 +94,7 @@ class Sources(Store):
         if (plain := self._secret_store.unseal(sealed)) is None:
             problem = translatable('The password of "{name}" cannot be read without its {file}.')
             raise SourceError(msg(problem, name=source.name, file=KEY_FILE), Advice("restore_key"))
-        return msgspec.json.decode(plain, type=Secrets)
+        return unpack(plain, Secrets)
 
     def login(self, source: Source) -> Login | None:
         if source.user is None:
@@ -127,7 +117,7 @@ class Sources(Store):
     def shown_root(self, source_id: int) -> ShownRoot | None:
         rows = self._database.rows("SELECT kind, address, options FROM sources WHERE id = ?", (source_id,))
         for kind, address, options in rows:
-            return next(iter(shown_roots(kind, address, msgspec.json.decode(options, type=Options))), None)
+            return next(iter(shown_roots(kind, address, unpack(options, Options))), None)
         return None
 
     def set_status(self, source: Source, status: Status) -> None:
@@ -136,10 +126,10 @@ class Sources(Store):
         self._database.change(sql, (_pack_status(status), source.id, source.revision))
 
     def set_state(self, source_id: int, state: CrawlState) -> None:
-        self._database.change("UPDATE sources SET memory = ? WHERE id = ?", (_json(state), source_id))
+        self._database.change("UPDATE sources SET memory = ? WHERE id = ?", (pack(state), source_id))
 
     def set_root(self, source_id: int, root: Root) -> None:
-        self._database.change("UPDATE sources SET root = ? WHERE id = ?", (_json(root), source_id))
+        self._database.change("UPDATE sources SET root = ? WHERE id = ?", (pack(root), source_id))
 
     def remove(self, source_id: int, *, one_by_one: bool = False) -> None:
         """Remove a source with its entries. `one_by_one` also queues each, for those who need the ids."""
@@ -163,26 +153,3 @@ class Sources(Store):
 
     def is_being_crawled(self, source_id: int) -> bool:
         return is_held(self.lease(source_id))
-
-
-def pack_message(text: str) -> str:
-    """With its template and arguments, so that it can still be translated."""
-    return json.dumps(_taken_apart(text))
-
-
-def unpack_message(packed: str) -> str:
-    """Format 2 stored plain English, which is given back as it is."""
-    try:
-        return text if isinstance(text := json.loads(packed, object_hook=_put_together), str) else packed
-    except (ValueError, KeyError):
-        return packed
-
-
-def _taken_apart(value: object) -> object:
-    if isinstance(value, Message):
-        return {"": value.template} | {name: _taken_apart(each) for name, each in value.arguments.items()}
-    return value if isinstance(value, int | float) else str(value)
-
-
-def _put_together(fields: dict[str, object]) -> Message:
-    return Message(str(fields.pop("")), fields)

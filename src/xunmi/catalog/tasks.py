@@ -12,13 +12,14 @@ from collections.abc import Sequence
 from itertools import starmap
 from typing import NamedTuple
 
-from xunmi.catalog.database import Database, change_among, change_rows, marks, rows_among
+from xunmi.catalog.database import Store, change_among, change_rows, marks, rows_among
 from xunmi.catalog.entries import IS_SEARCHABLE
 
 _THIS_CONTENT = "kind = ? AND version = ? AND content = ?"
 _THIS_TASK = f"{_THIS_CONTENT} AND part = ?"
 _ITS_ENTRIES = """FROM task_entries AS link WHERE link.kind = tasks.kind
                   AND link.version = tasks.version AND link.content = tasks.content"""
+_WAITING_FOR_SOURCE = f"NOT done AND EXISTS (SELECT 1 {_ITS_ENTRIES} AND source_id = ?)"
 
 
 class Task(NamedTuple):
@@ -43,10 +44,7 @@ class Need(NamedTuple):
     parts: int
 
 
-class Tasks:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Tasks(Store):
     def plan(self, kind: str, version: int, entry_ids: Sequence[int], needs: Sequence[Need]) -> None:
         """Queue what is not queued or done yet. Those of `entry_ids` that are not in `needs` need nothing."""
         database, others = self._database, list(set(entry_ids) - {need.entry_id for need in needs})
@@ -85,17 +83,15 @@ class Tasks:
 
     def put_off_source(self, source_id: int, until: float) -> None:
         """Sets when all its tasks are due, but for those that are due still later."""
-        theirs = f"NOT done AND EXISTS (SELECT 1 {_ITS_ENTRIES} AND source_id = ?)"
-        self._database.change(
-            f"UPDATE tasks SET next_try = ? WHERE next_try < ? AND {theirs}", (until, until, source_id)
-        )
+        sql = f"UPDATE tasks SET next_try = ? WHERE next_try < ? AND {_WAITING_FOR_SOURCE}"
+        self._database.change(sql, (until, until, source_id))
 
     def put_off_kind(self, kind: str, until: float) -> None:
         self._database.change("UPDATE tasks SET next_try = ? WHERE NOT done AND kind = ?", (until, kind))
 
     def hasten(self, source_id: int) -> None:
-        theirs = f"NOT done AND EXISTS (SELECT 1 {_ITS_ENTRIES} AND source_id = ?)"
-        self._database.change(f"UPDATE tasks SET next_try = 0 WHERE next_try > 0 AND {theirs}", (source_id,))
+        sql = f"UPDATE tasks SET next_try = 0 WHERE next_try > 0 AND {_WAITING_FOR_SOURCE}"
+        self._database.change(sql, (source_id,))
 
     def finish(self, task: Task, result: bytes | None, failure: str | None) -> None:
         """Stores nothing if the content has been erased meanwhile."""
@@ -112,15 +108,14 @@ class Tasks:
         return self._database.rows(f"SELECT result, failure {parts}", values) if is_done else []
 
     def result(self, kind: str, version: int, content: int, part: int) -> bytes | None:
-        rows = self._database.rows(
+        return self._database.value(
             f"SELECT result FROM tasks WHERE {_THIS_TASK}", (kind, version, content, part)
         )
-        return rows[0][0] if rows else None
 
     def stale_sources(self, kind: str, version: int) -> set[int]:
         sql = """SELECT id FROM sources WHERE EXISTS (SELECT 1 FROM task_entries
                  WHERE stale AND kind = ? AND version = ? AND source_id = id)"""
-        return {id for (id,) in self._database.rows(sql, (kind, version))}
+        return set(self._database.column(sql, (kind, version)))
 
     def stale(self, kind: str, version: int, source_id: int, limit: int) -> dict[int, int]:
         """By entry id, the contents for which there may be results that the entry lacks."""
@@ -172,9 +167,9 @@ class Tasks:
             ("task_entries", "entry_id", f"NOT EXISTS ({found})"),
             ("tasks", "content", unused),
         ):
-            rows = self._database.rows(f"SELECT DISTINCT {key} FROM {table} WHERE {condition}")
+            keys = self._database.column(f"SELECT DISTINCT {key} FROM {table} WHERE {condition}")
             sql = f"DELETE FROM {table} WHERE {condition} AND {key} IN {{}}"
-            change_among(self._database, sql, [each for (each,) in rows])
+            change_among(self._database, sql, keys)
 
     def request(self, kind: str, key: int = 0) -> None:
         """Make a task on the home due now. With a new `key`, a run under way does not count for it."""

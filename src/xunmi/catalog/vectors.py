@@ -9,11 +9,10 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import msgspec
-
-from xunmi.catalog.database import Database, Facts, change_among, change_rows, rows_among
+from xunmi.catalog.database import Facts, Store, change_among, change_rows, chunks, rows_among
 from xunmi.catalog.entries import IS_SEARCHABLE
-from xunmi.catalog.secrets import SecretStore
+from xunmi.catalog.packing import pack, unpack
+from xunmi.catalog.secrets import StoreWithSecrets
 from xunmi.model import reasons
 from xunmi.model.embedding import Calibration, Description, Model, Role
 
@@ -30,10 +29,7 @@ class Embedded(NamedTuple):
     """It has the passages after its opening too."""
 
 
-class Models:
-    def __init__(self, database: Database, secret_store: SecretStore) -> None:
-        self._database, self._secret_store = database, secret_store
-
+class Models(StoreWithSecrets):
     def all(self) -> dict[Role, Model]:
         """No two have the same role."""
         sql = "SELECT id, role, description, calibration, generation, problem FROM embedding_models"
@@ -41,8 +37,8 @@ class Models:
             role: Model(
                 id,
                 role,
-                msgspec.json.decode(description, type=Description),
-                msgspec.json.decode(calibration, type=Calibration),
+                unpack(description, Description),
+                unpack(calibration, Calibration),
                 generation,
                 problem and reasons.load(problem),
             )
@@ -56,12 +52,12 @@ class Models:
     def add(self, calibration: Calibration) -> int:
         """`describe` and `assign` follow, in the same transaction."""
         sql = "INSERT INTO embedding_models (calibration) VALUES (?) RETURNING id"
-        return self._database.number(sql, (msgspec.json.encode(calibration).decode(),))
+        return self._database.number(sql, (pack(calibration),))
 
     def describe(self, id: int, description: Description, key: str | None) -> None:
         sql = "UPDATE embedding_models SET description = ?, secret = ?, problem = NULL WHERE id = ?"
         sealed = self._secret_store.seal(key) if key else ""
-        self._database.change(sql, (msgspec.json.encode(description).decode(), sealed, id))
+        self._database.change(sql, (pack(description), sealed, id))
 
     def assign(self, roles: Mapping[Role, int]) -> None:
         """Other models are deleted, and leave their vectors to `Vectors.drop_unused`."""
@@ -88,10 +84,7 @@ class Models:
         facts["meaning"] = max(time.time_ns(), facts["meaning"] + 1) if is_on else 0
 
 
-class Vectors:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Vectors(Store):
     def known(self, model: int, digests: Sequence[int]) -> set[int]:
         sql = "SELECT digest FROM vectors WHERE model = ? AND digest IN {}"
         return {digest for (digest,) in rows_among(self._database, sql, digests, model)}
@@ -158,7 +151,7 @@ class Vectors:
             ("vectors", "digest", f"({no_model} OR {unplaced})" if vectors_too else no_model),
         ):
             keys = database.column(f"SELECT {key} FROM {table} WHERE {condition}")
-            for start in range(0, len(keys), _ROWS_AT_ONCE):
+            for part in chunks(keys, _ROWS_AT_ONCE):
                 with database.transaction("tasks"):
                     sql = f"DELETE FROM {table} WHERE {condition} AND {key} IN {{}}"
-                    change_among(database, sql, keys[start : start + _ROWS_AT_ONCE])
+                    change_among(database, sql, part)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from xunmi.catalog.database import wait_for
+from xunmi.catalog.database import holding
 from xunmi.catalog.edits import SourceChanged
 from xunmi.crawl.context import CrawlContext, CrawlRequest, CrawlRun
 from xunmi.crawl.files.crawl import FileCrawl
@@ -47,14 +47,11 @@ class Crawler:
             if self.stopped():
                 raise InterruptedError
 
-        wait_for(lease := catalog.sources.lease(source.id), give_way)
-        try:
+        with holding(catalog.sources.lease(source.id), give_way):
             now = catalog.sources.get(source.id)
             if request.scheduled and now and now.status.crawled not in (None, source.status.crawled):
                 return None
             self._crawl_as_it_changes(source.id, request, report)
-        finally:
-            lease.release()
         if request.everything:
             report.entries = catalog.entries.count_searchable(source.id)
         report.seconds = round(time.monotonic() - started, 2)

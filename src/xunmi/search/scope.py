@@ -11,7 +11,7 @@ from xunmi.auth.rights import rights_of
 from xunmi.auth.visibility import visibility_of
 from xunmi.catalog import Catalog
 from xunmi.catalog.entries import EntryWithText
-from xunmi.catalog.queue import read_snapshot
+from xunmi.catalog.snapshot import read_snapshot
 from xunmi.index import Index, Matches
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Bool, Fixed, Plan, narrowed

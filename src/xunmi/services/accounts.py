@@ -83,7 +83,7 @@ def issue_token(context: Context, user: User, label: str) -> str:
 
 
 def revoke_token(context: Context, user: User, token_id: int) -> None:
-    context.catalog.accounts.withdraw_tokens(user.id, [token_id])
+    context.catalog.accounts.withdraw_token(user.id, token_id)
     context.audit("revoke-token", user.name)
 
 

@@ -24,7 +24,7 @@ from msgspec.structs import replace
 
 from xunmi.catalog import has_embedded_catalog, is_empty
 from xunmi.catalog.copying import LEFT_BEHIND, alone_with, copy_catalog, copy_to, set_apart, verify_copy
-from xunmi.catalog.database import Database, Facts, is_held, wait_for
+from xunmi.catalog.database import Database, Facts, holding, holding_if_free, is_held
 from xunmi.catalog.migrations import current_format, refuse_newer
 from xunmi.catalog.sqlite import FILE, LOCKS, FileLease, delete_catalog
 from xunmi.errors import DiskFull, HomeError, UsageError, XunmiError, unreadable_file
@@ -89,22 +89,17 @@ def create(context: Context, file: Path) -> Backup:
 
 def back_up(home: Path, database: Database, file: Path) -> Backup:
     """`file` is replaced only by a whole backup of a sound catalog."""
-    if not (lease := FileLease(home, "backup")).take():
-        raise HomeError(msg("Another backup of this home is under way."))
-    try:
+    with holding_if_free(FileLease(home, "backup")) as taken:
+        if not taken:
+            raise HomeError(msg("Another backup of this home is under way."))
         return _write(home, database, file, unwatched, verified=False)
-    finally:
-        lease.release()
 
 
 def back_up_and_verify(home: Path, database: Database, file: Path, progress: Progress) -> Backup:
     """Once no other is under way. `file` appears only after it has been unpacked and checked."""
     waiting = Report("backup", msg("waiting for another backup"))
-    wait_for(lease := FileLease(home, "backup"), lambda: progress(waiting))
-    try:
+    with holding(FileLease(home, "backup"), lambda: progress(waiting)):
         return _write(home, database, file, progress, verified=True)
-    finally:
-        lease.release()
 
 
 def _write(home: Path, database: Database, file: Path, progress: Progress, *, verified: bool) -> Backup:
@@ -216,18 +211,17 @@ def restore(given: str | os.PathLike[str] | None, file: Path, progress: Progress
             msg("XUNMI_CATALOG would put another catalog in the place of the restored one. Unset it.")
         )
     home = find_home(given)
-    if not (lease := FileLease(home, "restore")).take():
-        raise HomeError(msg("Another restore into {home} is under way.", home=home))
-    try:
-        progress(Report("backup", msg("unpacking")))
-        left_servers = _put_in_place(home, file, manifest)
-    except OSError as error:
-        cause = known(error.strerror)
-        raise HomeError(
-            msg("Cannot restore {file} into {home}: {cause}.", file=file, home=home, cause=cause)
-        ) from None
-    finally:
-        lease.release()
+    with holding_if_free(FileLease(home, "restore")) as taken:
+        if not taken:
+            raise HomeError(msg("Another restore into {home} is under way.", home=home))
+        try:
+            progress(Report("backup", msg("unpacking")))
+            left_servers = _put_in_place(home, file, manifest)
+        except OSError as error:
+            cause = known(error.strerror)
+            raise HomeError(
+                msg("Cannot restore {file} into {home}: {cause}.", file=file, home=home, cause=cause)
+            ) from None
     with closing(Components(home)) as components:
         components.settle(progress)
         entries = components.catalog.entries.count_searchable()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from xunmi.catalog.database import wait_for
+from xunmi.catalog.database import holding
 from xunmi.errors import Unreachable
 from xunmi.index.follower import Follower
 from xunmi.index.repair import find_damage
@@ -45,8 +45,7 @@ class HomeTask(Struct, frozen=True):
         tasks, by = components.catalog.tasks, math.inf if at_once else time.time()
         if not tasks.requested(self.name, by):
             return
-        wait_for(lease := components.catalog.database.lease(self.name), give_way)
-        try:
+        with holding(components.catalog.database.lease(self.name), give_way):
             if not (requests := tasks.requested(self.name, by)):
                 return
             try:
@@ -60,8 +59,6 @@ class HomeTask(Struct, frozen=True):
                 raise
             for task in requests:
                 tasks.postpone(task, time.time() + self.every, 0) if self.every else tasks.delete(task)
-        finally:
-            lease.release()
 
 
 def _check_index(components: Components, *_: object) -> None:

@@ -14,6 +14,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from xunmi.auth.users import groups_without_members
+from xunmi.catalog.database import holding_if_free
 from xunmi.errors import UsageError, XunmiError
 from xunmi.messages import Message, known, msg, sentences
 from xunmi.model.decoding import SAMPLE_BYTES
@@ -86,12 +87,10 @@ def _new(context: Context, kind: JobKind, **arguments: str) -> Job:
 def run_jobs(components: Components, stopped: Callable[[], bool] = lambda: False) -> None:
     """All that wait, unless another process is at it. Raises InterruptedError once `stopped`."""
     jobs = components.catalog.jobs
-    if jobs.unfinished() and (lease := components.catalog.database.lease("jobs")).take():
-        try:
-            while waiting := jobs.unfinished():
+    if jobs.unfinished():
+        with holding_if_free(components.catalog.database.lease("jobs")) as taken:
+            while taken and (waiting := jobs.unfinished()):
                 _run(components, waiting[0], stopped)
-        finally:
-            lease.release()
 
 
 def _run(components: Components, job: Job, stopped: Callable[[], bool]) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from xunmi.catalog.sources import pack_message
+from xunmi.catalog.packing import pack_message
 from xunmi.errors import Forbidden, NotFound, ProviderError
 from xunmi.messages import msg
 from xunmi.model.providers import Flow, Provider

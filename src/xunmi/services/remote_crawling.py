@@ -1,6 +1,6 @@
 """Crawling a source on a worker of the cluster, with the same `Crawler` as here.
 
-The two sides meet in the catalog. Whoever gave the order holds a lease for it, and the worker stops once
+The two sides meet in the catalog. Whoever asks for the crawl holds a lease, and the worker stops once
 that is free: after Ctrl-C, a pause or a kill alike. A worker that dies is replaced by Dask, and the crawl
 goes on from the marks on the entries.
 """
@@ -16,7 +16,7 @@ from datetime import tzinfo
 import distributed
 from msgspec import Struct
 
-from xunmi.catalog.database import is_held
+from xunmi.catalog.database import holding, is_held
 from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
 from xunmi.errors import HomeError, Unreachable
@@ -67,13 +67,11 @@ def crawl_remotely(
     with _lock:
         near = min(workers, key=lambda each: (_crawls_by_worker[each], random.random()), default=None)
         _crawls_by_worker[near] += 1
-    lease = catalog.database.lease(_lease_name(request))
     try:
-        lease.take()
         access = _Access(components.settings, catalog.secret_store.key(), portable_time_zone(components.zone))
-        return cluster.run(_crawl_here, access, source, request, near=near, idle=follow)
+        with holding(catalog.database.lease(_lease_name(request))):
+            return cluster.run(_crawl_here, access, source, request, near=near, idle=follow)
     finally:
-        lease.release()
         with _lock:
             _crawls_by_worker[near] -= 1
 

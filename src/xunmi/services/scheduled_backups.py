@@ -20,7 +20,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
-from xunmi.catalog.database import CLOCK_SKEW, wait_for
+from xunmi.catalog.database import CLOCK_SKEW, holding
 from xunmi.errors import DiskFull, HomeError, UsageError, XunmiError
 from xunmi.messages import Message, known, msg, translatable
 from xunmi.model.jobs import BROKE_OFF, Job, Note
@@ -224,8 +224,7 @@ def request_if_due(components: Components, now: float) -> None:
 def make(context: Context, progress: Progress, *, audited: bool = True) -> Made:
     """One backup into the schedule's folder, now. It waits for any other that is under way."""
     catalog, waiting = context.catalog, Report("backup", msg("waiting for another backup"))
-    wait_for(lease := catalog.database.lease("scheduled-backup"), lambda: progress(waiting))
-    try:
+    with holding(catalog.database.lease("scheduled-backup"), lambda: progress(waiting)):
         plan, began = required_plan(context), time.time()
         _note(catalog, tried=began)
         try:
@@ -244,8 +243,6 @@ def make(context: Context, progress: Progress, *, audited: bool = True) -> Made:
         warnings = [*_delete_old(catalog, plan, result), *_if_readable_by_others(made.file)]
         result.notes.extend(Note("warning", each) for each in warnings)
         return result
-    finally:
-        lease.release()
 
 
 def _note(catalog: Catalog, **changes: object) -> None:

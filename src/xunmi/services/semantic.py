@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from xunmi.catalog.database import wait_for
+from xunmi.catalog.database import holding
 from xunmi.embedding import check_usable, open_embedder, require_extra
 from xunmi.errors import ModelError, NotFound, XunmiError
 from xunmi.messages import msg
@@ -40,8 +40,7 @@ def enable(
     Without a `model` it is the last one, or else the default. `apart` spares this process the memory.
     """
     components, catalog = context.components, context.catalog
-    wait_for(lease := catalog.database.lease(MODELS_LEASE), lambda: None)
-    try:
+    with holding(catalog.database.lease(MODELS_LEASE)):
         known = catalog.models.all()
         last = known.get("current") or known.get("off")
         name = _meant((model or "").strip()) or (last.description.name if last else DEFAULT_MODEL)
@@ -68,8 +67,6 @@ def enable(
             catalog.models.assign(roles)
             _forget_tasks(context)
             context.audit("semantic", description.name)
-    finally:
-        lease.release()
     tidy(components)
 
 

@@ -16,6 +16,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from xunmi.catalog.database import holding_if_free
 from xunmi.catalog.edits import Edit, SourceChanged, edit
 from xunmi.catalog.tasks import Task
 from xunmi.errors import HomeError, SourceBusy, SourceError
@@ -246,10 +247,10 @@ class Runner:
 
     def _apply(self, kind: TaskKind, source: Source) -> bool:
         """Not while the source is crawled: a crawl would write back the entries as it had read them."""
-        catalog, lease = self._catalog, self._catalog.sources.lease(source.id)
-        if not lease.take():
-            return False
-        try:
+        catalog = self._catalog
+        with holding_if_free(catalog.sources.lease(source.id)) as taken:
+            if not taken:
+                return False
             with suppress(SourceChanged), catalog.database.transaction(), edit(catalog, source) as changes:
                 contents = catalog.tasks.stale(kind.name, kind.version, source.id, _ENTRIES_TO_APPLY)
                 found = {entry.id: (entry, text) for entry, text in catalog.entries.with_text(list(contents))}
@@ -259,8 +260,6 @@ class Runner:
                         self._apply_to(changes, kind, content, *found[id])
                         stamp = stamp_of(kind, entry)
                     catalog.tasks.note_applied(kind.name, id, stamp)
-        finally:
-            lease.release()
         return True
 
     def _apply_to(self, changes: Edit, kind: TaskKind, key: int, entry: Entry, text: bytes | None) -> None:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sized
 
+from xunmi.catalog.database import holding_if_free
 from xunmi.model.embedding import FOLDER, KINDS, Model
 from xunmi.services.components import Components
 
@@ -51,14 +52,12 @@ def tidy(components: Components) -> None:
     for model in models:
         follow(components, model)
     catalog.vectors.drop_unused(vectors_too=False)
-    if (lease := catalog.database.lease(MODELS_LEASE)).take():
-        try:
+    with holding_if_free(catalog.database.lease(MODELS_LEASE)) as taken:
+        if taken:
             kept = {model.description.fingerprint for model in catalog.models.all().values()}
             for folder in (components.home / FOLDER).glob("*"):
                 if folder.name not in kept:
                     shutil.rmtree(folder, ignore_errors=True)
-        finally:
-            lease.release()
 
 
 def rebuild(components: Components) -> None:

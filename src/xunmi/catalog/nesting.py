@@ -1,4 +1,4 @@
-"""What narrows an entry below its audience: its permission set, and the other sources that it lies inside.
+"""Sources that lie inside one another.
 
 An entry of the enclosing source is marked with each source that it lies inside, and is shown only to those
 who may see all of them. The marks name sources and not audiences, so a change of audience acts at once.
@@ -18,7 +18,7 @@ from xunmi.catalog.entries import IS_SEARCHABLE, Entries
 from xunmi.catalog.queue import Job, Queue
 from xunmi.catalog.sources import Sources
 from xunmi.model.entry import Entry
-from xunmi.model.permissions import UNRESTRICTED, Visibility
+from xunmi.model.permissions import UNRESTRICTED
 from xunmi.model.source import ANY_HOST, TREES, Kind, Source
 from xunmi.model.urls import place_of
 
@@ -28,22 +28,6 @@ InnerSources = dict[str, list[int]]
 _LOCALHOST = re.compile(r"^(?:localhost|\[::1\])(?=:|$)")
 _LOGIN_HEADERS = frozenset(("Authorization", "Cookie"))
 _SLASHES = re.compile("//+")
-
-
-def visible_sql(visibility: Visibility) -> str:
-    """`Visibility.allows` as a condition on the entries of a source that is visible."""
-    conditions = [f"nested_in NOT LIKE '%,{id:d},%'" for id in visibility.forbidden_inner_sources]
-    if not visibility.restricted:
-        conditions.append(f"permission_set IN ({_listed(visibility.permission_sets)})")
-    if not visibility.unreviewed:
-        conditions.append("NOT withheld")
-    return " AND ".join(conditions) or "TRUE"
-
-
-@lru_cache(maxsize=64)
-def _listed(ids: frozenset[int]) -> str:
-    """As literals, since there may be more than a statement can have values."""
-    return ",".join(f"{id:d}" for id in sorted(ids))
 
 
 class Nesting(Store):
