@@ -17,7 +17,7 @@ from xunmi.model.source import Kind, Source, SourceSummary
 from xunmi.model.status import HideResult, Progress, Report, unwatched
 from xunmi.model.users import ADMINISTRATOR, COMMAND_LINE, Actor, Viewer
 from xunmi.plugins import PluginSummary
-from xunmi.services import Context, browsing, crawling, search, sources
+from xunmi.services import Context, browsing, search
 from xunmi.services.components import Components
 from xunmi.services.source_options import SourceChanges
 from xunmi.settings import Settings
@@ -71,19 +71,27 @@ class Engine:
 
     def add(self, source: str | os.PathLike[str], **choices: Unpack[SourceChanges]) -> Source:
         """Add a source, or update the one with that name, or with that address and login."""
+        from xunmi.services import sources
+
         self._caught_up = False  # What lies inside it in other sources has to be indexed again.
         return sources.add(self._admin, os.fspath(source), choices)
 
     def sources(self) -> list[SourceSummary]:
+        from xunmi.services import sources
+
         return [sources.summarize(self._admin, source) for source in sources.all_sources(self._admin)]
 
     def remove(self, name: str) -> int:
         """Remove a source with its entries, and return how many of those could be found."""
+        from xunmi.services import sources
+
         with self._components.indexing():
             return sources.remove(self._admin, name)
 
     def token(self, name: str) -> str:
         """A new token for the source's agent. The one before it stops working."""
+        from xunmi.services import crawling, sources
+
         return crawling.issue_token(self._admin, sources.named(self._admin, name))
 
     def crawl(
@@ -98,6 +106,8 @@ class Engine:
         A new address is added. A source that cannot be read raises nothing: its report has the `problem`.
         Raises `HomeError` before the disk is full. `wait=False` leaves the background tasks to `serve`.
         """
+        from xunmi.services import crawling
+
         chosen = [each if isinstance(each, Source) else os.fspath(each) for each in sources]
         return crawling.crawl(self._admin, chosen, progress, accept_removals=accept_removals, wait=wait)
 
@@ -217,6 +227,7 @@ class Engine:
 
         `wait=False` leaves the background tasks to `serve`.
         """
+        from xunmi.services import sources
         from xunmi.services.task_runner import finish_tasks
         from xunmi.services.transfer import import_file
 

@@ -156,3 +156,10 @@ def test_a_terminal_gets_a_prompt_and_a_progress_bar(home, docs):
         os.close(theirs)
     assert b"right" not in screen
     assert "━".encode() in screen and b"/s  0 failed" in screen
+
+
+def test_a_search_does_not_load_what_only_other_commands_need(home, real_starts):
+    imports = run(home, "search", "word", PYTHONPROFILEIMPORTTIME="1").stderr
+    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "tantivy" in loaded
+    assert not loaded & {"xunmi.crawl.crawler", "xunmi.extract", "aiohttp", "apprise", "cryptography", "PIL"}

@@ -44,7 +44,7 @@ def main() -> None:
     from xunmi.cli.app import build_app
 
     try:
-        run: Callable[..., object] = build_app()
+        run: Callable[..., object] = build_app(*sys.argv[1:2])
         if language() != "en":
             from xunmi.cli.translated_help import run_translated
 

@@ -32,6 +32,18 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     answers.statistics,
     serving.token, serving.agent, programs.mcp,
 )  # fmt: skip
+_GROUPS = {
+    "user": users.app,
+    "auth": auth.app,
+    "pin": answers.pin,
+    "follow": answers.follow,
+    "box": programs.box,
+    "semantic": semantic.app,
+    "alerts": alerts.app,
+    "backups": backups.app,
+    "settings": settings.app,
+    "service": service.app,
+}
 
 
 def _version(asked: bool) -> None:
@@ -51,7 +63,8 @@ def _root(
         os.environ["XUNMI_HOME"] = str(home)
 
 
-def build_app() -> typer.Typer:
+def build_app(first_word: str = "") -> typer.Typer:
+    """If `first_word` names a command, it has only that one: typer takes long to prepare them all."""
     app = typer.Typer(
         callback=_root,
         no_args_is_help=True,
@@ -59,18 +72,12 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    for command in _COMMANDS:
-        # A query may start with a minus.
-        options = {"ignore_unknown_options": command is searching.search}
-        app.command(command.__name__.rstrip("_"), context_settings=options)(command)
-    app.add_typer(users.app, name="user")
-    app.add_typer(auth.app, name="auth")
-    app.add_typer(answers.pin, name="pin")
-    app.add_typer(answers.follow, name="follow")
-    app.add_typer(programs.box, name="box")
-    app.add_typer(semantic.app, name="semantic")
-    app.add_typer(alerts.app, name="alerts")
-    app.add_typer(backups.app, name="backups")
-    app.add_typer(settings.app, name="settings")
-    app.add_typer(service.app, name="service")
+    commands = {command.__name__.rstrip("_"): command for command in _COMMANDS}
+    names = [*commands, *_GROUPS]
+    for name in [first_word] if first_word in names else names:
+        if name in _GROUPS:
+            app.add_typer(_GROUPS[name], name=name)
+        else:
+            # A query may start with a minus.
+            app.command(name, context_settings={"ignore_unknown_options": name == "search"})(commands[name])
     return app
