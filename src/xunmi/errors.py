@@ -166,8 +166,9 @@ def require(package: str, extra: str, kind: type[XunmiError] = UsageError) -> No
     if find_spec(package) is None:
         raise kind(
             msg(
-                'This needs the package {package}. Install Xunmi with its extra "{extra}".',
+                'This needs the package {package}, from the extra "{extra}".',
                 package=package,
                 extra=extra,
-            )
+            ),
+            Advice("install_extra", {"extra": extra}),
         )

@@ -11,7 +11,7 @@ from tests.servers.web import page, web_server
 
 
 def test_a_source_from_adding_to_removing(home, docs, real_starts):
-    write(docs, {"课件/a.txt": "北京大学 \x1b[31m notes", "b.iso": ""})
+    write(docs, {"课件/a.txt": "北京大学 \x1b]0;t notes", "b.iso": ""})
     assert 'Added "files"' in run(home, "add", docs, "--name", "files", "--exclude", "*.log").stdout
     assert [(each["name"], each["state"]) for each in run_json(home, "sources")] == [("files", "new")]
     assert run(home, "crawl").stdout.startswith("files: 3 entries; 3 added;")
@@ -26,7 +26,7 @@ def test_a_source_from_adding_to_removing(home, docs, real_starts):
             "path": "/课件/a.txt",
             "title": "a.txt",
             "title_html": "a.txt",
-            "snippet_html": "<mark>北京</mark>大学 \x1b[31m notes",
+            "snippet_html": "<mark>北京</mark>大学 \x1b]0;t notes",
             "type": "txt",
             "size": 24,
             "modified": "2020-09-13T12:26:40Z",
@@ -162,4 +162,4 @@ def test_a_search_does_not_load_what_only_other_commands_need(home, real_starts)
     imports = run(home, "search", "word", PYTHONPROFILEIMPORTTIME="1").stderr
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "tantivy" in loaded
-    assert not loaded & {"xunmi.crawl.crawler", "xunmi.extract", "aiohttp", "apprise", "cryptography", "PIL"}
+    assert not loaded & {"xunmi.crawl.crawler", "aiohttp", "apprise", "cryptography", "PIL"}

@@ -149,6 +149,10 @@ ADVICE = {
         "xunmi crawl {name}",
         "Its name and any ordinary text are found meanwhile, and the rest is read in the background.",
     ),
+    "install_extra": Wording(
+        'Install it in Xunmi\'s folder with: pip install ".[{extra}]"',
+        "Install Xunmi with that extra on the server.",
+    ),
     "install_extra_ocr": Wording(
         'Install it in Xunmi\'s folder with: pip install ".[ocr]"',
         'Install Xunmi with its extra "ocr" on the server.',
