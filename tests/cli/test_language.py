@@ -50,7 +50,7 @@ def test_the_help_is_chinese_and_fits_the_terminal(tmp_path):
         (["sources", "--jso"], "没有选项 --jso。是不是“--json”？"),
         (["ls"], "缺少 place。"),
         (["ls", "docs", "--limit", "many"], "--limit 的值有误"),
-        (["user"], "添加用户、设置用户组"),
+        (["user"], "设置用户组"),
         (
             ["remove", "ftp://li:secret@127.0.0.1/"],
             "ftp://li:…@127.0.0.1/”的来源。查看所有来源：xunmi sources",
