@@ -34,10 +34,9 @@ _YEAR_2000, _YEAR = 946_684_800, 31_557_600
 _BASE_FACTOR, _MAX_FACTOR = ORDINARY_FACTOR - 20 * _GAIN_A_YEAR, 30
 _ORDER_LENGTH = 48
 # Characters that are analysed in one go: more would outgrow the processor's cache.
-_GULP = 150_000
+_BATCH_CHARACTERS = 150_000
 
 _COUNTED = (f.TEXT, f.TITLE, f.PATH, f.ANCHORS)
-_UNIGRAMS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.BOILERPLATE: f.BOILERPLATE_TERMS}
 # What a web site calls an upload, such as P020260305.pdf or a hash. It tells a reader nothing.
 _GENERATED_NAME = re.compile(r"(?=\w*[0-9])(?:[A-Za-z]{0,2}[-_0-9A-Fa-f]+|[A-Za-z0-9]{20,})\.\w+", re.ASCII)
 # Most names need no keys, because any piece of a name finds it anyway.
@@ -53,15 +52,15 @@ def analyse(
 ) -> list[bytes]:
     """A text that is left out still counts for the digest, or `doctor` would never be done with it."""
     documents: list[bytes] = []
-    gulp: list[tuple[Entry, str, int]] = []
+    batch: list[tuple[Entry, str, int]] = []
     size = 0
     for number, (entry, packed) in enumerate(stored, 1):
         text = unpack_text(packed) if with_text else ""
-        gulp.append((entry, text, digest(entry, packed)))
+        batch.append((entry, text, digest(entry, packed)))
         size += len(text) + 3 * len(entry.path)
-        if size >= _GULP or number == len(stored):
-            documents += _documents(gulp, plugins)
-            gulp, size = [], 0
+        if size >= _BATCH_CHARACTERS or number == len(stored):
+            documents += _documents(batch, plugins)
+            batch, size = [], 0
     return documents
 
 
@@ -132,8 +131,8 @@ def _documents(batch: list[tuple[Entry, str, int]], plugins: Plugins) -> list[by
         for field, text in original.items():
             document[field], unigram = all_streams[at], all_unigrams[at]
             at += 1
-            if field in _UNIGRAMS:
-                document[_UNIGRAMS[field]] = unigram
+            if field in f.UNIGRAMS:
+                document[f.UNIGRAMS[field]] = unigram
             # Without a title of its own, the name is in the path already.
             if field in _COUNTED and (entry.title or field != f.TITLE):
                 counted.append(text)

@@ -27,6 +27,9 @@ KEYS = "keys"
 """See text.spellings and text.abbreviations."""
 FLAGS = (NAME, TAGS, FORMS, BOILERPLATE_TERMS, KEYS)
 
+UNIGRAMS = {TITLE: TITLE_TERMS, ANCHORS: ANCHOR_TERMS, BOILERPLATE: BOILERPLATE_TERMS}
+"""The streams that have a field of their own for their unigrams."""
+
 # Values to filter, sort and count by.
 TYPE, ORDER = "type", "order"
 ID, SOURCE, IDENTITY = "id", "source", "identity"

@@ -18,7 +18,7 @@ from xunmi.plugins import Plugins
 from xunmi.workers import Workers
 
 _log = logging.getLogger(__name__)
-_SECONDS_BETWEEN_LOOKS = 1.0
+_SECONDS_BETWEEN_CHECKS = 1.0
 # An index that is lost again and again has a cause that making it anew does not mend.
 _MAX_LOSSES = 3
 _POLL_SECONDS = 0.03
@@ -61,7 +61,7 @@ class Follower:
         self._stopping = False
         self._hurry = False
         self._may_need_compaction = False
-        self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
         self._error: Exception | None = None
         self.leads = False
         """Whether this is the one that has the lease."""
@@ -142,7 +142,7 @@ class Follower:
 
     def _write(self) -> None:
         if self._wait_for(self._has_work):
-            self._look(at_once=True)
+            self._check_index(at_once=True)
             with closing(self._index.writer()) as writer:
                 self._follow(
                     Indexer(
@@ -157,20 +157,20 @@ class Follower:
 
     def _has_work(self) -> bool:
         self._lease.take()  # Raises once it has been lost.
-        self._look()
+        self._check_index()
         return bool(self._catalog.queue.last())
 
     def _is_stopped(self) -> bool:
-        self._look()
+        self._check_index()
         return self._stopping
 
-    def _look(self, *, at_once: bool = False) -> None:
+    def _check_index(self, *, at_once: bool = False) -> None:
         """Raises once the index is lost. An outage of its server is left to the writer to outlast."""
-        if at_once or time.monotonic() >= self._next_look:
+        if at_once or time.monotonic() >= self._next_check:
             lost = False
             with suppress(*(() if at_once else (Unreachable,))):
                 lost = not is_own_index(self._catalog, self._index)
-            self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+            self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
             if lost:
                 raise IndexDamaged(
                     msg("The index is lost again and again. Check the disk, and who else writes there.")
@@ -192,9 +192,8 @@ class Follower:
             quiet = not busy and (self._hurry or (now - worked >= pause and now - committed >= _MIN_INTERVAL))
             if age is not None and (quiet or age >= interval):
                 self._may_need_compaction = True
-                self._look(
-                    at_once=self._has_files
-                )  # A commit reads them, and dies of one that was cut short.
+                # A commit reads the files, and one that was cut short would kill the process.
+                self._check_index(at_once=self._has_files)
                 indexer.commit()
                 committed, self._uncommitted = time.monotonic(), 0
                 interval = min(_GROWTH * interval, _LAST_INTERVAL) if age >= interval else interval

@@ -5,6 +5,7 @@ from functools import lru_cache
 import xxhash
 
 from xunmi.index import fields as f
+from xunmi.index.folders import steps_of
 from xunmi.index.plan import Among, Fixed, Plan, Term
 from xunmi.model.entry import Entry
 from xunmi.model.permissions import Visibility
@@ -71,6 +72,6 @@ def place_tags(host: str, folder: str) -> str:
     """A tag for the host and each domain above it, and for the folder and each one above it."""
     labels = host.split(".")
     domains = [host] if labels[-1].isdigit() else [".".join(labels[at:]) for at in range(len(labels))]
-    parts = [part for part in folder.split("/") if part]
+    parts = steps_of(folder)
     folders = ["/".join(parts[: at + 1]) for at in range(len(parts))]
     return " ".join([*map(site_tag, filter(None, domains)), *map(folder_tag, folders)])

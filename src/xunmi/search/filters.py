@@ -134,8 +134,8 @@ def name_pattern(folded: str, position: int, scope: Scope) -> tuple[Plan, bool]:
     if scans and rare and (ids := _tried_on_few(pattern, all_of(rare), scope)) is not None:
         return Among(f.ID, ids), True
     # The trigrams come first: where they match nothing, the engine never starts on the pattern.
-    change_events = [name_piece(piece) for piece in literal if len(piece) >= GRAM]
-    return Bool([*change_events, Glob(f.NAME, pattern)]), scans
+    trigrams = [name_piece(piece) for piece in literal if len(piece) >= GRAM]
+    return Bool([*trigrams, Glob(f.NAME, pattern)]), scans
 
 
 def _too_ambiguous(pattern: str) -> bool:

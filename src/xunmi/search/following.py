@@ -13,7 +13,7 @@ from xunmi.messages import msg
 from xunmi.model.follows import SavedQuery, Seen
 from xunmi.model.results import Hit
 from xunmi.model.users import Viewer
-from xunmi.search.highlighting import inspect
+from xunmi.search.highlighting import highlight
 from xunmi.search.hits import make_hit, query_string
 from xunmi.search.request import MAX_RESULT_WINDOW, Request, filters
 from xunmi.search.searcher import Searcher
@@ -42,7 +42,7 @@ class Findings:
         self._scope, self._planner, plan = searcher.planned(
             Request(search.query, search.mode, within=within), viewer
         )
-        if self._scope.search(plan, 0, sort=None).total > MAX_RESULT_WINDOW:
+        if self._scope.count(plan) > MAX_RESULT_WINDOW:
             raise UsageError(
                 msg(
                     "A query with more than {most:,} results cannot be followed. Add words or filters.",
@@ -71,5 +71,5 @@ class Findings:
 
     def hits(self, matches: Sequence[Match]) -> list[Hit]:
         asked = query_string(self._search.query, self._search.mode)
-        inspections = inspect(self._scope.load([each.id for each in matches]), self._planner.targets)
-        return [make_hit(each, self._scope, [], (), None, asked) for each in inspections]
+        found = highlight(self._scope.load([each.id for each in matches]), self._planner.targets)
+        return [make_hit(each, self._scope, asked) for each in found]

@@ -179,7 +179,7 @@ class Highlighter:
             self._mark_path(target.direct)
             or (bool(anchors) and self._how("link", self._found(target.direct, anchors)))
             or any(map(self._has_in, target.spellings))
-            or self._stands_in(target)
+            or self._has_alternative(target)
         )
 
     def _has_at_last(self, target: Target) -> bool:
@@ -216,7 +216,7 @@ class Highlighter:
             self._path.mark(matcher)
         return bool(found)
 
-    def _stands_in(self, target: Target) -> bool:
+    def _has_alternative(self, target: Target) -> bool:
         return bool(target.synonyms or target.sounds or target.similar or target.similar_in_names) and (
             self._how("synonym", self._mark(target.synonyms) or self._elsewhere(target.synonyms))
             or self._how("pinyin", target.sounds and self._sounds_like(target))
@@ -267,7 +267,7 @@ class Highlighter:
         return bool(text) and any(first_matches(matcher, text) for matcher in matchers)
 
 
-def inspect(
+def highlight(
     stored: Sequence[EntryWithText], targets: Sequence[Target], *, whole: bool = False
 ) -> list[Highlighter]:
     cost = sum(2 + 20 * bool(target.similar) for target in targets) or 1
@@ -275,16 +275,16 @@ def inspect(
     texts = [unpack_text(packed, limit + 1) for _, packed in stored]
     titles = [entry.title or entry.name or entry.url for entry, _ in stored]
     folded = fold_all(titles + texts, _sought(targets))
-    inspections = []
+    found = []
     for (entry, _), title, text in zip(stored, folded, folded[len(stored) :], strict=False):
-        inspection = Highlighter(entry, title, text, len(text.original) > limit)
+        highlighter = Highlighter(entry, title, text, len(text.original) > limit)
         for target in targets:
-            inspection.look_for(target)
-        inspections.append(inspection)
-    return inspections
+            highlighter.look_for(target)
+        found.append(highlighter)
+    return found
 
 
-class Inspector:
+class Highlighters:
     """For one search. It loads each hit and looks through it once, however often it is asked."""
 
     def __init__(self, scope: Scope, targets: Sequence[Target]) -> None:
@@ -296,7 +296,7 @@ class Inspector:
         """In the order given, less those that the viewer can no longer find."""
         seen = self._seen
         if unseen := [id for id in ids if id not in seen]:
-            for each in inspect(self._scope.load(unseen), self.targets):
+            for each in highlight(self._scope.load(unseen), self.targets):
                 seen[each.entry.id] = each
         return [seen[id] for id in ids if id in seen]
 

@@ -1,40 +1,19 @@
-"""Builds each hit of a page: its fields, the words that it lacks, and the explanation of its score."""
+"""Builds each hit of a page: its fields, its copies, and the words that it lacks."""
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from urllib.parse import quote_plus
 
-from xunmi.index import fields as f
-from xunmi.index.plan import Among, Bool, Fixed, Phrase, Plan, Prefix, Term, narrowed
-from xunmi.messages import msg
 from xunmi.model.entry import Entry
 from xunmi.model.previews import MAX_THUMBNAIL_BYTES
 from xunmi.model.reasons import OFFLINE
-from xunmi.model.results import Explanation, Hit, Mode, Place, Reason, Sort
+from xunmi.model.results import Explanation, Hit, Mode, Place
 from xunmi.model.units import show_moment
 from xunmi.search.highlighting import Highlighter
 from xunmi.search.scope import Scope
 from xunmi.search.targets import Target
-from xunmi.search.whole_words import Straddling, share_lost
-from xunmi.text.stream import spell
 
 _MAX_REPEATED_QUERY = 200
-_PLACES = {
-    f.TEXT: msg("in the text"),
-    f.TERMS: msg("anywhere"),
-    f.PATH: msg("in the address"),
-    **dict.fromkeys((f.BOILERPLATE, f.BOILERPLATE_TERMS), msg("in the navigation or footer")),
-    **dict.fromkeys((f.TITLE, f.TITLE_TERMS), msg("in the title")),
-    **dict.fromkeys((f.ANCHORS, f.ANCHOR_TERMS), msg("in links to it")),
-}
-_FACTS = {
-    f.GRAMS: msg("a piece of the name"),
-    f.PINYIN: msg("pinyin"),
-    f.NAME: msg("the whole name or title"),
-    f.FORMS: msg("written in the form typed"),
-    f.KEYS: msg("another spelling or an abbreviation"),
-}
 
 
 def missing_words(partial: Sequence[Highlighter], targets: Sequence[Target], scope: Scope) -> list[list[str]]:
@@ -45,9 +24,7 @@ def missing_words(partial: Sequence[Highlighter], targets: Sequence[Target], sco
         lacking[at] = []
     for target in targets if doubtful else ():
         if target.plan:
-            having = scope.search(
-                narrowed(target.plan, Among(f.ID, list(doubtful))), len(doubtful), sort=None
-            )
+            having = scope.search_among(target.plan, list(doubtful))
             for id in doubtful.keys() - having.ids:
                 lacking[doubtful[id]].append(target)
     return [list(dict.fromkeys(target.typed for target in each)) for each in lacking]
@@ -57,40 +34,41 @@ def query_string(query: str, mode: Mode) -> str:
     """What makes a preview mark the query's words. A pasted paragraph is not repeated in every hit."""
     if len(query) > _MAX_REPEATED_QUERY:
         return ""
-    return f"?q={quote_plus(query)}" + (f"&mode={mode}" if mode != "smart" else "")
+    return "?q=" + quote_plus(query, errors="replace") + (f"&mode={mode}" if mode != "smart" else "")
 
 
 def make_hit(
-    inspection: Highlighter,
+    highlighter: Highlighter,
     scope: Scope,
-    missing: list[str],
-    copies: Sequence[Entry],
-    explanation: Explanation | None,
     asked: str = "",
+    *,
+    missing: Sequence[str] = (),
+    copies: Sequence[Entry] = (),
+    explanation: Explanation | None = None,
 ) -> Hit:
     """`asked` is from `query_string`."""
-    entry, facts = inspection.entry, inspection.entry.facts
-    snippet, match = inspection.snippet()
+    entry, facts = highlighter.entry, highlighter.entry.facts
+    snippet, match = highlighter.snippet()
     page = bisect_right(facts.page_starts, match) if facts.page_starts and match is not None else None
-    has_text = bool(inspection.text.original) and scope.visibility.stored_text
+    has_text = bool(highlighter.text.original) and scope.visibility.stored_text
     has_pictures = scope.has_pictures(entry)
     return Hit(
         id=entry.id,
         url=scope.address(entry),
         source=scope.names[entry.source_id],
         path=entry.path,
-        title=inspection.title.original,
-        title_html=inspection.headings[0].html(),
-        name_html=inspection.headings[1].html() if inspection.headings[1:] else None,
-        path_html=inspection.path_html(),
+        title=highlighter.title.original,
+        title_html=highlighter.headings[0].html(),
+        name_html=highlighter.headings[1].html() if highlighter.headings[1:] else None,
+        path_html=highlighter.path_html(),
         snippet_html=snippet,
         type=entry.type,
         size=entry.size,
         modified=show_moment(entry.modified),
         download=scope.download(entry),
         content_id=f"{entry.identity:016x}",
-        missing=missing,
-        via=inspection.via,
+        missing=list(missing),
+        via=highlighter.via,
         cut=bool(entry.cut),
         ocr=bool(facts.scans and snippet and facts.scans.covers(*_stretch(match, snippet))),
         page=page,
@@ -109,9 +87,7 @@ def make_hit(
         copies=tuple(
             Place(scope.address(e), scope.names[e.source_id], e.path, scope.download(e), scope.shown_path(e))
             for e in copies
-        )
-        if copies
-        else (),
+        ),
         explanation=explanation,
         shown_path=scope.shown_path(entry),
     )
@@ -120,54 +96,3 @@ def make_hit(
 def _stretch(match: int | None, snippet: str) -> tuple[int, int]:
     """Where a snippet is from. One without a match shows the start of the text."""
     return (0, len(snippet)) if match is None else (match, match + 1)
-
-
-def explain(
-    plan: Plan, ids: Sequence[int], scope: Scope, straddling: Straddling, targets: Sequence[Target]
-) -> dict[int, Explanation]:
-    def scores(part: Plan, among: Sequence[int], sort: Sort | None = None) -> dict[int, float]:
-        matches = scope.search(narrowed(part, Among(f.ID, among)), len(among), sort=sort)
-        return dict(zip(matches.ids, matches.scores, strict=True))
-
-    def shares(part: Plan, among: Sequence[int]) -> Iterator[tuple[int, str, float]]:
-        found = scores(part, among)
-        if not isinstance(part, Bool):
-            yield from ((id, _describe(part), score) for id, score in found.items() if score)
-        elif found:
-            for child in (*part.must, *part.should):
-                yield from shares(child, list(found))
-
-    if not ids:
-        return {}
-    parts: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for id, label, score in shares(plan, ids):
-        parts[id][label] += score
-    explanations = {}
-    for id, score in scores(plan, ids, "relevance").items():
-        standing = score / ((in_all := sum(parts[id].values())) or 1)
-        for word in straddling.get(id, ()):
-            lost = in_all * share_lost(targets)
-            parts[id][msg("{word} only across other words", word=word)] -= lost
-            score -= lost * standing
-        reasons = [Reason(label, round(share, 4)) for label, share in parts[id].items()]
-        reasons.sort(key=lambda reason: -reason.score)
-        explanations[id] = Explanation(round(score, 4), round(standing, 4), reasons)
-    return explanations
-
-
-def _describe(plan: Plan) -> str:
-    match plan:
-        case Term() if plan.field in _PLACES:
-            return msg("{words} {place}", words=spell(plan.text), place=_PLACES[plan.field])
-        case Phrase() if plan.field in _PLACES:
-            words = (" near " if plan.slop else " ").join(spell(term) for _, term in plan.terms)
-            return msg("{words} {place}", words=words, place=_PLACES[plan.field])
-        case Term() | Phrase() | Prefix():
-            return _FACTS.get(plan.field, msg("a filter"))
-        case Fixed() if isinstance(inner := plan.plan, Bool):
-            children = (*inner.must, *inner.should, *inner.must_not)
-            return _describe(Fixed(children[0])) if children else msg("a filter")
-        case Fixed() if isinstance(plan.plan, Term | Phrase | Prefix):
-            otherwise = msg("a spelling or a similar word") if plan.plan.field in _PLACES else msg("a filter")
-            return _FACTS.get(plan.plan.field, otherwise)
-    return msg("a filter or a similar word")

@@ -21,7 +21,6 @@ from xunmi.text.unigrams import stem
 NOTHING = Bool(least=1)
 _NAMES = {f.TITLE: 1, f.PATH: 1}
 _MAX_PADDED_LENGTH = 6
-_UNIGRAMS = {f.TITLE: f.TITLE_TERMS, f.ANCHORS: f.ANCHOR_TERMS, f.BOILERPLATE: f.BOILERPLATE_TERMS}
 
 
 def in_streams(folded: str, share: float = 1.0, where: Mapping[str, float] = weights.RUN) -> list[Plan]:
@@ -32,7 +31,7 @@ def in_streams(folded: str, share: float = 1.0, where: Mapping[str, float] = wei
         if where is weights.RUN:
             return anywhere(lone, share)
         return [
-            Term(_UNIGRAMS[at], lone, share) if at in _UNIGRAMS else Fixed(Prefix(at, lone), share)
+            Term(f.UNIGRAMS[at], lone, share) if at in f.UNIGRAMS else Fixed(Prefix(at, lone), share)
             for at in where
         ]
     return [Phrase(field, terms, weight * share) for field, weight in where.items()] if terms else []
@@ -90,7 +89,7 @@ def ways(word: Word) -> list[Plan]:
             plans += _latin(word)
         elif word.shape == Shape.COMPOUND:
             plans += in_streams(word.folded, 1 / weights.RUN[f.TEXT])
-    return plans + stand_ins(word)
+    return plans + alternatives(word)
 
 
 def is_bound(word: Word) -> bool:
@@ -117,24 +116,25 @@ def all_sounds(word: Word) -> tuple[Syllables, ...]:
     return word.sounds + tuple(sound for _, sounds in word.stretches for sound in sounds)
 
 
-def stand_ins(word: Word) -> list[Plan]:
-    ways: list[Plan] = [Fixed(sounding(word.sounds), weights.PINYIN)] if word.sounds else []
+def alternatives(word: Word) -> list[Plan]:
+    """Pinyin, synonyms, other spellings and keys."""
+    plans: list[Plan] = [Fixed(sounding(word.sounds), weights.PINYIN)] if word.sounds else []
     if word.stretches:
         each = [
             any_of([name_piece(text), Term(f.TITLE, text), sounding(sounds)])
             for text, sounds in word.stretches
         ]
-        ways.append(Fixed(all_of([*each, sounding(all_sounds(word))]), weights.PINYIN))
+        plans.append(Fixed(all_of([*each, sounding(all_sounds(word))]), weights.PINYIN))
     for synonym in word.synonyms:
         latin = synonym.isascii() and synonym.isalnum()
-        ways += anywhere(stem(synonym), weights.SYNONYM) if latin else in_streams(synonym, weights.SYNONYM)
+        plans += anywhere(stem(synonym), weights.SYNONYM) if latin else in_streams(synonym, weights.SYNONYM)
     if word.spellings:
-        ways.append(Fixed(_spelled(sure_spellings(word)), weights.SPELLED))
+        plans.append(Fixed(_spelled(sure_spellings(word)), weights.SPELLED))
     if word.shape == Shape.RUN:
-        ways += _chinese_stand_ins(word)
+        plans += _chinese_alternatives(word)
     elif key := key_of(word):
-        ways.append(Fixed(Term(f.KEYS, key), weights.KEY))
-    return ways
+        plans.append(Fixed(Term(f.KEYS, key), weights.KEY))
+    return plans
 
 
 def key_of(word: Word) -> str | None:
@@ -210,7 +210,7 @@ def abbreviated_in_title(word: Word) -> list[Plan]:
     return [Fixed(all_of([_abbreviated(word), _characters_in_title(word)]), weights.ABBREVIATION)]
 
 
-def _chinese_stand_ins(word: Word) -> list[Plan]:
+def _chinese_alternatives(word: Word) -> list[Plan]:
     plans: list[Plan] = []
     if keys := padded_keys(word):
         padded: list[Plan] = [Term(f.KEYS, key) for key in keys]
@@ -226,13 +226,13 @@ def parts_in_names(word: Word) -> list[Plan]:
     return [plan for part in parts_of(word) for plan in in_streams(part, where=_NAMES)]
 
 
-def merits(word: Word) -> list[Plan]:
+def bonuses(word: Word) -> list[Plan]:
     """What makes one entry with the word better than another."""
     typed = [each for each in word.spellings if each.as_typed]
-    return [*_merits(word), *([Fixed(_spelled(typed), weights.SPELLED_AS_TYPED)] if typed else ())]
+    return [*_bonuses(word), *([Fixed(_spelled(typed), weights.SPELLED_AS_TYPED)] if typed else ())]
 
 
-def _merits(word: Word) -> list[Plan]:
+def _bonuses(word: Word) -> list[Plan]:
     if word.label or word.beside:
         together = [way for pair in word.beside for way in in_streams(pair)]
         labelled = [Term(f.KEYS, word.label)] if word.label else []
@@ -288,18 +288,18 @@ def form_as_typed(typed: str) -> list[Plan]:
     return [Fixed(written_so, weights.FORM_AS_TYPED)]
 
 
-def traces(word: Word) -> list[Plan]:
+def fragments(word: Word) -> list[Plan]:
     """Every sign of the word in an entry that need not have all of it."""
     if word.parts:
-        inner = [plan for part in word.parts for plan in traces(part)]
+        inner = [plan for part in word.parts for plan in fragments(part)]
         return [
             occurrence(word),
             *inner,
             *(plan for pair in pairwise(word.parts) for plan in nearness(*pair)),
         ]
     if word.shape != Shape.RUN:
-        return [occurrence(word), *merits(word), *(anywhere(word.folded) if is_bound(word) else ())]
-    plans = stand_ins(word)
+        return [occurrence(word), *bonuses(word), *(anywhere(word.folded) if is_bound(word) else ())]
+    plans = alternatives(word)
     for character in word.folded:
         plans += Term(f.TERMS, character), Term(f.TITLE_TERMS, character, weights.TITLE)
     if len(word.folded) > 1:
@@ -313,7 +313,7 @@ def nearness(first: Word, second: Word) -> list[Plan]:
     """Two neighbouring words of the query, close together in the text."""
     if Shape.SIGNS in (first.shape, second.shape):
         return []
-    if first.shape == Shape.RUN == second.shape and first.position + len(first.typed) == second.position:
+    if first.shape == Shape.RUN == second.shape and first.end == second.position:
         return [Term(f.TEXT, first.folded[-1] + second.folded[0], weights.RUN[f.TEXT])]
     before, after = phrase(first.folded)[-1][1], phrase(second.folded)[0][1]
     if before == after:

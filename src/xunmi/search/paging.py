@@ -1,15 +1,18 @@
-"""Which entries are on a page: in the engine's order, by similarity, or with copies grouped."""
+"""Which entries are on a page: the full matches, reordered and with copies grouped, and then partial ones."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from itertools import chain
 
 from msgspec import Struct
 
 from xunmi.index import Matches
 from xunmi.index import fields as f
 from xunmi.index.plan import Among, Plan, narrowed
+from xunmi.model.results import Sort
 from xunmi.plugins import Plugins
-from xunmi.search.highlighting import Highlighter, Inspector
+from xunmi.search.highlighting import Highlighter, Highlighters
 from xunmi.search.meaning import MAX_ADDED, Meaning
+from xunmi.search.planner import Planner
 from xunmi.search.request import MAX_RESULT_WINDOW, Request
 from xunmi.search.scope import Scope
 from xunmi.search.targets import Target
@@ -21,6 +24,9 @@ from xunmi.text.lexicon import Lexicon
 # paging stable.
 _REORDERED = 100
 _MAX_COPIES = 200
+
+Fillers = list[tuple[Plan, list[int]]]
+"""Ever looser plans, each with the ids that it adds to a page."""
 
 
 class Page(Struct, frozen=True):
@@ -37,14 +43,14 @@ def find_page(
     scope: Scope,
     plan: Plan,
     request: Request,
-    inspector: Inspector,
+    highlighters: Highlighters,
     lexicon: Lexicon,
     plugins: Plugins,
-    meaning: Meaning | None = None,
+    meaning: Meaning | None,
 ) -> Page:
     start, end = request.offset, request.offset + request.limit
     fuzzy, rescore = request.mode == "fuzzy", plugins.has("xunmi_rescore")
-    has_words = bool(words_of(inspector.targets))
+    has_words = bool(words_of(highlighters.targets))
     reorder = (has_words or fuzzy or rescore or meaning is not None) and request.sort == "relevance"
     reorder &= start < end and (request.group or start < _REORDERED + (MAX_ADDED if meaning else 0))
     if not request.group and not reorder:
@@ -55,16 +61,17 @@ def find_page(
     ids, straddling = matches.ids, {}
     if reorder:
         scores = dict(zip(ids[:_REORDERED], matches.scores, strict=False))
-        if has_words and (straddling := find_straddling(list(scores), inspector, lexicon)):
-            for id, words in straddling.items():
-                scores[id] *= 1 - len(words) * share_lost(inspector.targets)
+        if has_words:
+            straddling = find_straddling(list(scores), highlighters, lexicon)
+        for id, words in straddling.items():
+            scores[id] *= 1 - len(words) * share_lost(highlighters.targets)
         if rescore:
             scores = _rescored(scores, scope, request.query, plugins)
         best = sorted(scores, key=lambda id: -scores[id]) if straddling or rescore else list(scores)
         if meaning:
             best = meaning.reordered(best, [scores[id] for id in best])
         if fuzzy:
-            closest = sorted(inspector.of(best), key=lambda each: _distance(each, inspector.targets))
+            closest = sorted(highlighters.of(best), key=lambda each: _distance(each, highlighters.targets))
             best = [each.entry.id for each in closest]
         ids = best + ids[_REORDERED:]
 
@@ -76,19 +83,38 @@ def find_page(
             firsts.setdefault(identity_of[id], id)
         shown, count = list(firsts.values())[start:end], len(firsts)
         if len(ids) < matches.total:  # A copy may rank anywhere.
-            likenesses = list({identity_of[id] >> f.LIKENESS_SHIFT for id in shown})
-            among = narrowed(plan, Among(f.LIKENESS, likenesses))
-            found, identities = scope.identities(among, len(shown) + _MAX_COPIES, request.sort)
-            identity_of = dict(zip(found.ids, identities, strict=True))
+            identity_of = with_identities(scope, plan, {identity_of[id] for id in shown}, request.sort)
         for id, identity in identity_of.items():
             if (first := firsts.get(identity)) in shown and first != id:
                 copies.setdefault(first, []).append(id)
-
     added = []
     if meaning and not request.export and count <= end and matches.total <= _REORDERED:
         added = meaning.added(ids, group=request.group)
     on_this_page = added[max(0, start - count) : max(0, end - count)]
     return Page(matches.total, shown, end < count + len(added), copies, on_this_page, straddling)
+
+
+def partial_matches(scope: Scope, planner: Planner, page: Page, request: Request) -> Fillers:
+    """What fills up the first page of a plain query."""
+    found: Fillers = []
+    limit, room = request.limit, request.limit - len(page.ids) - len(page.added)
+    if not planner.is_plain or request.offset or page.total >= limit or room <= 0:
+        return found
+    shown = {*page.ids, *page.added, *chain.from_iterable(page.copies.values())}
+    for looser in planner.partials():
+        ids = [id for id in scope.search(looser, limit + len(shown)).ids if id not in shown][:room]
+        found.append((looser, ids))
+        shown.update(ids)
+        if not (room := room - len(ids)):
+            break
+    return found
+
+
+def with_identities(scope: Scope, plan: Plan, wanted: Set[int], sort: Sort) -> dict[int, int]:
+    """The matches that have one of these identities, each with its own."""
+    alike = narrowed(plan, Among(f.LIKENESS, list({identity >> f.LIKENESS_SHIFT for identity in wanted})))
+    matches, identities = scope.identities(alike, len(wanted) + _MAX_COPIES, sort)
+    return {id: identity for id, identity in zip(matches.ids, identities, strict=True) if identity in wanted}
 
 
 def _first_matches(scope: Scope, plan: Plan, request: Request) -> tuple[Matches, dict[int, int]]:
@@ -113,17 +139,17 @@ def _rescored(scores: dict[int, float], scope: Scope, query: str, plugins: Plugi
     }
 
 
-def _distance(inspection: Highlighter, targets: Sequence[Target]) -> tuple[float, ...]:
+def _distance(highlighter: Highlighter, targets: Sequence[Target]) -> tuple[float, ...]:
     """Smaller for a hit that is more like the query: in what it matched, where, and in its whole title."""
     from rapidfuzz.distance import OSA
 
-    in_title = list(map(fold, set(inspection.marked_in_headings())))
-    marked = in_title + list(map(fold, set(inspection.marked_in_text())))
+    in_title = list(map(fold, set(highlighter.marked_in_headings())))
+    marked = in_title + list(map(fold, set(highlighter.marked_in_text())))
     words = [fold(target.typed) for target in targets if target.plan is not None]
-    direct = not inspection.via and not inspection.lacking
+    direct = not highlighter.via and not highlighter.lacking
     unlike = sum(min((OSA.normalized_distance(word, mark) for mark in marked), default=1) for word in words)
-    if "pinyin" in inspection.via:
+    if "pinyin" in highlighter.via:
         unlike = min(unlike, 0.2)  # The same sound is closer than one wrong character in four.
-    title = inspection.title.text.removesuffix(f".{inspection.entry.type}")
+    title = highlighter.title.text.removesuffix(f".{highlighter.entry.type}")
     covered = min(1, sum(map(len, in_title)) / (len(title) or 1))
     return not direct, 0 if direct else round(unlike, 2), -round(covered, 1)

@@ -4,22 +4,22 @@ For people, a pinned document is left out of the ordinary hits of every page, so
 paging stays even. The total and the facets are counted before that, and are the same as without the pin.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
-from xunmi.index import fields as f
-from xunmi.index.plan import EVERYTHING, Among, Plan, any_of, narrowed
+from xunmi.index.plan import EVERYTHING, Plan, any_of
 from xunmi.model.entry import Entry
 from xunmi.model.pins import Pin
 from xunmi.model.results import Facets, Pinned, Results
 from xunmi.model.users import Viewer
 from xunmi.search.facets import count_facets
-from xunmi.search.highlighting import inspect
+from xunmi.search.highlighting import highlight
 from xunmi.search.hits import make_hit, query_string
+from xunmi.search.paging import with_identities
 from xunmi.search.planner import Planner
 from xunmi.search.request import Request
 from xunmi.search.scope import Scope
@@ -29,7 +29,6 @@ from xunmi.search.triggers import Triggers
 from xunmi.search.vocabulary import Vocabulary
 
 MAX_SHOWN = 5
-_MAX_COPIES = 200
 
 
 class _Candidate(NamedTuple):
@@ -85,22 +84,12 @@ class PinFinder:
             for _, entry, condition in chosen.values()
             if entry
         }
-        asked = query_string(request.query.encode(errors="replace").decode(), request.mode)
-        hits = {
-            each.entry.id: make_hit(each, scope, [], copies[each.entry.id], None, asked)
-            for each in inspect(scope.load([] if request.offset else list(copies)), targets)
-        }
-        pinned = []
-        for pin, entry, _ in () if request.offset else chosen.values():
-            if not entry:
-                pinned.append(Pinned(pin.title, pin.address, pin.description))
-            elif hit := hits.get(entry.id):
-                pinned.append(Pinned(hit.heading, hit.url, pin.description, hit))
-        total = scope.search(plan, 0, sort=None).total
+        pinned = () if request.offset else tuple(_as_shown(chosen.values(), copies, request, scope, targets))
+        total = scope.count(plan)
         facets = count_facets(plan, scope, query, request.within) if request.facets else None
         if not request.repeat_pinned:
             scope.leave_out([*copies, *(copy.id for each in copies.values() for copy in each)])
-        return Answers(tuple(pinned), total, facets)
+        return Answers(pinned, total, facets)
 
     def _visible(
         self, query: str, request: Request, viewer: Viewer, scope: Scope, vocabulary: Vocabulary
@@ -123,14 +112,28 @@ class PinFinder:
             elif (entry := self._catalog.pins.document(pin)) and scope.visibility.allows(entry):
                 planner = Planner(vocabulary, scope, request.mode)
                 condition = planner.plan(And(branch.conditions)) if branch.conditions else EVERYTHING
-                if scope.search(narrowed(condition, Among(f.ID, [entry.id])), 0, sort=None).total:
+                if scope.search_among(condition, [entry.id]).total:
                     yield _Candidate(pin, entry, condition)
+
+
+def _as_shown(
+    chosen: Iterable[_Candidate],
+    copies: dict[int, list[Entry]],
+    request: Request,
+    scope: Scope,
+    targets: Sequence[Target],
+) -> Iterator[Pinned]:
+    asked = query_string(request.query, request.mode)
+    found = {each.entry.id: each for each in highlight(scope.load(list(copies)), targets)}
+    for pin, entry, _ in chosen:
+        if not entry:
+            yield Pinned(pin.title, pin.address, pin.description)
+        elif entry.id in found:
+            hit = make_hit(found[entry.id], scope, asked, copies=copies[entry.id])
+            yield Pinned(hit.heading, hit.url, pin.description, hit)
 
 
 def _copies(entry: Entry, plan: Plan, scope: Scope) -> list[Entry]:
     """The other entries with the same content, which would otherwise be full or partial matches."""
-    alike = narrowed(plan, Among(f.LIKENESS, [entry.identity >> f.LIKENESS_SHIFT]))
-    matches, identities = scope.identities(alike, _MAX_COPIES, "relevance")
-    pairs = zip(matches.ids, identities, strict=True)
-    ids = [id for id, identity in pairs if identity == entry.identity and id != entry.id]
-    return list(scope.load_entries(ids).values())
+    alike = with_identities(scope, plan, {entry.identity}, "relevance")
+    return list(scope.load_entries([id for id in alike if id != entry.id]).values())

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from xunmi.errors import QueryError
 from xunmi.index import fields as f
-from xunmi.index.plan import Bool, Fixed, Plan, Term, all_of, any_of, recurring, scaled
+from xunmi.index.plan import EVERYTHING, Bool, Fixed, Plan, Term, all_of, any_of, recurring, scaled
 from xunmi.index.tags import title_tag
 from xunmi.messages import msg
 from xunmi.model.results import Mode
@@ -29,7 +29,7 @@ from xunmi.search.syntax import (
     is_plain,
     parse,
 )
-from xunmi.search.targets import Loose, Target, loose_target, phrase_target, piece_target, word_target
+from xunmi.search.targets import FuzzyWord, Target, fuzzy_target, phrase_target, piece_target, word_target
 from xunmi.search.vocabulary import Vocabulary
 from xunmi.search.words import (
     MAX_KEPT,
@@ -66,7 +66,7 @@ class PreparedWord:
         self.in_full = recurring(any_of(matching.ways(word)))
         self.abbreviations = list(map(recurring, matching.abbreviations(word)))
         self.occurrence = recurring(any_of([self.in_full, *self.abbreviations]))
-        self.merits = matching.merits(word)
+        self.bonuses = matching.bonuses(word)
         self.target = word_target(word, self.occurrence)
 
     @cached_property
@@ -78,10 +78,10 @@ class PreparedWord:
         return recurring(matching.in_names(self._word))
 
     @cached_property
-    def faintly(self) -> tuple[Plan, Plan]:
-        """Its occurrence with its merits, and `in_names`, for entries that rank below all others."""
+    def scaled_down(self) -> tuple[Plan, Plan]:
+        """Its occurrence with its bonuses, and `in_names`, for entries that rank below all others."""
         share = weights.ABBREVIATED
-        scored = Bool((self.occurrence,), tuple(self.merits))
+        scored = Bool((self.occurrence,), tuple(self.bonuses))
         return recurring(scaled(scored, share)), scaled(self.in_names, share)
 
     @cached_property
@@ -91,8 +91,8 @@ class PreparedWord:
         return any_of([self.occurrence, recurring(any_of(parts))]) if parts else None
 
     @cached_property
-    def traces(self) -> Plan:
-        return recurring(any_of(matching.traces(self._word)))
+    def fragments(self) -> Plan:
+        return recurring(any_of(matching.fragments(self._word)))
 
 
 def prepared(word: Word) -> PreparedWord:
@@ -109,7 +109,7 @@ class Planner:
         self._vocabulary = vocabulary
         self._scope = scope
         self._exact, self._fuzzy = mode == "exact", mode == "fuzzy"
-        self._wildcards = self._scans = self._loose = 0
+        self._wildcards = self._scans = self._fuzzy_words = 0
         self.chunks: list[Chunk] = []
         self.targets: list[Target] = []
         self.is_plain = False
@@ -137,7 +137,7 @@ class Planner:
                 return self._exactly(query)
             plan = any_of([*pasted, self.plan(tree)])
         except QueryError:
-            if not self._scope.search(plan := any_of(pasted), 0, sort=None).total:
+            if not self._scope.count(plan := any_of(pasted)):
                 raise
         self.targets.append(phrase_target(query, folded))
         return plan
@@ -167,22 +167,22 @@ class Planner:
 
         What stands in quotes stays required, and is then enough by itself.
         """
-        words = _telling([word for chunk in self.chunks for word in chunk.words])
+        words = _key_words([word for chunk in self.chunks for word in chunk.words])
         ready = list(map(prepared, words))
         if self._phrases:
-            yield Bool(self._phrases, _signs_of(words))
+            yield Bool(self._phrases, _partial_scores(words))
             return
         if any(each.in_part for each in ready):
-            yield Bool([Fixed(each.in_part or each.occurrence) for each in ready], _signs_of(words))
+            yield Bool([Fixed(each.in_part or each.occurrence) for each in ready], _partial_scores(words))
         # Chinese words that were typed apart are meant as words, unlike those that we cut out of a sentence.
         if words[1:] and len(words) == len(self.chunks) and all(word.shape == Shape.RUN for word in words):
-            merits = [
+            bonuses = [
                 replace(plan, dispensable=True) if type(plan) is Fixed else plan
                 for each in ready
-                for plan in each.merits
+                for plan in each.bonuses
             ]
-            yield Bool([any_of([each.occurrence for each in ready])], merits)
-        yield Bool([any_of([each.traces for each in ready])], _nearness(words))
+            yield Bool([any_of([each.occurrence for each in ready])], bonuses)
+        yield Bool([any_of([each.fragments for each in ready])], _nearness(words))
 
     def _all(self, operands: Sequence[Node]) -> Plan:
         must: list[Plan] = []
@@ -212,7 +212,9 @@ class Planner:
             if has_tiers and any(each.abbreviations for each in ready):
                 required, should = [_abbreviations_last(ready, should)], []
             must += required
-        return Bool(must or [Fixed(Bool(), 1)], should, must_not) if must or must_not else matching.NOTHING
+        if not must and not must_not:
+            return matching.NOTHING
+        return Bool(must or [Fixed(EVERYTHING, 1)], should, must_not)
 
     def _exactly(self, text: str) -> Plan:
         folded = fold(text.strip())
@@ -249,23 +251,23 @@ class Planner:
             ready = list(map(prepared, words))
             direct, targets = [each.occurrence for each in ready], [each.target for each in ready]
             if self._fuzzy:
-                self._loose += 1
-                if self._loose > MAX_FUZZY_WORDS:
+                self._fuzzy_words += 1
+                if self._fuzzy_words > MAX_FUZZY_WORDS:
                     raise QueryError(
                         msg("A fuzzy query can have at most {most} words", most=MAX_FUZZY_WORDS),
                         words[0].position,
                     )
-                loose = Loose(words)
-                direct = [any_of([all_of(direct), Fixed(loose.plan(), weights.SIMILAR)])]
-                targets = [loose_target(loose, targets, direct[0])]
+                fuzzy = FuzzyWord(words)
+                direct = [any_of([all_of(direct), Fixed(fuzzy.plan(), weights.SIMILAR)])]
+                targets = [fuzzy_target(fuzzy, targets, direct[0])]
             plans += direct
             self.targets += targets
         return plans
 
     def _bonuses(self, chunks: list[Chunk], whole: str) -> list[Plan]:
-        words = _telling([word for chunk in chunks for word in chunk.words])
+        words = _key_words([word for chunk in chunks for word in chunk.words])
         ready = list(map(prepared, words))
-        plans = [plan for each in ready for plan in each.merits]
+        plans = [plan for each in ready for plan in each.bonuses]
         plans += _nearness(words)
         for chunk in chunks[:_MAX_RANKED_WORDS]:
             if chunk.words[1:]:
@@ -334,7 +336,7 @@ class Planner:
 def _abbreviations_last(words: list[PreparedWord], bonuses: list[Plan]) -> Plan:
     """The entries that have every word in full, and below them those that have some as abbreviations."""
     some = any_of([plan for each in words for plan in each.abbreviations])
-    required, in_names = zip(*(each.faintly for each in words), strict=True)
+    required, in_names = zip(*(each.scaled_down for each in words), strict=True)
     abbreviated = Bool((Fixed(some), *required), (all_of(in_names),))
     return any_of([Bool([each.in_full for each in words], bonuses), abbreviated])
 
@@ -349,8 +351,8 @@ def _nearness(words: list[Word]) -> list[Plan]:
     return [plan for pair in pairwise(words) for plan in matching.nearness(*pair)]
 
 
-def _signs_of(words: list[Word]) -> list[Plan]:
-    return [*(prepared(word).traces for word in words), *_nearness(words)]
+def _partial_scores(words: list[Word]) -> list[Plan]:
+    return [*(prepared(word).fragments for word in words), *_nearness(words)]
 
 
 def _is_stemmed(node: Words | Quoted) -> bool:
@@ -366,7 +368,7 @@ def _is_signs(node: Node) -> bool:
     return isinstance(node, Words) and not phrase(fold(node.text))
 
 
-def _telling(words: list[Word]) -> list[Word]:
+def _key_words(words: list[Word]) -> list[Word]:
     """The words that say what a query is about."""
     required = [word for word in words if not word.optional]
     return ([word for word in required if word.folded not in FREQUENT] or required)[:_MAX_RANKED_WORDS]

@@ -32,14 +32,9 @@ def as_csv(results: Results) -> bytes:
     return file.getvalue().encode("utf-8-sig")
 
 
-def _csv(results: Results) -> bytes:
-
-    return as_csv(results)
-
-
 @hookimpl
 def xunmi_result_formats() -> list[ResultFormat]:
     return [
         ResultFormat("json", "application/json", encode_json),
-        ResultFormat("csv", "text/csv", _csv),
+        ResultFormat("csv", "text/csv", as_csv),
     ]

@@ -45,8 +45,7 @@ class Scope:
         rights = rights_of(catalog, None if viewer.is_admin else viewer.identity, permissions)
         self.visibility = visibility_of(viewer, audiences, rights, has_nesting=has_nesting)
         self.names = {id: name for id, name, _, _ in sources if id in self.visibility.sources}
-        self._downloadable = {id for id, _, kind, _ in sources if kind in TREES}
-        self._sources = sources
+        self._kinds = {id: kind for id, _, kind, _ in sources}
         self._conditions = required_by(self.visibility)
         self._shown_roots: dict[int, ShownRoot | None] = {}
         self._excluded = excluded_by(self.visibility)
@@ -81,6 +80,12 @@ class Scope:
         matches = self._reader.search(self._confined(plan), limit, offset, sort)
         self.incomplete |= matches.incomplete
         return matches
+
+    def count(self, plan: Plan) -> int:
+        return self.search(plan, 0, sort=None).total
+
+    def search_among(self, plan: Plan, ids: Sequence[int], sort: Sort | None = None) -> Matches:
+        return self.search(narrowed(plan, Among(f.ID, ids)), len(ids), sort=sort)
 
     def identities(self, plan: Plan, limit: int, sort: Sort) -> tuple[Matches, list[int]]:
         if self.weights and sort == "relevance":
@@ -133,7 +138,7 @@ class Scope:
         return quote(self.names[entry.source_id] + entry.path) + "/" * (entry.type == FOLDER)
 
     def shown_path(self, entry: Entry) -> str | None:
-        if not self.visibility.server_paths or entry.source_id not in self._downloadable:
+        if not self.visibility.server_paths or not self._is_in_a_tree(entry):
             return None
         if entry.source_id not in self._shown_roots:
             self._shown_roots[entry.source_id] = self._catalog.sources.shown_root(entry.source_id)
@@ -141,7 +146,7 @@ class Scope:
         return root.show(entry.path) if root else None
 
     def download(self, entry: Entry) -> str | None:
-        return f"/get/{entry.id}" if entry.source_id in self._downloadable and entry.type != FOLDER else None
+        return f"/get/{entry.id}" if self._is_in_a_tree(entry) and entry.type != FOLDER else None
 
     def has_pictures(self, entry: Entry) -> bool:
         """Whether a preview draws its pages.
@@ -151,10 +156,13 @@ class Scope:
         """
         if entry.type not in DRAWN_TYPES:
             return False
-        if entry.source_id in self._downloadable:
+        if self._is_in_a_tree(entry):
             return True
-        is_on_site = any(id == entry.source_id and kind == Kind.WEB for id, _, kind, *_ in self._sources)
+        is_on_site = self._kinds.get(entry.source_id) == Kind.WEB
         return is_on_site and self.visibility.unreviewed and self.visibility.stored_text
+
+    def _is_in_a_tree(self, entry: Entry) -> bool:
+        return self._kinds.get(entry.source_id) in TREES
 
     def _confined(self, plan: Plan) -> Plan:
         return (

@@ -15,18 +15,20 @@ from xunmi.messages import msg
 from xunmi.model.results import Explanation, Hit, Mode, Results
 from xunmi.model.users import Viewer
 from xunmi.plugins import Plugins
+from xunmi.search.explanations import explain_page
 from xunmi.search.facets import count_facets
 from xunmi.search.filters import value_filter
-from xunmi.search.highlighting import Highlighter, Inspector, inspect
-from xunmi.search.hits import explain, make_hit, missing_words, query_string
+from xunmi.search.highlighting import Highlighter, Highlighters, highlight
+from xunmi.search.hits import make_hit, missing_words, query_string
 from xunmi.search.meaning import MAX_ADDED, meaning_of, without_copies
-from xunmi.search.paging import find_page
+from xunmi.search.paging import Page, find_page, partial_matches
 from xunmi.search.pins import PinFinder
 from xunmi.search.planner import Planner
 from xunmi.search.request import MAX_HITS, MAX_RESULT_WINDOW, Request, Within
 from xunmi.search.scope import Scope
 from xunmi.search.stored_text import StoredText
 from xunmi.search.suggestions import complete, corrected
+from xunmi.search.targets import Target
 from xunmi.search.vocabulary import Vocabulary, build_vocabulary
 
 if TYPE_CHECKING:
@@ -63,7 +65,7 @@ class Searcher:
     def _scope(self, viewer: Viewer, within: Within) -> Scope:
         scope = Scope(self._catalog, self._index, viewer)
         for name, value in within:
-            scope.narrow(value_filter(name, _sound(value), 0, scope.ids))
+            scope.narrow(value_filter(name, _without_surrogates(value), 0, scope.ids))
         return scope
 
     def _with_nearness(self, viewer: Viewer, within: Within) -> tuple[Scope, "Nearness | None"]:
@@ -89,7 +91,7 @@ class Searcher:
     def similar(self, entry_id: int, viewer: Viewer, within: Within = ()) -> tuple[Hit, Results]:
         """An entry, and those that are closest to it in meaning, without copies."""
         started = time.perf_counter()
-        if not (own := inspect((everywhere := self._scope(viewer, ())).load([entry_id]), ())):
+        if not (own := highlight((everywhere := self._scope(viewer, ())).load([entry_id]), ())):
             raise NotFound(msg("There is no such entry."))
         scope, nearness = self._with_nearness(viewer, within)
         if not scope.meaning:
@@ -101,29 +103,29 @@ class Searcher:
             closeness = nearness.closeness(vector, scope, ids)
             # The index may know an entry by a text that it no longer has.
             ids = [id for id in ids if id in closeness and closeness[id].is_close]
-            for each in inspect(scope.load(ids), ()):
+            for each in highlight(scope.load(ids), ()):
                 close = closeness[each.entry.id]
                 each.show_passage(close.start, close.end, whole=scope.visibility.stored_text)
-                hits.append(make_hit(each, scope, [], (), None))
+                hits.append(make_hit(each, scope))
         results = Results(len(hits), _milliseconds_since(started), scope.incomplete, None, hits, False)
-        return make_hit(own[0], everywhere, [], (), None), results
+        return make_hit(own[0], everywhere), results
 
     def complete(self, query: str, viewer: Viewer, within: Within = ()) -> list[str]:
         scope = self._scope(viewer, within)
-        return complete(_sound(query), scope, self.vocabulary(scope))
+        return complete(_without_surrogates(query), scope, self.vocabulary(scope))
 
     def stored_text(self, entry_id: int, query: str, mode: Mode, scope: Scope) -> StoredText:
         """Of an entry that can be found in `scope`. The caller decides whether its words may be shown."""
         if not (stored := scope.load([entry_id])):
             raise NotFound(msg("There is no such entry."))
         planner = self._plan(self._rewritten(query, mode), mode, scope)[0]
-        [inspection] = inspect(stored, planner.targets, whole=True)
-        return StoredText(make_hit(inspection, scope, [], (), None), inspection)
+        [highlighter] = highlight(stored, planner.targets, whole=True)
+        return StoredText(make_hit(highlighter, scope), highlighter)
 
     def count_groups(self, request: Request, viewer: Viewer) -> int:
         """How many hits can be paged through when copies are grouped."""
-        scope, planner, plan = self.planned(request, viewer)
-        query = self._rewritten(request.query, request.mode)
+        scope, query = self._scope(viewer, request.within), self._rewritten(request.query, request.mode)
+        planner, plan = self._plan(query, request.mode, scope)
         self._pins.take(query, request, viewer, scope, self.vocabulary(scope), plan, planner.targets)
         return len(set(scope.identities(plan, MAX_RESULT_WINDOW, request.sort)[1]))
 
@@ -133,7 +135,9 @@ class Searcher:
         return scope, *self._plan(self._rewritten(request.query, request.mode), request.mode, scope)
 
     def _rewritten(self, query: str, mode: Mode) -> str:
-        rewritten: str = self._plugins.change("xunmi_rewrite_query", str, query=_sound(query), mode=mode)
+        rewritten: str = self._plugins.change(
+            "xunmi_rewrite_query", str, query=_without_surrogates(query), mode=mode
+        )
         return rewritten
 
     def _plan(self, query: str, mode: Mode, scope: Scope) -> tuple[Planner, Plan]:
@@ -143,64 +147,35 @@ class Searcher:
     def search(self, request: Request, viewer: Viewer) -> Results:
         started = time.perf_counter()
         query = self._rewritten(request.query, request.mode)
-        asked = query_string(_sound(request.query), request.mode)
         if request.may_use_meaning:
             scope, nearness = self._with_nearness(viewer, request.within)
         else:
             scope, nearness = self._scope(viewer, request.within), None
         planner, plan = self._plan(query, request.mode, scope)
-        pins = self._pins.take(query, request, viewer, scope, self.vocabulary(scope), plan, planner.targets)
-        plain, meaning = planner.is_plain, None
-        lexicon = self.vocabulary(scope).lexicon
+        vocabulary, targets, meaning = self.vocabulary(scope), planner.targets, None
+        pins = self._pins.take(query, request, viewer, scope, vocabulary, plan, targets)
         if nearness:
-            plan_filter = Planner(self.vocabulary(scope), scope).plan
-            meaning = meaning_of(query, planner, scope, nearness, plan_filter, lexicon)
-        inspector = Inspector(scope, planner.targets)
-        page = find_page(scope, plan, request, inspector, lexicon, self._plugins, meaning)
+            plan_filter = Planner(vocabulary, scope).plan
+            meaning = meaning_of(query, planner, scope, nearness, plan_filter, vocabulary.lexicon)
+        highlighters = Highlighters(scope, targets)
+        page = find_page(scope, plan, request, highlighters, vocabulary.lexicon, self._plugins, meaning)
         if request.export:
-            # In batches, so that no more texts are in memory at once than for any other search.
-            batches = (inspect(scope.load(ids), planner.targets) for ids in chunks(page.ids, MAX_HITS))
-            hits = [make_hit(each, scope, [], (), None, asked) for batch in batches for each in batch]
+            hits = _exported(page, targets, scope, request)
             return Results(page.total, _milliseconds_since(started), scope.incomplete, None, hits, page.more)
-        ids, loosely = [*page.ids, *page.added], []
-        if request.explain and page.added and plain:
-            loosely += [(looser, page.added) for looser in planner.partials()][::-1]
-        if plain and request.offset == 0 and max(page.total, len(ids)) < request.limit:
-            shown = {*ids, *(id for copies in page.copies.values() for id in copies)}
-            for looser in planner.partials():
-                others = [
-                    id for id in scope.search(looser, request.limit + len(shown)).ids if id not in shown
-                ]
-                loosely.append((looser, others := others[: request.limit - len(ids)]))
-                ids += others
-                shown.update(others)
-                if len(ids) == request.limit:
-                    break
-        inspections = inspector.of(ids)
-        for each in inspections if meaning else ():
+
+        fillers = partial_matches(scope, planner, page, request)
+        found = highlighters.of([*page.ids, *page.added, *(id for _, ids in fillers for id in ids)])
+        for each in found:
             if meaning and (close := meaning.passages.get(each.entry.id)):
                 each.show_passage(close.start, close.end, whole=scope.visibility.stored_text)
-        whole = [each for each in inspections if each.entry.id in page.ids]
-        partial = _distinct(inspections[len(whole) :], whole) if request.group else inspections[len(whole) :]
-
+        full, partial = _full_and_partial(found, page, request)
         # Explanations take many calls to the index, and must not use up the deadline before this one.
         facets = count_facets(plan, scope, query, request.within) if request.facets and not pins else None
-        reasons: dict[int, Explanation] = {}
-        for each_plan, found in [(plan, page.ids), *loosely] if request.explain else ():
-            reasons |= explain(each_plan, found, scope, page.straddling, planner.targets)
-        elsewhere = [id for copies in page.copies.values() for id in copies]
-        places = scope.load_entries(elsewhere) if elsewhere else {}
-        hits = []
-        for each in whole:
-            copies = (
-                [places[id] for id in page.copies.get(each.entry.id, ()) if id in places] if places else ()
-            )
-            hits.append(make_hit(each, scope, [], copies, reasons.get(each.entry.id), asked))
-        for each, missing in zip(partial, missing_words(partial, planner.targets, scope), strict=True):
-            hits.append(make_hit(each, scope, missing, (), reasons.get(each.entry.id), asked))
+        explanations = explain_page(page, plan, fillers, planner, scope) if request.explain else {}
+        hits = _hits(page, full, partial, explanations, targets, scope, request)
         suggestion = None
-        if plain and not page.total:
-            suggestion = corrected(query, planner.chunks, partial, scope, self.vocabulary(scope))
+        if planner.is_plain and not page.total:
+            suggestion = corrected(query, planner.chunks, partial, scope, vocabulary)
         took = _milliseconds_since(started)
         results = Results(page.total, took, scope.incomplete, suggestion, hits, page.more, facets)
         return pins.added_to(results) if pins else results
@@ -210,13 +185,44 @@ def _milliseconds_since(started: float) -> float:
     return round((time.perf_counter() - started) * 1000, 2)
 
 
-def _sound(query: str) -> str:
+def _without_surrogates(query: str) -> str:
     """A command line can hand over bytes that are no characters."""
     return query if query.isascii() else query.encode(errors="replace").decode()
 
 
-def _distinct(partial: Sequence[Highlighter], whole: Sequence[Highlighter]) -> list[Highlighter]:
-    firsts: dict[int, Highlighter] = {}
-    for each in (*whole, *partial):
-        firsts.setdefault(each.entry.identity, each)
-    return [each for each in partial if firsts[each.entry.identity] is each]
+def _exported(page: Page, targets: Sequence[Target], scope: Scope, request: Request) -> list[Hit]:
+    """In batches, so that no more texts are in memory at once than for any other search."""
+    asked = query_string(request.query, request.mode)
+    batches = (highlight(scope.load(ids), targets) for ids in chunks(page.ids, MAX_HITS))
+    return [make_hit(each, scope, asked) for batch in batches for each in batch]
+
+
+def _full_and_partial(
+    found: list[Highlighter], page: Page, request: Request
+) -> tuple[list[Highlighter], list[Highlighter]]:
+    """Where copies are grouped, a partial match that repeats an earlier hit is left out."""
+    full_ids = set(page.ids)
+    count = sum(each.entry.id in full_ids for each in found)
+    if not request.group:
+        return found[:count], found[count:]
+    firsts = {each.entry.identity: each for each in reversed(found)}
+    return found[:count], [each for each in found[count:] if firsts[each.entry.identity] is each]
+
+
+def _hits(
+    page: Page,
+    full: Sequence[Highlighter],
+    partial: Sequence[Highlighter],
+    explanations: dict[int, Explanation],
+    targets: Sequence[Target],
+    scope: Scope,
+    request: Request,
+) -> list[Hit]:
+    asked, hits = query_string(request.query, request.mode), []
+    places = scope.load_entries([id for ids in page.copies.values() for id in ids]) if page.copies else {}
+    missing: list[Sequence[str]] = [*[()] * len(full), *missing_words(partial, targets, scope)]
+    for each, words in zip((*full, *partial), missing, strict=True):
+        copies = [places[id] for id in page.copies.get(each.entry.id, ()) if id in places]
+        explanation = explanations.get(each.entry.id)
+        hits.append(make_hit(each, scope, asked, missing=words, copies=copies, explanation=explanation))
+    return hits

@@ -53,15 +53,11 @@ def with_spellings(chunks: list[Chunk], texts: Sequence[Words]) -> list[Chunk]:
     return [chunk for chunk in chunks if chunk.words]
 
 
-def _end(word: Word) -> int:
-    return word.position + len(word.typed)
-
-
 def _covered(words: Sequence[Word], start: int, end: int) -> list[int]:
     """Which words make up this stretch. None do if it cuts through one."""
-    touched = [at for at, word in enumerate(words) if word.position < end and _end(word) > start]
+    touched = [at for at, word in enumerate(words) if word.position < end and word.end > start]
     return (
-        touched if touched and start <= words[touched[0]].position and _end(words[touched[-1]]) <= end else []
+        touched if touched and start <= words[touched[0]].position and words[touched[-1]].end <= end else []
     )
 
 
@@ -107,7 +103,7 @@ def _with_dates_joined(words: list[Word], query: Folded, its_dates: list[_Thing]
 
 def _numbers(words: Sequence[Word], query: Folded) -> Iterator[_Thing]:
     things = list(_keyed(query, plain_numbers))
-    things += [(w.position, _end(w), [Spelling(w.folded)]) for w in words if _AMOUNT.fullmatch(w.folded)]
+    things += [(w.position, w.end, [Spelling(w.folded)]) for w in words if _AMOUNT.fullmatch(w.folded)]
     for start, end, found in things:
         plain = dict.fromkeys(form for each in found for form in (each.text, without_zeros(each.text)))
         if not _covered(words, start, end) and query.original[end : end + 1] == "年":
@@ -122,16 +118,16 @@ def _joined_or_apart(words: Sequence[Word], query: Folded) -> Iterator[_Thing]:
             if other.shape not in (Shape.LATIN, Shape.COMPOUND) or other.parts:
                 break
             if last > first:
-                between = fold(query.original[_end(words[last - 1]) : other.position])
+                between = fold(query.original[words[last - 1].end : other.position])
                 pair = words[last - 1].folded[-1] + between + other.folded[0]
                 if len(between) > 1 or not _JOINT.match(pair, 1):
                     break
-            head, *rest = _JOINT.split(fold(query.original[word.position : _end(other)]))
+            head, *rest = _JOINT.split(fold(query.original[word.position : other.end]))
             if 0 < len(rest) <= _MAX_JOINTS + 1:
                 ways = product(("", " "), repeat=len(rest)) if len(rest) <= _MAX_JOINTS else ()
                 forms = [head + "".join(map(str.__add__, joints, rest)) for joints in ways]
                 forms = forms or ["".join([head, *rest]), " ".join([head, *rest])]
-                yield word.position, _end(other), list(map(Spelling, forms))
+                yield word.position, other.end, list(map(Spelling, forms))
 
 
 def _values(words: Sequence[Word], query: Folded) -> Iterator[tuple[int, int, int]]:
@@ -139,16 +135,16 @@ def _values(words: Sequence[Word], query: Folded) -> Iterator[tuple[int, int, in
     yield from ((value, *query.span(start, end)) for value, start, end in numerals(query.text))
     for word in words:
         if word.folded.isascii() and word.folded.isdigit() and 0 < int(word.folded[:9]) <= _MAX_ORDINAL:
-            yield int(word.folded[:9]), word.position, _end(word)
+            yield int(word.folded[:9]), word.position, word.end
 
 
 def _numerals(words: Sequence[Word], query: Folded) -> Iterator[_Thing]:
     """三, 3 and III are the same in a name. After 第 they are the same in any text."""
     for value, start, end in _values(words, query):
-        touched = [word for word in words if word.position < end and _end(word) > start]
+        touched = [word for word in words if word.position < end and word.end > start]
         if not touched:
             continue
-        first, last = touched[0].position, _end(touched[-1])
+        first, last = touched[0].position, touched[-1].end
         forms = dict.fromkeys((str(value), f"{value:02}", in_words(value)))
         if query.original[start - 1 : start] == "第":
             counted = fold(query.original[end : max(last, end + 1)]).strip()
@@ -170,12 +166,12 @@ def _with_labels(words: list[Word], query: Folded) -> list[Word]:
     values = {(start, end): value for value, start, end in _values(words, query) if value <= _MAX_LABEL}
     for at, word in enumerate(words):
         is_letter = word.shape == Shape.LATIN and len(word.folded) == 1 and word.folded.isalpha()
-        value = values.get((word.position, _end(word)))
+        value = values.get((word.position, word.end))
         before, after = words[at - 1] if at else None, words[at + 1] if words[at + 1 :] else None
         if (value or is_letter) and before and before.shape == Shape.RUN:
             words[at] = replace(word, label=label_key(before.folded[-1], value or word.folded))
         if is_letter and not value:
-            pairs = [(a, b) for a, b in ((before, word), (word, after)) if a and b and _end(a) == b.position]
+            pairs = [(a, b) for a, b in ((before, word), (word, after)) if a and b and a.end == b.position]
             beside = tuple(a.folded + b.folded for a, b in pairs if Shape.RUN in (a.shape, b.shape))
             words[at] = replace(words[at], beside=beside)
     return words

@@ -16,18 +16,18 @@ PART_LENGTH = 10_000
 class StoredText:
     """Offsets are in `text`. Pages, parts and matches count from 1."""
 
-    def __init__(self, hit: Hit, inspection: Highlighter) -> None:
-        self.hit, self.entry, self.text = hit, inspection.entry, inspection.text.original
+    def __init__(self, hit: Hit, highlighter: Highlighter) -> None:
+        self.hit, self.entry, self.text = hit, highlighter.entry, highlighter.text.original
         self._page_starts = self.entry.facts.page_starts or (0,)
         self.pages = len(self._page_starts)
         self.spans: list[Span] = []
-        for start, end in sorted(inspection.text_spans()):
+        for start, end in sorted(highlighter.text_spans()):
             if self.spans and start <= self.spans[-1][1]:
                 self.spans[-1] = self.spans[-1][0], max(end, self.spans[-1][1])
             else:
                 self.spans.append((start, end))
         self._starts = [start for start, _ in self.spans]
-        best = inspection.snippet()[1]
+        best = highlighter.snippet()[1]
         self._best = max(1, bisect_right(self._starts, best or 0)) if self.spans else None
 
     def html(self, stretch: Span | None = None, current: int | None = None) -> str:

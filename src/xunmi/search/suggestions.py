@@ -12,10 +12,10 @@ from xunmi.model.content import unpack_text
 from xunmi.model.entry import Entry
 from xunmi.search import matching
 from xunmi.search.filters import value_filter
-from xunmi.search.highlighting import Highlighter, inspect
+from xunmi.search.highlighting import Highlighter, highlight
 from xunmi.search.scope import Scope
 from xunmi.search.syntax import Words, narrow
-from xunmi.search.targets import Loose, loose_target
+from xunmi.search.targets import FuzzyWord, fuzzy_target
 from xunmi.search.vocabulary import Vocabulary
 from xunmi.search.words import Chunk, Shape, Word, analyse_chunks, whole_runs
 from xunmi.text.characters import RUNS, SYLLABLES
@@ -171,19 +171,17 @@ def corrected(
     groups = [group for chunk in chunks for group in whole_runs(chunk)]
     if len(groups) > _MAX_WORDS:
         return None
-    lacking = [{target.typed for target in inspection.lacking} for inspection in partial]
+    lacking = [{target.typed for target in highlighter.lacking} for highlighter in partial]
     result = query
     for words in reversed(groups):
         required = [word for word in words if not word.optional]
         seen = any(lacks.isdisjoint(word.typed for word in required) for lacks in lacking)
         if not required or seen or (sum(len(word.folded) for word in words) > _MAX_RUN_LENGTH and words[1:]):
             continue
-        if scope.search(all_of([matching.occurrence(word) for word in required]), 0, sort=None).total:
+        if scope.count(all_of(list(map(matching.occurrence, required)))):
             continue
         if better := _nearest(words, scope) or _nearest_in_sound(words, scope, vocabulary):
-            result = (
-                result[: words[0].position] + better + result[words[-1].position + len(words[-1].typed) :]
-            )
+            result = result[: words[0].position] + better + result[words[-1].end :]
     return result if result != query else None
 
 
@@ -198,24 +196,26 @@ def _nearest_in_sound(words: list[Word], scope: Scope, vocabulary: Vocabulary) -
 def _nearest(words: list[Word], scope: Scope) -> str | None:
     from rapidfuzz.distance import OSA
 
-    loose = Loose(words)
-    plan = loose.plan()
-    witnesses = scope.load(
+    fuzzy = FuzzyWord(words)
+    plan = fuzzy.plan()
+    candidates = scope.load(
         scope.search(plan if words[0].shape == Shape.RUN else Fixed(plan, 1), _ENTRIES_TO_CORRECT_FROM).ids
     )
     votes: Counter[str] = Counter()
     same_sound = set()
-    for inspection in inspect(witnesses, [loose_target(loose, (), plan)]):
-        if not inspection.lacking:
-            marked = {mark.lower() for mark in inspection.marked_in_headings() + inspection.marked_in_text()}
-            votes.update(mark for mark in marked if fold(mark) != loose.folded and len(mark.split()) == 1)
-            same_sound |= marked if "pinyin" in inspection.via else set()
+    for highlighter in highlight(candidates, [fuzzy_target(fuzzy, (), plan)]):
+        if not highlighter.lacking:
+            marked = {
+                mark.lower() for mark in highlighter.marked_in_headings() + highlighter.marked_in_text()
+            }
+            votes.update(mark for mark in marked if fold(mark) != fuzzy.folded and len(mark.split()) == 1)
+            same_sound |= marked if "pinyin" in highlighter.via else set()
 
     def merit(mark: str) -> tuple[float, int, int, str]:
-        edits = OSA.distance(loose.folded, fold(mark))
+        edits = OSA.distance(fuzzy.folded, fold(mark))
         return (
             -(min(edits, 1.5) - 0.6 if mark in same_sound else edits),
-            len(mark) >= len(loose.folded),
+            len(mark) >= len(fuzzy.folded),
             votes[mark],
             mark,
         )

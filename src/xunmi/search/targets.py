@@ -22,7 +22,7 @@ _MAX_SWAPPED_LENGTH = 12
 _MAX_SIMILAR_LENGTH = 40
 
 
-class Loose:
+class FuzzyWord:
     """A Latin word, or a whole run of Han characters: a typo spoils its cut into words."""
 
     def __init__(self, words: Sequence[Word]) -> None:
@@ -118,7 +118,7 @@ def word_target(word: Word, plan: Plan) -> Target:
 
 
 def _spellings(word: Word) -> Iterator[Way]:
-    """This and `_last_resorts` find in a hit what `matching.stand_ins` finds in the index."""
+    """This and `_last_resorts` find in a hit what `matching.alternatives` finds in the index."""
     for each in matching.sure_spellings(word):
         matcher = Keyed(each.text, each.find) if each.find else phrase_matcher(each.text)
         yield Way([matcher], "names" if each.names_only else "anywhere", is_always_marked=True)
@@ -143,12 +143,12 @@ def _last_resorts(word: Word) -> Iterator[Way]:
         yield Way([Piece(part.folded) for part in word.parts])
 
 
-def loose_target(loose: Loose, parts: Sequence[Target], plan: Plan) -> Target:
+def fuzzy_target(fuzzy: FuzzyWord, parts: Sequence[Target], plan: Plan) -> Target:
     return Target(
-        loose.typed,
-        sounds=loose.sounds,
-        similar=loose.matchers(),
-        similar_in_names=loose.name_matchers(),
+        fuzzy.typed,
+        sounds=fuzzy.sounds,
+        similar=fuzzy.matchers(),
+        similar_in_names=fuzzy.name_matchers(),
         characters="".join(part.characters for part in parts),
         plan=plan,
         parts=parts,

@@ -15,7 +15,7 @@ STRADDLING = 0.5
 TITLE = 0.4
 # An English word in the very form that was typed.
 INFLECTION = 0.1
-# The same again, and a run more, where the title has every word: that entry is about them.
+# A word in the title, where that has every word of the query: the entry is about them.
 FULL_TITLE = 1.0
 # Of that, a word earns this share if it stands in a folder's name instead.
 FOLDER = 0.5

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from xunmi.search import weights
-from xunmi.search.highlighting import Highlighter, Inspector
+from xunmi.search.highlighting import Highlighter, Highlighters
 from xunmi.search.targets import Target
 from xunmi.text.lexicon import Lexicon
 from xunmi.text.segmenting import straddles_words
@@ -26,11 +26,11 @@ def words_of(targets: Sequence[Target]) -> list[str]:
     return [target.characters for target in targets if target.characters[1:]]
 
 
-def find_straddling(ids: Sequence[int], inspector: Inspector, lexicon: Lexicon) -> Straddling:
+def find_straddling(ids: Sequence[int], highlighters: Highlighters, lexicon: Lexicon) -> Straddling:
     found: Straddling = {}
-    words = words_of(inspector.targets)
+    words = words_of(highlighters.targets)
     for start, end in pairwise(_STEPS):
-        for hit in inspector.of(ids[start:end]):
+        for hit in highlighters.of(ids[start:end]):
             if straddling := [word for word in words if _only_straddles(word, hit, lexicon)]:
                 found[hit.entry.id] = straddling
         if end - len(found) >= _ENOUGH or end >= len(ids):

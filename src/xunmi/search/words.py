@@ -58,6 +58,10 @@ class Word(Struct, frozen=True, gc=False):
     beside: tuple[str, ...] = ()
     """For a letter: itself with each Chinese word that it touches, as in P波."""
 
+    @property
+    def end(self) -> int:
+        return self.position + len(self.typed)
+
 
 class Chunk(Struct, frozen=True, gc=False):
     """What stood between two blanks."""
@@ -224,11 +228,7 @@ def whole_runs(chunk: Chunk) -> list[list[Word]]:
     groups: list[list[Word]] = []
     for word in chunk.words:
         last = groups[-1][-1] if groups else None
-        if (
-            last
-            and last.position + len(last.typed) == word.position
-            and RUNS.fullmatch(last.folded + word.folded)
-        ):
+        if last and last.end == word.position and RUNS.fullmatch(last.folded + word.folded):
             groups[-1].append(word)
         else:
             groups.append([word])

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import shutil
 import threading
 import time
@@ -18,11 +17,11 @@ from xunmi.errors import IndexDamaged, Unreachable, disk_full
 from xunmi.index import MAX_COUNTED_VALUES, Counts, Matches, Reader, Writer
 from xunmi.index import fields as f
 from xunmi.index.embedded.permissions import MAX_WORK_TRIED, split_filter
-from xunmi.index.embedded.queries import Translation, known_in
-from xunmi.index.embedded.ranking import View, integers, search
+from xunmi.index.embedded.queries import Translation, integers, known_in
+from xunmi.index.embedded.ranking import View, search
 from xunmi.index.embedded.schema import SCHEMA
 from xunmi.index.embedded.segments import COMMIT_FILE, LOST, Files, Segment, segments_in, worn_entries
-from xunmi.index.embedded.writer import TantivyWriter
+from xunmi.index.embedded.writer import TantivyWriter, error_number
 from xunmi.index.plan import Plan
 from xunmi.index.repair import index_folder
 from xunmi.index.tags import ORDINARY
@@ -32,8 +31,6 @@ from xunmi.model.results import Sort
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _STAMP = "stamp"
-# How Tantivy quotes the system's errors. On Windows they have other numbers, but "not found" is 2 there too.
-_SYSTEM_ERROR = re.compile(r"(?:Os \{ code: |os error )(\d+)")
 # A query or a full disk that makes Tantivy fail must not have all files read again at each try.
 _SECONDS_OF_TRUST = 60.0
 
@@ -51,19 +48,18 @@ def _damaged(flaw: object) -> IndexDamaged:
 
 def _check_cause(error: BaseException) -> None:
     """Raises for what says nothing about the index, such as too many open files."""
-    quoted = _SYSTEM_ERROR.search(str(error))
-    number = error.errno if isinstance(error, OSError) else quoted and int(quoted[1])
+    number = error.errno if isinstance(error, OSError) else error_number(error)
     if number and number not in LOST:
         raise Unreachable(
             msg("The index cannot be read now: {cause}.", cause=known(os.strerror(number)))
         ) from None
 
 
-def _minding_damage(
+def _reporting_damage(
     method: Callable[Concatenate["TantivyIndex", _P], _T],
 ) -> Callable[Concatenate["TantivyIndex", _P], _T]:
     @wraps(method)
-    def minding(index: "TantivyIndex", /, *arguments: _P.args, **options: _P.kwargs) -> _T:
+    def reporting(index: "TantivyIndex", /, *arguments: _P.args, **options: _P.kwargs) -> _T:
         try:
             return method(index, *arguments, **options)
         except BaseException as error:
@@ -71,7 +67,7 @@ def _minding_damage(
                 raise _damaged(flaw) from None
             raise
 
-    return minding
+    return reporting
 
 
 class TantivyIndex:
@@ -90,7 +86,7 @@ class TantivyIndex:
 
     def stamp(self) -> int | None:
         # The files first: to read a mapped one past its new end would kill the process.
-        if (stamp := self._written_stamp()) is None or self._condemning_flaw(thorough=False):
+        if (stamp := self._written_stamp()) is None or self._unstamp_if_damaged(thorough=False):
             return None
         try:
             self._current()
@@ -100,7 +96,7 @@ class TantivyIndex:
 
     def verify(self, *, afresh: bool = False) -> str | None:
         thorough = afresh or time.monotonic() > self._trusted_until
-        if not (flaw := self._condemning_flaw(thorough=thorough)) and thorough:
+        if not (flaw := self._unstamp_if_damaged(thorough=thorough)) and thorough:
             self._trusted_until = time.monotonic() + _SECONDS_OF_TRUST
         return flaw
 
@@ -123,16 +119,16 @@ class TantivyIndex:
         """Nothing here waits for a server, so requests need not be told apart."""
         return self
 
-    @_minding_damage
+    @_reporting_damage
     def search(self, plan: Plan, limit: int, offset: int = 0, sort: Sort | None = "relevance") -> Matches:
         return search(self._current(), plan, limit, offset, sort)[0]
 
-    @_minding_damage
+    @_reporting_damage
     def identities(self, plan: Plan, limit: int, sort: Sort) -> tuple[Matches, list[int]]:
         matches, places = search(view := self._current(), plan, limit, 0, sort)
         return matches, integers(view.searcher, f.IDENTITY, places)
 
-    @_minding_damage
+    @_reporting_damage
     def count_by(self, plan: Plan, fields: Sequence[str]) -> Counts:
         _, searcher, known_terms, *_ = self._current()
         (plan, sets), translation = split_filter(plan), Translation(searcher, known_terms)
@@ -166,7 +162,7 @@ class TantivyIndex:
         view = self._view
         return None if view and view.stamp == self._written_stamp() else msg("it has been given up")
 
-    def _condemning_flaw(self, *, thorough: bool) -> str | None:
+    def _unstamp_if_damaged(self, *, thorough: bool) -> str | None:
         stamp = self._written_stamp()
         flaw = self._files.flaw(thorough=thorough) or (self._miscount() if thorough else None)
         if flaw and stamp == self._written_stamp():

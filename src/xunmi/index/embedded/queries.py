@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from operator import itemgetter
 
-from tantivy import FieldType, Occur, Query, Searcher, SearchResult
+from tantivy import DocAddress, FieldType, Occur, Query, Searcher, SearchResult
 
 from xunmi.errors import QueryError
 from xunmi.index.embedded.schema import INDEX_OPTIONS, SCHEMA
@@ -49,6 +49,10 @@ Known = Callable[[Term | Phrase | Bool], tuple[Query | None, int]]
 
 def count_of(result: SearchResult) -> int:
     return result.count  # type: ignore[attr-defined, no-any-return]  # The library's stub lacks it.
+
+
+def integers(searcher: Searcher, field: str, places: list[DocAddress]) -> list[int]:
+    return searcher.fast_field_values(field, places)  # type: ignore[return-value]
 
 
 def known_in(searcher: Searcher) -> Known:

@@ -13,7 +13,7 @@ from tantivy import Query, Searcher
 from xunmi.index import Matches
 from xunmi.index import fields as f
 from xunmi.index.embedded.permissions import MAX_MATCHES_READ, MAX_WORK_TRIED, split_filter
-from xunmi.index.embedded.queries import Known, Translation, count_of
+from xunmi.index.embedded.queries import Known, Translation, count_of, integers
 from xunmi.index.plan import Among, Bool, Fixed, Phrase, Plan, Prefix, Term, narrowed
 from xunmi.index.tags import ORDINARY_FACTOR
 from xunmi.model.results import Sort
@@ -94,10 +94,6 @@ def _top(view: View, query: Query, limit: int, offset: int, sort: Sort | None) -
         return view.searcher.search(query, wanted, offset=offset, order_by_field=field, order=order)
     weight = None if view.all_ordinary else sort and f.WEIGHT
     return view.searcher.search(query, wanted, offset=offset, weight_by_field=weight)
-
-
-def integers(searcher: Searcher, field: str, places: list[tantivy.DocAddress]) -> list[int]:
-    return searcher.fast_field_values(field, places)  # type: ignore[return-value]
 
 
 def _restricted(plan: Plan, candidates: Plan) -> Plan:

@@ -18,6 +18,7 @@ import tantivy
 from msgspec import Struct
 
 from xunmi.index import fields as f
+from xunmi.index.embedded.queries import count_of, integers
 from xunmi.index.embedded.schema import SCHEMA
 from xunmi.index.tags import UNREAD
 from xunmi.messages import known, msg
@@ -137,14 +138,14 @@ def worn_entries(searcher: tantivy.Searcher, segments: list[Segment]) -> Iterato
         return
     # A file is indexed by its name before it is read. What that leaves behind takes next to no room.
     unread = searcher.search(tantivy.Query.term_query(SCHEMA, f.TAGS, UNREAD, "basic"), 1)
-    slight = searcher.doc_freq(f.TAGS, UNREAD) - unread.count  # type: ignore[attr-defined]
+    slight = searcher.doc_freq(f.TAGS, UNREAD) - count_of(unread)
     if sum(deleted) - slight <= max(_NOT_WORTH_IT, _MAX_DELETED * (sum(sizes) - slight)):
         return
     worst = max(range(len(segments)), key=lambda number: deleted[number] / sizes[number])
     for start in range(0, sizes[worst], _AT_A_TIME):
         stretch = range(start, min(start + _AT_A_TIME, sizes[worst]))
-        ids = searcher.fast_field_values(f.ID, [tantivy.DocAddress(worst, at) for at in stretch])
+        ids = integers(searcher, f.ID, [tantivy.DocAddress(worst, at) for at in stretch])
         hits = searcher.search(tantivy.Query.term_set_query(SCHEMA, f.ID, ids), _AT_A_TIME).hits
         # Exactly these places: an entry that was added twice would leave the next segment as worn as this.
         if alive := [place for _, place in hits if place.segment_ord == worst and place.doc in stretch]:
-            yield searcher.fast_field_values(f.ID, alive)  # type: ignore[misc]
+            yield integers(searcher, f.ID, alive)

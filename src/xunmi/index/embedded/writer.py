@@ -26,7 +26,7 @@ _FILE_IN_USE = (5, 32) if sys.platform == "win32" else ()
 _NOT_THE_DISK = () if sys.platform == "win32" else (errno.EPERM, errno.EACCES, errno.EMFILE, errno.ENFILE)
 _PAUSES_BEFORE_RETRIES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 1.0, 2.0)
 # Rust shows an error of the system in either of two ways.
-_ERROR_NUMBER = re.compile(r"(?:\(os error |Os \{ code: )(\d+)")
+_ERROR_NUMBER = re.compile(r"(?:os error |Os \{ code: )(\d+)")
 
 # Memory that is given back has to be cleared again when it is next used.
 _SECONDS_BETWEEN_TRIMS = 8
@@ -99,7 +99,7 @@ class TantivyWriter:
             del self._writer  # Frees Tantivy's lock.
 
 
-def _error_number(error: ValueError) -> int | None:
+def error_number(error: BaseException) -> int | None:
     return int(found[1]) if (found := _ERROR_NUMBER.search(str(error))) else None
 
 
@@ -109,11 +109,11 @@ def _may_commit_again(error: ValueError) -> bool:
     A segment's file that could not be opened has another message. The documents of that segment are then
     gone from the writer, and a second commit would succeed without them.
     """
-    return str(error).startswith("An IO error occurred") and _error_number(error) in _FILE_IN_USE
+    return str(error).startswith("An IO error occurred") and error_number(error) in _FILE_IN_USE
 
 
 def _cannot_write(error: ValueError) -> HomeError:
-    number = _error_number(error)
+    number = error_number(error)
     if number in _FILE_IN_USE:
         return HomeError(
             msg(

@@ -109,8 +109,8 @@ class _Change(Struct):
     acknowledged: bool
 
 
-def inlet(index: str) -> str:
-    """The alias to write to. A write to an index's own name would create it anew if it had been deleted."""
+def write_alias(index: str) -> str:
+    """A write to an index's own name would create it anew if it had been deleted."""
     return f"{index}-in"
 
 
@@ -143,7 +143,7 @@ class Indexes:
         body: Json = {
             "settings": index_settings(self._settings.shards, self._settings.replicas, version),
             "mappings": mappings(meta),
-            "aliases": {inlet(index): {}},
+            "aliases": {write_alias(index): {}},
         }
         with suppress(AlreadyThere):  # From a try whose answer was lost.
             self._persistence.send(Call("PUT", f"/{index}", _Change, body))

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from xunmi.errors import Unreachable
 from xunmi.index import fields as f
 from xunmi.index.opensearch.client import Call, Cause, Cluster, Json, Persistence, in_background, refusal
-from xunmi.index.opensearch.indexes import Indexes, inlet
+from xunmi.index.opensearch.indexes import Indexes, write_alias
 from xunmi.index.opensearch.scatter_gather import Answer, Shards
 from xunmi.messages import msg
 
@@ -45,7 +45,7 @@ class Bulks:
     def __init__(self, cluster: Cluster, index: str) -> None:
         self._persistence = Persistence(cluster)
         kept = "items.*.status,items.*._id,items.*.error"
-        self._path = f"/{inlet(index)}/_bulk?require_alias=true&filter_path={kept}"
+        self._path = f"/{write_alias(index)}/_bulk?require_alias=true&filter_path={kept}"
         self._writes: list[bytes] = []
         self._bytes = 0
         self._under_way: dict[Future[None], int] = {}
