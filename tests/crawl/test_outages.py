@@ -118,12 +118,18 @@ def test_files_that_come_and_go_and_renames_do_not_add_up(engine, docs):
     assert (engine.crawl()[0].ok, len(paths(engine, "kept"))) == (True, 70)
 
 
-def test_a_query_that_returns_nothing_is_held(engine, tmp_path):
+def test_a_query_that_returns_nothing_is_held_until_that_is_accepted(engine, tmp_path):
     with closing(sqlite3.connect(tmp_path / "news.db", isolation_level=None)) as database:
         database.executescript("CREATE TABLE n (id, body); INSERT INTO n VALUES (1,'a'), (2,'b'), (3,'c')")
         engine.crawl(engine.add(f"sqlite:///{tmp_path}/news.db", query="SELECT * FROM n"))
         database.execute("DELETE FROM n")
-    assert (engine.crawl()[0].held, len(paths(engine))) == (3, 3)
+        assert (engine.crawl()[0].held, len(paths(engine))) == (3, 3)
+        database.execute("INSERT INTO n VALUES (1,'a'), (2,'b'), (3,'c')")
+        assert engine.crawl()[0].ok
+        database.execute("DELETE FROM n")
+    assert engine.crawl(accept_removals=True)[0].held == 3  # Nobody can have agreed to these yet.
+    report = engine.crawl(accept_removals=True)[0]
+    assert (report.held, report.removed, paths(engine)) == (0, 3, [])
 
 
 def site_of(count, word="old"):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from xunmi.catalog.database import chunks
 from xunmi.crawl.brake import Brake
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.reading import amended, set_content
@@ -104,12 +105,15 @@ def crawl_records(run: CrawlRun, records: Iterable[Record]) -> None:
         entry.id for page in run.entries.pages(run.source.id) for entry in page if hash(entry.url) not in seen
     ]
     with run.edit() as edit:
-        brake = Brake(run, newest, gone)
-        held, removed = (gone, []) if brake.trips() else ([], gone)
-        edit.delete(removed)
-        brake.record(edit, removed)
+        lost = [id for id in gone if id not in run.accepted]
+        brake = Brake(run, newest, lost)
+        held = lost if brake.trips() else []
+        edit.delete(list(run.accepted.intersection(gone)) if held else gone)
+        for ids in chunks(held):  # An administrator can accept only what is marked.
+            edit.note([replace(entry, gone=True) for entry in run.entries.by_id(ids)])
+        brake.record(edit, [] if held else lost)
         run.report.held = len(held)
-        run.report.removed += len(removed)
+        run.report.removed += len(gone) - len(held)
 
 
 def _entry(record: Record, source_id: int) -> Entry:
