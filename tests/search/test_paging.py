@@ -1,8 +1,11 @@
+from functools import partial
+
 import pytest
 
 import xunmi
 from tests.driving import library, load, names, write
 from tests.servers.ftp import ftp_server
+from xunmi.index.embedded import ranking
 from xunmi.model.users import INSIDER
 
 
@@ -94,3 +97,29 @@ def test_grouping_shows_each_content_once_with_all_its_places(engine, sort):
     assert len(hits) == len({hit.content_id for hit in hits}) == 121
     assert len({place.url for hit in hits for place in (hit, *hit.copies)}) == 303 == pages[0].total
     assert not pages[-1].more
+
+
+@pytest.mark.parametrize("group", [False, True])
+def test_pages_add_up_with_weights_permissions_word_boundaries_and_two_steps(
+    home, tmp_path, monkeypatch, group
+):
+    monkeypatch.setattr(ranking, "MAX_MATCHES_RANKED", 10)
+    monkeypatch.setattr(ranking, "MIN_WORK_SAVED", 10)
+    words = ("产品和服务", "穿着和服", "和服")
+    with xunmi.Engine(home) as engine:
+        for name, weight in (("light", 1), ("heavy", 1.2)):
+            texts = {f"{n}.txt": f"{words[n % 3]} {'x ' * (n % 11)} report {n % 120}" for n in range(130)}
+            write(tmp_path / name, texts)
+            for number in range(0, 130, 13):
+                (tmp_path / name / f"{number}.txt").chmod(0o600)
+            engine.add(tmp_path / name, name=name, weight=weight)
+        engine.crawl()
+        search = partial(engine.search, "和服 report", viewer=INSIDER, group=group)
+        pages = [search(offset=at, limit=37) for at in range(0, 259, 37)]
+        hits = [hit for page in pages for hit in page.hits]
+        assert [hit.id for hit in hits] == [hit.id for hit in search(limit=240).hits if not hit.missing]
+    places = [(place.source, place.path) for hit in hits for place in (hit, *hit.copies)]
+    assert sorted(places) == sorted(
+        (s, f"/{n}.txt") for s in ("light", "heavy") for n in range(130) if n % 13
+    )
+    assert {page.total for page in pages} == {240}

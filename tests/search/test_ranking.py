@@ -123,6 +123,12 @@ def test_a_word_ranks_above_the_same_characters_across_other_words(engine, word,
     assert second.score == pytest.approx(sum(part.score for part in second.parts) * second.standing, abs=1e-3)
 
 
+def test_a_whole_word_in_the_title_counts_however_often_the_text_has_it_by_chance(engine):
+    load(engine, {"both": {"title": "和服", "text": "产品和服务。" * 30}})
+    [hit] = engine.search("和服", explain=True).hits
+    assert all(part.score > 0 for part in hit.explanation.parts)
+
+
 def test_a_sources_weight_moves_its_hits_and_changes_nothing_else(engine, tmp_path):
     for name, filler in (("near", ""), ("far", " and so on")):
         write(tmp_path / name, {f"{n}.txt": f"plan {name} {n}" + filler + " x" * (n % 3) for n in range(12)})

@@ -14,7 +14,11 @@ from xunmi.text.spellings import dates, grouped_numbers
 
 # Each of a group finds all of it.
 GROUPS = {
-    "standard": ["GB/T 7714", "GB/T7714"],
+    "standard": ["GB/T 7714", "GB/T7714", "GBT7714", "GBT 7714", "GB_T 7714"],
+    "price": ["88.5", "88.50"],
+    "large_price": ["1,288.5", "1288.50", "1,288.50", "1288.5"],
+    "release": ["3.1"],
+    "later_release": ["3.10"],
     "phone": ["iPhone13", "iphone 13", "iPhone-13"],
     "model": ["RTX4090Ti", "RTX 4090 Ti", "rtx4090 ti"],
     "day": [

@@ -23,8 +23,11 @@ _MAX_THINGS = 24
 _MAX_JOINED_WORDS, _MAX_JOINTS = 3, 3
 _WORTH_A_LOOK = re.compile(r"[0-9a-z一二三四五六七八九十]")
 _JOINT = re.compile(r"(?<=[a-z])[ _.-]?(?=[0-9])|(?<=[0-9])[ _-]?(?=[a-z])")
-# Versions such as 3.10 and dates such as 2026.10 keep their zeros.
-_AMOUNT = re.compile(r"[0-9]+\.00+|[0-9]{5,}\.[0-9]*0")
+_AMOUNT = re.compile(r"[0-9]+\.(?:00+|[1-9]0?)|[0-9]{5,}\.[0-9]*0")
+# In a version such as 3.10, or a date such as 2026.10 or 9.30, the zero counts.
+_VERSION_OR_DATE = re.compile(r"(?:[0-2]?[0-9]|(?:19|20)[0-9]{2})\.[1-3]0?")
+# Such as GB/T, whose slash a file's name cannot hold.
+_STANDARD = re.compile(r"([a-z]{2})[/_]?([tz])")
 _MAX_LABEL, _MAX_ORDINAL = 99, 9999
 
 _Thing = tuple[int, int, list[Spelling]]
@@ -103,12 +106,20 @@ def _with_dates_joined(words: list[Word], query: Folded, its_dates: list[_Thing]
 
 def _numbers(words: Sequence[Word], query: Folded) -> Iterator[_Thing]:
     things = list(_keyed(query, plain_numbers))
-    things += [(w.position, w.end, [Spelling(w.folded)]) for w in words if _AMOUNT.fullmatch(w.folded)]
+    for word in words:
+        if _AMOUNT.fullmatch(word.folded) and not _VERSION_OR_DATE.fullmatch(word.folded):
+            things.append((word.position, word.end, [Spelling(word.folded)]))
     for start, end, found in things:
-        plain = dict.fromkeys(form for each in found for form in (each.text, without_zeros(each.text)))
+        plain = dict.fromkeys(form for each in found for form in _amount_forms(each.text))
         if not _covered(words, start, end) and query.original[end : end + 1] == "年":
             end += 1  # The segmenter makes a word of the 六年 in 二〇二六年.
         yield start, end, [Spelling(number, find) for number in plain for find in (plain_numbers, None)]
+
+
+def _amount_forms(number: str) -> list[str]:
+    """As it is, without the zeros at its end, and with two decimals in place of one."""
+    short = without_zeros(number)
+    return [number, short, *([f"{short}0"] if short[-2:-1] == "." else [])]
 
 
 def _joined_or_apart(words: Sequence[Word], query: Folded) -> Iterator[_Thing]:
@@ -127,6 +138,9 @@ def _joined_or_apart(words: Sequence[Word], query: Folded) -> Iterator[_Thing]:
                 ways = product(("", " "), repeat=len(rest)) if len(rest) <= _MAX_JOINTS else ()
                 forms = [head + "".join(map(str.__add__, joints, rest)) for joints in ways]
                 forms = forms or ["".join([head, *rest]), " ".join([head, *rest])]
+                if (standard := _STANDARD.fullmatch(head)) and rest[0][2:]:
+                    heads = "".join(standard.groups()), "/".join(standard.groups())
+                    forms = [each + form.removeprefix(head) for each in heads for form in forms]
                 yield word.position, other.end, list(map(Spelling, forms))
 
 

@@ -16,6 +16,7 @@ from xunmi.text.segmenting import straddles_words
 
 # Hits are looked through in these steps, until a page of them has all the words whole.
 _STEPS, _ENOUGH = (0, 10, 14, 30, 100), 10
+# In each of a hit's text, headings, path and anchors.
 _MAX_OCCURRENCES = 20
 
 Straddling = dict[int, list[str]]
@@ -44,11 +45,11 @@ def share_lost(targets: Sequence[Target]) -> float:
 
 
 def _only_straddles(word: str, hit: Highlighter, lexicon: Lexicon) -> bool:
-    seen = 0
+    found = False
     for text in hit.folded_texts():
-        at = -1
+        at, seen = -1, 0
         while seen < _MAX_OCCURRENCES and (at := text.find(word, at + 1)) >= 0:
             if not straddles_words(text, at, at + len(word), lexicon):
                 return False
-            seen += 1
-    return bool(seen)
+            found, seen = True, seen + 1
+    return found
