@@ -96,6 +96,10 @@ def sentences(*parts: str) -> str:
     return reduce(lambda first, second: msg("{first} {second}", first=first, second=second), present)
 
 
+def labelled(name: object, text: str) -> Message:
+    return msg("{name}: {text}", name=name, text=text)
+
+
 def listed(items: Iterable[str]) -> str:
     """Joins a few items with the commas of the reader's language."""
     return reduce(

@@ -24,7 +24,7 @@ CHANGEABLE = ("time_zone", "public_rate", "public_copies", "search_deadline")
 SECONDS_TO_ACT = 1.0
 """How often each process of `serve` looks for changes of those."""
 Value = str | int | float | bool
-_FILE = "xunmi.toml"
+SETTINGS_FILE = "xunmi.toml"
 _PREFIX = "XUNMI_"
 # Kubernetes sets the last two kinds for every service whose name starts with ours.
 _NO_SETTING = re.compile(r"TEST_\w+|(?:\w+_)?(?:SERVICE_HOST|PORT(?:_\w+)?)")
@@ -211,11 +211,10 @@ def unusable_home(home: Path, cause: object) -> HomeError:
 
 def load_settings(home: Path, changes: Mapping[str, object] = {}) -> Settings:
     """`XUNMI_<NAME>` overrides the file. A list there has commas between its items."""
-    file = home / _FILE
-    values = (_read(file) if file.exists() else {}) | dict(changes)
+    file, values = home / SETTINGS_FILE, written_settings(home) | dict(changes)
     _refuse_unknown(file, values)
     for name in Settings.__struct_fields__:
-        value = os.environ.get(variable := _PREFIX + name.upper(), values.get(name))
+        value = os.environ.get(variable := variable_of(name), values.get(name))
         if name in changes and str(value) != str(changes[name]):
             raise UsageError(
                 msg("{variable} in the environment would override this. Unset it.", variable=variable)
@@ -235,10 +234,12 @@ def load_settings(home: Path, changes: Mapping[str, object] = {}) -> Settings:
 
 def fixed_settings(home: Path) -> dict[str, str]:
     """The settings that the `file` or the `environment` names, with which of the two it is."""
-    named = dict.fromkeys(_read(file) if (file := home / _FILE).exists() else (), "file")
-    return named | {
-        name: "environment" for name in Settings.__struct_fields__ if _PREFIX + name.upper() in os.environ
-    }
+    overridden = (name for name in Settings.__struct_fields__ if variable_of(name) in os.environ)
+    return dict.fromkeys(written_settings(home), "file") | dict.fromkeys(overridden, "environment")
+
+
+def variable_of(setting: str) -> str:
+    return _PREFIX + setting.upper()
 
 
 def overlaid(settings: Settings, stored: Mapping[str, Value], fixed: Container[str]) -> Settings:
@@ -301,13 +302,16 @@ def save_settings(home: Path, changes: Mapping[str, object]) -> None:
     import tomlkit
 
     if changes:
-        file = home / _FILE
+        file = home / SETTINGS_FILE
         document = tomlkit.parse(read_text(file) if file.exists() else "")
         document.update(changes)
         write_privately(file, tomlkit.dumps(document).encode())
 
 
-def _read(file: Path) -> dict[str, object]:
+def written_settings(home: Path) -> dict[str, object]:
+    """What the file says, unchecked and whatever the environment says."""
+    if not (file := home / SETTINGS_FILE).exists():
+        return {}
     import tomllib
 
     try:

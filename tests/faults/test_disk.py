@@ -35,7 +35,7 @@ def test_an_import_and_a_crawl_stop_before_the_disk_is_full_and_keep_what_they_h
         free = 100 << 20
 
     monkeypatch.setattr(shutil, "disk_usage", usage)
-    monkeypatch.setattr("xunmi.services.components._SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr("xunmi.services.disk_space._SECONDS_BETWEEN_LOOKS", 0)
     monkeypatch.setattr("xunmi.crawl.records._RECORDS_A_WRITE", 10)
     write(docs, {"a.txt": "file"})
     entries, free = {str(n): "word" for n in range(30)}, 1 << 30
@@ -58,7 +58,7 @@ def test_an_import_and_a_crawl_stop_before_the_disk_is_full_and_keep_what_they_h
 def test_what_waits_to_be_indexed_is_counted_in(engine, monkeypatch):
     usage = shutil.disk_usage(engine.home)._replace(total=0, free=1 << 20)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
-    monkeypatch.setattr("xunmi.services.components._SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr("xunmi.services.disk_space._SECONDS_BETWEEN_LOOKS", 0)
     monkeypatch.setattr("xunmi.crawl.records._RECORDS_A_WRITE", 50)
     assert paths(engine) == []
     indexing = engine.context().catalog.database.lease("index")

@@ -216,7 +216,7 @@ CONSTANTS = {
     "Outcomes that are kept, of each kind of job": "catalog.jobs.JOBS_KEPT",
     "`search_deadline`": "settings.MAX_DEADLINE",
     "Requests of one outsider": "settings.MAX_RATE",
-    "Free disk": "services.components._FLOOR",
+    "Free disk": "services.disk_space._FLOOR",
     "Retrying a write to OpenSearch": "index.opensearch.client.SECONDS_OF_RETRIES",
 }
 

@@ -14,7 +14,7 @@ from xunmi.hooks import Group, Person
 from xunmi.model.follows import SavedQuery
 from xunmi.model.users import INSIDER, Actor
 from xunmi.services import following, statistics
-from xunmi.services.backups import move
+from xunmi.services.moving import move
 from xunmi.settings import load_settings
 
 

@@ -20,7 +20,7 @@ from xunmi.model.status import unwatched
 from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER
 from xunmi.search import nearness
 from xunmi.services import search as searching
-from xunmi.services.backups import move
+from xunmi.services.moving import move
 from xunmi.settings import load_settings
 
 

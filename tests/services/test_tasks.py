@@ -28,7 +28,7 @@ from xunmi.model.content import Details, unpack_text
 from xunmi.model.status import unwatched
 from xunmi.model.users import OUTSIDER
 from xunmi.services import task_runner, tasks
-from xunmi.services.backups import move
+from xunmi.services.moving import move
 
 ROOT = Path(__file__).parents[2]
 # The shared cluster's workers cannot import this module.

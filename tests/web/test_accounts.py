@@ -8,7 +8,7 @@ import pytest
 import xunmi
 from tests.driving import PASSWORD, eventually, serving
 from tests.homes import stored_bytes
-from xunmi.auth import RateLimit
+from xunmi.auth.rate_limit import RateLimit
 from xunmi.model.users import COMMAND_LINE
 from xunmi.services.accounts import SESSION_SECONDS, new_setup_key, sign_in
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from xunmi.auth.groups import audiences_of, is_plain
 from xunmi.auth.machine import machine_identity
 from xunmi.auth.providers import Providers
+from xunmi.auth.providers.failures import no_single_name
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import holding
 from xunmi.errors import Forbidden, NotFound, ProviderError
@@ -92,9 +93,7 @@ class ExternalAccounts:
 
     def describe(self, provider: Provider, person: Person, asked: float) -> ExternalUser:
         if not is_name(person.name) or (person.id and not is_name(person.id)):
-            raise Forbidden(
-                msg("{address} did not give one name for the user.", address=provider.settings.address)
-            )
+            raise no_single_name(provider.settings.address)
         if self.providers.style_of(provider.settings) == "directory":
             if not person.id:
                 raise ProviderError(

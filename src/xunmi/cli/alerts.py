@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from xunmi.cli.options import Home, Json, open_engine
-from xunmi.cli.output import labelled, language, localized, say, say_json, say_result, say_table, warn
+from xunmi.cli.output import language, localized, say, say_json, say_result, say_table, warn
 from xunmi.errors import UsageError
-from xunmi.messages import msg, sentences
+from xunmi.messages import labelled, msg, sentences
 
 app = Typer(help="Hear of problems by e-mail, WeCom, DingTalk, Feishu or a webhook.", no_args_is_help=True)
 Text = str | None

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 from xunmi.cli.options import Home, Json, open_engine, tell_groups_without_members
 from xunmi.cli.output import indented, say, say_json, say_result, say_table
 from xunmi.cli.searching import show_hit
-from xunmi.messages import msg, plural
+from xunmi.messages import labelled, msg, plural
 from xunmi.model.units import show_time
 from xunmi.model.urls import readable
 from xunmi.model.users import Actor
@@ -148,7 +148,7 @@ def list_follows(user: User, home: Home = None, json: Json = False) -> None:
     say_table([(msg("NUMBER"), msg("NEW"), msg("LAST VISIT"), msg("QUERY")), *rows])
     for each in follows:
         if each.problem:
-            say(msg("{name}: {text}", name=each.id, text=each.problem))
+            say(labelled(each.id, each.problem))
 
 
 @follow.command()

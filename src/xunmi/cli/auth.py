@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option, Typer
 from xunmi.cli.options import Home, Json, open_engine
 from xunmi.cli.output import indented, localized, say, say_json, say_result, say_table, warn
 from xunmi.errors import NotFound, UsageError
-from xunmi.messages import msg
+from xunmi.messages import labelled, msg
 
 if TYPE_CHECKING:
     from xunmi.model.providers import ProviderSettings
@@ -102,7 +102,7 @@ def list_(home: Home = None, json: Json = False) -> None:
     say_table([(msg("NAME"), msg("KIND"), msg("USERS"), msg("ADDRESS")), *rows], right=[2])
     for each in providers:
         if each.problem:
-            warn(msg("{name}: {text}", name=each.settings.name, text=each.problem))
+            warn(labelled(each.settings.name, each.problem))
 
 
 @app.command()

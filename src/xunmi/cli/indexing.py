@@ -15,10 +15,11 @@ from xunmi.cli.options import (
     tell_closed_sources,
     tell_groups_without_members,
 )
-from xunmi.cli.output import count_entries, indented, labelled, say_result, warn
+from xunmi.cli.output import indented, say_result, warn
 from xunmi.cli.progress import Display, say_done, summarize
-from xunmi.messages import msg, plural, translatable
+from xunmi.messages import labelled, msg, plural, translatable
 from xunmi.model.decoding import read_text
+from xunmi.model.summaries import count_entries
 
 if TYPE_CHECKING:
     from xunmi.model.status import HideResult, Report

@@ -74,12 +74,12 @@ def move(
     json: Json = False,
 ) -> None:
     """Move the home onto PostgreSQL and OpenSearch, with no recrawl. Default: to where the settings say."""
-    from xunmi.services import backups
+    from xunmi.services import moving
 
     given = {"catalog": catalog, "index": index, "shards": shards, "replicas": replicas}
     changes = {name: value for name, value in given.items() if value is not None}
     with Display() as display:
-        report = backups.move(home, changes, display)
+        report = moving.move(home, changes, display)
     say_done(json, report, translatable("Moved {entries} in {seconds:.1f} s."))
 
 

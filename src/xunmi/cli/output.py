@@ -9,8 +9,7 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 
-from xunmi.messages import LANGUAGES, Message, encode_json, msg, translate
-from xunmi.model.summaries import count_entries as count_entries
+from xunmi.messages import LANGUAGES, Message, encode_json, translate
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _LOCALE_VARIABLES = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
@@ -50,10 +49,6 @@ def say(line: str = "") -> None:
 def warn(line: str) -> None:
     sys.stdout.flush()
     sys.stderr.write(harmless(localized(line)) + "\n")
-
-
-def labelled(name: str, text: str) -> str:
-    return msg("{name}: {text}", name=name, text=text)
 
 
 def indented(text: str, columns: int = 2) -> str:

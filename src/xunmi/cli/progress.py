@@ -5,8 +5,8 @@ import threading
 import time
 from typing import TYPE_CHECKING, Self
 
-from xunmi.cli.output import harmless, indented, labelled, localized, say, say_result, warn
-from xunmi.messages import Message, known, msg
+from xunmi.cli.output import harmless, indented, localized, say, say_result, warn
+from xunmi.messages import Message, known, labelled, msg
 from xunmi.model.summaries import changes_of, count_entries, notes_of, plugin_failures_of
 from xunmi.model.units import time_left
 

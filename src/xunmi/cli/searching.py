@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from xunmi.cli.options import Home, Json, open_engine
-from xunmi.cli.output import harmless, indented, labelled, localized, say, say_json, say_table, warn
+from xunmi.cli.output import harmless, indented, localized, say, say_json, say_table, warn
 from xunmi.errors import UsageError
-from xunmi.messages import known, listed, msg, plural, sentences
+from xunmi.messages import known, labelled, listed, msg, plural, sentences
 from xunmi.model.units import show_length, show_size, show_time
 from xunmi.model.urls import readable
 from xunmi.model.users import ADMINISTRATOR, Actor, Viewer

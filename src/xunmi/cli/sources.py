@@ -15,19 +15,10 @@ from xunmi.cli.options import (
     tell_closed_sources,
     tell_groups_without_members,
 )
-from xunmi.cli.output import (
-    count_entries,
-    indented,
-    labelled,
-    localized,
-    say,
-    say_json,
-    say_result,
-    say_table,
-    warn,
-)
+from xunmi.cli.output import indented, localized, say, say_json, say_result, say_table, warn
 from xunmi.errors import UsageError
-from xunmi.messages import Advice, Message, known, listed, msg, plural, sentences, translatable
+from xunmi.messages import Advice, Message, known, labelled, listed, msg, plural, sentences, translatable
+from xunmi.model.summaries import count_entries
 from xunmi.model.units import show_backlog, show_size, show_time
 
 if TYPE_CHECKING:

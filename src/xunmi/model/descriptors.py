@@ -68,7 +68,7 @@ def _effective_aces(descriptor: bytes) -> list[_Ace] | None:
         raise ValueError
     if not dacl_at:
         return None
-    owner, group = (_sid(descriptor, at) if at else "" for at in (owner_at, group_at))
+    owner, group = (read_sid(descriptor, at) if at else "" for at in (owner_at, group_at))
     aces = _with_posix_denials(list(_aces(descriptor, dacl_at)), owner, group)
     if not owner:
         return aces
@@ -114,10 +114,10 @@ def _aces(descriptor: bytes, start: int) -> Iterator[_Ace]:
         )
         for generic, specific in _GENERIC.items():
             mask |= specific if mask & generic else 0
-        yield _Ace(_sid(body, sid_at), kind in _ALLOWING, mask, kind not in _UNCONDITIONAL)
+        yield _Ace(read_sid(body, sid_at), kind in _ALLOWING, mask, kind not in _UNCONDITIONAL)
 
 
-def _sid(data: bytes, at: int) -> str:
+def read_sid(data: bytes, at: int = 0) -> str:
     revision, count, authority = struct.unpack_from("<BB6s", data, at)
     if revision != 1:
         raise ValueError

@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from xunmi.messages import Message, msg
 from xunmi.model.users import Identity, User
 
 Style = Literal["directory", "redirect", "header"]
@@ -185,3 +186,7 @@ def named_groups(names: object) -> tuple[Group, ...]:
     """From a claim or an attribute, which holds one name or a list of them."""
     listed = names if isinstance(names, list) else [names]
     return tuple(Group(name, name) for name in listed if isinstance(name, str) and name)
+
+
+def inactive_account(name: str) -> Message:
+    return msg('The account of "{name}" is disabled, locked, expired or deleted.', name=name)

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, field
 
 from xunmi.messages import Advice
 from xunmi.model.permissions import Root
+from xunmi.model.urls import path_and_name
 
 
 class Kind(StrEnum):
@@ -173,6 +174,11 @@ class Source(Struct, frozen=True):
     @property
     def needs_login(self) -> bool:
         return bool(self.user or self.options.headers)
+
+    @property
+    def start_path(self) -> str:
+        """The readable path at which its entries start, without a last slash."""
+        return "" if self.kind == Kind.FOLDER else path_and_name(self.address)[0].rstrip("/")
 
     @property
     def folder(self) -> str:

@@ -1,5 +1,6 @@
 """How Xunmi speaks TLS as a client, and why a handshake failed."""
 
+import re
 import ssl
 from pathlib import Path
 
@@ -41,6 +42,17 @@ def client_context(
         context.minimum_version = max(context.minimum_version, ssl.TLSVersion.TLSv1_2)
         context.set_ciphers(_CIPHERS)
     return context
+
+
+def certificates_in(text: str) -> str | None:
+    """Only the certificates of a PEM file, which may hold a key too. None unless they can be loaded."""
+    pattern = r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----"
+    pem = "\n".join(re.findall(pattern, text, re.ASCII))
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
+    except (ssl.SSLError, ValueError):
+        return None
+    return pem
 
 
 def may_be_old(error: OSError) -> bool:

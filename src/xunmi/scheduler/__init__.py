@@ -7,7 +7,7 @@ import gc
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 
@@ -15,9 +15,11 @@ from xunmi.catalog.migrations import check_format
 from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
 from xunmi.errors import CatalogDamaged, DiskFull, HomeError, NewerHome, Unreachable, XunmiError
+from xunmi.index.follower import Follower
 from xunmi.index.repair import ForeignIndex
 from xunmi.model.source import Kind, Source
 from xunmi.model.status import ControlState, Progress, Report
+from xunmi.scheduler.repeating import SECONDS_AFTER_A_FAILURE, repeating
 from xunmi.scheduler.watchers import Watchers
 from xunmi.services.census import CensusTaker
 from xunmi.services.components import Components
@@ -38,7 +40,7 @@ _SECONDS_AFTER_AN_OUTAGE, _MAX_REST = 3.0, 300.0
 _RETRY_SECONDS_WITH_CHANGE_EVENTS = 3.0
 # A server that has had change events keeps its connections for this long, since more tend to follow.
 _LINGER_SECONDS = 20.0
-_SECONDS_BETWEEN_TASK_CHECKS, _SECONDS_AFTER_A_FAILED_TASK = 1.0, 60.0
+_SECONDS_BETWEEN_TASK_CHECKS = 1.0
 # The tasks' workers stay for this long after their last task. Loading a model costs more than most tasks do.
 _SECONDS_TO_KEEP_MODELS = 120.0
 _NO_CONTROL = ControlState()
@@ -116,36 +118,38 @@ class Scheduler:
     def _run(self, keep_going: Callable[[], bool]) -> None:
         """Whatever ends this ends every crawl and gives up every lease."""
         self._stopping.clear()
-        background: list[threading.Thread] = []
         with self._components.follower() as follower:
+            works = [(work, _SECONDS_BETWEEN_TASK_CHECKS) for work in self._background_work(follower)]
             try:
-                jobs: list[Callable[[], None]] = [self._run_tasks]
-                jobs.append(CensusTaker(self._catalog, self._stopping.is_set).count_what_has_changed)
-                for task in (ERASURE, *HOUSEKEEPING):
-                    self._catalog.tasks.request(task.name)
-                    jobs.append(partial(task.run, self._components, follower, self._stopping.is_set))
-                for job in jobs:
-                    background.append(threading.Thread(target=self._repeat, args=(job,), daemon=True))
-                    background[-1].start()
-                tick = 0
-                while keep_going():
-                    follower.check()
-                    if looks := tick % _TICKS_BETWEEN_LOOKS == 0:
-                        self._look_at_sources()
-                    self._watchers.look(self._sources)
-                    self._changed = self._catalog.change_events.sources()
-                    self._start_threads(everyone=looks)
-                    tick += 1
-                    if tick % _TICKS_BETWEEN_CHECKS == 0 and not follower.leads:
-                        self._components.repair_index()
-                    if tick % _TICKS_BETWEEN_COLLECTIONS == 0:
-                        gc.collect()
-                    time.sleep(_TICK_SECONDS)
+                with repeating(works, self._stopping, self._note_failure):
+                    self._tick(follower, keep_going)
             finally:
-                self._stopping.set()
-                for thread in (*self._threads.values(), *background):
+                for thread in self._threads.values():
                     thread.join()
                 self._lease.release()
+
+    def _background_work(self, follower: Follower) -> Iterator[Callable[[], None]]:
+        yield self._run_tasks
+        yield CensusTaker(self._catalog, self._stopping.is_set).count_what_has_changed
+        for task in (ERASURE, *HOUSEKEEPING):
+            self._catalog.tasks.request(task.name)
+            yield partial(task.run, self._components, follower, self._stopping.is_set)
+
+    def _tick(self, follower: Follower, keep_going: Callable[[], bool]) -> None:
+        tick = 0
+        while keep_going():
+            follower.check()
+            if looks := tick % _TICKS_BETWEEN_LOOKS == 0:
+                self._look_at_sources()
+            self._watchers.look(self._sources)
+            self._changed = self._catalog.change_events.sources()
+            self._start_threads(everyone=looks)
+            tick += 1
+            if tick % _TICKS_BETWEEN_CHECKS == 0 and not follower.leads:
+                self._components.repair_index()
+            if tick % _TICKS_BETWEEN_COLLECTIONS == 0:
+                gc.collect()
+            time.sleep(_TICK_SECONDS)
 
     def _look_at_sources(self) -> None:
         self._sources = {each.id: each for each in self._catalog.sources.all() if each.kind != Kind.IMPORT}
@@ -154,20 +158,12 @@ class Scheduler:
         self._lease.take()
         self._note_room()
 
-    def _repeat(self, job: Callable[[], None]) -> None:
-        while not self._stopping.is_set():
-            try:
-                job()
-            except Unreachable as error:
-                self._note_outage(error)
-            except HomeError as error:
-                _log.warning("%s", error)
-                self._stopping.wait(_SECONDS_AFTER_A_FAILED_TASK)
-            except Exception:
-                if not self._stopping.is_set():
-                    _log.exception("A background task failed. It is tried again later.")
-                self._stopping.wait(_SECONDS_AFTER_A_FAILED_TASK)
-            self._stopping.wait(_SECONDS_BETWEEN_TASK_CHECKS)
+    def _note_failure(self, error: HomeError) -> None:
+        if isinstance(error, Unreachable):
+            self._note_outage(error)
+        else:
+            _log.warning("%s", error)
+            self._stopping.wait(SECONDS_AFTER_A_FAILURE)
 
     def _run_tasks(self) -> None:
         if not self._components.current_task_kinds():
@@ -189,12 +185,12 @@ class Scheduler:
         self._threads = {id: thread for id, thread in self._threads.items() if thread.is_alive()}
         ids = self._sources.keys() if everyone else self._sources.keys() & self._changed
         for id in sorted(ids - self._threads.keys(), key=lambda id: (self._last_started.get(id, 0), id)):
-            if len(self._threads) < MAX_CRAWLS and self._work(source := self._sources[id]) is not None:
+            if len(self._threads) < MAX_CRAWLS and self._what_is_due(source := self._sources[id]) is not None:
                 self._last_started[id] = time.monotonic()
-                self._threads[id] = threading.Thread(target=self._keep, args=(source,), daemon=True)
+                self._threads[id] = threading.Thread(target=self._work_on, args=(source,), daemon=True)
                 self._threads[id].start()
 
-    def _work(self, source: Source) -> bool | None:
+    def _what_is_due(self, source: Source) -> bool | None:
         """Whether to crawl everything (True), only what is unfinished or changed (False), or nothing."""
         now, status = time.time(), source.status
         if self._short_of_room:
@@ -220,8 +216,8 @@ class Scheduler:
         source = self._sources.get(id)
         return source is not None and is_halted(source, self._control.get(id), ordered=ordered)
 
-    def _keep(self, source: Source) -> None:
-        """Work on one source for as long as there is work."""
+    def _work_on(self, source: Source) -> None:
+        """For as long as there is work."""
         id, ordered = source.id, False
 
         def stopped() -> bool:
@@ -234,7 +230,7 @@ class Scheduler:
                 while not self._stopping.is_set() and (current := self._catalog.sources.get(id)):
                     self._changed = self._catalog.change_events.sources()
                     self._control = control = self._catalog.crawl_control.all()
-                    if (everything := self._work(current)) is not None:
+                    if (everything := self._what_is_due(current)) is not None:
                         ordered = control.get(id, _NO_CONTROL).wanted
                         asked = ordered or id in self._wanted
                         if not asked and self._catalog.sources.is_being_crawled(id):

@@ -5,8 +5,8 @@ A function that returns the key of a session leaves it to the caller to hand tha
 
 from msgspec.structs import replace
 
-from xunmi.auth import client_key
 from xunmi.auth.external import Listing
+from xunmi.auth.rate_limit import client_key
 from xunmi.auth.users import MAX_NAME_LENGTH, is_password, local_only, save_users, stored_name, user_named
 from xunmi.catalog.accounts import Submissions
 from xunmi.errors import Forbidden, NotFound, ProviderError, Throttled, UsageError

@@ -1,8 +1,8 @@
-"""Backing up a home, restoring it, and moving it onto servers.
+"""Backing up a home, and restoring it.
 
 A backup is a ZIP file of the home's files, with a manifest. A restored home gets the built-in catalog and
-index, and a new identity, since the original may still be running on its servers. A restore or a move that
-is killed at any point is finished by running it again.
+index, and a new identity, since the original may still be running on its servers. A restore that is killed
+at any point is finished by running it again.
 """
 
 import errno
@@ -10,7 +10,6 @@ import os
 import shutil
 import sys
 import time
-import tomllib
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -20,24 +19,21 @@ from pathlib import Path, PurePath
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from xunmi.catalog import has_embedded_catalog, is_empty
-from xunmi.catalog.copying import LEFT_BEHIND, alone_with, copy_catalog, copy_to, set_apart, verify_copy
-from xunmi.catalog.database import Database, Facts, holding, holding_if_free, is_held
+from xunmi.catalog.copying import alone_with, copy_to, set_apart, verify_copy
+from xunmi.catalog.database import Database, Facts, holding, holding_if_free
 from xunmi.catalog.migrations import current_format, refuse_newer
 from xunmi.catalog.sqlite import FILE, LOCKS, FileLease, delete_catalog
 from xunmi.errors import DiskFull, HomeError, UsageError, XunmiError, unreadable_file
-from xunmi.index.repair import FOLDER, LEASE
-from xunmi.messages import Advice, Message, known, message_of, msg
-from xunmi.model.decoding import read_text
+from xunmi.index.repair import FOLDER
+from xunmi.messages import Message, known, message_of, msg
 from xunmi.model.embedding import INDEX_FOLDER
 from xunmi.model.status import Progress, Report, unwatched
 from xunmi.model.units import show_moment
-from xunmi.plugins import plugins_of
 from xunmi.services import Context, admin_only, preview_cache
-from xunmi.services.components import BACKUPS, RESTORING, Components, open_index
-from xunmi.settings import EMBEDDED, find_home, load_settings, save_settings
+from xunmi.services.components import BACKUPS, RESTORING, Components
+from xunmi.settings import EMBEDDED, find_home, load_settings, save_settings, written_settings
 
 _MANIFEST = "xunmi-backup.json"
 _MAX_MANIFEST_LENGTH = 64 << 20
@@ -277,8 +273,7 @@ def _claim(home: Path) -> None:
 def _leave_servers(draft: Path) -> list[str]:
     """By the file alone: the environment may hide a server now, and no longer tomorrow."""
     load_settings(draft)  # Says what is wrong with it.
-    file = draft / "xunmi.toml"
-    written = tomllib.loads(read_text(file)) if file.exists() else {}
+    written = written_settings(draft)
     named = {name: built_in for name, built_in in _SERVERS.items() if written.get(name, built_in) != built_in}
     save_settings(draft, named)
     return list(named)
@@ -333,44 +328,3 @@ def _opened(file: Path) -> Iterator[zipfile.ZipFile]:
         raise HomeError(
             msg("{file} is damaged, or is no backup of Xunmi's: {cause}.", file=file, cause=cause)
         ) from None
-
-
-def move(given: str | os.PathLike[str] | None, changes: Mapping[str, object], progress: Progress) -> Report:
-    """To where the settings say, once `changes` have been made to them.
-
-    The settings are saved just before the database commits: from then on the home uses the new catalog or, if
-    that never came to be, asks for another move.
-    """
-    started, home = time.monotonic(), find_home(given)
-    old, new = load_settings(home), load_settings(home, changes)
-    if not changes and new.catalog == new.index == EMBEDDED:
-        raise UsageError(msg("Say where to: xunmi move --catalog postgresql://… --index opensearch://…"))
-    embedded_here = has_embedded_catalog(home)
-    if new.catalog != old.catalog != EMBEDDED and not embedded_here:
-        raise UsageError(
-            msg("The catalog is on PostgreSQL already. Move it with pg_dump, then change the setting.")
-        )
-    with closing(open_index(plugins_of(home), new, 0)) as index:
-        index.stamp()  # Whatever is wrong with it shows before anything changes.
-    notes: list[str] = []
-    if ("catalog" in changes or not changes) and new.catalog != EMBEDDED and embedded_here:
-        # Opening it upgrades an older catalog.
-        Components(home, replace(old, catalog=EMBEDDED, cluster="")).close()
-        with alone_with(home) as embedded:
-            copied = copy_catalog(embedded, new.catalog, progress, lambda: save_settings(home, changes))
-        # Only a move that was killed at its end has both made a copy and saved the settings.
-        if not copied and new.catalog != old.catalog:
-            raise HomeError(
-                msg("That database holds an earlier copy of this catalog. Move into an empty one.")
-            )
-        kept = (home / FILE).replace(home / LEFT_BEHIND)
-        notes.append(msg("The old catalog is kept as {file}. Delete it once all is well.", file=kept))
-    with closing(Components(home, new)) as components:
-        if not components.index_is_sound() and is_held(components.catalog.database.lease(LEASE)):
-            raise HomeError(msg("The index is in use."), Advice("stop_commands_and_move"))
-        save_settings(home, changes)
-        components.settle(progress)
-        entries = components.catalog.entries.count_searchable()
-    if new.index != EMBEDDED:
-        shutil.rmtree(home / FOLDER, ignore_errors=True)  # It would keep the words of what is later hidden.
-    return Report("home", "moved", entries=entries, seconds=round(time.monotonic() - started, 2), notes=notes)

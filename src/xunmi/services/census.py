@@ -24,7 +24,8 @@ _MIN_KEPT, _MAX_REASONS = 1000, 50
 _REST_FACTOR, _MIN_SECONDS_OF_REST = 50, 5.0
 _WANTED = (State.READ, State.NAMED, State.WAITING, State.FAILED)
 
-Tally = list[tuple[str, StoredReason | None, int]]
+Groups = list[tuple[str, StoredReason | None, int]]
+"""How many entries have each state and reason."""
 
 
 @admin_only
@@ -41,9 +42,9 @@ def census(context: Context, source: Source, *, with_rules: bool = False) -> Cen
 
 
 @admin_only
-def of_tally(context: Context, source: Source, tally: Tally) -> Census:
+def census_of(context: Context, source: Source, groups: Groups) -> Census:
     """With the rules, from what `Entries.census` has just given."""
-    found = _counted(source, tally, *context.catalog.censuses.read(source.id))
+    found = _counted(source, groups, *context.catalog.censuses.read(source.id))
     return _with_rules(context.catalog, source, found) if found.entries <= MAX_COUNTED_AT_ONCE else found
 
 
@@ -53,19 +54,19 @@ def rule_matches(context: Context, source: Source) -> dict[str, int]:
     return _with_rules(context.catalog, source, Census()).rules
 
 
-def _counted(source: Source, tally: Tally, changes: int, kept: Census | None) -> Census:
+def _counted(source: Source, groups: Groups, changes: int, kept: Census | None) -> Census:
     def is_folder(state: str, reason: StoredReason | None) -> bool:
         is_unexplained = reason is None or reasons.INCOMPLETE_LISTING.matches(reason)
         return source.kind in TREES and state == State.NAMED and is_unexplained
 
-    explained = [(state, reason, count) for state, reason, count in tally if reason]
+    explained = [(state, reason, count) for state, reason, count in groups if reason]
     return Census(
         changes=changes,
         moment=time.time(),
-        entries=sum(count for _, _, count in tally),
-        searchable=sum(count for state, _, count in tally if state in SEARCHABLE),
-        files=sum(count for state, why, count in tally if state in _WANTED and not is_folder(state, why)),
-        with_text=sum(count for state, _, count in tally if state == State.READ),
+        entries=sum(count for _, _, count in groups),
+        searchable=sum(count for state, _, count in groups if state in SEARCHABLE),
+        files=sum(count for state, why, count in groups if state in _WANTED and not is_folder(state, why)),
+        with_text=sum(count for state, _, count in groups if state == State.READ),
         reasons=sorted(explained, key=lambda row: (row[0] != State.FAILED, -row[2]))[:_MAX_REASONS],
         rules={rule: count for rule, count in kept.rules.items() if rule in _rules(source)} if kept else {},
         rules_as_of=kept.rules_as_of if kept else None,

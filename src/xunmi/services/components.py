@@ -1,25 +1,21 @@
-"""Wires up the components of one home, each when it is first needed, and watches the space on its disk."""
+"""Wires up the components of one home, each when it is first needed."""
 
 import logging
 import os
-import shutil
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import tzinfo
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xunmi.catalog import Catalog, open_database
 from xunmi.catalog.database import is_held
 from xunmi.catalog.migrations import upgrade
-from xunmi.catalog.queue import Queue
 from xunmi.catalog.secrets import SecretStore
 from xunmi.catalog.sqlite import FILE
 from xunmi.crawl.context import CrawlContext
-from xunmi.errors import CatalogDamaged, DiskFull, HomeError, ModelError, UsageError, require
+from xunmi.errors import CatalogDamaged, HomeError, ModelError, UsageError, require
 from xunmi.hooks import IndexEngine, ResultFormat
 from xunmi.index import HasDeadline, Index
 from xunmi.index.follower import Follower
@@ -27,7 +23,6 @@ from xunmi.index.repair import (
     FOLDER,
     LEASE,
     find_damage,
-    index_size,
     is_own_index,
     newest_format,
     refuse_newer_index,
@@ -36,9 +31,9 @@ from xunmi.index.repair import (
 from xunmi.messages import msg
 from xunmi.model.status import Appearance, Progress, Report, unwatched
 from xunmi.model.timezones import find_time_zone, portable_time_zone, use_time_zone
-from xunmi.model.units import show_size
 from xunmi.plugins import Plugins, plugins_of
 from xunmi.search.query_statistics import QueryStatistics
+from xunmi.services.disk_space import DiskSpace
 from xunmi.settings import (
     CHANGEABLE,
     EMBEDDED,
@@ -63,79 +58,12 @@ if TYPE_CHECKING:
     from xunmi.services.tasks import TaskKind
     from xunmi.workers.cluster import Cluster
 
-# For the catalog's log and the batches under way. A small disk gives up only a share of itself.
-_FLOOR, _SHARE = 256 << 20, 0.1
-# Work that has paused goes on only with this much to spare, or it would pause again at once.
-_HEADROOM = 1.1
-# What the index takes for an entry, and for each byte of its packed text.
-_FOR_AN_ENTRY, _FOR_A_BYTE = 500, 3
-_SECONDS_BETWEEN_LOOKS = 0.1
-
 BACKUPS = "backups"
 """The folder of the home for the backups that are made before an upgrade."""
 RESTORING = ".xunmi-restoring"
 """This is in the home from the start of a restore to its end. No engine opens a home that has it."""
 
 _log = logging.getLogger(__name__)
-
-
-class DiskSpace:
-    """Above a floor, as much stays free as the index takes: a merge or a rebuild may write it again.
-
-    Storing is quicker than indexing, so what waits in the queue counts twice: it is not written once yet.
-    """
-
-    def __init__(self, home: Path, settings: Settings, queue: Queue) -> None:
-        self._queue = queue if settings.index == EMBEDDED else None
-        self._home = home
-        self._matters = EMBEDDED in (settings.catalog, settings.index)
-        self._shortage: str | None = None
-        self._next_look = 0.0
-
-    def free(self) -> int:
-        return shutil.disk_usage(self._home).free
-
-    def shortage(self) -> str | None:
-        """Why nothing more should be stored now, if so. Cheap enough to ask for each entry."""
-        if self._matters and time.monotonic() >= self._next_look:
-            disk = shutil.disk_usage(self._home)
-            needed = min(_FLOOR, disk.total * _SHARE) + index_size(self._home) + 2 * self._queued_size()
-            enough = disk.free >= (needed * _HEADROOM if self._shortage else needed)
-            self._shortage = (
-                None
-                if enough
-                else msg(
-                    "The disk of {home} has {free} free, so crawling and importing pause until it has "
-                    "{needed}.",
-                    home=self._home,
-                    free=show_size(disk.free),
-                    needed=show_size(needed * _HEADROOM),
-                )
-            )
-            self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
-        return self._shortage
-
-    def check(self) -> None:
-        if shortage := self.shortage():
-            raise DiskFull(
-                msg("{shortage} What was stored stays: make room, and run this again.", shortage=shortage)
-            )
-
-    def check_for_rebuild(self) -> None:
-        if (free := self.free()) < (size := index_size(self._home)):
-            raise DiskFull(
-                msg(
-                    "The disk of {home} has {free} free, and a new index needs about {needed} beside the "
-                    "old one. Make room.",
-                    home=self._home,
-                    free=show_size(free),
-                    needed=show_size(size),
-                )
-            )
-
-    def _queued_size(self) -> int:
-        entries, packed = self._queue.size() if self._queue else (0, 0)
-        return entries * _FOR_AN_ENTRY + packed * _FOR_A_BYTE
 
 
 def open_index(plugins: Plugins, settings: Settings, catalog: int) -> Index:

@@ -133,7 +133,7 @@ class Crawls:
         self._changes = _Slots(lambda: _CRAWLS_ON_ONE_MACHINE)
 
     def run(self, crawler: Crawler, source: Source, request: CrawlRequest) -> Report | None:
-        """Once there is room: by the like of `crawler`, here or on the cluster."""
+        """Once there is room, here or on the cluster. `crawler` gives only its progress and when to stop."""
         crawl_context, is_server = self._components.crawl_context, source.kind in _SAME_EVERYWHERE
         crawler.close()
         with (self._servers if is_server else self._others).slot(crawl_context.workers, crawler) as activity:

@@ -27,10 +27,12 @@ from xunmi.services.registration import (
     drafted,
     known_host_key,
     made_due,
+    refuse_user_for_folder,
     revised,
     root_of,
     store,
     stored_secrets,
+    taken_by,
     why_closed,
 )
 from xunmi.services.relocation import expected_move, recognised_move, relocate
@@ -102,8 +104,7 @@ def _target(context: Context, old: Source, choices: SourceChanges) -> ParsedAddr
         typed = parse_source(address, context.plugins, user=login)
     else:
         typed = with_user(ParsedAddress.of(old), login)
-    if user and typed.kind == Kind.FOLDER:
-        raise UsageError(msg("A folder is read as the account that Xunmi runs as, and takes no user name."))
+    refuse_user_for_folder(typed, choices)
     if not _can_move(old, typed):
         raise UsageError(
             msg("{address} is another kind of source. Add it as a source of its own.", address=typed.address)
@@ -151,9 +152,7 @@ def _draft(
     for other in catalog.sources.all():
         is_taken = typed.leads_to(other) and typed.kind not in (Kind.RECORDS, Kind.IMPORT)
         if other.id != old.id and (is_taken or other.name == choices.get("name")):
-            raise UsageError(
-                msg('The source "{name}" has that name or that address already.', name=other.name)
-            )
+            raise taken_by(other)
     source, secrets = old, stored_secrets(catalog, old)
     if not typed.leads_to(old):
         source = replace(old, kind=typed.kind, address=typed.address, user=typed.user)

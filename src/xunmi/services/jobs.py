@@ -16,16 +16,16 @@ from msgspec.structs import replace
 from xunmi.auth.users import groups_without_members
 from xunmi.catalog.database import holding_if_free
 from xunmi.errors import UsageError, XunmiError
-from xunmi.messages import Message, known, msg, sentences
+from xunmi.messages import Message, known, labelled, msg, sentences
 from xunmi.model.decoding import SAMPLE_BYTES
 from xunmi.model.jobs import BROKE_OFF, Job, JobKind, Note, Step
 from xunmi.model.status import Progress, Report
 from xunmi.model.summaries import changes_of, count_entries, notes_of, plugin_failures_of
 from xunmi.model.units import show_size
-from xunmi.model.users import ADMINISTRATOR, EVERYONE, Actor
+from xunmi.model.users import ADMINISTRATOR, Actor
 from xunmi.services import Context, admin_only, doctor, scheduled_backups, transfer
 from xunmi.services.components import Components
-from xunmi.services.source_options import check_audience
+from xunmi.services.registration import refuse_opening
 
 MAX_UPLOAD_BYTES = 100 << 20
 MAX_WAITING_IMPORTS = 10
@@ -60,8 +60,7 @@ def request_import(context: Context, file_name: str, data: bytes, name: str, aud
         raise UsageError(msg("Choose a file that is not empty."))
     if len(data) > MAX_UPLOAD_BYTES:
         raise UsageError(too_large())
-    if audience and check_audience(audience) == EVERYONE:
-        raise UsageError(msg("Opening a source to everyone is a step of its own, on the source's page."))
+    refuse_opening(None, audience)
     if name:
         transfer.source_to_fill(context, name)
     context.components.disk_space.check()
@@ -131,10 +130,8 @@ def _import(context: Context, job: Job, progress: Progress) -> Iterator[Note]:
         left = report.waiting if data.closed else report.done * (size - data.tell()) // max(1, data.tell())
         progress(replace(report, waiting=left))
 
-    file, called = (
-        cast(io.BufferedReader, io.BufferedReader(data, SAMPLE_BYTES)),
-        PurePosixPath(given["file"]),
-    )
+    file = cast(io.BufferedReader, io.BufferedReader(data, SAMPLE_BYTES))
+    called = PurePosixPath(given["file"])
     report = transfer.import_stream(context, file, called, given["name"], given["audience"], with_lines_left)
     if report.problem:
         yield Note("failed", known(report.problem))
@@ -154,7 +151,7 @@ def _reindex(context: Context, job: Job, progress: Progress) -> Iterator[Note]:
 def _doctor(context: Context, job: Job, progress: Progress) -> Iterator[Note]:
     for finding in doctor.findings(context, progress):
         said = sentences(msg("Repaired.") if finding.verdict == "mended" else "", finding.message)
-        text = msg("{name}: {text}", name=known(finding.check), text=said)
+        text = labelled(known(finding.check), said)
         yield Note("warning" if finding.verdict == "mended" else finding.verdict, text, finding.advice)
 
 

@@ -1,7 +1,6 @@
 """Adding, testing and removing sign-in providers."""
 
 import re
-import ssl
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
@@ -16,8 +15,8 @@ from xunmi.auth.users import stored_name
 from xunmi.errors import NotFound, ProviderError, ProviderRefused, UsageError
 from xunmi.hooks import ProviderKind
 from xunmi.messages import msg, plural
-from xunmi.model.providers import Person, Provider, ProviderSettings, Style
-from xunmi.model.tls import client_context
+from xunmi.model.providers import Person, Provider, ProviderSettings, Style, inactive_account
+from xunmi.model.tls import certificates_in
 from xunmi.model.users import ADMINS
 from xunmi.services import Context, admin_only
 
@@ -103,16 +102,12 @@ class Providers:
         self, kind: str, address: str, name: str | None = None, **changes: Unpack[ProviderChanges]
     ) -> ProviderSettings:
         """The settings of the provider with that name, or else with that address, or else of a new one."""
-        kind, address, everyone = (
-            self._kind(kind.lower()).name,
-            address.strip(),
-            self._catalog.providers.all(),
-        )
+        kind, address = self._kind(kind.lower()).name, address.strip()
         if not address:
             raise UsageError(msg("Give the provider's address."))
         if re.match(r"[^/]*//[^/]*@", address):
             raise UsageError(msg("Leave the user and the password out of the address."))
-        by_name = {each.name: each.settings for each in everyone}
+        by_name = {each.name: each.settings for each in self._catalog.providers.all()}
         if not name:
             same = (each.name for each in by_name.values() if (each.kind, each.address) == (kind, address))
             free = (each for n in count(1) if (each := f"{kind}-{n}".removesuffix("-1")) not in by_name)
@@ -270,9 +265,7 @@ class Providers:
         name, groups = said.user.name, said.user.groups
         stored = self._catalog.external_users.keyed(provider.id, said.subject)
         if not said.active or (stored and stored.user.disabled):
-            raise UsageError(
-                msg('The account of "{name}" is disabled, locked, expired or deleted.', name=name)
-            )
+            raise UsageError(inactive_account(name))
         if groups:
             findings.append(msg('"{name}" is in {groups}.', name=name, groups=", ".join(groups)))
         else:
@@ -306,12 +299,8 @@ def _checked(settings: ProviderSettings) -> ProviderSettings:
         if len(text) > _MAX_SETTING_LENGTH or not text.replace("\u3000", " ").isprintable():
             raise UsageError(msg("A setting is too long, or holds a control character."))
     if settings.authority:
-        pattern = r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]*?-----END CERTIFICATE-----"
-        certificates = "\n".join(re.findall(pattern, settings.authority, re.ASCII))
-        try:
-            client_context(authority=certificates or "-")
-        except ssl.SSLError:
-            raise UsageError(msg("--authority takes certificates in PEM.")) from None
+        if not (certificates := certificates_in(settings.authority)):
+            raise UsageError(msg("--authority takes certificates in PEM."))
         settings = replace(settings, authority=certificates)
     return replace(
         settings, sites=tuple(dict.fromkeys(_site(each) for each in settings.sites if each.strip()))
@@ -321,13 +310,8 @@ def _checked(settings: ProviderSettings) -> ProviderSettings:
 def _site(address: str) -> str:
     with suppress(ValueError):
         parts = urlsplit(address.strip())
-        is_plain = re.fullmatch(r"[\w.:\[\]-]+", parts.netloc, re.ASCII) and not (
-            parts.query or parts.fragment
-        )
-        if (
-            parts.scheme in ("http", "https")
-            and is_plain
-            and re.fullmatch(r"[\w.~%/-]*", parts.path, re.ASCII)
-        ):
+        is_host = re.fullmatch(r"[\w.:\[\]-]+", parts.netloc, re.ASCII)
+        is_path = re.fullmatch(r"[\w.~%/-]*", parts.path, re.ASCII)
+        if parts.scheme in ("http", "https") and is_host and is_path and not (parts.query or parts.fragment):
             return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}/"
     raise UsageError(msg("--site takes the address of this site, such as https://www.example.edu/search/"))

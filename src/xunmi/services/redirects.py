@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from xunmi.catalog.packing import pack_message
 from xunmi.errors import Forbidden, NotFound, ProviderError
-from xunmi.messages import msg
-from xunmi.model.providers import Flow, Provider
+from xunmi.messages import labelled, msg
+from xunmi.model.providers import Flow, Provider, inactive_account
 from xunmi.services import Context
 from xunmi.services.accounts import SESSION_SECONDS
 
@@ -67,12 +67,10 @@ def finish(context: Context, name: str, flow: Flow, parameters: Mapping[str, str
         said = external.admit(provider, person, asked)
         actor = replace(actor, name=said.user.name)
         if not said.is_admitted:
-            raise Forbidden(
-                msg('The account of "{name}" is disabled, locked, expired or deleted.', name=actor.name)
-            )
+            raise Forbidden(inactive_account(actor.name))
     except (Forbidden, ProviderError) as error:
         if not flow.quiet:
-            why = msg("{name}: {text}", name=name, text=error.message)
+            why = labelled(name, error.message)
             catalog.audit.note(actor, "failed-sign-in", pack_message(why))
         raise
     if flow.quiet:

@@ -110,9 +110,8 @@ class Refetcher:
             raise
         except SourceError as error:
             self.close(source.id)
-            if isinstance(error, LoginRefused) and source.user:
-                status = replace(source.status, problem=error.message, advice=error.advice)
-                sources.set_status(source, replace(status, login_refused=True))
+            if isinstance(error, LoginRefused):
+                sources.note_refusal(source, error)
             raise
         finally:
             if source.kind == Kind.WEB:

@@ -184,6 +184,15 @@ def audience_elsewhere(source: Source, old: Source | None) -> str:
     return old.audience if old and old.audience != EVERYONE else INTRANET
 
 
+def taken_by(other: Source) -> UsageError:
+    return UsageError(msg('The source "{name}" has that name or that address already.', name=other.name))
+
+
+def refuse_user_for_folder(typed: ParsedAddress, choices: SourceChanges) -> None:
+    if choices.get("user") and typed.kind == Kind.FOLDER:
+        raise UsageError(msg("A folder is read as the account that Xunmi runs as, and takes no user name."))
+
+
 def refuse_opening(old: Source | None, audience: str | None) -> None:
     was_open = old and EVERYONE in old.audience.split(",")
     if audience and EVERYONE in check_audience(audience).split(",") and not was_open:

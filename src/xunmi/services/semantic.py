@@ -20,8 +20,8 @@ from xunmi.workers.local import LocalWorkers
 
 _SECONDS_TO_PREPARE, _MEMORY_TO_PREPARE = 6 * 3600.0, 16 << 30
 
-_Wish = tuple[Path, str, str | None, str | None, list[Model]]
-"""The arguments of `_try_out`."""
+_Arguments = tuple[Path, str, str | None, str | None, list[Model]]
+"""Those of `_try_out`."""
 _Outcome = tuple[Description, Calibration, int | None]
 """The last is the id of the stored model that it is."""
 
@@ -46,12 +46,10 @@ def enable(
         name = _meant((model or "").strip()) or (last.description.name if last else DEFAULT_MODEL)
         require_extra(local="://" not in name)
         if last and "://" in name and _is_same_server(last.description.name, name):
-            key, server_model = (
-                key or catalog.models.key(last.id),
-                server_model or last.description.server_model,
-            )
-        wish = components.home, name, server_model, key, list(known.values())
-        description, calibration, id = _apart(wish) if apart else _try_out(*wish)
+            key = key or catalog.models.key(last.id)
+            server_model = server_model or last.description.server_model
+        arguments = components.home, name, server_model, key, list(known.values())
+        description, calibration, id = _try_out_in_a_worker(arguments) if apart else _try_out(*arguments)
         if catalog.database.dialect == "postgresql":
             from xunmi.catalog.pgvector import install
 
@@ -121,19 +119,21 @@ def _works(home: Path, description: Description) -> bool:
     return True
 
 
-def _try_each(wishes: Sequence[_Wish]) -> list[_Outcome | XunmiError]:
+def _try_each(calls: Sequence[_Arguments]) -> list[_Outcome | XunmiError]:
     """Runs in a worker."""
     try:
-        return [_try_out(*wish) for wish in wishes]
+        return [_try_out(*arguments) for arguments in calls]
     except XunmiError as error:
         return [error]
 
 
-def _apart(wish: _Wish) -> _Outcome:
+def _try_out_in_a_worker(arguments: _Arguments) -> _Outcome:
     with closing(LocalWorkers(1, _SECONDS_TO_PREPARE, _MEMORY_TO_PREPARE)) as workers:
-        [outcome] = workers.submit(_try_each, [wish]).result()
+        [outcome] = workers.submit(_try_each, [arguments]).result()
     if isinstance(outcome, Failure):
-        raise ModelError(msg("The model {name} cannot be used: {cause}.", name=wish[1], cause=outcome.reason))
+        raise ModelError(
+            msg("The model {name} cannot be used: {cause}.", name=arguments[1], cause=outcome.reason)
+        )
     if isinstance(outcome, XunmiError):
         raise outcome
     return outcome

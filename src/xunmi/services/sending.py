@@ -9,10 +9,11 @@ import re
 import sys
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from xunmi.catalog.secrets import KEY_FILE
-from xunmi.messages import Message, known, msg, sentences
+from xunmi.errors import WRONG_PASSWORD
+from xunmi.messages import Message, known, labelled, msg, sentences
 from xunmi.model.alerts import ChannelSecrets, ChannelSettings
 
 if TYPE_CHECKING:
@@ -85,8 +86,6 @@ def send(settings: ChannelSettings, secrets: ChannelSecrets | None, notice: Noti
 
 def _service(settings: ChannelSettings, secrets: ChannelSecrets) -> "NotifyBase":
     """Made directly: going by one of Apprise's addresses would load all of its services."""
-    from urllib.parse import quote
-
     from apprise import AppriseAsset
     from apprise.plugins import custom_json, dingtalk, email, feishu, wecombot
 
@@ -123,13 +122,13 @@ def _failure(settings: ChannelSettings, log: list[_Logged]) -> Result:
     server = settings.server
     error = next((each.error for each in log if each.error), None)
     if isinstance(error, smtplib.SMTPAuthenticationError):
-        refused = msg('{address} refused the password for "{user}".', address=server, user=settings.user)
+        refused = msg(WRONG_PASSWORD, address=server, user=settings.user)
         hint = msg("Many mail services want an authorization code in place of the password.")
         return Result(False, known(sentences(refused, hint)), login_refused=True)
     if error:
         # Those who have got it must not get it again with each try for the others.
         some = any(each.level == logging.INFO and each.text.startswith("Sent") for each in log)
-        return Result(some, msg("{name}: {text}", name=server, text=_cause(error)))
+        return Result(some, labelled(server, _cause(error)))
     warnings = " ".join(each.text for each in log if each.level >= logging.WARNING)
     if not (match := _NUMBER.search(warnings)):
         return Result(False, msg("{server} did not take the message.", server=server))

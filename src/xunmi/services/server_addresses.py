@@ -5,7 +5,7 @@ from contextlib import suppress
 from urllib.parse import quote, unquote_to_bytes
 
 from xunmi.errors import UsageError
-from xunmi.messages import msg
+from xunmi.messages import msg, translatable
 from xunmi.model.share_paths import shown_roots
 from xunmi.model.source import Kind, Source
 from xunmi.model.urls import origin_of, path_and_name, quote_path, resolve
@@ -13,6 +13,12 @@ from xunmi.model.urls import origin_of, path_and_name, quote_path, resolve
 _USUAL_PORTS = {Kind.SMB: ":445", Kind.SFTP: ":22"}
 _USER_AT_DOMAIN = re.compile(r"^([^:/@]+)@(?=[^:/\\@]+(?::[^/]*)?@)")
 _WITHOUT_PASSWORD = re.compile(r"[^:/@]+@[^:/@]+(?::\d+)?/")
+
+
+def invalid_address(shown: str | None = None) -> UsageError:
+    """One that may hold a login is not `shown`."""
+    problem = translatable("{shown} is not a valid address: its host or its port is wrong.")
+    return UsageError(msg(problem, shown=shown or msg("That")))
 
 
 def unc_as_address(parts: list[str]) -> str:
@@ -39,7 +45,7 @@ def server_address(kind: Kind, rest: str) -> str:
     # A browser knows neither scheme, and would leave the host as it is. Port 80 it would drop.
     stand_in = "wss" if server.endswith(":80") else "ws"
     if re.search("[?#]", server) or not server or not (top := resolve(f"{stand_in}://{server}/", "/")):
-        raise UsageError(msg("{shown} is not a valid address: its host or its port is wrong.", shown="That"))
+        raise invalid_address()
     names: list[bytes] = []
     raw = unquote_to_bytes((path if slash or kind == Kind.SMB else "~").encode(errors="replace"))
     if kind == Kind.SMB:
@@ -66,7 +72,7 @@ def path_meant(source: Source, typed: str) -> str | None:
         with suppress(UsageError):
             if origin_of(address := server_address(source.kind, rest)) == origin_of(source.address):
                 path = path_and_name(address)[0].rstrip("/") or "/"
-    start = path_and_name(source.address)[0].rstrip("/")
+    start = source.start_path
     if path and source.kind == Kind.SMB and f"{path}/".lower().startswith(f"{start}/".lower()):
         return start + path[len(start) :]
     return path

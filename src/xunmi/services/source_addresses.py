@@ -17,7 +17,13 @@ from xunmi.model.share_paths import unc_parts, without_quotes
 from xunmi.model.source import Kind, Source
 from xunmi.model.urls import place_of, resolve
 from xunmi.plugins import Plugins
-from xunmi.services.server_addresses import normal_user, server_address, unc_as_address, with_signs_escaped
+from xunmi.services.server_addresses import (
+    invalid_address,
+    normal_user,
+    server_address,
+    unc_as_address,
+    with_signs_escaped,
+)
 from xunmi.sources.plugin import LIBRARIES, protocol_for
 
 _URL = re.compile(r"([a-zA-Z][\w+.-]+)://(.*)", re.DOTALL)
@@ -105,8 +111,7 @@ def _parse(text: str, plugins: Plugins, known: Sequence[Source]) -> ParsedAddres
     stand_in = "ws" if scheme == "ftps" else scheme
     address = resolve(f"{stand_in}://{rest}", f"{stand_in}://{rest}")
     if address is None or rest.startswith("/"):
-        shown = "That" if user else f"{scheme}://{rest.rstrip('/')}"
-        raise UsageError(msg("{shown} is not a valid address: its host or its port is wrong.", shown=shown))
+        raise invalid_address(None if user else f"{scheme}://{rest.rstrip('/')}")
     return ParsedAddress(kind, scheme + address.removeprefix(stand_in), user, password)
 
 

@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from xunmi.errors import UsageError
-from xunmi.messages import msg
 from xunmi.model.source import Source
 from xunmi.services import Context, admin_only, editing
-from xunmi.services.registration import draft_at, find, refuse_opening, register
+from xunmi.services.registration import (
+    draft_at,
+    find,
+    refuse_opening,
+    register,
+    taken_by,
+)
 from xunmi.services.source_addresses import ParsedAddress, parse_source, with_user
 from xunmi.services.source_options import SourceChanges
 
@@ -63,5 +67,5 @@ def save(context: Context, old: Source | None, typed: ParsedAddress, choices: So
 
 def _check(context: Context, old: Source | None, typed: ParsedAddress, choices: SourceChanges) -> None:
     if not old and (other := find(context.catalog, typed, choices.get("name"))):
-        raise UsageError(msg('The source "{name}" has that name or that address already.', name=other.name))
+        raise taken_by(other)
     refuse_opening(old, choices.get("audience"))

@@ -20,13 +20,13 @@ from xunmi.model.share_paths import normal_form
 from xunmi.model.source import ANY_HOST, TREES, Kind, Options, Secrets
 from xunmi.model.units import is_quiet, next_crawl, parse_size
 from xunmi.model.urls import host_of, resolve, without_credentials
-from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS, normal_name
+from xunmi.model.users import ADMINS, EVERYONE, GROUP_NAME, INTRANET, USERS, normal_name
 
 _NAME = re.compile(r"[^\s/\\\"\x00-\x1f\ud800-\udfff](?:[^/\\\"\x00-\x1f\ud800-\udfff]{0,78}\S)?")
 _HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([^\x00-\x1f\x7f]*?)\s*", re.ASCII)
 _MAX_CONNECTIONS = 64
 MIN_WEIGHT, MAX_WEIGHT = 0.1, 10
-_KEY_HEADING = "-----BEGIN"
+_PEM_HEADING = "-----BEGIN"
 _AS_GIVEN = ("depth", "every", "watch", "names_only", "no_ocr", "hidden_files", "old_tls", "no_browser")
 _UNDONE_BY_NOTHING = ("encoding", "connections", "quiet_hours", "max_pages", "query")
 _FOR_WEB_SITES = ("scope", "seeds", "url_filter", "max_pages", "headers", "proxy", "authority")
@@ -105,7 +105,7 @@ def check_name(name: str) -> str:
 
 def check_audience(audience: str) -> str:
     names = [normal_name(name) for name in re.split("[,，;；、]", audience)]
-    if not all(re.fullmatch(r"[\w.-][\w. -]{0,60}", name) for name in names):
+    if not all(map(GROUP_NAME.fullmatch, names)):
         standard = ", ".join((EVERYONE, INTRANET, USERS, ADMINS))
         raise UsageError(
             msg("--audience is one of {standard}, or names of groups with commas between.", standard=standard)
@@ -144,7 +144,7 @@ def chosen_secrets(old: Secrets, choices: SourceChanges) -> Secrets:
 def _key_text(given: File) -> str | None:
     if not given:
         return None
-    return str(given) if _KEY_HEADING in str(given) else read_text(Path(given).expanduser())
+    return str(given) if _PEM_HEADING in str(given) else read_text(Path(given).expanduser())
 
 
 def check_key(secrets: Secrets, kind: Kind) -> None:
@@ -248,18 +248,12 @@ def _bandwidth(rate: int | str) -> int:
 
 
 def _certificates(given: File) -> str:
-    """Only the certificates are kept, even if the file also holds a key."""
-    import ssl
+    from xunmi.model.tls import certificates_in
 
-    pasted = isinstance(given, str) and "-----BEGIN" in given
-    file, text = ("That", str(given)) if pasted else (given, read_text(Path(given)))
-    pem = "\n".join(re.findall(r"-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIFICATE-----", text))
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
-    except (ssl.SSLError, ValueError, TypeError):
-        raise UsageError(
-            msg("{file} holds no certificate in PEM form (-----BEGIN CERTIFICATE-----).", file=file)
-        ) from None
+    is_pasted = isinstance(given, str) and _PEM_HEADING in given
+    if not (pem := certificates_in(str(given) if is_pasted else read_text(Path(given)))):
+        problem = translatable("{file} holds no certificate in PEM form (-----BEGIN CERTIFICATE-----).")
+        raise UsageError(msg(problem, file=msg("That") if is_pasted else given))
     return pem
 
 

@@ -22,7 +22,7 @@ from xunmi.model.status import ControlState
 from xunmi.model.units import show_moment
 from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
 from xunmi.services import Context, admin_only
-from xunmi.services.census import of_tally
+from xunmi.services.census import census_of
 from xunmi.services.components import Components
 from xunmi.services.editing import edit, move_if_same
 from xunmi.services.preview_cache import PreviewCache
@@ -33,6 +33,7 @@ from xunmi.services.registration import (
     has_been_closed,
     note_audience,
     refuse_opening,
+    refuse_user_for_folder,
     register,
     why_closed,
 )
@@ -72,8 +73,7 @@ def add(context: Context, given: str, choices: SourceChanges) -> Source:
     typed = parse_source(given, context.plugins, known, choices.get("user"))
     if typed.name:
         return edit(context, typed.name, choices, spare_password)
-    if choices.get("user") and typed.kind == Kind.FOLDER:
-        raise UsageError(msg("A folder is read as the account that Xunmi runs as, and takes no user name."))
+    refuse_user_for_folder(typed, choices)
     old = find(context.catalog, typed, choices.get("name"))
     if old and old.name == choices.get("name") and not any(map(typed.leads_to, known)):
         check_choices(choices)
@@ -114,7 +114,7 @@ def statuses(context: Context) -> list[SourceStatus]:
 @admin_only
 def status(context: Context, source: Source) -> SourceStatus:
     control = context.catalog.crawl_control.all().get(source.id, ControlState())
-    state = _state_of(context.components, source)
+    state = _state_of(context.components, source, control)
     if shortage := source.kind != Kind.IMPORT and context.components.disk_space.shortage():
         source = replace(source, status=replace(source.status, problem=shortage, advice=None))
     control = control if state == "crawling" else replace(control, progress=None)
@@ -241,20 +241,17 @@ def exposed_by_removing(context: Context, source: Source) -> list[str]:
 
 @admin_only
 def summarize(context: Context, source: Source) -> SourceSummary:
-    components, catalog = context.components, context.catalog
+    catalog, now = context.catalog, status(context, source)
     states: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
     codes: Counter[str] = Counter()
-    for state, stored, count in (tally := catalog.entries.census(source.id)):
+    for state, stored, count in (groups := catalog.entries.census(source.id)):
         states[state] += count
         if stored:
             reasons[reason := load(stored)] += count
             codes[_GROUP_CODES.get(reason.code, reason.code)] += count
     files, size = catalog.entries.to_fetch(source.id, BYTE_LIMIT)
-    heard, watch_problem = catalog.agents.state(source.id)
-    counts, standing = of_tally(context, source, tally), _state_of(components, source)
-    control = catalog.crawl_control.all().get(source.id, ControlState())
-    ahead = outlook(components, source, control, is_crawling=standing == "crawling")
+    counts, last, ahead = census_of(context, source, groups), now.source.status, now.outlook
     return SourceSummary(
         name=source.name,
         kind=source.kind,
@@ -263,8 +260,8 @@ def summarize(context: Context, source: Source) -> SourceSummary:
         audience=source.audience,
         weight=source.weight,
         options=source.options,
-        state=standing,
-        problem=_problem_of(components, source),
+        state=now.state,
+        problem=last.problem and with_advice(last.problem, last.advice),
         crawled=show_moment(source.status.crawled),
         entries=sum(states[state] for state in SEARCHABLE),
         states=dict(states),
@@ -273,11 +270,11 @@ def summarize(context: Context, source: Source) -> SourceSummary:
         held=source.status.held,
         files_to_fetch=files,
         bytes_to_fetch=size,
-        agent_heard=show_moment(heard),
-        watch_problem=watch_problem,
-        warning=with_advice(*warning) if (warning := _warning_of(context, source)) else None,
+        agent_heard=show_moment(now.agent_heard),
+        watch_problem=now.watch_problem,
+        warning=with_advice(*now.warning) if now.warning else None,
         unresolved=dict(unresolved(context, source)),
-        share_problem=_share_problem_of(source),
+        share_problem=now.share_problem,
         next_crawl=show_moment(ahead.next_crawl),
         obstacle=ahead.obstacle,
         unapplied_change=ahead.explanation if ahead.has_unapplied_change else None,
@@ -303,18 +300,12 @@ def _share_problem_of(source: Source) -> str | None:
     )
 
 
-def _problem_of(components: Components, source: Source) -> str | None:
-    problem = source.status.problem and with_advice(source.status.problem, source.status.advice)
-    return (source.kind != Kind.IMPORT and components.disk_space.shortage()) or problem
-
-
-def _state_of(components: Components, source: Source) -> str:
+def _state_of(components: Components, source: Source, control: ControlState) -> str:
     catalog = components.catalog
     if source.kind == Kind.IMPORT:
         return "imported"
     if catalog.sources.is_being_crawled(source.id):
         return "crawling"
-    control = catalog.crawl_control.all().get(source.id, ControlState())
     if control.paused or components.disk_space.shortage():
         return "paused"
     if source.status.problem:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from xunmi.errors import UsageError
 from xunmi.messages import Message, known, message_of, msg, translatable
 from xunmi.services import Context, admin_only
-from xunmi.settings import CHANGEABLE, Settings, Value, described
+from xunmi.settings import CHANGEABLE, SETTINGS_FILE, Settings, Value, described, variable_of
 
 _ADDRESSES = ("catalog", "index", "cluster")
 _TAKES = {
@@ -90,7 +90,7 @@ def _parsed(context: Context, name: str, typed: str) -> Value:
     if not typed:
         return default
     if origin := context.components.fixed_settings.get(name):
-        place = "xunmi.toml" if origin == "file" else f"XUNMI_{name.upper()}"
+        place = SETTINGS_FILE if origin == "file" else variable_of(name)
         raise UsageError(
             msg("{name} is set by {place}, which wins. Take it out there.", name=name, place=place)
         )

@@ -27,7 +27,7 @@ from xunmi.services import Context, admin_only
 from xunmi.services.components import Components
 from xunmi.services.name_lookup import entries_named
 from xunmi.services.server_addresses import path_meant
-from xunmi.services.typed_paths import cleaned, is_known, names_in, path_at, start_path, with_scheme
+from xunmi.services.typed_paths import cleaned, is_known, names_in, path_at, with_scheme
 from xunmi.services.viewing import look_up
 
 MAX_MATCHES = 50
@@ -80,7 +80,7 @@ def trace(context: Context, typed: str, as_user: str | None = None, *, by_name: 
     traces = _in_all_sources(components, typed)
     if by_name and "://" not in typed and names_in(typed) and all(each.state == "unseen" for each in traces):
         traces = _by_name(components, typed, traces)
-    best = _checked(components, next(iter(traces), None), typed)
+    best = _unless_hidden(components, next(iter(traces), None), typed)
     if as_user is None:
         return best
     viewed = look_up(context, as_user)
@@ -137,7 +137,7 @@ def _by_name(components: Components, typed: str, unseen: list[Trace]) -> list[Tr
 
 def _from_the_start(components: Components, source: Source, names: list[str]) -> Trace | None:
     """If the first name is that of something in the source's start folder, or of that folder itself."""
-    catalog, start = components.catalog, start_path(source)
+    catalog, start = components.catalog, source.start_path
     own = (start or source.address).replace("\\", "/").rstrip("/").rpartition("/")[2]
     for rest in (names, names[1:] if names[:1] == [own] else []):
         if rest and is_known(catalog, source, f"{start}/{rest[0]}"):
@@ -165,7 +165,7 @@ def _access(as_viewed: Context, trace: Trace, subject: Subject) -> Access:
     return Access(name, False, "not-indexed", msg("It is not indexed."))
 
 
-def _checked(components: Components, best: Trace | None, typed: str) -> Trace:
+def _unless_hidden(components: Components, best: Trace | None, typed: str) -> Trace:
     """The trace that got furthest, unless there is none or the address is hidden."""
     if best is None:
         return _without_source(typed)

@@ -77,11 +77,6 @@ def path_at(source: Source, typed: str) -> str | None:
     return urls.readable("/" + path.strip("/")) if is_its_server else None
 
 
-def start_path(source: Source) -> str:
-    """Without a last slash."""
-    return "" if source.kind == Kind.FOLDER else urls.path_and_name(source.address)[0].rstrip("/")
-
-
 def is_known(catalog: Catalog, source: Source, path: str) -> bool:
     """Whether a tree has an entry there."""
     if source.kind == Kind.FOLDER and os.path.lexists(source.folder + path):
@@ -115,7 +110,7 @@ def rules_meant(catalog: Catalog, source: Source, typed: Sequence[str], stored: 
 def _rule_meant(catalog: Catalog, source: Source, glob: str) -> str | None:
     if source.kind not in (*TREES, Kind.WEB):
         return glob
-    start, is_folder = start_path(source), glob.endswith(("/", "\\"))
+    start, is_folder = source.start_path, glob.endswith(("/", "\\"))
     is_from_windows = bool(normal_form(glob)) and not re.match(r"\\[^\\]", glob)
     if is_from_windows or _SCHEME.match(glob) or glob.startswith("file:"):
         is_foreign = source.kind == Kind.FOLDER and is_from_windows and not os.path.isabs(glob)
@@ -125,7 +120,7 @@ def _rule_meant(catalog: Catalog, source: Source, glob: str) -> str | None:
         if path is None and is_from_windows:
             path = _by_its_end(catalog, source, start, names_in(glob))
         return path and _rule_for(path, is_folder=is_folder)
-    if (path := _path_without_scheme(catalog, source, start, glob)) is not None:
+    if (path := _path_without_scheme(catalog, source, glob)) is not None:
         return _rule_for(path, is_folder=is_folder)
     glob = (_SEPARATOR_BESIDE_SLASHES if "/" in glob else _SEPARATOR).sub("/", glob)
     glob = re.sub(r"^\./", "/", glob)
@@ -141,16 +136,15 @@ def _rule_meant(catalog: Catalog, source: Source, glob: str) -> str | None:
     return glob
 
 
-def _path_without_scheme(catalog: Catalog, source: Source, start: str, glob: str) -> str | None:
+def _path_without_scheme(catalog: Catalog, source: Source, glob: str) -> str | None:
     if source.kind != Kind.FOLDER:
         address = with_scheme(source, glob) if re.search(r"[/\\].", glob) else None
         return address and path_at(source, address)
     if not (os.path.isabs(glob) or glob.startswith("~/")) or (path := path_at(source, glob)) is None:
         return None
     # The folder /data may hold a folder named data.
-    return (
-        path if _lacks(catalog, source, "/" + "".join(names_in(glob)[:1])) and source.folder != "/" else None
-    )
+    top = "/" + "".join(names_in(glob)[:1])
+    return path if _lacks(catalog, source, top) and source.folder != "/" else None
 
 
 def _lacks(catalog: Catalog, source: Source, path: str) -> bool:

@@ -10,7 +10,7 @@ from xunmi.services.components import Components
 MODELS_LEASE = "models"
 """Is held while a model is being enabled, whose files the catalog does not name yet."""
 # An index is made anew once it has this many times the passages of the catalog.
-_WORN = 1.25
+_MAX_SIZE_RATIO = 1.25
 
 
 def follow(components: Components, model: Model) -> None:
@@ -71,12 +71,15 @@ def prune(components: Components, *, erasing: bool = False) -> None:
     """Deletes the vectors of texts that are gone. Unless `erasing`, those that a task may claim stay."""
     catalog, models = components.catalog, _in_use(components)
     catalog.vectors.drop_unused(vectors_too=erasing or not any(_is_filling(components, m) for m in models))
-    if erasing or any(_is_worn(components, model) for model in models):
+    if erasing or any(_needs_compacting(components, model) for model in models):
         rebuild(components)
 
 
-def _is_worn(components: Components, model: Model) -> bool:
+def _needs_compacting(components: Components, model: Model) -> bool:
     from xunmi.index.vectors import open_vector_index
 
     index = open_vector_index(components.home, components.catalog, model)
-    return isinstance(index, Sized) and len(index) > _WORN * components.catalog.vectors.count(model.id)[1]
+    return (
+        isinstance(index, Sized)
+        and len(index) > _MAX_SIZE_RATIO * components.catalog.vectors.count(model.id)[1]
+    )

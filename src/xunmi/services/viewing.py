@@ -7,6 +7,7 @@ from xunmi.auth.users import stored_name, user_named
 from xunmi.catalog.secrets import digest
 from xunmi.errors import NotFound, UsageError
 from xunmi.messages import msg
+from xunmi.model.providers import inactive_account
 from xunmi.model.users import INSIDER, User, Viewer
 from xunmi.services import Context, admin_only
 from xunmi.services.accounts import SESSION_SECONDS
@@ -40,9 +41,7 @@ def look_up(context: Context, name: str) -> Viewed:
         raise UsageError(msg("The user name is missing."))
     account = _find(context, name)
     if account.user.disabled or (account.external and not account.external.active):
-        raise UsageError(
-            msg('The account of "{name}" is disabled, locked, expired or deleted.', name=account.user.name)
-        )
+        raise UsageError(inactive_account(account.user.name))
     return Viewed(account.user, viewer_of(INSIDER, account))
 
 

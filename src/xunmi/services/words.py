@@ -26,8 +26,8 @@ def listed(context: Context, kind: WordList) -> tuple[str, ...]:
 def change(context: Context, kind: WordList, add: Sequence[str], remove: Sequence[str]) -> None:
     """Queries use the change at once."""
     if kind == "synonyms":
-        doomed = _groups_to_remove(listed(context, kind), remove)
-        context.catalog.words.change(kind, [", ".join(_group(line)) for line in _meaningful(add)], doomed)
+        removed = _groups_to_remove(listed(context, kind), remove)
+        context.catalog.words.change(kind, [", ".join(_group(line)) for line in _meaningful(add)], removed)
     else:
         added = [word for line in _meaningful(add) for word in _words(line)]
         context.catalog.words.change(kind, added, remove)
@@ -39,7 +39,7 @@ def _groups_to_remove(lines: Sequence[str], remove: Iterable[str]) -> list[str]:
     groups: dict[frozenset[str], list[str]] = defaultdict(list)
     for line in lines:
         groups[_folded_words(line)].append(line)
-    doomed = []
+    removed = []
     for typed in (line for line in remove if line in lines or _meaningful([line])):
         words = _folded_words(typed)
         if words in groups:
@@ -52,8 +52,8 @@ def _groups_to_remove(lines: Sequence[str], remove: Iterable[str]) -> list[str]:
             related = fitting or [group for group in groups if group & (words | _pieces(words))]
             named = [groups[group][0] for group in related]
             raise UsageError(_why_not_removed(typed, named, ambiguous=bool(fitting)))
-        doomed += groups[fitting[0]]
-    return doomed
+        removed += groups[fitting[0]]
+    return removed
 
 
 def _folded_words(line: str) -> frozenset[str]:

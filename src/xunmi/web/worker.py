@@ -12,7 +12,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from xunmi.auth import Listener, client_key
+from xunmi.auth import Listener
+from xunmi.auth.rate_limit import client_key
 from xunmi.engine import Engine
 from xunmi.errors import HomeError, Unreachable
 from xunmi.model.users import OUTSIDER, Actor

@@ -4,7 +4,6 @@ A user is known by `objectGUID`, and a group by its SID. A group's name is its `
 other group of the domain has, whereas a `cn` may be repeated in each organisational unit.
 """
 
-import struct
 import time
 import uuid
 
@@ -21,6 +20,7 @@ from xunmi.auth.providers.ldap_connection import (
 )
 from xunmi.errors import ProviderError
 from xunmi.messages import msg
+from xunmi.model.descriptors import read_sid
 from xunmi.model.providers import Group, Person, ProviderSettings
 from xunmi.model.users import Identity
 
@@ -39,13 +39,8 @@ _TICKS_A_SECOND, _SECONDS_BEFORE_1970 = 10_000_000, 11_644_473_600
 _ALL_USERS = "S-1-5-32-545"
 
 
-def _sid(packed: bytes) -> str:
-    numbers = packed[0], int.from_bytes(packed[2:8]), *struct.unpack_from(f"<{packed[1]}I", packed, 8)
-    return "S-" + "-".join(map(str, numbers))
-
-
 def _group(entry: Entry) -> Group:
-    return Group(_sid(entry.values("objectSid")[0]), entry.text("sAMAccountName"))
+    return Group(read_sid(entry.values("objectSid")[0]), entry.text("sAMAccountName"))
 
 
 class ActiveDirectory:
@@ -106,7 +101,7 @@ class ActiveDirectory:
             tuple(group for group in map(_group, groups) if group.id != _ALL_USERS),
             _identity(entry, groups),
             active=not (flags & _DISABLED or (entry.number(_STATE) or 0) & _LOCKED or has_expired),
-            sid=next(map(_sid, entry.values("objectSid")), ""),
+            sid=next(map(read_sid, entry.values("objectSid")), ""),
             display_name=entry.text("displayName"),
         )
 
@@ -120,7 +115,7 @@ class ActiveDirectory:
 
 def _identity(user: Entry, groups: list[Entry]) -> Identity:
     own = [sid for attribute in ("objectSid", "sIDHistory", "tokenGroups") for sid in user.values(attribute)]
-    sids = frozenset(map(_sid, own))
+    sids = frozenset(map(read_sid, own))
     if (uid := user.number("uidNumber")) is None:
         return Identity(sids)
     login = user.text("uid") or user.text("sAMAccountName")

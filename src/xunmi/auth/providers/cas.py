@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 import requests
 from cas import CASClientV2, CASClientV3
 
+from xunmi.auth.providers.failures import answered, no_single_name
 from xunmi.auth.providers.http import checked_address, confined
 from xunmi.errors import Forbidden, ProviderError
 from xunmi.messages import msg
@@ -66,14 +67,12 @@ class Cas:
         version = self._version or self._discover()
         answer = self._validate(version, _service(flow), ticket)
         if failure := _FAILURE.search(answer):
-            raise Forbidden(
-                msg("{address} answered: {answer}.", address=self._address, answer=failure[1].decode())
-            )
+            raise Forbidden(answered(self._address, failure[1].decode()))
         user, attributes, _ = _CLIENTS[version].verify_response(answer)
         attributes, user = attributes or {}, (user or "").strip()
         name = attributes.get(self._settings.name_from) if self._settings.name_from else user
         if not user or not name or not isinstance(name, str):
-            raise Forbidden(msg("{address} did not give one name for the user.", address=self._address))
+            raise no_single_name(self._address)
         sources = [self._settings.groups_from] if self._settings.groups_from else ["groups", "memberOf"]
         groups = tuple(group for source in sources for group in named_groups(attributes.get(source)))
         shown = first_text(attributes, "displayName", "display_name", "cn", "name")

@@ -1,9 +1,9 @@
-"""Why no connection to a provider could be made, in words that say what to do."""
+"""What can go wrong with a provider of any kind, in words that say what to do."""
 
 import ssl
 
-from xunmi.errors import ProviderError
-from xunmi.messages import known, msg
+from xunmi.errors import Forbidden, ProviderError
+from xunmi.messages import Message, known, msg
 from xunmi.model.providers import TIMEOUT_SECONDS
 from xunmi.model.tls import explain_handshake
 
@@ -33,3 +33,11 @@ def unreachable(address: str, error: BaseException) -> ProviderError:
         else known(getattr(error, "strerror", None) or error)
     )
     return ProviderError(msg("Cannot reach {address}: {cause}.", address=address, cause=why))
+
+
+def answered(address: str, answer: str) -> Message:
+    return msg("{address} answered: {answer}.", address=address, answer=answer)
+
+
+def no_single_name(address: str) -> Forbidden:
+    return Forbidden(msg("{address} did not give one name for the user.", address=address))

@@ -11,7 +11,7 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from xunmi.auth.providers.failures import unreachable
+from xunmi.auth.providers.failures import answered, unreachable
 from xunmi.errors import ProviderError, UsageError
 from xunmi.messages import msg
 from xunmi.model.providers import TIMEOUT_SECONDS
@@ -71,7 +71,7 @@ def _body(address: str, response: requests.Response) -> bytes:
 
 def wrong_status(address: str, response: requests.Response) -> ProviderError:
     said = f"{response.status_code} {response.headers.get('location', '').partition('?')[0][:200]}"
-    return ProviderError(msg("{address} answered: {answer}.", address=address, answer=said.strip()))
+    return ProviderError(answered(address, said.strip()))
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import sansldap
 from sansldap import FilterAnd, FilterEquality, FilterOr, LDAPFilter, LDAPResultCode, SearchScope
 
-from xunmi.auth.providers.failures import unreachable
+from xunmi.auth.providers.failures import answered, unreachable
 from xunmi.errors import ProviderError, UsageError
 from xunmi.messages import msg
 from xunmi.model.providers import TIMEOUT_SECONDS
@@ -209,4 +209,4 @@ class Connection:
     def _failure(self, result: sansldap.LDAPResult) -> ProviderError:
         code = (result.result_code or LDAPResultCode.SIZE_LIMIT_EXCEEDED).name.lower().replace("_", " ")
         said = f"{code}, {result.diagnostics_message[:200]}".strip(", .\0\n")
-        return ProviderError(msg("{address} answered: {answer}.", address=self.address, answer=said))
+        return ProviderError(answered(self.address, said))

@@ -15,6 +15,7 @@ from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 from joserfc.jws import JWSRegistry
 
+from xunmi.auth.providers.failures import answered, no_single_name
 from xunmi.auth.providers.http import checked_address, confined, wrong_status
 from xunmi.errors import Forbidden, ProviderError, UsageError
 from xunmi.messages import msg
@@ -134,9 +135,7 @@ class OpenIdConnect:
                         )
                     ) from None
                 if error.error in ("temporarily_unavailable", "server_error", "slow_down"):
-                    raise ProviderError(
-                        msg("{address} answered: {answer}.", address=self._issuer, answer=error.error)
-                    ) from None
+                    raise ProviderError(answered(self._issuer, error.error)) from None
                 return None
 
     def begin(self, flow: Flow) -> str:
@@ -194,7 +193,7 @@ class OpenIdConnect:
             return None
 
     def _denial(self, answer: str) -> Forbidden:
-        return Forbidden(msg("{address} answered: {answer}.", address=self._issuer, answer=answer))
+        return Forbidden(answered(self._issuer, answer))
 
     def _claims(self, token: dict[str, Any], kind: type[CodeIDToken], **expected: object) -> dict[str, Any]:
         registry = JWSRegistry(algorithms=_ALGORITHMS, strict_check_header=False)
@@ -221,7 +220,7 @@ class OpenIdConnect:
             elif response.status_code != 200:
                 raise wrong_status(endpoint, response)
         if not subject or not isinstance(subject, str) or claims["sub"] != subject:
-            raise Forbidden(msg("{address} did not give one name for the user.", address=self._issuer))
+            raise no_single_name(self._issuer)
         source = self._settings.name_from
         name = claims.get(source) if source else claims.get("preferred_username") or subject
         if (
@@ -229,7 +228,7 @@ class OpenIdConnect:
             or not isinstance(name, str)
             or (source == "email" and claims.get("email_verified") is not True)
         ):
-            raise Forbidden(msg("{address} did not give one name for the user.", address=self._issuer))
+            raise no_single_name(self._issuer)
         groups = named_groups(claims.get(self._settings.groups_from or "groups"))
         return Person(subject, name, groups, credential=credential, display_name=first_text(claims, "name"))
 

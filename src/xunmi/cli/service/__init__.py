@@ -94,7 +94,7 @@ def install(
 
 
 def _advise(service: "Service", listen: str | None) -> None:
-    from xunmi.settings import Settings
+    from xunmi.settings import SETTINGS_FILE, Settings, variable_of
 
     if service.home:
         say(msg("Its home folder: {home}", home=service.home))
@@ -106,13 +106,13 @@ def _advise(service: "Service", listen: str | None) -> None:
                 )
             )
         for setting in Settings.__struct_fields__:
-            if (variable := f"XUNMI_{setting.upper()}") in os.environ:
+            if (variable := variable_of(setting)) in os.environ:
                 warn(
                     msg(
                         "The service does not see {variable}. Set {setting} in {file}",
                         variable=variable,
                         setting=setting,
-                        file=service.home / "xunmi.toml",
+                        file=service.home / SETTINGS_FILE,
                     )
                 )
     if service.account.name == "root":
