@@ -48,7 +48,7 @@ def test_an_address_has_one_normal_form(typed, address, user, password):
         ("sftp://host/srv", {}, "needs a user"),
         ("\\\\nas\\files", {"user": "li"}, "needs a password"),
         ("smb://nas/files", {"key": "-----BEGIN"}, "--key is for SFTP"),
-        ("sftp://li:x@host/", {"pin": "ab" * 32}, "ssh-keygen"),
+        ("sftp://li:x@host/", {"pin": "ab" * 32}, "as OpenSSH shows it"),
         ("sftp://li:x@host/", {"watch": True}, "is for folders and SMB"),
         (".", {"shown_as": "files"}, "such as"),
         (".", {"user": "li"}, "takes no user name"),

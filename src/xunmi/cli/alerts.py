@@ -1,24 +1,23 @@
 """`xunmi alerts`: the channels through which administrators hear of problems."""
 
-import os
-import sys
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from xunmi.cli.options import Home, Json, open_engine
-from xunmi.cli.output import language, localized, say, say_json, say_result, say_table, warn
+from xunmi.cli.options import (
+    Home,
+    Json,
+    Text,
+    ask_password_of,
+    ask_secret,
+    given_password,
+    open_engine,
+)
+from xunmi.cli.output import language, say, say_json, say_result, say_table, warn
 from xunmi.errors import UsageError
 from xunmi.messages import labelled, msg, sentences
 
 app = Typer(help="Hear of problems by e-mail, WeCom, DingTalk, Feishu or a webhook.", no_args_is_help=True)
-Text = str | None
-
-
-def _asked(prompt: str) -> str | None:
-    import getpass
-
-    return getpass.getpass(localized(prompt)) if sys.stdin.isatty() else None
 
 
 @app.command()
@@ -45,19 +44,16 @@ def add(
 ) -> None:
     """Add or change a channel. A password or a signing secret comes from XUNMI_PASSWORD, or is asked for."""
     from xunmi.services import channels
-    from xunmi.services.registration import PASSWORD_VARIABLE
 
     with open_engine(home) as engine:
         old = channels.find(context := engine.context(), name or kind)
         if not old and kind in channels.KINDS and kind != "email":
-            address = address or _asked(msg("Webhook address: "))
-        if not (password := os.environ.get(PASSWORD_VARIABLE)):
+            address = address or ask_secret(msg("Webhook address: "))
+        if not (password := given_password()):
             if kind == "email" and user:
-                password = _asked(
-                    msg('Password of "{user}" at {address}: ', user=user, address=address or name or kind)
-                )
+                password = ask_password_of(user, address or name or kind)
             elif kind == "dingtalk" and address:
-                password = _asked(msg("Signing secret, if the robot has one: "))
+                password = ask_secret(msg("Signing secret, if the robot has one: "))
         saved = channels.save(
             context,
             kind,

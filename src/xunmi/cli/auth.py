@@ -1,14 +1,19 @@
 """`xunmi auth`: the organisation's own ways to sign in."""
 
-import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from xunmi.cli.options import Home, Json, open_engine
-from xunmi.cli.output import indented, localized, say, say_json, say_result, say_table, warn
+from xunmi.cli.options import (
+    Home,
+    Json,
+    Text,
+    ask_password_of,
+    given_password,
+    open_engine,
+)
+from xunmi.cli.output import indented, say, say_json, say_result, say_table, warn
 from xunmi.errors import NotFound, UsageError
 from xunmi.messages import labelled, msg
 
@@ -17,20 +22,14 @@ if TYPE_CHECKING:
     from xunmi.services.providers import ProviderChanges, Providers
 
 app = Typer(help="Let people sign in through LDAP, CAS, OpenID Connect or a proxy.", no_args_is_help=True)
-Text = str | None
 
 
 def _secret(providers: "Providers", settings: "ProviderSettings") -> str | None:
-    import getpass
-
-    from xunmi.services.registration import PASSWORD_VARIABLE
-
-    if (given := os.environ.get(PASSWORD_VARIABLE)) or not settings.user or not sys.stdin.isatty():
+    if (given := given_password()) or not settings.user:
         return given
     if providers.stored_secret(settings) is not None and not providers.named(settings.name).problem:
         return None
-    prompt = msg('Password of "{user}" at {address}: ', user=settings.user, address=settings.address)
-    return getpass.getpass(localized(prompt))
+    return ask_password_of(settings.user, settings.address)
 
 
 @app.command()

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from xunmi.cli.options import (
     Home,
     Json,
+    NoWait,
     ask_password,
     open_engine,
     tell_closed_sources,
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from xunmi.model.status import HideResult, Report
 
 Words = list[str] | None
-NoWait = Annotated[bool, Option("--no-wait", help="Leave background tasks to xunmi serve.")]
 
 
 def crawl(

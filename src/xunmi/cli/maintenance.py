@@ -54,14 +54,14 @@ def doctor(home: Home = None, json: Json = False) -> None:
 
     try:
         with open_engine(home) as engine, Display() as display:
-            checkup = engine.doctor(progress=display)
+            report = engine.doctor(progress=display)
     except CatalogDamaged as error:
-        checkup = DoctorReport.of(Finding("catalog", "failed", error.at_terminal()))
+        report = DoctorReport.of(Finding("catalog", "failed", error.at_terminal()))
     if json:
-        say_json(checkup)
+        say_json(report)
     else:
-        say_table([(known(each.check), known(each.verdict), each.message) for each in checkup.findings])
-    if not checkup.ok:
+        say_table([(known(each.check), known(each.verdict), each.message) for each in report.findings])
+    if not report.ok:
         raise typer.Exit(1)
 
 

@@ -1,5 +1,6 @@
-"""What several commands share: options, opening the engine, and warnings about who sees what."""
+"""What several commands share: options, the engine, prompts for secrets, and warnings about who sees what."""
 
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,6 +19,12 @@ Home = Annotated[
     Path | None, typer.Option("--home", help="Xunmi's data folder. Default: XUNMI_HOME, or the platform's.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+NoWait = Annotated[bool, typer.Option("--no-wait", help="Leave background tasks to xunmi serve.")]
+AsUser = Annotated[
+    str | None, typer.Option("--as", metavar="USER", help="Find only what this user would find.")
+]
+Number = Annotated[int, typer.Argument(help="Its number in the list.")]
+Text = str | None
 
 
 def open_engine(home: Path | None) -> "Engine":
@@ -26,19 +33,36 @@ def open_engine(home: Path | None) -> "Engine":
     return Engine(home)
 
 
+def update_index(engine: "Engine") -> None:
+    """Before a service searches it. An engine's first search brings it up to date, and mends it."""
+    engine.search("xunmi", limit=0)
+
+
+def given_password() -> str | None:
+    from xunmi.services.registration import PASSWORD_VARIABLE
+
+    return os.environ.get(PASSWORD_VARIABLE)
+
+
+def ask_secret(prompt: str) -> str | None:
+    """None unless there is a terminal."""
+    import getpass
+
+    return getpass.getpass(localized(prompt)) if sys.stdin.isatty() else None
+
+
+def ask_password_of(user: str | None, address: str) -> str | None:
+    return ask_secret(msg('Password of "{user}" at {address}: ', user=user, address=address))
+
+
 def ask_password(
     engine: "Engine", address: str, user: str | None = None, *, again: bool = False
 ) -> str | None:
     """Asks only at a terminal, for an address with a user whose password is not to be had otherwise."""
-    import getpass
-
     from xunmi.services.sources import missing_login
 
     typed = missing_login(engine.context(), address, user, retry_refused=again)
-    if not typed or not sys.stdin.isatty():
-        return None
-    prompt = msg('Password of "{user}" at {address}: ', user=typed.user, address=typed.address)
-    return getpass.getpass(localized(prompt))
+    return ask_password_of(typed.user, typed.address) if typed else None
 
 
 def tell_closed_sources(sources: Iterable["Source"]) -> None:

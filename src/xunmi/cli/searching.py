@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from xunmi.cli.options import Home, Json, open_engine
+from xunmi.cli.options import (
+    AsUser,
+    Home,
+    Json,
+    open_engine,
+    update_index,
+)
 from xunmi.cli.output import harmless, indented, localized, say, say_json, say_table, warn
 from xunmi.errors import UsageError
 from xunmi.messages import known, labelled, listed, msg, plural, sentences
@@ -34,9 +40,7 @@ def search(
     ] = False,
     explain: Annotated[bool, Option("--explain", help="Show why each hit scored as it did.")] = False,
     format: Annotated[str | None, Option(help="json, csv, or a plugin's format.")] = None,
-    as_user: Annotated[
-        str | None, Option("--as", metavar="USER", help="Find only what this user would find.")
-    ] = None,
+    as_user: AsUser = None,
     home: Home = None,
     json: Json = False,
 ) -> None:
@@ -92,7 +96,7 @@ def _export(
     from xunmi.services.search import Request, search
 
     request = Request(query, mode, sort, offset, limit or 0).as_export(everything=limit is None)
-    engine.search(query, mode=mode, limit=0)  # This brings the index up to date, and mends it.
+    update_index(engine)
     results = search(engine.context(Actor(viewer)), request)
     count, total = len(results.hits), results.total
     if limit is None and offset + count < total:

@@ -1,12 +1,16 @@
 """`xunmi semantic`: search by meaning."""
 
-import os
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from xunmi.cli.indexing import NoWait
-from xunmi.cli.options import Home, Json, open_engine
+from xunmi.cli.options import (
+    Home,
+    Json,
+    NoWait,
+    given_password,
+    open_engine,
+)
 from xunmi.cli.output import say_result, warn
 from xunmi.cli.progress import Display
 
@@ -32,12 +36,9 @@ def enable(
     json: Json = False,
 ) -> None:
     """Get a model, and make the vectors of all entries. A server's key comes from XUNMI_PASSWORD."""
-    from xunmi.services.registration import PASSWORD_VARIABLE
-
-    key = os.environ.get(PASSWORD_VARIABLE)
     with open_engine(home) as engine, Display() as display:
         now = engine.semantic.enable(
-            model, server_model=server_model, key=key, wait=not no_wait, progress=display
+            model, server_model=server_model, key=given_password(), wait=not no_wait, progress=display
         )
     _tell(json, now)
     if now.problem:

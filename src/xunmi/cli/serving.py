@@ -1,21 +1,29 @@
-"""Commands that keep running: the server and the agent."""
+"""Commands that keep running: the server, the agent, and the server for an assistant."""
 
 import logging
 import os
 import sys
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from xunmi.cli import count_stopping_as_success
-from xunmi.cli.options import Home, Json, ask_password, open_engine, tell_closed_sources
+from xunmi.cli.options import (
+    AsUser,
+    Home,
+    Json,
+    ask_password,
+    open_engine,
+    tell_closed_sources,
+)
 from xunmi.cli.output import say, say_result, warn
 from xunmi.cli.progress import Display, summarize
-from xunmi.errors import UsageError
+from xunmi.errors import NotInstalled, UsageError, require
 from xunmi.messages import msg
 from xunmi.model.decoding import read_text
+from xunmi.model.users import Actor
 
 if TYPE_CHECKING:
     from xunmi.model.status import Report
@@ -112,3 +120,40 @@ def _run_as_service() -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(_Log())
     count_stopping_as_success()
+
+
+def mcp(
+    as_user: AsUser = None,
+    url: Annotated[
+        str | None, Option("--url", metavar="URL", help="Where Xunmi serves, for the addresses to cite.")
+    ] = None,
+    home: Home = None,
+) -> None:
+    """Answer an assistant over MCP on standard input. Without --as, it sees everything."""
+    require("mcp", "mcp", NotInstalled)
+    from xunmi.mcp.tools import Caller
+    from xunmi.model.hit_links import is_followable
+    from xunmi.services.viewing import look_up
+
+    if url is not None and not is_followable(url):
+        raise UsageError(msg("--url starts with http:// or https://."))
+    base = url and url.rstrip("/") + "/"
+
+    def caller() -> Caller:
+        if as_user is None:
+            return Caller(engine.context(), base)
+        viewed = look_up(engine.context(), as_user)
+        return Caller(engine.context(Actor(viewed.viewer, viewed.user.name)), base)
+
+    # Standard output is the protocol's alone, and a plugin may print.
+    with redirect_stdout(sys.stderr):
+        engine = open_engine(home)
+    with engine:
+        with redirect_stdout(sys.stderr):
+            if as_user is not None:
+                engine.viewer(as_user, "mcp")  # This refuses an unknown user, and is audited.
+            engine.search("寻觅 xunmi", limit=0)  # This updates the index, and loads the segmenter.
+        from xunmi.mcp.server import serve_stdio
+
+        count_stopping_as_success()
+        serve_stdio(caller)

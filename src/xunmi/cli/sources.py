@@ -1,7 +1,5 @@
 """Commands that manage sources."""
 
-import getpass
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +8,9 @@ from typer import Argument, Option
 from xunmi.cli.options import (
     Home,
     Json,
+    Text,
     ask_password,
+    ask_secret,
     open_engine,
     tell_closed_sources,
     tell_groups_without_members,
@@ -24,13 +24,13 @@ from xunmi.model.units import show_backlog, show_size, show_time
 if TYPE_CHECKING:
     from xunmi.model.source import SourceSummary
 
-Text = str | None
 Texts = list[str] | None
 
+_PASSWORD = msg("Password: ")
 _HEADINGS = (
-    *(msg("NAME"), msg("KIND"), msg("STATE"), msg("ENTRIES")),
-    *(msg("AUDIENCE"), msg("CRAWLED"), msg("NEXT"), msg("ADDRESS")),
-)
+    msg("NAME"), msg("KIND"), msg("STATE"), msg("ENTRIES"),
+    msg("AUDIENCE"), msg("CRAWLED"), msg("NEXT"), msg("ADDRESS"),
+)  # fmt: skip
 _STATE_COUNTS = {
     "read": translatable("{count:,} read"),
     "named": translatable("{count:,} named"),
@@ -134,14 +134,10 @@ def add(
         try:
             added = engine.add(source, password=password, **choices)
         except UsageError as error:
-            if error.advice != Advice("give_password") or not sys.stdin.isatty():
+            prompt = msg("Passphrase of {file}: ", file=key) if key else sentences(error.message, _PASSWORD)
+            if error.advice != Advice("give_password") or (password := ask_secret(prompt)) is None:
                 raise
-            prompt = (
-                msg("Passphrase of {file}: ", file=key)
-                if key
-                else sentences(error.message, msg("Password: "))
-            )
-            added = engine.add(source, password=getpass.getpass(localized(prompt)), **choices)
+            added = engine.add(source, password=password, **choices)
         facts = {"name": added.name, "address": added.address, "audience": added.audience}
         if json:
             say_json(summarize(engine.context(), added))

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from xunmi.cli.options import Home, Json, open_engine, tell_groups_of_one
+from xunmi.cli.options import (
+    Home,
+    Json,
+    ask_secret,
+    open_engine,
+    tell_groups_of_one,
+)
 from xunmi.cli.output import localized, say, say_json, say_result, say_table, warn
 from xunmi.errors import UsageError
 from xunmi.messages import listed, msg, plural, sentences, translatable
@@ -41,10 +47,8 @@ DryRun = Annotated[bool, Option("--dry-run", help="Show what would change, and c
 def _password(from_input: bool) -> str | None:
     if not from_input:
         return None
-    import getpass
-
-    prompt = localized(msg("Password: "))
-    return getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+    typed = ask_secret(msg("Password: "))
+    return sys.stdin.readline().rstrip("\r\n") if typed is None else typed
 
 
 def _describe(person: SavedUser) -> str:

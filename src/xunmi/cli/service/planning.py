@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from urllib.parse import urlsplit
 
-from xunmi.cli.output import localized
+from xunmi.cli.options import (
+    ask_secret,
+)
 from xunmi.cli.service.installing import Account, Service, System
 from xunmi.cli.service.launchd import Launchd
 from xunmi.cli.service.systemd import Systemd
@@ -155,9 +157,9 @@ def plan_agent(target: Target, account: Account, folder: str, server: str, sourc
 
 def read_token() -> str:
     """Asks at a terminal, because sudo drops the variable."""
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
-    if not token and sys.stdin.isatty():
-        token = getpass.getpass(localized(msg("The agent's token: "))).strip()
+    token = (
+        os.environ.get(TOKEN_VARIABLE, "").strip() or (ask_secret(msg("The agent's token: ")) or "").strip()
+    )
     if not token or not token.isascii() or not token.isprintable():
         raise UsageError(
             msg(
