@@ -1,10 +1,11 @@
 """Changing a source's address, login and name."""
 
+import os
 import shutil
 
 import pytest
 
-from tests.driving import IDENTITY_NUMBER, load, paths, write
+from tests.driving import IDENTITY_NUMBER, LONG_AGO, eventually, load, paths, serving, write
 from tests.servers.file_servers import PASSWORD, server_folder, smbd, sshd
 from tests.servers.ftp import ftp_server
 from tests.servers.web import Reply, page, redirect, web_server
@@ -197,3 +198,11 @@ def test_a_name_is_changed_unless_it_is_taken(engine, docs):
         engine.add("loaded", every="1h")
     assert engine.add("loaded", name="archive", weight=2).weight == 2
     assert engine.search("word", source="loaded").hits[0].source == "archive"
+
+
+def test_serve_deletes_what_a_stopped_trial_has_left(home):
+    write(home, {"trial-stopped/secret.key": "key", "trial-running/secret.key": "key"})
+    os.utime(home / "trial-stopped", (LONG_AGO, LONG_AGO))
+    with serving(home):
+        eventually(lambda: not (home / "trial-stopped").exists())
+    assert (home / "trial-running").exists()

@@ -1,5 +1,8 @@
 """What counts as new for a followed query."""
 
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 import pytest
 
 from tests.driving import LONG_AGO, PASSWORD, load, run, run_json, write
@@ -110,7 +113,9 @@ def test_the_commands(engine, home):
     load(engine, {"b": "预算 b"}, name="more")
     assert "1 new result" in run(home, "follow", "new", "li", id).stdout
     assert [hit["path"] for hit in run_json(home, "follow", "new", "li", id, "--visit")["hits"]] == ["/b"]
-    row = run(home, "follow", "list", "li").stdout.splitlines()[1]
+    row = run(home, "follow", "list", "li", XUNMI_TIME_ZONE="Asia/Kathmandu").stdout.splitlines()[1]
+    visited = datetime.fromisoformat(following.listed(user(engine))[0].visited)
+    assert f"{visited.astimezone(ZoneInfo('Asia/Kathmandu')):%Y-%m-%d %H:%M}" in row
     assert row.split()[:2] == [str(id), "0"] and row.endswith("预算 --mode exact")
     run(home, "follow", "remove", "li", id)
     assert following.listed(user(engine)) == []

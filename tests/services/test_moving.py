@@ -12,6 +12,7 @@ from tests.servers.postgres import database
 from tests.servers.web import page, web_server
 from xunmi.hooks import Group, Person
 from xunmi.model.follows import SavedQuery
+from xunmi.model.status import unwatched
 from xunmi.model.users import INSIDER, Actor
 from xunmi.services import following, statistics
 from xunmi.services.moving import move
@@ -75,6 +76,20 @@ def test_a_home_moves_whole_and_goes_on_without_a_recrawl(home, docs, address, o
             assert [(report.ok, report.added) for report in engine.crawl()] == [(True, 1), (True, 0)]
             assert int(engine.search("new.txt").hits[0].download.removeprefix("/get/")) > last_id
             assert (len(paths(engine, "北京")), paths(engine, "secret")) == (3, [])
+
+
+@pytest.mark.parametrize(
+    ("group", "change", "shown"),
+    [
+        ("alerts", ("add", "webhook", "http://127.0.0.1:9/hook"), "127.0.0.1:9"),
+        ("box", ("allow", "https://www.example.edu"), "www.example.edu"),
+        ("settings", ("set", "public_rate", "4321"), "4321"),
+    ],
+)
+def test_what_is_set_up_before_the_first_source_moves_too(home, address, group, change, shown):
+    run(home, group, *change)
+    move(home, {"catalog": address}, unwatched)
+    assert shown in run(home, group, "list").stdout
 
 
 def test_settings_that_were_changed_by_hand_ask_for_the_move(home, address):

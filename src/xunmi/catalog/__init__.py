@@ -101,10 +101,11 @@ def has_embedded_catalog(home: Path) -> bool:
 
 
 def is_empty(database: Database) -> bool:
-    """It may not have been upgraded yet."""
+    """Whether it holds nothing that an administrator has made or chosen. It may not be upgraded yet."""
     tables = ["sources", "users", "hidden", "vocabulary"]
     if Facts(database)["format"] > FIRST_FORMAT:
-        tables += "providers", "pins"
+        tables += "providers", "pins", "channels", "origins", "embedding_models"
+        tables.append("home_state WHERE subject IN ('settings', 'backup plan') AND value != '{}'")
     return not database.rows(" UNION ALL ".join(f"SELECT 1 FROM {table}" for table in tables) + " LIMIT 1")
 
 

@@ -69,13 +69,14 @@ def list_(user: User, home: Home = None, json: Json = False) -> None:
 
     with open_engine(home) as engine:
         follows = following.listed(_as_user(engine, user))
+        # The home's time zone holds only while it is open.
+        rows = [
+            (str(f.id), "?" if f.problem else f"{f.new:,}", show_time(f.visited or ""), _described(f.search))
+            for f in follows
+        ]
     if json or not follows:
         say_result(json, follows, msg("No query is followed."))
         return
-    rows = [
-        (str(f.id), "?" if f.problem else f"{f.new:,}", show_time(f.visited or ""), _described(f.search))
-        for f in follows
-    ]
     say_table([(msg("NUMBER"), msg("NEW"), msg("LAST VISIT"), msg("QUERY")), *rows])
     for each in follows:
         if each.problem:

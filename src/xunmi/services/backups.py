@@ -32,7 +32,7 @@ from xunmi.model.embedding import INDEX_FOLDER
 from xunmi.model.status import Progress, Report, unwatched
 from xunmi.model.units import show_moment
 from xunmi.services import Context, admin_only, preview_cache
-from xunmi.services.components import BACKUPS, RESTORING, Components
+from xunmi.services.components import BACKUPS, RESTORING, TRIAL_PREFIX, Components
 from xunmi.settings import EMBEDDED, find_home, load_settings, save_settings, written_settings
 
 _MANIFEST = "xunmi-backup.json"
@@ -49,7 +49,7 @@ _LEFT_OUT = (
     preview_cache.FOLDER,
     INDEX_FOLDER,
     "plugin-failures",
-    "trial-*",
+    f"{TRIAL_PREFIX}*",
     "*.new",
 )
 

@@ -60,6 +60,8 @@ if TYPE_CHECKING:
 
 BACKUPS = "backups"
 """The folder of the home for the backups that are made before an upgrade."""
+TRIAL_PREFIX = "trial-"
+"""Of the folder in the home in which a source is tried before it is saved."""
 RESTORING = ".xunmi-restoring"
 """This is in the home from the start of a restore to its end. No engine opens a home that has it."""
 

@@ -16,7 +16,7 @@ from xunmi.messages import Advice, msg
 from xunmi.model.entry import Entry, Role, State
 from xunmi.model.source import CrawlState, Kind, Status
 from xunmi.model.status import unwatched
-from xunmi.services.components import Components
+from xunmi.services.components import TRIAL_PREFIX, Components
 from xunmi.services.registration import Draft
 from xunmi.settings import find_home
 from xunmi.workers.local import LocalWorkers
@@ -48,7 +48,7 @@ class Trial(Struct, frozen=True):
 
 def run_trial(components: Components, draft: Draft) -> Trial:
     with ExitStack() as stack:
-        scratch = find_home(stack.enter_context(TemporaryDirectory(prefix="trial-", dir=components.home)))
+        scratch = find_home(stack.enter_context(TemporaryDirectory(prefix=TRIAL_PREFIX, dir=components.home)))
         catalog = stack.enter_context(closing(Catalog(Sqlite(scratch), SecretStore(scratch))))
         workers = stack.enter_context(closing(LocalWorkers(1)))
         hidden = components.catalog.hidden.all(0, _MAX_HIDDEN_ADDRESSES)

@@ -2,8 +2,10 @@
 
 import logging
 import math
+import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -12,12 +14,13 @@ from xunmi.errors import Unreachable
 from xunmi.index.follower import Follower
 from xunmi.index.repair import find_damage
 from xunmi.model.timezones import today
-from xunmi.services.components import Components
+from xunmi.services.components import TRIAL_PREFIX, Components
 from xunmi.services.vector_upkeep import prune
 
 _log = logging.getLogger(__name__)
 _RETRY_SECONDS, _MAX_RETRY_SECONDS = 60.0, 3600.0
 _SECONDS_BETWEEN_LOOKS = 1.0
+_SECONDS_TO_KEEP_A_TRIAL = 600.0
 QUERY_DAYS, AUDIT_DAYS = 90, 400
 
 
@@ -82,6 +85,14 @@ def _prune_results(components: Components, follower: Follower, give_way: Callabl
     prune(components)
 
 
+def _prune_trials(components: Components, *_: object) -> None:
+    """A process that was stopped while it tried a source has left its password and its files' names there."""
+    for folder in components.home.glob(f"{TRIAL_PREFIX}*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _SECONDS_TO_KEEP_A_TRIAL:
+                shutil.rmtree(folder)
+
+
 def _retry_tasks(components: Components, *_: object) -> None:
     """The machine may have been at fault, and a result is never asked for again otherwise."""
     components.catalog.tasks.retry_failed()
@@ -91,5 +102,6 @@ HOUSEKEEPING = (
     HomeTask("retry-tasks", _retry_tasks, 86_400.0),
     HomeTask("check-index", _check_index, 86_400.0),
     HomeTask("prune-logs", _prune_logs, 3600.0),
+    HomeTask("prune-trials", _prune_trials, 3600.0),
     HomeTask("prune-results", _prune_results, 86_400.0),
 )
