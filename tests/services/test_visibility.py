@@ -179,7 +179,7 @@ def test_among_many_permission_sets_each_user_finds_and_counts_their_own(
     engine, docs, monkeypatch, matches_read
 ):
     """The built-in index has one way for few matches and another for many."""
-    for module in ("xunmi.index.embedded", "xunmi.index.embedded.permissions"):
+    for module in ("xunmi.index.embedded.ranking", "xunmi.index.embedded.permissions"):
         monkeypatch.setattr(f"{module}.MAX_MATCHES_READ", matches_read)
     random, groups, readers = Random(0), range(6000, 6040), {}
 
