@@ -154,3 +154,14 @@ def test_numbers_in_pages_names_and_imports_are_withheld_from_outsiders(engine):
     assert len(paths(engine, viewer=INSIDER)) == 5
     assert [child.name for child in engine.browse("library", viewer=OUTSIDER).entries] == ["plain"]
     assert engine.why(f"{site.url}/list").withheld
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_a_folder_is_hidden_with_its_files_however_their_names_are_encoded(engine, docs, encoding):
+    """The bytes of 通知 in GBK also happen to be UTF-8."""
+    folder = "通知/".encode(encoding)
+    write(docs, {folder + "工资表.txt".encode("gbk"): "a", folder + "名单.txt".encode(): "b"})
+    engine.crawl(docs)
+    assert engine.why("工资表.txt").indexed
+    assert engine.hide("docs/通知").entries == 3
+    assert paths(engine) == []

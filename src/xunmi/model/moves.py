@@ -28,7 +28,7 @@ class Move(Struct, frozen=True):
             if url.startswith(old):
                 rest = url[len(old) :]
                 if self.to_utf8:
-                    rest = quote_path("/".join(map(readable, rest.split("/"))).encode())
+                    rest = quote_path(readable(rest).encode())
                 return new + rest
         return url
 

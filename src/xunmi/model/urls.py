@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from urllib.parse import quote_from_bytes, unquote_to_bytes, urlsplit
 
 import ada_url
+
+from xunmi.model.names import is_plausible_utf8
 
 INTERNAL_SCHEMES = ("file:", "smb:", "sftp:")
 """Outsiders are not told such addresses, and cannot search for the names of their servers."""
@@ -16,6 +19,9 @@ _CREDENTIALS = re.compile(r"^([a-zA-Z][\w+.-]*://)[^/?#]*@")
 _PLAIN_ADDRESS = re.compile(r"[a-z]+://[a-z0-9.:-]*(/[^?#\t\r\n]*)(?:\?([^#\t\r\n]*))?")
 _ROUTE = re.compile(r"(?:!/?+|/)[^#]+")
 _PLAIN_SCHEMES = {"https": "http", "ftps": "ftp"}
+_SEGMENT = re.compile(rb"[^/?]+")
+_MAY_BE_GBK = re.compile("[\x80-\u07ff\ufffd]")
+_IN_GB2312 = re.compile(rb"(?:[\x00-\x7f]|[\xa1-\xf7][\xa1-\xfe])*")
 _PLAIN_PATH = re.compile(rb"[\w./~-]*")
 
 
@@ -70,14 +76,23 @@ def quote_path(path: bytes) -> str:
 
 
 def readable(quoted: str) -> str:
-    """Percent escapes as text. Chinese sites that do not use UTF-8 in addresses use GBK."""
+    """Percent escapes as text. Chinese servers that do not use UTF-8 in addresses use GBK.
+
+    Each segment is read by itself. One path can mix both encodings, and a folder's address must read as the
+    beginning of its files' addresses.
+    """
     if "%" not in quoted:
         return quoted
     raw = unquote_to_bytes(quoted)
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode("gb18030", "replace")
+    text = raw.decode(errors="replace")
+    return _SEGMENT.sub(_in_utf8, raw).decode() if _MAY_BE_GBK.search(text) else text
+
+
+def _in_utf8(segment: re.Match[bytes]) -> bytes:
+    with suppress(UnicodeDecodeError):
+        if is_plausible_utf8(segment[0].decode()) or not _IN_GB2312.fullmatch(segment[0]):
+            return segment[0]
+    return segment[0].decode("gb18030", "replace").encode()
 
 
 def place_of(url: str) -> str:
