@@ -104,7 +104,7 @@ CONSTANTS = {
     "Pages of a source that are rendered at once": "sources.web.browser.MAX_TABS",
     "Redirects in a row": "crawl.web.frontier.MAX_CHAIN sources.web.host._MAX_REDIRECTS",
     "A sitemap": "extract.sitemaps.MAX_BYTES crawl.web.answers._MAX_SITEMAP_DEPTH",
-    "robots.txt": "sources.web.politeness.MAX_BYTES",
+    "robots.txt": "sources.web.robots.MAX_BYTES",
     "Headers of an answer": "sources.web.session._MAX_HEADERS sources.web.session._MAX_HEADER_LENGTH",
     "An answer": "sources.web.exchange.SECONDS_TO_ANSWER sources.web.exchange.SLOWEST_RATE",
     "Retries after a broken connection, 429, 500, 502, 503 or 504": "sources.web.host._PAUSES_BEFORE_RETRIES",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Generic, TypeVar
+from typing import Generic
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from xunmi.model.filetypes import type_of
 from xunmi.model.identity_numbers import identity_digest
 from xunmi.model.reasons import Reason, StoredReason
 from xunmi.plugins import Plugins
-from xunmi.workers import Failure, In, Out, Pipeline, Workers
+from xunmi.workers import Failure, In, Label, Out, Pipeline, Workers
 
 READ_PAST_END = Unreadable(reasons.BEYOND_END)
 # These say that there was no text to check, and not that some went unchecked.
@@ -31,8 +31,6 @@ _FAULTS_OF_A_PHOTO = (reasons.ICON.code, reasons.DAMAGED.code, reasons.TOO_MANY_
 NOTHING_TO_READ = (NOT_READ, ICON)
 _SAVED_PAGES = ("html", "htm", "xhtml", "shtml", "md", "markdown")
 _BATCH_FILES, _BATCH_BYTES = 200, 2 << 20
-
-Label = TypeVar("Label")
 
 
 @cache
@@ -117,11 +115,9 @@ class Reader(Generic[Label, In, Out]):
 def with_recognised_text(entries: Entries, entry: Entry, content: Content) -> Content:
     """A new reading of what is unchanged lacks what OCR has added since. That stays."""
     new, old = content.details and content.details.scans, entry.details and entry.facts.scans
-    if not (new and old and old.done) or (new.key, new.urls, content.id) != (
-        old.key,
-        old.urls,
-        entry.content_id,
-    ):
+    if not (new and old and old.done):
+        return content
+    if (new.key, new.urls, content.id) != (old.key, old.urls, entry.content_id):
         return content
     text = entries.texts([entry.id]).get(entry.id, content.text)
     reason = old.reason or (None if unpack_text(text).strip() else reasons.NO_TEXT_FOUND.stored)

@@ -1,6 +1,7 @@
 """What a reader is given, and what it can answer."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 from typing import IO, TYPE_CHECKING
 
 from msgspec import Struct
@@ -104,6 +105,12 @@ class Document(Struct, frozen=True, gc=False):
 
 
 Answer = Document | Unreadable | Needs
+
+
+def starts_of(pages: Sequence[str]) -> tuple[int, ...]:
+    """Where each begins once they are joined."""
+    return tuple(accumulate(map(len, pages[:-1]), initial=0))
+
 
 NOT_READ = Unreadable(reasons.UNKNOWN_FORMAT)
 PROTECTED = Unreadable(reasons.PROTECTED)

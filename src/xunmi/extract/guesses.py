@@ -1,6 +1,6 @@
 """Links that a page keeps in scripts and attributes, as many Chinese content systems do.
 
-They are guesses, and are marked so: the crawl tries them, and takes no offence if they lead nowhere.
+They are guesses, and are marked so: the crawl tries them, and reports no failure if they lead nowhere.
 """
 
 import re

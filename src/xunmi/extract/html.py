@@ -1,12 +1,12 @@
 """HTML: the title, the text as a reader sees it, and what the page says about itself."""
 
 import re
-import time
 
 import turbohtml
 
 from xunmi.extract import shells
 from xunmi.extract.boilerplate import BREAK
+from xunmi.extract.dates import META_NAMES, published
 from xunmi.extract.document import Document, Raw
 from xunmi.extract.guesses import destination_of, guesses_of
 from xunmi.extract.links import UNSEEN, Landmarks, base_of, landmarks_of, links_of, resolved
@@ -15,7 +15,6 @@ from xunmi.extract.soft_errors import soft_error
 from xunmi.model import reasons
 from xunmi.model.content import ONWARD, Details, Links, anchor_text
 from xunmi.model.decoding import UnknownEncodingError, find_codec
-from xunmi.model.units import parse_moment
 from xunmi.model.urls import resolve
 
 _BOILERPLATE = ("nav", "footer")
@@ -37,31 +36,6 @@ _MAX_REDIRECT_TEXT = 200
 _LIST_SHARE = 0.75
 # Dates and separators between the links do not make a list less of one.
 _NOT_WORDS = bytes(range(ord("A"))) + b"[]|"
-
-META_NAMES = (
-    *("article:published_time", "pubdate", "publishdate", "datepublished", "firstpublishedtime"),
-    *("dc.date.issued", "dcterms.issued", "dc.date", "date"),
-)
-_DATE = r"((?:19|20)\d\d) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d)"
-_ANY_DATE = re.compile(_DATE)
-_PUBLISHED = re.compile(
-    r"(?:发布|發[布佈]|发表|發表|发文|成文|添加|录入|更新|published|posted)"
-    r"\w{0,3}(?: on)?[\s:：【】\[\]]*(?:[^\s\d]{1,20}\s+)?$",
-    re.IGNORECASE,
-)
-# These may also announce an event, so they count only beside other facts about the article.
-_DATED = re.compile(r"(?:时间|時間|日期|date)[\s:：【】\[\]]*$", re.IGNORECASE)
-_BYLINE = re.compile("来源|來源|作者|点击|點擊|浏览|瀏覽|编辑|編輯|阅读")
-_ALONE = re.compile(r"日?[ \d:]*")
-_NUMERALS = "〇一二三四五六七八九十"
-_SIGNED = re.compile(
-    rf"(二[〇○零O0][{_NUMERALS}○零O0]{{2}})年([{_NUMERALS}]{{1,2}})月([{_NUMERALS}]{{1,3}})日\s*$"
-)
-_IN_ADDRESS = re.compile(r"[/t](20\d\d)[-/]?(0[1-9]|1[0-2])[-/]?([0-2]\d|3[01])[/_.]")
-# A byline stands near the top, and a signature near the end.
-_TOP, _END = 2000, 400
-# A page with more dates than this is a list of other pages.
-_MAX_DATES, _MAX_DATES_READ = 3, 30
 
 
 def parse(raw: Raw) -> tuple[turbohtml.Document, str | None]:
@@ -104,7 +78,7 @@ def read_html(raw: Raw) -> Document:
     declared = next((said[name] for name in META_NAMES if name in said), None)
     clock = None if declared else next((t for t in landmarks["time"] if not t.closest("template")), None)
     date = published(declared or (clock.attr("datetime") if clock else None), own, raw.url)
-    standing_in = soft_error(page, title.strip(), own) if raw.url else None
+    stand_in = soft_error(page, title.strip(), own) if raw.url else None
     is_short = len(own) <= shells.MAX_LENGTH
     if links and date is None and _is_list(own, links):
         own, own_length = "", 0
@@ -114,12 +88,12 @@ def read_html(raw: Raw) -> Document:
         if len(text) <= _MAX_REDIRECT_TEXT and (onward := destination_of(page, landmarks)):
             for url in resolved({onward: ""}, landmarks, raw.url, encoding):
                 links[url] = ONWARD + anchor_text(links.get(url, ""))
-    is_notice = raw.url and not standing_in and not robots & {"noindex", "none", "noimageindex"}
+    is_notice = raw.url and not stand_in and not robots & {"noindex", "none", "noimageindex"}
     notice = notice_of(page, landmarks, shown, raw, encoding) if is_notice else None
     description = said.get("description") or said.get("og:description")
-    if links is not None and is_short and not standing_in and not _redirects(links):
+    if links is not None and is_short and not stand_in and not _redirects(links):
         if (little := shells.text_of_shell(page, landmarks, written, guesses)) is not None:
-            standing_in = reasons.SHELL
+            stand_in = reasons.SHELL
             notice = None
         if little == "":
             text, own_length, description = "", None, None
@@ -135,7 +109,7 @@ def read_html(raw: Raw) -> Document:
         scans=notice and notice[0],
     )
     noindex, fingerprint = bool(robots & {"noindex", "none"}), notice[1] if notice else b""
-    return Document(text, title, links, noindex, details, fingerprint=fingerprint, soft_error=standing_in)
+    return Document(text, title, links, noindex, details, fingerprint=fingerprint, soft_error=stand_in)
 
 
 def _redirects(links: Links) -> bool:
@@ -198,42 +172,3 @@ def _text_of(part: turbohtml.Node) -> str:
 def _may_hold_han(text: str) -> bool:
     """Several times quicker than a pattern, for English with a typographic sign or two."""
     return any(map(text.encode(errors="ignore").__contains__, _FIRST_BYTES_OF_HAN))
-
-
-def published(declared: str | None, text: str, url: str | None) -> float | None:
-    """A time without a zone is taken in the server's, so that the day shown is the one that is printed."""
-    if declared and (moment := parse_moment(declared) or _day(_ANY_DATE.search(declared))):
-        return moment
-    edges = text if len(text) < _TOP + _END else f"{text[:_TOP]}\n{text[-_END:]}"
-    dates = list(_ANY_DATE.finditer(edges)) if "20" in edges or "19" in edges else []
-    labelled = [date for date in dates if _PUBLISHED.search(edges, max(0, date.start() - 35), date.start())]
-    if 0 < len(labelled) <= _MAX_DATES:
-        return _day(labelled[0])
-    for date in dates[:_MAX_DATES_READ]:
-        before = edges[edges.rfind("\n", 0, date.start()) + 1 : date.start()]
-        after = edges[date.end() :].partition("\n")[0]
-        labelled_so = _DATED.search(before[-20:])
-        if labelled_so and _BYLINE.search(before + after):
-            return _day(date)
-        alone = before.strip(" :：【】") in ("", "日期") and _ALONE.fullmatch(after)
-        nearby = _BYLINE.search(edges, max(0, date.start() - 60), date.end() + 60)
-        if len(dates) <= _MAX_DATES and (alone or (nearby and (labelled_so or len(before + after) < 60))):
-            return _day(date)
-    if not text.isascii() and (signed := _SIGNED.search(text[-30:])):
-        year = "".join(str(max(0, _NUMERALS.find(digit))) for digit in signed[1])
-        return _past(f"{year}-{_number(signed[2])}-{_number(signed[3])}")
-    return _day(_IN_ADDRESS.search(url or ""))
-
-
-def _day(match: re.Match[str] | None) -> float | None:
-    return _past("-".join(match.groups())) if match else None
-
-
-def _past(day: str) -> float | None:
-    moment = parse_moment(day)
-    return moment if moment and moment < time.time() + 86_400 else None
-
-
-def _number(numerals: str) -> int:
-    tens, ten, ones = numerals.rpartition("十")
-    return 10 * (_NUMERALS.find(tens) if tens else bool(ten)) + (_NUMERALS.find(ones) if ones else 0)

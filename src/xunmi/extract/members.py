@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -21,6 +21,7 @@ from xunmi.extract.document import (
     Picture,
     Raw,
     Unreadable,
+    starts_of,
 )
 from xunmi.extract.formats import DOCUMENT_LIMIT, Formats
 from xunmi.model import reasons
@@ -112,7 +113,7 @@ def _with_texts_on_pages(document: Document, texts: dict[int, list[str]]) -> Doc
         document.text[start:end] + "".join(f"{text}\n\n" for text in texts.get(index, ()) if text)
         for index, (start, end) in enumerate(ranges)
     ]
-    starts = tuple(accumulate(map(len, pages[:-1]), initial=0))
+    starts = starts_of(pages)
     return replace(document, text="".join(pages), details=replace(document.details, page_starts=starts))
 
 

@@ -23,29 +23,11 @@ _PRELOADED = (
 
 _PROPERTY = "__substg1.0_"
 _UNICODE, _ANSI, _BINARY = "001F", "001E", "0102"
-_SUBJECT, _SENDER, _SENDER_ADDRESS, _TO, _CC, _BODY, _HTML = (
-    "0037",
-    "0C1A",
-    "0C1F",
-    "0E04",
-    "0E03",
-    "1000",
-    "1013",
-)
+_SUBJECT, _SENDER, _SENDER_ADDRESS, _TO, _CC = "0037", "0C1A", "0C1F", "0E04", "0E03"
 _ADDRESS, _SMTP_ADDRESS, _LONG_NAME, _SHORT_NAME, _CONTENT = "3003", "39FE", "3707", "3704", "3701"
-_RTF = "1009"
-_TEXTS = (
-    _SUBJECT,
-    _SENDER,
-    _SENDER_ADDRESS,
-    _TO,
-    _CC,
-    _ADDRESS,
-    _SMTP_ADDRESS,
-    _BODY,
-    _LONG_NAME,
-    _SHORT_NAME,
-)
+_BODY, _RTF, _HTML = "1000", "1009", "1013"
+_SHOWN = (_SUBJECT, _SENDER, _SENDER_ADDRESS, _TO, _CC, _ADDRESS, _SMTP_ADDRESS, _BODY)
+_TEXTS = (*_SHOWN, _LONG_NAME, _SHORT_NAME)
 _SEPARATOR = "\x1f"
 
 Path = tuple[str, ...]
@@ -88,8 +70,7 @@ def read_message(compound: "olefile.OleFileIO[str]", encoding: str | None) -> Do
     for folder in sorted({folder for folder, _ in streams}):
         if not texts.get((folder, _BODY), "").strip():
             texts[folder, _BODY] = _rich_body(streams, folder, encoding)
-        tags = (_SUBJECT, _SENDER, _SENDER_ADDRESS, _TO, _CC, _ADDRESS, _SMTP_ADDRESS, _BODY)
-        blocks += [texts.get((folder, tag), "").strip() for tag in tags]
+        blocks += [texts.get((folder, tag), "").strip() for tag in _SHOWN]
     # Exchange addresses its own people by a directory path, which nobody searches for.
     text = "\n\n".join(
         block for block in dict.fromkeys(blocks) if block and not block.upper().startswith("/O=")

@@ -1,9 +1,8 @@
 """Picture files. Only their headers are read here, and their text is left to OCR."""
 
 from functools import partial
-from itertools import accumulate
 
-from xunmi.extract.document import DAMAGED, ICON, PLACEHOLDER, Document, Picture, Raw, Unreadable
+from xunmi.extract.document import DAMAGED, ICON, PLACEHOLDER, Document, Picture, Raw, Unreadable, starts_of
 from xunmi.extract.pictures import TooManyPixelsError, can_decode, decode_picture, is_truncated, page_sizes
 from xunmi.model.content import Details
 from xunmi.model.scans import ICON_SIDE, PICTURE_LIMIT
@@ -24,6 +23,6 @@ def read_photo(raw: Raw) -> Document | Unreadable:
         return ICON
     pictures: list[Picture] = [partial(decode_picture, raw.data, page) for page in range(len(sizes))]
     pages = [f"{PLACEHOLDER}\n\n"] * len(pictures)
-    starts = tuple(accumulate(map(len, pages[:-1]), initial=0)) if len(pages) > 1 else ()
+    starts = starts_of(pages) if len(pages) > 1 else ()
     details = Details(page_starts=starts)
     return Document("".join(pages), details=details, cut=is_truncated(raw.data), pictures=pictures)

@@ -161,8 +161,4 @@ def _plain(text: str) -> str:
 
 def _line(text: str) -> str:
     words = text.replace("\0", " ").split(maxsplit=TITLE_LIMIT)
-    return _encodable(" ".join(words)[:TITLE_LIMIT].rstrip())
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    return " ".join(words)[:TITLE_LIMIT].rstrip().encode(errors="replace").decode()

@@ -11,6 +11,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import accumulate, pairwise
 
 import zstandard
 from msgspec import Struct
@@ -99,20 +100,17 @@ def _read(raw: Raw) -> Answer:
 
 def _members(data: bytes, files: list[tuple[str, bool]], folders: list[_Folder]) -> Iterator[Member]:
     unpacking = _Unpacking(data)
-    places = ((folder, *place) for folder in folders for place in _ranges(folder.member_sizes))
+    places = (
+        (folder, start, end - start)
+        for folder in folders
+        for start, end in pairwise(accumulate(folder.member_sizes, initial=0))
+    )
     for name, is_empty in files:
         if is_empty:
             yield Member(name)
         else:
             folder, start, size = next(places)
             yield Member(name, size, partial(unpacking.open, folder, start, size), obstacle=folder.obstacle)
-
-
-def _ranges(sizes: list[int]) -> Iterator[tuple[int, int]]:
-    start = 0
-    for size in sizes:
-        yield start, size
-        start += size
 
 
 class _Unpacking:

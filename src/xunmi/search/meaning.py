@@ -8,8 +8,7 @@ from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from xunmi.index import fields as f
-from xunmi.index.plan import Among, Bool, Fixed, Plan, all_of, any_of, narrowed
+from xunmi.index.plan import Bool, Fixed, Plan, all_of, any_of
 from xunmi.search import matching
 from xunmi.search.planner import Planner, prepared, whole_name
 from xunmi.search.scope import Scope
@@ -159,4 +158,4 @@ class Meaning:
         return scores
 
     def _matching(self, plan: Plan, ids: Sequence[int]) -> set[int]:
-        return set(self._scope.search(narrowed(Fixed(plan), Among(f.ID, ids)), len(ids), sort=None).ids)
+        return set(self._scope.search_among(Fixed(plan), ids).ids)

@@ -14,7 +14,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,15 +23,15 @@ from xunmi.embedding import open_embedder
 from xunmi.embedding.calibration import centred, opinion_of, without_noise
 from xunmi.errors import HomeError, ModelError
 from xunmi.index import fields as f
-from xunmi.index.plan import EVERYTHING, Among, Fixed, Plan, Range, narrowed
+from xunmi.index.plan import EVERYTHING, Fixed, Plan, Range, narrowed
 from xunmi.index.vectors import files, open_vector_index
 from xunmi.index.vectors.packing import Floats, records_of, unpack
 from xunmi.model.embedding import KINDS, Model
 from xunmi.search.request import MAX_RESULT_WINDOW
 from xunmi.search.scope import Scope
+from xunmi.workers import in_background
 
 _log = logging.getLogger(__name__)
-_T = TypeVar("_T")
 
 CLOSE = 3.0
 """In deviations above the mean of unrelated texts. An entry below this is never added."""
@@ -64,20 +64,6 @@ class Closeness(NamedTuple):
         return self.deviations >= CLOSE
 
 
-def _started(work: Callable[[], _T]) -> Future[_T]:
-    """In a thread that does not keep the process from ending, as that of an executor would."""
-    future: Future[_T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="meaning", daemon=True).start()
-    return future
-
-
 class Nearness:
     """For the model that answers. Safe to share between threads.
 
@@ -101,7 +87,7 @@ class Nearness:
         """Starts on its vector, and returns what waits for it. The words can be searched meanwhile."""
         until, asking = time.monotonic() + self._seconds, None
         if self._unanswered.acquire(blocking=False):
-            asking = _started(lambda: self._embedded(text[:MAX_QUERY_CHARACTERS]))
+            asking = in_background(lambda: self._embedded(text[:MAX_QUERY_CHARACTERS]), "meaning")
             asking.add_done_callback(lambda _: self._unanswered.release())
 
         def wait() -> EmbeddedQuery | None:
@@ -146,7 +132,7 @@ class Nearness:
         allowed = Fixed(condition or EVERYTHING, 1)
         passing = None
         if (condition or scope.is_narrowed) and not _many_pass(scope, allowed):
-            passing = scope.search(allowed, 0, sort=None).total
+            passing = scope.count(allowed)
         while True:
             if among is None and passing is not None and passing <= count * _LISTED_FOR_A_PASSAGE:
                 among = _all_passing(scope, allowed, 0, scope.highest_id())
@@ -164,7 +150,7 @@ class Nearness:
                 scope.incomplete = True
                 return ids
             count *= _WIDENING
-            passing = scope.search(allowed, 0, sort=None).total if passing is None else passing
+            passing = scope.count(allowed) if passing is None else passing
 
     def _deviations(self, cosine: float) -> float:
         return (cosine - self._model.calibration.mean) / self._model.calibration.deviation
@@ -182,7 +168,7 @@ class Nearness:
             if self._index.is_current():
                 return
             if self._following is None or self._following.done():
-                self._following = _started(self._index.follow)
+                self._following = in_background(self._index.follow, "meaning")
             # While vectors are being made, the index is often a batch behind, and no search waits for that.
             if is_new or not any(self._catalog.tasks.any_waiting(kind, self._model.id) for kind in KINDS):
                 self._following.result(self._seconds / 2)
@@ -207,7 +193,7 @@ def _many_pass(scope: Scope, allowed: Plan) -> bool:
     if (highest := scope.highest_id()) < 4 * _FIRST_COUNT * _LISTED_FOR_A_PASSAGE:
         return False
     sample = list(range(highest, 0, -(highest // _SAMPLE + 1)))
-    return scope.search(narrowed(allowed, Among(f.ID, sample)), 0, sort=None).total >= _SAMPLE // 4
+    return scope.search_among(allowed, sample).total >= _SAMPLE // 4
 
 
 def _passing(scope: Scope, allowed: Plan, ids: list[int], wanted: int) -> list[int]:
@@ -215,7 +201,7 @@ def _passing(scope: Scope, allowed: Plan, ids: list[int], wanted: int) -> list[i
     passed: list[int] = []
     start, step = 0, wanted + wanted // 4
     while len(passed) < wanted and (part := ids[start : start + step]):
-        found = set(scope.search(narrowed(allowed, Among(f.ID, part)), len(part), sort=None).ids)
+        found = set(scope.search_among(allowed, part).ids)
         passed += [id for id in part if id in found]
         start, step = start + step, min(_WIDENING * step, MAX_RESULT_WINDOW)
     return passed[:wanted]

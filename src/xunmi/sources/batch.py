@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 
 from xunmi.sources.connections import C, Connection
 from xunmi.sources.pool import ATTEMPTS, Pool
-from xunmi.sources.tree import Idle
+from xunmi.sources.tree import Fetched, FileRequest, FolderRequest, Idle, Listing
 
 #: The threads pause while this many answers, or this many bytes of them, wait for the caller.
 WAITING_ANSWERS = 1024
@@ -35,6 +35,26 @@ class Job(Protocol[Used, Asked, Answer]):
 
     def weigh(self, answer: Answer) -> int:
         """About how many bytes of memory the answer takes."""
+
+
+class FolderJob:
+    """What any `Job` that lists folders has."""
+
+    def give_up(self, request: FolderRequest, problem: str) -> Listing:
+        return Listing(request.path, problem=problem)
+
+    def weigh(self, answer: Listing) -> int:
+        return len(answer.items) * ITEM_BYTES
+
+
+class FileJob:
+    """What any `Job` that reads files has."""
+
+    def give_up(self, request: FileRequest, problem: str) -> Fetched:
+        return Fetched(request.path, problem=problem)
+
+    def weigh(self, answer: Fetched) -> int:
+        return len(answer.data)
 
 
 class Batch(Generic[C, Request, Answer]):

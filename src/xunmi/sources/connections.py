@@ -16,7 +16,7 @@ from typing import ClassVar, Generic, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 from xunmi.errors import LoginRefused, SourceError, SourceStalled
-from xunmi.messages import Advice, msg
+from xunmi.messages import Advice, msg, translatable
 from xunmi.model import reasons
 from xunmi.model.reasons import Reason
 from xunmi.model.source import Login
@@ -28,6 +28,8 @@ PATIENCE = 60.0
 SLOWEST_RATE = 256
 CONNECT_SECONDS = 15.0
 MAX_QUOTE_LENGTH = 200
+CROWDED_OUT = translatable("{address} has no connection to spare: {cause}.")
+TURNED_AWAY = translatable("{address} turned us away: {cause}.")
 
 Errors = tuple[type[Exception], ...]
 
@@ -89,6 +91,15 @@ class Dialer(ABC, Generic[C]):
         cause = self.explain(error)
         return SourceError(msg("{address} cannot be read: {cause}.", address=address, cause=cause))
 
+    def login_advice(self, user: str = "USER") -> Advice:
+        """How to give a login, or its password again."""
+        code = "set_ftp_password" if self._has_login else "give_ftp_login"
+        return Advice(code, {"login": self.server.replace("://", f"://{user}@")})
+
+    def anonymous_refused(self) -> LoginRefused:
+        problem = msg("{address} refused an anonymous login.", address=self.server)
+        return LoginRefused(problem, self.login_advice())
+
     def check_patience(self, error: BaseException) -> None:
         """Raises if the error is a timeout that is not to be followed by another try."""
         if self.patience and any(isinstance(each, TimeoutError) for each in (error, error.__cause__)):
@@ -134,6 +145,10 @@ def connect(host: str, port: int, patience: float | None = None) -> socket.socke
     sock = socket.create_connection((host, port), patience or CONNECT_SECONDS)
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return sock
+
+
+def cannot_open(address: str, cause: Reason) -> SourceError:
+    return SourceError(msg("{address} cannot be opened: {cause}.", address=address, cause=cause))
 
 
 def quote(words: bytes) -> str:

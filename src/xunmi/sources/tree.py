@@ -9,7 +9,8 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from typing import Protocol, runtime_checkable
 
-from msgspec import Struct
+import xxhash
+from msgspec import Struct, msgpack
 
 from xunmi.model.permissions import PermissionSet, Root
 from xunmi.model.reasons import StoredReason
@@ -69,6 +70,16 @@ class Listing(Struct, frozen=True, gc=False):
     """A hash of the raw listing, for complete listings only."""
     unchanged: bool = False
     """The digest is the one that was asked with, and `items` was left empty."""
+
+
+def listing_of(request: FolderRequest, items: Sequence[Item], problem: str | None) -> Listing:
+    """With a digest of the items, unless there is a problem."""
+    if problem:
+        return Listing(request.path, items, problem)
+    digest = xxhash.xxh3_64_hexdigest(msgpack.encode(items))
+    if digest == request.digest:
+        return Listing(request.path, digest=digest, unchanged=True)
+    return Listing(request.path, items, digest=digest)
 
 
 class FileRequest(Struct, frozen=True, gc=False):

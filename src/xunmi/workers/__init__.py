@@ -1,5 +1,6 @@
 """Runs batch functions, such as parsing and analysis, in processes that can be killed."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -93,6 +94,20 @@ class ZonedWorkers:
 
     def close(self) -> None:
         self._workers.close()
+
+
+def in_background(work: Callable[[], Out], name: str) -> Future[Out]:
+    """In a thread that does not keep the process from ending, as that of an executor would."""
+    future: Future[Out] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name=name, daemon=True).start()
+    return future
 
 
 def _call_in_zone(

@@ -48,7 +48,6 @@ if sys.platform == "win32":
 else:
     import contextlib
     import resource
-    import signal
 
     def limit_memory(size: int) -> None:
         """Limits what is allocated, not the address space, of which libraries reserve far more."""

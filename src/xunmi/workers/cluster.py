@@ -52,8 +52,8 @@ class Cluster:
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         self._client: Any = None
         self._next_try = 0.0
-        self._packed_kit = WorkerContext.of(plugins.home)
-        self._kit: Any = None
+        self._context = WorkerContext.of(plugins.home)
+        self._delivered: Any = None
         self._waiters = ThreadPoolExecutor(_MAX_BATCHES, "cluster")
 
     @property
@@ -88,7 +88,7 @@ class Cluster:
 
     def allowing(self, seconds: float) -> Workers:
         """The same cluster, with this time limit for an item."""
-        return _Patient(self, seconds)
+        return _TimeLimited(self, seconds)
 
     def run(
         self,
@@ -154,21 +154,21 @@ class Cluster:
         with self._lock:
             self._connect()
             with self._talking(self._client):
-                if self._kit is None or self._kit.status not in ("pending", "finished"):
-                    self._kit = self._client.submit(deliver, self._packed_kit, pure=False)
+                if self._delivered is None or self._delivered.status not in ("pending", "finished"):
+                    self._delivered = self._client.submit(deliver, self._context, pure=False)
                 where = {"workers": [near], "allow_other_workers": True} if near else {}
-                return self._client.submit(task, self._kit, *arguments, pure=False, **where)
+                return self._client.submit(task, self._delivered, *arguments, pure=False, **where)
 
     def _wait_for(self, future: Any, idle: Callable[[], None]) -> Any:
-        done, staffed = threading.Event(), time.monotonic()
+        done, last_with_workers = threading.Event(), time.monotonic()
         future.add_done_callback(lambda _: done.set())
         while not done.wait(_SECONDS_A_WAIT):
             if self._closed:
                 raise InterruptedError("The workers were closed.")
             idle()
             if self.workers():
-                staffed = time.monotonic()
-            elif time.monotonic() - staffed > SECONDS_WITHOUT_WORKERS:
+                last_with_workers = time.monotonic()
+            elif time.monotonic() - last_with_workers > SECONDS_WITHOUT_WORKERS:
                 raise Unreachable(
                     msg("The Dask scheduler at {address} has no workers.", address=self._address)
                 )
@@ -199,7 +199,7 @@ class Cluster:
             ) from None
 
     def _disconnect(self) -> None:
-        client, self._client, self._kit = self._client, None, None
+        client, self._client, self._delivered = self._client, None, None
         if client:
             with suppress(OSError):
                 client.close(timeout=SECONDS_TO_CONNECT)
@@ -220,7 +220,7 @@ class Cluster:
         )
 
 
-class _Patient:
+class _TimeLimited:
     def __init__(self, cluster: Cluster, seconds: float) -> None:
         self._cluster, self._seconds = cluster, seconds
 

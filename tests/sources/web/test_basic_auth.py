@@ -9,7 +9,7 @@ from tests.servers.web import Reply, page, web_server
 from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
 from xunmi.model.status import unwatched
-from xunmi.sources.web.politeness import MAX_REFUSALS
+from xunmi.sources.web.password_probe import MAX_REFUSALS
 
 INNER = [f"/in/{number}" for number in range(12)]
 

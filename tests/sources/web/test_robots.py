@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from tests.servers.web import Reply, page, redirect, web_server
 from tests.sources.web.asking import answers, fetch, session_for
 from xunmi.model.reasons import ROBOTS
-from xunmi.sources.web import politeness
-from xunmi.sources.web.politeness import MAX_BYTES, Robots
+from xunmi.sources.web.robots import MAX_BYTES, Robots
 
 NOT_A = "User-agent: *\nDisallow: /a\n"
 
@@ -85,7 +84,7 @@ def test_a_rule_that_the_limit_cuts_is_left_out():
 
 
 def test_a_long_crawl_reads_it_again_and_keeps_its_copy_through_an_outage(monkeypatch):
-    monkeypatch.setattr(politeness, "SECONDS_TO_KEEP", 0)
+    monkeypatch.setattr("xunmi.sources.web.robots.SECONDS_TO_KEEP", 0)
     with web_server({}) as site, closing(session_for(site.url)) as session:
         seen = []
         for reply in (Reply(""), Reply(NOT_A), Reply(status=501), Reply(status=404)):

@@ -1,1 +1,1 @@
-"""Keeping the catalog in step with an FTP server or a folder."""
+"""Keeping the catalog in step with a tree of files, on a server or in a folder."""

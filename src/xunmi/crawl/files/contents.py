@@ -54,10 +54,10 @@ def _is_replaced(entry: Entry, fetched: Fetched) -> bool:
 
 
 class ContentFetch:
-    def __init__(self, run: CrawlRun, tree: Tree, places: UrlMapper) -> None:
+    def __init__(self, run: CrawlRun, tree: Tree, urls: UrlMapper) -> None:
         self._run = run
         self._tree = tree
-        self._places = places
+        self._urls = urls
         self._formats = formats_of(run.plugins)
         self._reader: Reader[_Sent, Raw, Content | Unreadable | Needs]
         self._reader = Reader(run.crawl_context.workers, partial(read_files, run.plugins))
@@ -88,7 +88,7 @@ class ContentFetch:
             self._store(list(self._reader.take(wait=True)), always=True)
 
     def _fetch(self, entries: list[Entry], give_way: Callable[[], bool]) -> bool:
-        by_path = {self._places.raw_path(entry): entry for entry in entries}
+        by_path = {self._urls.raw_path(entry): entry for entry in entries}
         self._busy.update(entry.id for entry in entries)
         requests = [self._request(path, entry) for path, entry in by_path.items()]
         replaced = []
@@ -130,7 +130,7 @@ class ContentFetch:
 
     def _fetch_pieces(self) -> None:
         """The further parts that parsers have asked for, such as the tag at the end of a recording."""
-        wanting = {self._places.raw_path(each[0]): each for each in self._wanting}
+        wanting = {self._urls.raw_path(each[0]): each for each in self._wanting}
         self._wanting = []
         requests = [
             FileRequest(path, needs.length, offset=needs.offset) for path, (_, _, needs) in wanting.items()

@@ -33,12 +33,12 @@ class FileCrawl:
     def __init__(self, run: CrawlRun, tree: Tree) -> None:
         self._run = run
         self._tree = tree
-        self._places = UrlMapper(run.source)
+        self._urls = UrlMapper(run.source)
         self._reconciler = Reconciler(run)
         self._change_events = run.catalog.change_events
         self._watched = False
         self._start = tree.open()
-        self._start_url = self._places.folder_url(self._start)
+        self._start_url = self._urls.folder_url(self._start)
 
     def crawl(self) -> None:
         run, report = self._run, self._run.report
@@ -60,7 +60,7 @@ class FileCrawl:
                 )
                 report.begin(stage, files)
                 run.tick()
-                ContentFetch(run, self._tree, self._places).run(give_way=self._has_change_events)
+                ContentFetch(run, self._tree, self._urls).run(give_way=self._has_change_events)
             if not self._has_change_events():
                 break
         with run.edit() as edit:
@@ -162,7 +162,7 @@ class FileCrawl:
         # Nothing deeper is listed, and each level of a path takes a round below.
         paths = {self._start + b"/".join(path.split(b"/")[: MAX_FOLDER_DEPTH + 1]) for path in changed}
         while paths:
-            urls = {path: self._places.folder_url(path) for path in paths}
+            urls = {path: self._urls.folder_url(path) for path in paths}
             known = run.entries.by_url(run.source.id, list(urls.values()))
             ids += [folder.id for folder in known.values() if self._reconciler.lists(folder)]
             # An agent may spell a name in UTF-8 that its FTP server spells in GBK.
@@ -173,7 +173,7 @@ class FileCrawl:
 
     def _list(self, folders: list[Entry]) -> None:
         run = self._run
-        by_path = {self._places.raw_path(each): each for each in folders if self._reconciler.lists(each)}
+        by_path = {self._urls.raw_path(each): each for each in folders if self._reconciler.lists(each)}
         if len(by_path) < len(folders):
             with run.edit() as edit:
                 edit.finish([folder.id for folder in folders if not self._reconciler.lists(folder)])

@@ -37,12 +37,12 @@ def settle_suspects(run: CrawlRun, newer_than: int) -> bool:
     """Whether there were any. A folder that is let in has yet to be listed."""
     if not run.entries.with_reason(run.source.id, reasons.MAY_BE_HIDDEN.stored, 0, 1):
         return False
-    selection = FileFilter(run.source.options, run.plugins)
+    file_filter = FileFilter(run.source.options, run.plugins)
     with run.edit() as edit:
         suspects = run.entries.with_reason(run.source.id, reasons.MAY_BE_HIDDEN.stored, 0, _ALL)
-        _Follower(run, edit, newer_than).follow(suspects)
+        _MoveFinder(run, edit, newer_than).follow(suspects)
         for entry in suspects:
-            selection.apply(entry)
+            file_filter.apply(entry)
         edit.update(suspects)  # Those that are hidden by now are blanked on the way in.
     let_in = sum(entry.searchable for entry in suspects)
     run.report.added += let_in
@@ -81,7 +81,7 @@ def _difference_in_size(old: Entry, new: Entry) -> int:
     return abs((old.size or 0) - (new.size or 0))
 
 
-class _Follower:
+class _MoveFinder:
     def __init__(self, run: CrawlRun, edit: Edit, newer_than: int) -> None:
         self._run = run
         self._edit = edit

@@ -7,10 +7,10 @@ from xunmi.model.entry import Entry
 from xunmi.model.source import Kind, Source
 from xunmi.model.timezones import from_wall_clock
 from xunmi.model.urls import origin_of, quote_path
+from xunmi.sources.freshness import MAX_ZONE_OFFSET, ZONE_STEP
 from xunmi.sources.tree import Item
 
 _LOCAL, _SHIFT = " local", " shifted "
-_MAX_ZONE_OFFSET, _ZONE_STEP = 14 * 3600, 900
 
 
 class UrlMapper:
@@ -62,7 +62,7 @@ def is_same(entry: Entry, size: int | None, modified: float | None, clock: str) 
     apart = abs(old - new)
     if precision >= 86_400:
         # A listing that gives only the day gives the server's day.
-        return apart < precision + _MAX_ZONE_OFFSET
-    if old_clock.endswith(_LOCAL) != new_clock.endswith(_LOCAL) and apart <= _MAX_ZONE_OFFSET + precision:
-        apart = min(apart % _ZONE_STEP, -apart % _ZONE_STEP)
+        return apart < precision + MAX_ZONE_OFFSET
+    if old_clock.endswith(_LOCAL) != new_clock.endswith(_LOCAL) and apart <= MAX_ZONE_OFFSET + precision:
+        apart = min(apart % ZONE_STEP, -apart % ZONE_STEP)
     return apart < precision

@@ -25,7 +25,7 @@ from xunmi.model.urls import quote_path
 from xunmi.sources.tree import Item, Listing
 
 
-def _looks(entry: Entry) -> tuple[int | None, float | None, int, bool]:
+def _listed_facts(entry: Entry) -> tuple[int | None, float | None, int, bool]:
     """What is kept up to date of an entry that is hidden, or may be."""
     return entry.size, entry.modified, entry.permission_set, entry.gone
 
@@ -33,8 +33,8 @@ def _looks(entry: Entry) -> tuple[int | None, float | None, int, bool]:
 class Reconciler:
     def __init__(self, run: CrawlRun) -> None:
         self._run = run
-        self._selection = FileFilter(run.source.options, run.plugins)
-        self._places = UrlMapper(run.source)
+        self._filter = FileFilter(run.source.options, run.plugins)
+        self._urls = UrlMapper(run.source)
         encoding = "utf-8" if run.source.kind == Kind.SMB else run.source.options.encoding
         self._names = NameReader(encoding, run.state.names)
         self._has_read_names = run.state.revision >= 0
@@ -56,7 +56,7 @@ class Reconciler:
         """A hidden folder is listed unless it would be skipped anyway."""
         if folder.reason != reasons.TAKEN_DOWN.stored:
             return folder.state != State.SKIPPED
-        return self._selection.folder(folder)[0] != State.SKIPPED
+        return self._filter.folder(folder)[0] != State.SKIPPED
 
     def apply(self, listings: Sequence[tuple[int, Listing]]) -> None:
         """Each listing comes with the id of its folder."""
@@ -113,8 +113,8 @@ class Reconciler:
                 self._new.append(entry)
             elif old.reason not in (reasons.TAKEN_DOWN.stored, reasons.MAY_BE_HIDDEN.stored):
                 self._revise(edit, old, entry)
-            elif _looks(old) != _looks(entry):
-                old.size, old.modified, old.permission_set, old.gone = _looks(entry)
+            elif _listed_facts(old) != _listed_facts(entry):
+                old.size, old.modified, old.permission_set, old.gone = _listed_facts(entry)
                 self._noted[old.id] = old
         if listing.problem:
             self.problems[folder.url] = listing.problem
@@ -142,12 +142,12 @@ class Reconciler:
         else:
             entry.type, entry.size, entry.version = type_of(name), item.size, clock_of(item)
         if item.target:
-            entry.role, entry.referrer = Role.LINK, self._places.folder_url(item.target).rstrip("/")
+            entry.role, entry.referrer = Role.LINK, self._urls.folder_url(item.target).rstrip("/")
         if item.permissions:
             entry.permission_set = self._set_ids[item.permissions]
         elif item.owner_only or folder.permission_set:
             entry.permission_set = ADMINS_ONLY
-        self._selection.apply(entry)
+        self._filter.apply(entry)
         if item.skipped and entry.state != State.SKIPPED:
             entry.state, entry.reason, entry.due = State.SKIPPED, item.skipped, Due.NOTHING
         elif item.offline and (entry.due == Due.FETCH or entry.reason in reasons.OCR_PENDING):

@@ -13,7 +13,7 @@ from xunmi.crawl.reading import (
     was_looked_at,
     with_recognised_text,
 )
-from xunmi.crawl.web.attachments import file_name, label_of, names_a_file, sniff_type
+from xunmi.crawl.web.attachments import file_name, is_named_as_file, label_of, names_a_file, sniff_type
 from xunmi.crawl.web.frontier import MAX_CHAIN, Chains, Found, Frontier, found_on, is_guess
 from xunmi.crawl.web.parsing import Page, Sitemap, normal
 from xunmi.crawl.web.traps import TWIN, Traps
@@ -27,7 +27,7 @@ from xunmi.model.urls import origin_of
 from xunmi.sources.web.messages import MOVED_FOR_GOOD, Response
 from xunmi.workers import Failure
 
-_BYTES_OF_AN_EXCUSE = 600
+_MAX_ERROR_PAGE_BYTES = 600
 
 GONE = (404, 410)
 _MAX_SITEMAP_DEPTH = 4
@@ -47,16 +47,13 @@ def soft_error_in(
     if page and page.soft_error:
         return page.soft_error
     says_nothing = not page or (page.content.id is None and not page.content.title and not page.content.cut)
-    tiny = (response.size or 0) < _BYTES_OF_AN_EXCUSE and not (page and page.content.noindex)
+    tiny = (response.size or 0) < _MAX_ERROR_PAGE_BYTES and not (page and page.content.noindex)
     stands_in = says_nothing or ((response.media_type or "").endswith("json") and entry.type != "json")
     if entry.state == State.READ and tiny and stands_in and not response.noindex:
         return reasons.EMPTY_PAGE
-    expected_a_file = entry.role == Role.ATTACHMENT and (
-        names_a_file(entry.name) or names_a_file(label_of(entry))
-    )
     # A wiki has long pages about files, under the files' names.
-    is_article = page and in_scope and len(page.content.text) > _BYTES_OF_AN_EXCUSE
-    return reasons.PAGE_FOR_FILE if is_page and expected_a_file and not is_article else None
+    is_article = page and in_scope and len(page.content.text) > _MAX_ERROR_PAGE_BYTES
+    return reasons.PAGE_FOR_FILE if is_page and is_named_as_file(entry) and not is_article else None
 
 
 def redirect_links(entry: Entry, target: str) -> Links:
@@ -90,7 +87,7 @@ class Effects:
     found: list[Found] = field(default_factory=list)
     again: list[str] = field(default_factory=list)
     """Addresses to request once more."""
-    ways: list[tuple[str, str | None, bool]] = field(default_factory=list)
+    redirects: list[tuple[str, str | None, bool]] = field(default_factory=list)
     """An address, where it leads, and whether for good."""
 
     def store(self, entry: Entry, links: bytes | None, text: bytes = b"") -> None:
@@ -98,7 +95,7 @@ class Effects:
 
 
 class ResponseHandler:
-    """Changes entries in memory, and gathers all else in `effects`. `intake` stores both."""
+    """Changes entries in memory, and gathers all else in `effects`. `ResponseWriter` stores both."""
 
     def __init__(self, run: CrawlRun, frontier: Frontier) -> None:
         self._run = run
@@ -163,7 +160,7 @@ class ResponseHandler:
     def _meet_redirect(
         self, entry: Entry, response: Response, chain: tuple[str, ...], *, for_good: bool
     ) -> None:
-        target = normal(self._run.crawl_context.plugins, response.location or "")
+        target = normal(self._run.plugins, response.location or "")
         if target in chain and response.sets_cookie and self._chains.may_go_round(target):
             self.effects.again.append(target)
         elif target in chain or len(chain) > MAX_CHAIN:
@@ -184,7 +181,7 @@ class ResponseHandler:
         # A file that has moved on its server still belongs to the page that linked it.
         moved_file = entry.linked_from and origin_of(entry.linked_from) == entry.origin
         self.effects.found.append(Found(entry.linked_from if moved_file else entry.url, entry.depth, links))
-        self.effects.ways += [(entry.url, target, for_good)] * bool(links)
+        self.effects.redirects += [(entry.url, target, for_good)] * bool(links)
 
     def _read(self, entry: Entry, response: Response, outcome: Outcome) -> bool:
         scope = self._frontier.scope
@@ -194,7 +191,7 @@ class ResponseHandler:
         is_page = is_html and (response.says_html or not response.media_type)
         is_page = is_page and not names_a_file(response.filename or "")
         links = page.content.links if page and is_page and not response.nofollow else None
-        in_scope = scope.holds(entry.url) or entry.url in scope.starts
+        in_scope = scope.takes_page(entry.url)
         noindex = response.noindex or bool(page and page.content.noindex)
         if page and page.unrendered and page.keeps_old_text:
             self._note_unrendered(entry, page.unrendered)
@@ -257,7 +254,7 @@ class ResponseHandler:
             links.setdefault(response.refresh, ONWARD)
         if entry.depth == 0:
             onward = next((url for url, label in links.items() if label.startswith(ONWARD)), None)
-            self.effects.ways.append((entry.url, onward, True))
+            self.effects.redirects.append((entry.url, onward, True))
         suspect = self._traps.verdict(entry.url, entry.referrer, page.content.id, page.outline, links)
         self.effects.found.append(found_on(entry, links, suspect))
 
@@ -296,7 +293,7 @@ class ResponseHandler:
             if outcome not in NOTHING_TO_READ:
                 self._run.fail(entry.url, outcome.reason)
             return self._empty(entry, State.NAMED, reasons.UNREADABLE(cause=outcome.reason).stored)
-        formats = formats_of(self._run.crawl_context.plugins)
+        formats = formats_of(self._run.plugins)
         if not formats.is_left_for_later(entry.name, response.media_type, response.size, ocr=False):
             refusal = formats.refusal(entry.name, response.media_type, response.size)
             return self._empty(entry, State.NAMED, refusal.stored)

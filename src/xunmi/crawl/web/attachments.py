@@ -39,6 +39,11 @@ def label_of(entry: Entry) -> str:
     return entry.anchors.partition("\n")[0]
 
 
+def is_named_as_file(entry: Entry) -> bool:
+    """By its address or by its link, so that a page in its place is not what was meant."""
+    return entry.role == Role.ATTACHMENT and (names_a_file(entry.name) or names_a_file(label_of(entry)))
+
+
 def file_name(entry: Entry, response: Response, sniffed_type: str = "") -> str:
     """The server's name for it, or else its link's text where the address shows only a script."""
     own, label = path_and_name(response.via or entry.url)[1], label_of(entry)

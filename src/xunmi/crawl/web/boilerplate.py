@@ -26,20 +26,20 @@ class BoilerplateLearner:
     def __init__(self, run: CrawlRun) -> None:
         self._run = run
         self._pages: dict[str, array[int]] = defaultdict(lambda: array("q"))
-        self._ripe: set[str] = set()
+        self._sampled: set[str] = set()
 
     @property
-    def is_ripe(self) -> bool:
-        return bool(self._ripe)
+    def has_sample(self) -> bool:
+        return bool(self._sampled)
 
     def note(self, pages: Iterable[Entry]) -> None:
         for page in pages:
             self._pages[page.origin].append(page.id)
             if len(self._pages[page.origin]) == _SAMPLE:
-                self._ripe.add(page.origin)
+                self._sampled.add(page.origin)
 
     def learn(self, *, at_the_end: bool = False) -> None:
-        for origin in list(self._pages if at_the_end else self._ripe):
+        for origin in list(self._pages if at_the_end else self._sampled):
             ids = self._pages[origin]
             known = set(self._run.state.boilerplate)
             fresh = self._repeated(ids[:: max(1, len(ids) // _SAMPLE)]) - known
@@ -48,7 +48,7 @@ class BoilerplateLearner:
                 len(ids) < 2 * _SAMPLE or not at_the_end or len("".join(fresh).encode()) >= _WORTH_A_SECOND_GO
             ):
                 self._adopt(fresh, ids)
-        self._ripe.clear()
+        self._sampled.clear()
 
     def _repeated(self, ids: "array[int]") -> set[str]:
         stored = self._run.entries.with_text(ids)

@@ -32,7 +32,7 @@ from xunmi.settings import networks
 from xunmi.sources.web.messages import Response
 from xunmi.sources.web.session import WebSession
 
-_SECONDS_A_TURN = 0.05
+_POLL_SECONDS = 0.05
 # Scheduled passes visit a page half as often for each three visits that found it unchanged, down to 1 in 8.
 _VISITS_A_STEP, _MAX_STEPS = 3, 3
 
@@ -43,7 +43,7 @@ class WebCrawl:
     def __init__(self, run: CrawlRun) -> None:
         self._run = run
         self._frontier = Frontier(run)
-        self._intake = ResponseWriter(run, self._frontier)
+        self._writer = ResponseWriter(run, self._frontier)
         self._boilerplate = BoilerplateLearner(run)
         self._reader: Reader[_Sent, tuple[Raw, bool | None], Parsed] = Reader(
             run.crawl_context.workers, self._parser()
@@ -57,7 +57,7 @@ class WebCrawl:
         newest = run.entries.last_id()
         is_lazy = run.request.scheduled and not run.rules_changed
         rest = self._begin(is_lazy=is_lazy)
-        secrets = run.crawl_context.catalog.sources.secrets(source)
+        secrets = run.catalog.sources.secrets(source)
         inside = networks(run.crawl_context.settings.inside_networks)
         run.report.begin(msg("fetching"))
         with (
@@ -75,7 +75,7 @@ class WebCrawl:
                     edit.visit(ids)
                 self._fetch_due(session, sharing)
 
-            Removals(run, self._intake, newest, visit).settle(2**_MAX_STEPS if is_lazy else 1)
+            Removals(run, self._writer, newest, visit).settle(2**_MAX_STEPS if is_lazy else 1)
         self._frontier.forget()
         self._boilerplate.learn(at_the_end=True)
         if run.state.links_changed:
@@ -127,7 +127,7 @@ class WebCrawl:
             edit.update(read)
 
     def _parser(self) -> "partial[list[Parsed]]":
-        return partial(parse_all, self._run.crawl_context.plugins, frozenset(self._run.state.boilerplate))
+        return partial(parse_all, self._run.plugins, frozenset(self._run.state.boilerplate))
 
     def _fetch_due(self, session: WebSession, sharing: HostSharing) -> None:
         run, reader = self._run, self._reader
@@ -136,14 +136,14 @@ class WebCrawl:
         while dispatch:
             dispatch.fill()
             if dispatch.is_held_up:
-                time.sleep(_SECONDS_A_TURN)
-            arrived = [self._receive(dispatch.answered(r.url), r) for r in session.collect(_SECONDS_A_TURN)]
+                time.sleep(_POLL_SECONDS)
+            arrived = [self._receive(dispatch.answered(r.url), r) for r in session.collect(_POLL_SECONDS)]
             self._meet_servers(session)
             reader.flush()
             settled = [each for each in arrived if each]
             settled += self._take_parsed(dispatch, wait=not session.pending and not settled)
             self._apply(dispatch, settled)
-            if self._boilerplate.is_ripe:
+            if self._boilerplate.has_sample:
                 while reader:  # What is at the workers was sent with the old boilerplate.
                     self._apply(dispatch, self._take_parsed(dispatch, wait=True))
                 self._boilerplate.learn()
@@ -195,7 +195,7 @@ class WebCrawl:
             if (final := self._shells.settle(dispatch, entry, answer))
         ]
         if settled:
-            self._boilerplate.note(self._intake.apply([answer for _, answer in settled]))
+            self._boilerplate.note(self._writer.apply([answer for _, answer in settled]))
             for entry, _ in settled:
                 dispatch.done(entry)
             self._run.report.done += len(settled)
@@ -230,7 +230,7 @@ class WebCrawl:
 
     def _report_problems(self) -> None:
         run, context = self._run, self._run.crawl_context
-        need, cause = browser_need(context.catalog, run.source, context.settings), self._why_start_is_unread()
+        need, cause = browser_need(run.catalog, run.source, context.settings), self._why_start_is_unread()
         if need and cause and cause.stored in AWAITING_A_BROWSER:
             raise SourceError(*need)
         if need:

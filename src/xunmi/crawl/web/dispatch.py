@@ -27,21 +27,21 @@ XML = ("application/rss+xml", "application/atom+xml", "application/xml", "text/x
 
 class HostSharing:
     def __init__(self, run: CrawlRun, session: WebSession) -> None:
-        self._turns = run.crawl_context.catalog.host_locks
+        self._locks = run.catalog.host_locks
         self._id = run.source.id
         self._session = session
         self._since: dict[str, float] = {}
         self._denied: set[str] = set()
         self._ending: set[str] = set()
         self._looked = time.monotonic()
-        self._turns.leave(self._id)  # Those of a crawl that was killed.
+        self._locks.leave(self._id)  # Those of a crawl that was killed.
 
     def may_ask(self, origin: str) -> bool:
         return origin in self._since and origin not in self._ending
 
     def claim(self, origins: Iterable[str]) -> None:
         if new := [origin for origin in origins if origin not in self._since and origin not in self._denied]:
-            granted = self._turns.claim(self._id, new)
+            granted = self._locks.claim(self._id, new)
             self._since |= dict.fromkeys(granted, time.monotonic())
             self._denied.update(origin for origin in new if origin not in granted)
             for origin in granted:
@@ -54,19 +54,19 @@ class HostSharing:
         self._looked = now
         self._ending = {
             origin
-            for origin in self._turns.wanted(self._id)
+            for origin in self._locks.wanted(self._id)
             if not has_work(origin) or now - self._since.get(origin, now) >= SECONDS_A_TURN
         }
         # Until the next look, so that a third gets in line.
         self._denied = set(filter(is_idle, self._ending))
         if self._denied:
-            self._turns.hand_over(self._id, list(self._denied))
+            self._locks.hand_over(self._id, list(self._denied))
             self._ending -= self._denied
         for origin in self._denied:
             self._since.pop(origin, None)
 
     def close(self) -> None:
-        self._turns.leave(self._id)
+        self._locks.leave(self._id)
 
 
 class Dispatch:
@@ -75,7 +75,7 @@ class Dispatch:
         self._frontier = frontier
         self._run = run
         self._session = session
-        self._formats = formats_of(run.crawl_context.plugins)
+        self._formats = formats_of(run.plugins)
         self._waiting = Counter(run.entries.due_by_origin(run.source.id))
         self._busy: dict[str, set[int]] = defaultdict(set)
         self._asking: Counter[str] = Counter()

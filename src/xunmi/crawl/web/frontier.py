@@ -70,7 +70,7 @@ def _takes_room(entry: Entry) -> bool:
 class Frontier:
     def __init__(self, run: CrawlRun) -> None:
         self._run = run
-        self._plugins = run.crawl_context.plugins
+        self._plugins = run.plugins
         self.scope = SiteScope(run.source, run.state.roots, self._plugins)
         self._depths: dict[str, int] = {}
         self._most = run.source.options.max_pages or DEFAULT_MAX_PAGES
@@ -88,11 +88,11 @@ class Frontier:
             edit.insert(fresh)
             closer = {}
             for url, entry in known.items():
-                depth, lot = news[url]
+                depth, batch = news[url]
                 if depth < entry.depth:
                     entry.depth = depth
-                    if entry.state == State.SKIPPED or lot.page is None:
-                        entry.referrer = lot.page
+                    if entry.state == State.SKIPPED or batch.page is None:
+                        entry.referrer = batch.page
                     self._judge(entry)
                     closer[entry.id] = entry
                 self._depths[url] = entry.depth
@@ -140,15 +140,15 @@ class Frontier:
             entry for page in pages for entry in page if entry.state != State.SKIPPED and _takes_room(entry)
         )
 
-    def _takes_better_link(self, entry: Entry, lot: Found) -> bool:
+    def _takes_better_link(self, entry: Entry, batch: Found) -> bool:
         """A page may vouch for what a trap also named, or give a file the name that a sitemap lacks."""
-        label = lot.links[entry.url]
-        if not _awaits_a_better_link(entry) or (lot.suspect and lot.suspect(entry.url)):
+        label = batch.links[entry.url]
+        if not _awaits_a_better_link(entry) or (batch.suspect and batch.suspect(entry.url)):
             return False
         role = role_of(entry.url, entry.name, label)
         if entry.reason != TWIN.stored and not (anchor_text(label) and Role.ATTACHMENT in (role, entry.role)):
             return False
-        entry.role, entry.referrer, entry.anchors = max(role, entry.role), lot.page, anchor_text(label)
+        entry.role, entry.referrer, entry.anchors = max(role, entry.role), batch.page, anchor_text(label)
         if entry.state != State.SKIPPED and entry.due == Due.NOTHING:
             entry.due, entry.version = Due.VISIT, None
             self.newly_due[entry.origin] += 1
@@ -157,21 +157,23 @@ class Frontier:
 
     def _nearer(self, found: Iterable[Found]) -> dict[str, tuple[int, Found]]:
         depths, news = self._depths, {}
-        for lot in found:
-            depth = lot.depth
-            for url in [url for url in lot.links if depths.get(url, depth + 1) > depth]:
+        for batch in found:
+            depth = batch.depth
+            for url in [url for url in batch.links if depths.get(url, depth + 1) > depth]:
                 # A sitemap or a feed stands beside the page that names it.
-                depths[url] = min(depths.get(url, depth), max(0, depth - lot.links[url].startswith(SITEMAP)))
-                news[url] = depths[url], lot
+                depths[url] = min(
+                    depths.get(url, depth), max(0, depth - batch.links[url].startswith(SITEMAP))
+                )
+                news[url] = depths[url], batch
         return news
 
-    def _entry(self, url: str, depth: int, lot: Found) -> Entry:
+    def _entry(self, url: str, depth: int, batch: Found) -> Entry:
         path, name = (part.replace("\0", "") for part in path_and_name(url))
-        label = lot.links[url]
+        label = batch.links[url]
         entry = Entry(0, self._run.source.id, url, path, name, type_of(name), State.SKIPPED)
         entry.depth, entry.anchors, entry.origin = depth, anchor_text(label), origin_of(url)
-        entry.referrer, entry.role = lot.page, role_of(url, name, label) if lot.page else Role.PAGE
-        self._judge(entry, lot.suspect and lot.suspect(url))
+        entry.referrer, entry.role = batch.page, role_of(url, name, label) if batch.page else Role.PAGE
+        self._judge(entry, batch.suspect and batch.suspect(url))
         if entry.state == State.WAITING and label.startswith(GUESSED):
             entry.reason = reasons.GUESSED.stored
         self._run.report.skipped += entry.state == State.SKIPPED
@@ -245,5 +247,5 @@ def follow_start(
         roots = (*roots, target)
     if roots != run.state.roots:
         run.remember(edit, roots=roots)
-        run.crawl_context.catalog.nesting.refresh()
+        run.catalog.nesting.refresh()
         frontier.judge_all(edit, forget_validators=False)

@@ -25,14 +25,14 @@ class ResponseWriter:
     def __init__(self, run: CrawlRun, frontier: Frontier) -> None:
         self._run = run
         self._frontier = frontier
-        self._answers = ResponseHandler(run, frontier)
+        self._handler = ResponseHandler(run, frontier)
         self._texts: set[int | None] = set()
         self.outages = OutageWatch(run)
 
     def apply(self, answers: list[Answer]) -> list[Entry]:
         """Returns the pages whose text is new."""
         run, now = self._run, time.time()
-        effects = self._answers.effects = Effects()
+        effects = self._handler.effects = Effects()
         with run.edit() as edit:
             edit.finish_unchanged([id for id, response, _ in answers if response.status == 304], now)
             news = {answer[0]: answer for answer in answers if answer[1].status != 304}
@@ -68,7 +68,7 @@ class ResponseWriter:
     ) -> bool:
         """Whether a search could notice."""
         before, state, version, report = entry.searchable, entry.state, entry.version, self._run.report
-        differs = self._answers.take(entry, response, outcome)
+        differs = self._handler.take(entry, response, outcome)
         if isinstance(outcome, Page) and entry.role == Role.PAGE and is_only_a_date(entry.version):
             # A page that stands in for another is the newer one, so no date shows that the other is back.
             is_unchanged = version == _UNCONDITIONAL and not differs
@@ -94,7 +94,7 @@ class ResponseWriter:
 
     def _hide_moved_pages(self, entries: list[Entry]) -> None:
         """The text of a hidden page, at an address of its host that did not have it before."""
-        hidden = self._run.crawl_context.catalog.hidden
+        hidden = self._run.catalog.hidden
         if entries and (pages := hidden.addresses().pages):
             for entry in entries:
                 if entry.content_id and (place := pages.get((host_of(entry.url), entry.content_id))):
@@ -102,7 +102,7 @@ class ResponseWriter:
 
     def _go_on(self, edit: Edit, effects: Effects) -> None:
         run, frontier = self._run, self._frontier
-        for url, target, for_good in effects.ways:
+        for url, target, for_good in effects.redirects:
             follow_start(run, edit, frontier, url, target, for_good=for_good)
         again = run.entries.by_url(run.source.id, effects.again).values()
         edit.visit([entry.id for entry in again])

@@ -129,7 +129,7 @@ class OutageWatch:
             if entry.role == Role.SITEMAP or (entry.state == State.WAITING and not self._has_shared):
                 continue
             if response.location:
-                found[entry.id] = of_redirect(entry, normal(run.crawl_context.plugins, response.location))
+                found[entry.id] = of_redirect(entry, normal(run.plugins, response.location))
             elif isinstance(outcome, Page) and not (
                 outcome.soft_error or outcome.unreadable or outcome.keeps_old_text
             ):

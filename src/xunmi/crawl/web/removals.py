@@ -29,10 +29,10 @@ class Removals:
     """
 
     def __init__(
-        self, run: CrawlRun, intake: ResponseWriter, newest: int, visit: Callable[[Sequence[int]], None]
+        self, run: CrawlRun, writer: ResponseWriter, newest: int, visit: Callable[[Sequence[int]], None]
     ) -> None:
         self._run = run
-        self._intake = intake
+        self._writer = writer
         self._newest = newest
         self._visit = visit
 
@@ -41,10 +41,10 @@ class Removals:
         run = self._run
         self._look_again(sampled_one_in)
         self._settle_doubts()
-        notices = self._intake.outages.start_notices()
+        notices = self._writer.outages.start_notices()
         if notices and not self._judge(run.entries.gone(run.source.id))[-1]:
-            self._intake.outages.believe(notices)
-            self._intake.apply(list(notices.values()))
+            self._writer.outages.believe(notices)
+            self._writer.apply(list(notices.values()))
             self._visit([])
             self._settle_doubts()
         with run.edit() as edit:
@@ -54,7 +54,7 @@ class Removals:
             held = set(lost) if holds else set()
             self._remove(edit, [entry for entry in gone if entry.id not in held])
             brake.record(edit, [id for id in lost if id not in held])
-            run.report.held = len(held) + len(self._intake.outages.start_notices())
+            run.report.held = len(held) + len(self._writer.outages.start_notices())
 
     def _judge(self, marked: Sequence[Entry]) -> tuple[list[Entry], list[int], Brake, bool]:
         """What has gone, the ids of what is lost by that, the brake, and whether they are to be held."""
@@ -74,7 +74,7 @@ class Removals:
         """An outage may have begun or ended during the pass, or have met only the few pages that were due."""
         run, doubts = self._run, self._in_doubt()
         is_partial = sampled_one_in > 1
-        is_lonely = is_partial and self._intake.outages.answers <= len(doubts) + _PROBES
+        is_lonely = is_partial and self._writer.outages.answers <= len(doubts) + _PROBES
         if len(doubts) < MIN_EMPTIED and not (doubts and is_lonely):
             return
         sound = [entry.id for entry in run.entries.sound_pages(run.source.id, _PROBES)]
@@ -90,17 +90,17 @@ class Removals:
 
     def _settle_doubts(self) -> None:
         """Until only those are left that show an outage, which are marked as gone."""
-        run, intake = self._run, self._intake
+        run, writer = self._run, self._writer
         while doubted := run.entries.to_recheck(run.source.id):
-            notices = intake.outages.start_notices()
+            notices = writer.outages.start_notices()
             doubted = [entry for entry in doubted if entry.id not in notices]
-            if cleared := intake.outages.cleared(at_the_end=True):
-                intake.apply(cleared)
+            if cleared := writer.outages.cleared(at_the_end=True):
+                writer.apply(cleared)
                 self._visit([])
                 continue
             held = in_outage(run, [entry for entry in doubted if entry.id not in run.accepted])
             if again := [entry.id for entry in doubted if entry.id not in held]:
-                intake.outages.believe(again)
+                writer.outages.believe(again)
                 self._visit(again)
                 continue
             for entry in doubted:

@@ -64,7 +64,9 @@ class SiteScope:
         """Why the address is not requested. One that was `admitted` before is not lost to a slow rule."""
         if url in self.starts:
             return None
-        if not (self.holds(url) or (role != Role.PAGE and _place(url).partition("/")[0] in self._folders)):
+        if not (
+            self.takes_page(url) or (role != Role.PAGE and _place(url).partition("/")[0] in self._folders)
+        ):
             return reasons.OUTSIDE
         if "#" in url and not self._has_routes:
             return reasons.ROUTE_WITHOUT_BROWSER
@@ -101,10 +103,10 @@ class SiteScope:
             return reasons.ACTION
         return self._excluded(path)
 
-    def holds(self, url: str) -> bool:
+    def takes_page(self, url: str) -> bool:
         """Whether a page here belongs to the source. Files and sitemaps do anywhere on its hosts."""
         server, _, path = _place(url).partition("/")
-        if path.startswith(self._folders.get(server, ())):
+        if url in self.starts or path.startswith(self._folders.get(server, ())):
             return True
         return bool(self._domains) and (ANY_HOST in self._domains or in_domains(host_of(url), self._domains))
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from xunmi.crawl.web.attachments import label_of, names_a_file
+from xunmi.crawl.web.attachments import is_named_as_file
 from xunmi.crawl.web.parsing import Page
 from xunmi.model import reasons
-from xunmi.model.entry import Entry, Role, State
+from xunmi.model.entry import Entry, State
 from xunmi.sources.web.messages import Rendering, Response
 
 if TYPE_CHECKING:
@@ -54,11 +54,9 @@ class Shells:
         return answer
 
     def _is_wanted(self, entry: Entry, response: Response) -> bool:
-        scope = self._frontier.scope
         is_page = (response.says_html or not response.media_type) and not (response.filename or response.via)
-        if entry.role == Role.ATTACHMENT and (names_a_file(entry.name) or names_a_file(label_of(entry))):
-            return False
-        return self._may_render and is_page and (scope.holds(entry.url) or entry.url in scope.starts)
+        is_in_scope = self._frontier.scope.takes_page(entry.url)
+        return self._may_render and is_page and is_in_scope and not is_named_as_file(entry)
 
 
 def _after_rendering(entry: Entry, fetched: Response, shell: Page, answer: "Answer") -> "Answer":

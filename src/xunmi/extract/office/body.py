@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
 
 from msgspec.structs import replace
 
-from xunmi.extract.document import Document
+from xunmi.extract.document import Document, starts_of
 from xunmi.extract.properties import office_document
 from xunmi.model.content import NO_DETAILS, TEXT_LIMIT
 
@@ -69,7 +68,7 @@ class Body:
             pages[0] += properties + "\n\n"
         details = replace(
             document.details or NO_DETAILS,
-            page_starts=tuple(accumulate(map(len, pages[:-1]), initial=0)),
+            page_starts=starts_of(pages),
             page_names=tuple(self.names) if any(self.names) else (),
         )
         return replace(document, text="".join(pages), details=details)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from xunmi.extract.office.body import Body
 from xunmi.extract.office.fields import Fields
-from xunmi.extract.office.numbering import Counters, Level, Numbering
+from xunmi.extract.office.numbering import MAX_STYLE_DEPTH, Counters, Level, Numbering
 from xunmi.model.content import TEXT_LIMIT
 
 _WORD_97, _ENCRYPTED, _SECOND_TABLE = 0xC1, 0x100, 0x200
@@ -22,7 +22,6 @@ _PAGE_BYTES = 512
 _ONE_BYTE = 1 << 30
 _DEPTH, _LIST, _DELETED, _TABLE_DEFINITION = 0x260A, 0x460B, 0x0800, 0xD608
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, None, 3)
-_MAX_STYLE_DEPTH = 20
 _MAX_CHARACTERS = 8 * TEXT_LIMIT
 _END_OF_PARAGRAPH = re.compile("[\r\x07]")
 _FIELD_MARKS = re.compile("([\x13\x14\x15])")
@@ -196,7 +195,7 @@ class _Labels:
                     yield *run, *known[stored]
 
     def _list_of(self, style: int, properties: dict[int, int]) -> tuple[int, int]:
-        for _ in range(_MAX_STYLE_DEPTH):
+        for _ in range(MAX_STYLE_DEPTH):
             if style < len(self._styles):
                 style, inherited = self._styles[style]
                 properties = inherited | properties

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from xunmi.extract.office.body import Body
 from xunmi.extract.office.drawings import Attachments
 from xunmi.extract.office.fields import Fields, shown_by_code
-from xunmi.extract.office.numbering import Counters, Level, Numbering
+from xunmi.extract.office.numbering import MAX_STYLE_DEPTH, Counters, Level, Numbering
 from xunmi.extract.office.package import (
     PREFIX,
     Package,
@@ -35,7 +35,6 @@ _END_OF_PROPERTIES = re.compile(rf"</{PREFIX}(r|pPr)>|\Z")
 _END_OF_BODY = re.compile(rf"</{PREFIX}body>|<{PREFIX}body/>")
 _STORIES = ("header", "footer", "footnotes", "endnotes", "comments")
 _OFF = ("0", "false", "off")
-_MAX_STYLE_DEPTH = 20
 #: The paragraph that stands for an `altChunk`: another file, which Word shows in that place.
 CHUNK = "\ufde3"
 
@@ -189,7 +188,7 @@ class _Lists:
             return ""
         style = properties.get("pStyle", "")
         number, depth = properties.get("numId"), properties.get("ilvl")
-        for _ in range(_MAX_STYLE_DEPTH):
+        for _ in range(MAX_STYLE_DEPTH):
             if (number and depth) or style not in self._styles:
                 break
             inherited = self._styles[style]

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from xunmi.extract.office.numerals import spelt
 
+#: A paragraph's list is looked for through so many styles that are based on each other.
+MAX_STYLE_DEPTH = 20
 _PLACEHOLDER = re.compile(r"%(10|[1-9])")
 _BULLETS = ("bullet", 23)
 _MAX_PATTERN_LENGTH = 200

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from xunmi.extract.document import DAMAGED, PROTECTED, Document, Raw, Unreadable
 from xunmi.extract.markup import is_too_packed, part, properties
 from xunmi.extract.members import TOO_PACKED
-from xunmi.extract.office.numbering import Counters, Level, Numbering
+from xunmi.extract.office.numbering import MAX_STYLE_DEPTH, Counters, Level, Numbering
 from xunmi.extract.office.package import integer
 from xunmi.extract.office.paragraphs import Dialect, ParagraphReader
 from xunmi.extract.office.pictures import DRAWING_NAME, noting_drawings, standing_for_text
@@ -20,7 +20,6 @@ from xunmi.extract.office.pictures import DRAWING_NAME, noting_drawings, standin
 _OUTLINE = "\0outline"
 _PLACEHOLDER = re.compile(r"%(\d+)%")
 _MAX_LEVELS = 10
-_MAX_STYLE_DEPTH = 20
 
 
 def read_opendocument(raw: Raw) -> Document | Unreadable:
@@ -147,7 +146,7 @@ class OpenDocumentReader(ParagraphReader):
         )
 
     def _list_style_of(self, style: str) -> str | None:
-        for _ in range(_MAX_STYLE_DEPTH):
+        for _ in range(MAX_STYLE_DEPTH):
             if (found := self._styles.get(style)) is None:
                 break
             if "list-style-name" in found:

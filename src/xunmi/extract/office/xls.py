@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from xunmi.extract.office.body import ROW_END, Body
 from xunmi.extract.office.number_formats import Show, general, number_format
@@ -12,14 +13,8 @@ from xunmi.model.content import TEXT_LIMIT
 
 _BEGIN, _END, _CONTINUE, _PASSWORD = 0x809, 0xA, 0x3C, 0x2F
 _SHEET, _STRINGS, _FORMAT, _STYLE, _FROM_1904 = 0x85, 0xFC, 0x41E, 0xE0, 0x22
-_SHARED_STRING, _NUMBER, _SHORT_NUMBER, _SHORT_NUMBERS, _FORMULA, _BOOLEAN = (
-    0xFD,
-    0x203,
-    0x27E,
-    0xBD,
-    6,
-    0x205,
-)
+_SHARED_STRING, _FORMULA, _BOOLEAN = 0xFD, 6, 0x205
+_NUMBER, _SHORT_NUMBER, _SHORT_NUMBERS = 0x203, 0x27E, 0xBD
 _HEADER, _FOOTER, _TEXT_BOX, _CHART_TEXT = 0x14, 0x15, 0x1B6, 0x100D
 _FORMULA_RESULT, _MERGED = 0x207, 0xE5
 # Where the string begins in a label, in a label with formatting, in a formula's result, and in a comment.
@@ -47,14 +42,13 @@ def is_excel_97(stream: bytes) -> bool:
 
 def read_xls(stream: bytes) -> Body:
     body, book = Body(), _Workbook(stream)
-    ends = dict(zip(starts := sorted(book.sheets), [*starts[1:], len(stream)], strict=False))
     for offset, name in book.sheets.items():
         if body.is_full:
             break
         body.start_page(name)
         cells: list[str] = []
         try:
-            cells += book.texts(stream[offset : ends[offset]])
+            cells += book.texts(book.records_at(offset))
         except (struct.error, IndexError, EOFError):
             body.cut = True
         body.add(cells)
@@ -64,10 +58,9 @@ def read_xls(stream: bytes) -> Body:
 def xls_sheets(stream: bytes) -> Iterator[Sheet]:
     """Those that are not hidden, with each cell in its place."""
     book = _Workbook(stream)
-    ends = dict(zip(starts := sorted(book.sheets), [*starts[1:], len(stream)], strict=False))
     for offset, name in book.sheets.items():
         if offset not in book.hidden:
-            book.place(stream[offset : ends[offset]], sheet := Sheet(name))
+            book.place(book.records_at(offset), sheet := Sheet(name))
             yield sheet
 
 
@@ -115,8 +108,13 @@ class _Workbook:
                 # The cells that name a string which is missing mark the text as cut.
                 with suppress(struct.error, IndexError):
                     self._strings += _shared_strings([data[8:], *more])
+        self._stream, self._ends = stream, dict(pairwise([*sorted(self.sheets), len(stream)]))
         shows = {number: number_format(number, codes, from_1904=from_1904) for number in set(formats)}
         self._shows: dict[int, Show] = {style: shows[number] for style, number in enumerate(formats)}
+
+    def records_at(self, offset: int) -> bytes:
+        """Of the sheet that begins there."""
+        return self._stream[offset : self._ends[offset]]
 
     def place(self, records: bytes, sheet: Sheet) -> None:
         row = column = charts = 0

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
-from itertools import accumulate
 
 from msgspec import Struct
 
-from xunmi.extract.document import NO_TEXT_LAYER, PLACEHOLDER, Document, Picture, Unreadable
+from xunmi.extract.document import NO_TEXT_LAYER, PLACEHOLDER, Document, Picture, Unreadable, starts_of
 from xunmi.extract.pages.breaks import join_pages
 from xunmi.extract.pages.hyphens import join_hyphenated
 from xunmi.extract.pages.stand_ins import without_stand_ins
@@ -60,7 +59,7 @@ def paged_document(
         text + f"{PLACEHOLDER}\n\n" * len(page.pictures)
         for text, page in zip(join_hyphenated(texts), pages, strict=True)
     ]
-    text, starts = "".join(texts), tuple(accumulate(map(len, texts[:-1]), initial=0))
+    text, starts = "".join(texts), starts_of(texts)
     return Document(
         text,
         own_title(title, text, name),

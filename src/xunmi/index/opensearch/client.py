@@ -25,6 +25,7 @@ from msgspec import Struct
 from xunmi.errors import HomeError, QueryError, Unreachable, UsageError, XunmiError
 from xunmi.messages import Advice, known, msg, sentences, translatable
 from xunmi.model.tls import client_context
+from xunmi.workers import in_background
 
 _DEFAULT_PORT, _MAX_PORT = 9200, 65535
 _DEFAULT_PREFIX = "xunmi"
@@ -172,19 +173,6 @@ class Call(Struct, Generic[T], frozen=True):
 _PING = Call("GET", "/", object)
 
 
-def in_background(work: Callable[[], T]) -> Future[T]:
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="opensearch", daemon=True).start()
-    return future
-
-
 class Cluster:
     """Safe to share between threads."""
 
@@ -201,7 +189,7 @@ class Cluster:
             pool.close()
 
     def start(self, host: Host, call: Call[T], seconds: float) -> Future[T]:
-        return in_background(lambda: self.send(host, call, seconds))
+        return in_background(lambda: self.send(host, call, seconds), "opensearch")
 
     def send(self, host: Host, call: Call[T], seconds: float) -> T:
         body = msgspec.json.encode(call.body) if isinstance(call.body, dict) else call.body

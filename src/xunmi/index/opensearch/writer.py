@@ -12,10 +12,11 @@ from msgspec import Struct, field
 
 from xunmi.errors import Unreachable
 from xunmi.index import fields as f
-from xunmi.index.opensearch.client import Call, Cause, Cluster, Json, Persistence, in_background, refusal
+from xunmi.index.opensearch.client import Call, Cause, Cluster, Json, Persistence, refusal
 from xunmi.index.opensearch.indexes import Indexes, write_alias
 from xunmi.index.opensearch.scatter_gather import Answer, Shards
 from xunmi.messages import msg
+from xunmi.workers import in_background
 
 _BYTES_A_BULK, _WRITES_A_BULK = 2_000_000, 5000
 _MAX_BULKS, _MAX_BYTES = 4, 16_000_000
@@ -72,7 +73,7 @@ class Bulks:
             len(self._under_way) >= _MAX_BULKS or sum(self._under_way.values()) + self._bytes > _MAX_BYTES
         ):
             self._await_one()
-        sending = in_background(lambda: self._persistence.retry(lambda: self._send(writes)))
+        sending = in_background(lambda: self._persistence.retry(lambda: self._send(writes)), "opensearch")
         self._under_way[sending] = self._bytes
         self._writes, self._bytes = [], 0
 

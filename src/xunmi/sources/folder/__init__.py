@@ -9,9 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-import msgspec
-import xxhash
-
 from xunmi.errors import SourceError
 from xunmi.messages import known, msg
 from xunmi.model import reasons
@@ -29,6 +26,7 @@ from xunmi.sources.tree import (
     Listing,
     Throttle,
     do_nothing,
+    listing_of,
 )
 
 # Without this, opening a named pipe that has taken a file's place would wait for ever.
@@ -170,12 +168,7 @@ class FolderTree:
                         problem = _clause(error)
         except OSError as error:
             problem = _clause(error)
-        if problem:
-            return Listing(folder.path, items, problem)
-        digest = xxhash.xxh3_64_hexdigest(msgspec.msgpack.encode(items))
-        if digest == folder.digest:
-            return Listing(folder.path, digest=digest, unchanged=True)
-        return Listing(folder.path, items, digest=digest)
+        return listing_of(folder, items, problem)
 
     def _item(
         self, entry: os.DirEntry[bytes], above: tuple[Acl, ...], mount_points: Container[bytes]

@@ -9,10 +9,10 @@ from contextlib import suppress
 from enum import Enum, auto
 
 from xunmi.errors import WRONG_PASSWORD, LoginRefused, SourceBusy, SourceError
-from xunmi.messages import Advice, msg, translatable
+from xunmi.messages import msg, translatable
 from xunmi.model.reasons import Reason
 from xunmi.model.source import Login, Options
-from xunmi.sources.connections import Dialer, quote
+from xunmi.sources.connections import CROWDED_OUT, TURNED_AWAY, Dialer, quote
 from xunmi.sources.ftp.connection import BROKEN, REFUSED, Connection, Trust, explain, is_sendable
 from xunmi.sources.ftp.paths import Address, current_folder
 from xunmi.sources.ftp.transfer import TlsRequired
@@ -39,8 +39,6 @@ _CROWDED = re.compile(
 )
 _GUESSING = re.compile(r"fail|attempt|incorrect|invalid|wrong|tries|密码|密碼", re.IGNORECASE)
 
-_CROWDED_OUT = translatable("{address} has no connection to spare: {cause}.")
-_TURNED_AWAY = translatable("{address} turned us away: {cause}.")
 _NO_TLS = translatable("{address} does not offer TLS. Use ftp:// and no --pin to do without.")
 _NO_TLS_FOR_DATA = translatable("{address} will not send files over TLS: {cause}.")
 _WANTS_ACCOUNT = translatable("{address} asks for an account, which Xunmi cannot send.")
@@ -124,8 +122,8 @@ class FtpDialer(Dialer[Connection]):
                 self._require_tls()
                 return False
             if _is_crowded(str(error)):
-                raise SourceBusy(self._say(_CROWDED_OUT, error)) from None
-            raise SourceError(self._say(_TURNED_AWAY, error)) from None
+                raise SourceBusy(self._say(CROWDED_OUT, error)) from None
+            raise SourceError(self._say(TURNED_AWAY, error)) from None
         if connection.is_secure:
             self._protect_data(connection)
         if self.features is None:
@@ -219,12 +217,10 @@ class FtpDialer(Dialer[Connection]):
                 raise self._login_refused() from None
 
     def _login_refused(self) -> LoginRefused:
-        again = {"login": self.server.replace("://", "://USER@")}
         if self._login is None:
-            problem = msg("{address} refused an anonymous login.", address=self.server)
-            return LoginRefused(problem, Advice("give_ftp_login", again))
+            return self.anonymous_refused()
         problem = msg(WRONG_PASSWORD, address=self.server, user=self._login.user)
-        return LoginRefused(problem, Advice("set_ftp_password", again))
+        return LoginRefused(problem, self.login_advice())
 
     def _spell_login(self, connection: Connection) -> tuple[str, str]:
         """The one spelling that gets tried: a second guess would count as a wrong password."""

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Generator, Iterator, Sequence
 
+from xunmi.sources.batch import FileJob
 from xunmi.sources.freshness import Freshness, Token
 from xunmi.sources.ftp.connection import REFUSED, Connection, explain
 from xunmi.sources.ftp.parse import read_stamp
@@ -17,20 +18,12 @@ FETCH_SECONDS = 1800.0
 _NUMBER = re.compile(r"213 +(\d{1,18}(?:\.\d{1,18})?)\s*", re.ASCII)
 
 
-class Fetcher:
-    """The `Job` that answers `FileRequest`s."""
-
+class Fetcher(FileJob):
     share = 1
 
     def __init__(self, paths: Paths, freshness: Freshness) -> None:
         self._paths = paths
         self._freshness = freshness
-
-    def give_up(self, request: FileRequest, problem: str) -> Fetched:
-        return Fetched(request.path, problem=problem)
-
-    def weigh(self, answer: Fetched) -> int:
-        return len(answer.data)
 
     def work(self, connection: Connection, requests: Sequence[FileRequest]) -> Iterator[tuple[int, Fetched]]:
         for position, request in enumerate(requests):

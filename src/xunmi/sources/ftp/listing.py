@@ -18,7 +18,7 @@ from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
 from xunmi.model import reasons
-from xunmi.sources.batch import ITEM_BYTES
+from xunmi.sources.batch import FolderJob
 from xunmi.sources.connections import quote
 from xunmi.sources.freshness import ZONE_STEP
 from xunmi.sources.ftp.connection import IAC, REFUSED, Connection, TooLong, explain, is_sendable
@@ -232,9 +232,7 @@ class _Doubt(Struct, frozen=True):
     lines: bytes
 
 
-class Lister:
-    """The `Job` that answers `FolderRequest`s."""
-
+class Lister(FolderJob):
     def __init__(self, paths: Paths, style: Style) -> None:
         self.style = style
         self.share = PIPELINED_FOLDERS if style.stat_command else 1
@@ -242,12 +240,6 @@ class Lister:
         self._parser = ListParser(time.time(), style.offset)
         self._loops = LoopGuard()
         self._stat_lines = style.stat_lines
-
-    def give_up(self, request: FolderRequest, problem: str) -> Listing:
-        return Listing(request.path, problem=problem)
-
-    def weigh(self, answer: Listing) -> int:
-        return len(answer.items) * ITEM_BYTES
 
     def work(
         self, connection: Connection, requests: Sequence[FolderRequest]

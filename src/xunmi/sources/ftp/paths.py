@@ -7,10 +7,10 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from msgspec import Struct
 
-from xunmi.errors import SourceError, UsageError
+from xunmi.errors import UsageError
 from xunmi.messages import msg
 from xunmi.model import reasons
-from xunmi.sources.connections import quote
+from xunmi.sources.connections import cannot_open, quote
 from xunmi.sources.ftp.connection import REFUSED, Connection, explain
 
 #: A folder that looks exactly like this many folders of the same name above it is a loop.
@@ -109,9 +109,7 @@ def find_start(connection: Connection, address: Address, encoding: str | None, h
     except REFUSED as error:
         respelt = None if start.isascii() else _respell(connection, address, encoding, home)
         if respelt is None:
-            label = address.server + quote(start)
-            problem = msg("{address} cannot be opened: {cause}.", address=label, cause=explain(error))
-            raise SourceError(problem) from None
+            raise cannot_open(address.server + quote(start), explain(error)) from None
         start = respelt
     return Paths(home, start, current_folder(connection))
 

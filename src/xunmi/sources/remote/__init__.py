@@ -8,13 +8,11 @@ import math
 from collections.abc import Generator, Sequence
 from typing import Generic, TypeVar
 
-from xunmi.errors import SourceError
-from xunmi.messages import msg
 from xunmi.model.permissions import Acl, PermissionSet, Root, restriction
 from xunmi.model.reasons import Reason
 from xunmi.model.source import Source
 from xunmi.sources.batch import Batch
-from xunmi.sources.connections import Dialer, Refused, explain, quote
+from xunmi.sources.connections import Dialer, Refused, cannot_open, explain, quote
 from xunmi.sources.pool import Pool
 from xunmi.sources.remote.chains import Chains
 from xunmi.sources.remote.connection import FileConnection, Node, Start, start_of
@@ -103,10 +101,7 @@ class RemoteTree(Generic[F]):
         try:
             self._start = self._pool.call(lambda connection: connection.find_start(self._top))
         except Refused as error:
-            address, cause = self._label(self._top), explain(error)
-            raise SourceError(
-                msg("{address} cannot be opened: {cause}.", address=address, cause=cause)
-            ) from None
+            raise cannot_open(self._label(self._top), explain(error)) from None
         return self._start
 
     def _chains(self) -> Chains:

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 
 from xunmi.model import reasons
 from xunmi.model.reasons import Reason
+from xunmi.sources.batch import FileJob
 from xunmi.sources.connections import Refused, explain
 from xunmi.sources.freshness import Freshness, Token
 from xunmi.sources.remote.chains import Chains
@@ -19,20 +20,12 @@ FIRST_PIECE_BYTES, PIECES_AT_ONCE = 64 * 1024, 8
 _SECONDS_A_PIECE = 0.25
 
 
-class Fetcher:
-    """The `Job` that answers `FileRequest`s."""
-
+class Fetcher(FileJob):
     def __init__(self, chains: Chains, bandwidth: int | None) -> None:
         self.share = 1 if bandwidth else FILES_AT_ONCE
         self._chains = chains
         self._piece = min(PIECE_BYTES, int(bandwidth * _SECONDS_A_PIECE) + 1) if bandwidth else PIECE_BYTES
         self._at_once = 1 if bandwidth else PIECES_AT_ONCE
-
-    def give_up(self, request: FileRequest, problem: str) -> Fetched:
-        return Fetched(request.path, problem=problem)
-
-    def weigh(self, answer: Fetched) -> int:
-        return len(answer.data)
 
     def work(
         self, connection: FileConnection, requests: Sequence[FileRequest]

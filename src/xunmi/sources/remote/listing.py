@@ -2,37 +2,26 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-import msgspec
-import xxhash
-
 from xunmi.model import reasons
 from xunmi.model.permissions import Acl, PermissionSet
 from xunmi.model.reasons import Reason
-from xunmi.sources.batch import ITEM_BYTES
+from xunmi.sources.batch import FolderJob
 from xunmi.sources.connections import quote
 from xunmi.sources.remote.chains import Chains, why_not_entered
 from xunmi.sources.remote.connection import FileConnection, Folder, Node
-from xunmi.sources.tree import FolderRequest, Item, Listing
+from xunmi.sources.tree import FolderRequest, Item, Listing, listing_of
 
 #: What one connection takes at a time. A few folders are not worth a login of their own.
 MIN_FOLDERS_AT_ONCE, MAX_FOLDERS_AT_ONCE = 16, 64
 
 
-class Lister:
-    """The `Job` that answers `FolderRequest`s."""
-
+class Lister(FolderJob):
     def __init__(
         self, chains: Chains, restrict: Callable[[tuple[Acl, ...]], PermissionSet | None], share: int
     ) -> None:
         self.share = min(MAX_FOLDERS_AT_ONCE, max(MIN_FOLDERS_AT_ONCE, share))
         self._chains = chains
         self._restrict = restrict
-
-    def give_up(self, request: FolderRequest, problem: str) -> Listing:
-        return Listing(request.path, problem=problem)
-
-    def weigh(self, answer: Listing) -> int:
-        return len(answer.items) * ITEM_BYTES
 
     def work(
         self, connection: FileConnection, requests: Sequence[FolderRequest]
@@ -71,9 +60,4 @@ class Lister:
                     offline=node.offline,
                 )
             )
-        if problem:
-            return Listing(request.path, items, problem)
-        digest = xxhash.xxh3_64_hexdigest(msgspec.msgpack.encode(items))
-        if digest == request.digest:
-            return Listing(request.path, digest=digest, unchanged=True)
-        return Listing(request.path, items, digest=digest)
+        return listing_of(request, items, problem)

@@ -155,6 +155,5 @@ class SftpDialer(Dialer[SftpConnection]):
 
     def _login_refused(self, client: _Client) -> LoginRefused:
         template = _WRONG_KEY if self._keys else WRONG_PASSWORD if client.has_sent_password else _NO_PASSWORDS
-        advice = Advice("set_ftp_password", {"login": self.server.replace("://", "://USER@")})
-        advice = advice if client.has_sent_password else Advice("give_key", {"name": self._name})
+        advice = self.login_advice() if client.has_sent_password else Advice("give_key", {"name": self._name})
         return LoginRefused(msg(template, address=self.server, user=self._login.user), advice)

@@ -17,12 +17,12 @@ from smbprotocol import session as library_session
 from smbprotocol.exceptions import SMBException
 
 from xunmi.errors import WRONG_PASSWORD, LoginRefused, SourceBusy, SourceError
-from xunmi.messages import Advice, Message, msg, translatable
+from xunmi.messages import Message, msg, translatable
 from xunmi.model import reasons
 from xunmi.model.reasons import Reason
 from xunmi.model.source import Login, Source
 from xunmi.model.urls import host_of, origin_of, port_of, readable
-from xunmi.sources.connections import Dialer, Refused
+from xunmi.sources.connections import CROWDED_OUT, TURNED_AWAY, Dialer, Refused, cannot_open
 from xunmi.sources.smb import messages as m
 from xunmi.sources.smb.channel import MAGIC, Channel, Session
 from xunmi.sources.smb.connection import SmbConnection
@@ -206,33 +206,24 @@ class SmbDialer(Dialer[SmbConnection]):
         try:
             connection.tree_id = m.tree_id_of(reply)
         except Refused as error:
-            address, cause = f"{self.server}/{self._share}", self.explain(error)
-            raise SourceError(
-                msg("{address} cannot be opened: {cause}.", address=address, cause=cause)
-            ) from None
+            raise cannot_open(f"{self.server}/{self._share}", self.explain(error)) from None
 
     def _login_refused(self, status: int) -> LoginRefused:
         """A status of success is that of a login which the server has turned into a guest's."""
-        # With another spelling of the user, the command would add a second source.
-        user = quote(self._login.user.replace("\\", ";"), safe=";") if self._login else "USER"
-        again = {"login": self.server.replace("://", f"://{user}@")}
         if self._login is None:
-            problem = msg("{address} refused an anonymous login.", address=self.server)
-            return LoginRefused(problem, Advice("give_ftp_login", again))
+            return self.anonymous_refused()
         if template := _REFUSALS.get(status) if status else _AS_GUEST:
             problem = msg(template, address=self.server, user=self._login.user)
         else:
             problem = self._turned_away(m.reason_of(status))
-        return LoginRefused(problem, Advice("set_ftp_password", again))
+        # With another spelling of the user, the command would add a second source.
+        return LoginRefused(problem, self.login_advice(quote(self._login.user.replace("\\", ";"), safe=";")))
 
     def _turned_away(self, cause: Reason) -> Message:
-        return msg("{address} turned us away: {cause}.", address=self.server, cause=cause)
+        return msg(TURNED_AWAY, address=self.server, cause=cause)
 
     def _crowded(self, status: int) -> SourceBusy:
-        cause = m.reason_of(status)
-        return SourceBusy(
-            msg("{address} has no connection to spare: {cause}.", address=self.server, cause=cause)
-        )
+        return SourceBusy(msg(CROWDED_OUT, address=self.server, cause=m.reason_of(status)))
 
 
 def _validate_negotiation(channel: Channel, handshake: Any) -> None:

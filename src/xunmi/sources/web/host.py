@@ -13,12 +13,13 @@ from msgspec.structs import replace
 from xunmi.model import reasons
 from xunmi.model.source import Options
 from xunmi.model.urls import host_of, origin_of
-from xunmi.sources.web import politeness
+from xunmi.sources.web import robots
 from xunmi.sources.web.address_guard import Guard
 from xunmi.sources.web.exchange import NO_ANSWER, exchange, explain
 from xunmi.sources.web.headers import AGENT
 from xunmi.sources.web.messages import MOVED_FOR_GOOD, Request, Response
-from xunmi.sources.web.politeness import PUBLIC_SECONDS_BETWEEN, Pace, PasswordProbe
+from xunmi.sources.web.password_probe import PasswordProbe
+from xunmi.sources.web.politeness import PUBLIC_SECONDS_BETWEEN, Pace
 
 # A server that asks for a longer wait than this is left until the next crawl.
 MAX_WAIT = 120.0
@@ -64,7 +65,7 @@ class Host:
             )
         self._pace = Pace(options.connections)
         self._old_tls = options.old_tls
-        self._robots: politeness.Robots | None = None
+        self._robots: robots.Robots | None = None
         self._robots_expire = math.inf
         self._silences = 0
         self.problem: str | None = None
@@ -122,14 +123,14 @@ class Host:
             response = await self._get_robots()
         except OSError as error:
             response = Response(self._origin, problem=explain(error))
-        self._robots_expire = time.monotonic() + politeness.SECONDS_TO_KEEP
+        self._robots_expire = time.monotonic() + robots.SECONDS_TO_KEEP
         if not response.status or response.status >= 500 or response.status == 429:
             if self.sitemaps is None:
                 self.problem = (
                     reasons.ROBOTS_FAILED(cause=response.problem) if response.status else response.problem
                 )
             return
-        self._robots = politeness.Robots(response.body, AGENT) if response.body else None
+        self._robots = robots.Robots(response.body, AGENT) if response.body else None
         self.sitemaps = self._robots.sitemaps if self._robots else []
         delay = min(self._robots.crawl_delay, MAX_WAIT) if self._robots else 0.0
         self._pace.between = max(least, delay)
@@ -141,7 +142,7 @@ class Host:
         url = f"{self._origin}/robots.txt"
         host = host_of(url)
         for _ in range(_MAX_REDIRECTS + 1):
-            response = await self._get(Request(url, lambda *_: politeness.MAX_BYTES))
+            response = await self._get(Request(url, lambda *_: robots.MAX_BYTES))
             url = response.location or ""
             if not url.startswith(("http:", "https:")) or not await self._guard.permits(host_of(url), host):
                 break
