@@ -20,7 +20,7 @@ from benchmarks.peers.programs import build_plocate, plocate
 # Xunmi also ignores accents, width and the kind of a bracket.
 _TOLERANCE = 0.01
 
-CrawlRun = list[tuple[Timing, int]]
+Timings = list[tuple[Timing, int]]
 
 
 def piece_query(piece: str) -> str:
@@ -51,7 +51,7 @@ def pieces(options: Options) -> Iterator[Figure]:
     yield Figure("Piece of a name, p99", "ms", _at("Xunmi", runs, 0.99), _at("plocate", peer, 0.99), 10)
 
 
-def _ask(server: Server, wanted: Sequence[str]) -> CrawlRun:
+def _ask(server: Server, wanted: Sequence[str]) -> Timings:
     answers, before = [], cpu_of(server.pid)
     for piece in wanted:
         started = time.perf_counter()
@@ -61,7 +61,7 @@ def _ask(server: Server, wanted: Sequence[str]) -> CrawlRun:
     return [(Timing(wall, cpu), total) for wall, total in answers]
 
 
-def _at(name: str, runs: Sequence[CrawlRun], share: float) -> Side:
+def _at(name: str, runs: Sequence[Timings], share: float) -> Side:
     """The CPU time is the mean of all searches."""
     wall = statistics.median_high(percentile([timing.wall for timing, _ in run], share) for run in runs)
     return Side(name, 1000 * wall, 1000 * statistics.median_high(run[0][0].cpu for run in runs))
