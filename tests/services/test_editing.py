@@ -189,6 +189,18 @@ def test_a_moved_site_keeps_its_pages_and_asks_only_whether_they_have_changed(en
     assert engine.search("attached").hits[0].linked_from == f"{two.url}/xinwen/"
 
 
+def test_a_pinned_link_follows_only_what_has_moved_to_where_a_browser_can_go(engine, docs):
+    write(docs, FILES)
+    with web_server(site("/news")) as one, web_server(site("")) as two, ftp_server(docs) as ftp:
+        engine.crawl(engine.add(f"{one.url}/news/", name="site"), engine.add(ftp.url, name="files"))
+        for link in (f"{one.url}/news/a", f"{one.url}/calendar", f"{ftp.url}a.txt"):
+            engine.pin("dates", link, title="A link")
+        engine.add("site", address=f"{two.url}/")
+        engine.add("files", address=str(docs))
+    links = {each.url for each in engine.search("dates").pinned}
+    assert links == {f"{two.url}/a", f"{one.url}/calendar", f"{ftp.url}a.txt"}
+
+
 def test_a_name_is_changed_unless_it_is_taken(engine, docs):
     load(engine, {"a": "word"}, name="loaded")
     engine.add(docs)

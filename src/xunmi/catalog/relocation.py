@@ -51,17 +51,20 @@ def move_hidden(catalog: Catalog, move: Move) -> None:
             if move.hidden_address(address, subtree=False):
                 sql = f"UPDATE hidden SET moved_from = ? WHERE place{KEY} = ?{KEY}"
                 database.change(sql, (place_of(new), place))
-    _move_column(catalog, "hidden_files", "url", move)
+    _move_column(catalog, "hidden_files", "url", move.url)
 
 
 def move_pins(catalog: Catalog, move: Move) -> None:
-    _move_column(catalog, "pins", "address", move)
+    _move_column(catalog, "pins", "address", move.url, "entry_id IS NOT NULL")
+    _move_column(catalog, "pins", "address", move.link, "entry_id IS NULL")
 
 
-def _move_column(catalog: Catalog, table: str, column: str, move: Move) -> None:
-    rows = catalog.database.rows(f"SELECT id, {column} FROM {table}")
+def _move_column(
+    catalog: Catalog, table: str, column: str, moved: Callable[[str], str], condition: str = "TRUE"
+) -> None:
+    rows = catalog.database.rows(f"SELECT id, {column} FROM {table} WHERE {condition}")
     sql = f"UPDATE {table} SET {column} = new.column2 FROM (VALUES {{}}) AS new WHERE id = new.column1"
-    change_rows(catalog.database, sql, [(id, move.url(url)) for id, url in rows])
+    change_rows(catalog.database, sql, [(id, moved(url)) for id, url in rows])
 
 
 def released_addresses(catalog: Catalog) -> set[str]:

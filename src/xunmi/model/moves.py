@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from xunmi.model.urls import place_of, quote_path, readable
+from xunmi.model.urls import INTERNAL_SCHEMES, path_and_name, place_of, quote_path, readable
 
 
 class Move(Struct, frozen=True):
@@ -31,6 +31,11 @@ class Move(Struct, frozen=True):
                     rest = quote_path(readable(rest).encode())
                 return new + rest
         return url
+
+    def link(self, url: str) -> str:
+        """A link that somebody has typed follows only the folder itself, and only where a browser can."""
+        is_inside = path_and_name(url)[0].startswith(f"{self.old_path}/")
+        return new if is_inside and not (new := self.url(url)).startswith(INTERNAL_SCHEMES) else url
 
     def former_urls(self, url: str) -> list[str]:
         return [old + url[len(new) :] for old, new in self.prefixes if url.startswith(new)]
