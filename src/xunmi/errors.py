@@ -74,6 +74,10 @@ class Forbidden(UsageError):
     """The visitor may not do this."""
 
 
+class AccountDisabled(Forbidden):
+    """The visitor has proved who they are, and that account may not sign in."""
+
+
 class UnknownToken(Forbidden):
     """The token that came with a request is nobody's."""
 

@@ -268,7 +268,8 @@ def test_a_provider_gives_the_display_name_but_cannot_let_a_disabled_user_in(sit
     site.engine.users.disable("oidc/zhang")
     assert sees(client) == set()
     client.cookies.clear()
-    assert "failed=denied" in client.get(way_back(client, "oidc", "41")).headers["location"]
+    refused = client.get(way_back(client, "oidc", "41"), follow_redirects=True)
+    assert "Your account is disabled" in refused.text
     assert sees(client) == set()
     with site.served.visitor("root") as admin:
         assert "is disabled" in admin.get("admin/audit?action=failed-sign-in").text

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.catalog.packing import pack_message
-from xunmi.errors import Forbidden, NotFound, ProviderError
+from xunmi.errors import AccountDisabled, Forbidden, NotFound, ProviderError
 from xunmi.messages import labelled, msg
 from xunmi.model.providers import Flow, Provider, inactive_account
 from xunmi.services import Context
@@ -67,7 +67,7 @@ def finish(context: Context, name: str, flow: Flow, parameters: Mapping[str, str
         said = external.admit(provider, person, asked)
         actor = replace(actor, name=said.user.name)
         if not said.is_admitted:
-            raise Forbidden(inactive_account(actor.name))
+            raise AccountDisabled(inactive_account(actor.name))
     except (Forbidden, ProviderError) as error:
         if not flow.quiet:
             why = labelled(name, error.message)

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from xunmi.errors import Forbidden, ProviderError, UsageError, XunmiError
+from xunmi.errors import AccountDisabled, Forbidden, ProviderError, UsageError, XunmiError
 from xunmi.messages import msg
 from xunmi.services import accounts, redirects
 from xunmi.settings import is_loopback
@@ -84,6 +84,8 @@ def sign_in_elsewhere(request: Request) -> Response:
                 set_cookie(request, response, _FLOW_COOKIE, "")
                 set_cookie(request, response, SESSION_COOKIE, key, urlsplit(site).path.rstrip("/") or "/")
                 return response
+    except AccountDisabled:
+        failure = "disabled"
     except Forbidden:
         failure = "denied"
     except ProviderError:
