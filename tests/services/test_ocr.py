@@ -1,6 +1,7 @@
 """OCR from the source to the hit. Starting a worker for it takes a second, so each test does much."""
 
 import random
+import shutil
 from base64 import b64encode
 
 import pytest
@@ -101,6 +102,12 @@ def test_scans_of_all_kinds_are_found_once_and_for_all(engine, docs, home, recog
     assert paths(engine, "期末试卷 OR 会议纪要") == ["/copies/exam.bmp", "/copies/same.bmp", "/mixed.pdf"]
     engine.crawl()
     assert len(recognitions) == 5
+
+    moved = shutil.copytree(docs, docs.with_name("moved"))
+    engine.crawl(engine.add("docs", address=str(moved)))
+    assert engine.search("会议纪要").hits[0].url == (moved / "mixed.pdf").as_uri()
+    assert ocr.recognised_lines(catalog, entry_of(engine, "mixed.pdf"), 1) and len(recognitions) == 5
+    assert paths(engine, "号码", viewer=OUTSIDER) == [] and is_given_out(engine, "exam.bmp")
 
     engine.hide("docs/pack.zip")
     stored, secret = stored_bytes(home), "压缩包里的图片".encode()

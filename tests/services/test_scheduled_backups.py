@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import xunmi
-from tests.driving import load, paths, run, run_json
+from tests.driving import load, paths, run, run_json, write
+from tests.servers.ftp import ftp_server
 from xunmi.errors import HomeError, UsageError
 from xunmi.model.status import unwatched
 from xunmi.services import backups, channels, jobs, scheduled_backups, stored_settings, troubles
@@ -117,3 +118,13 @@ def test_the_commands(home, tmp_path):
     assert [each["file"] for each in listed["files"]] == [listed["last_good"]] == [made["file"]]
     run(home, "backups", "off")
     assert Path(made["file"]).exists()
+
+
+def test_a_server_that_shows_the_backups_does_not_give_them_away(engine, folder):
+    made = make(engine)
+    (folder / f"{made.stem} for good.zip").write_bytes(made.read_bytes())
+    write(backups.draft_of(made), {"catalog.db": "half written"})
+    with ftp_server(folder) as server:
+        engine.crawl(engine.add(server.url, name="nas", hidden_files=True))
+    assert (paths(engine, "source:nas"), server.arguments("RETR")) == ([], [])
+    assert engine.why(server.url + made.name).reason_code == "own-backup"

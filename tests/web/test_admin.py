@@ -174,7 +174,9 @@ def test_name_logo_and_footer_stay_text_and_pictures(admin, school):
 def test_searches_are_counted_without_who_asked(admin, school):
     for query in ("NoSuchThing", "nosuchthing", IDENTITY_NUMBER, "common"):
         admin.search(query)
-    in_vain = re.compile(r"Found nothing.*>nosuchthing</a><span[^>]*>2<", re.DOTALL)
+    in_vain = re.compile(
+        r'Found nothing.*>nosuchthing</a>(?:(?!</div>).)*"faint">2<', re.DOTALL | re.IGNORECASE
+    )
     text = eventually(lambda: in_vain.search(text := admin.get("admin/statistics").text) and text)
     assert "<rect" in text
     assert IDENTITY_NUMBER.lower() not in text.lower()
@@ -211,6 +213,7 @@ def test_a_source_is_moved_and_renamed_and_its_remedies_are_buttons(admin, schoo
     docs.rename(tmp_path / "moved")
     refused = admin.submit("admin/edit?name=before", do="save", address="ftp://127.0.0.1:9/")
     assert refused.status_code == 400 and 'name="force"' in refused.text
+    assert "the next crawl replaces the entries" in refused.text
     admin.submit("admin/edit?name=before", do="save", address=str(tmp_path / "moved"), name="after")
     assert admin.get(hit["download"]).text == "wandering"
     agent = {"json": {"source": "before"}, "headers": {"Authorization": f"Bearer {token}"}}
@@ -218,3 +221,25 @@ def test_a_source_is_moved_and_renamed_and_its_remedies_are_buttons(admin, schoo
     admin.submit("admin/source?name=after", do="exclude", id=hit["id"])
     eventually(lambda: not admin.paths("wandering"))
     admin.submit("admin/remove?name=after")
+
+
+def test_a_password_in_a_pasted_address_is_not_repeated(admin):
+    for address in ("ftp://li:hunter22@127.0.0.1:9/a", "li:hunter22@127.0.0.1:9/a"):
+        for answer in (
+            admin.get("admin/why", params={"address": address, "as": "pupil"}, follow_redirects=True),
+            admin.submit("admin/pins", kind="link", words="a", title="A", address=address),
+            admin.submit("admin/pins", kind="document", words="a", address=address),
+            admin.submit("admin/hide", address=address),
+        ):
+            assert "127.0.0.1:9/a" in answer.text and "hunter22" not in answer.text
+    assert "hunter22" not in admin.get("admin/audit").text
+
+
+def test_a_chinese_path_is_shown_as_it_was_typed_and_saved_as_it_is(admin, docs):
+    write(docs, {"资料/a.txt": "spelled"})
+    with ftp_server(docs) as ftp:
+        added(admin, address := f"{ftp.url}资料/", "spelled")
+    assert value_of("address", admin.get("admin/edit?name=spelled").text) == address
+    assert admin.submit("admin/edit?name=spelled", do="save", address=address, weight="2").is_redirect
+    assert f"{address} needs" in admin.submit("admin/edit?name=spelled", do="save", user="li").text
+    admin.submit("admin/remove?name=spelled")

@@ -50,10 +50,12 @@ def test_checking_and_rebuilding(admin):
 
 def test_a_backup_is_made_at_once_and_a_failed_one_heads_the_overview(admin):
     folder = admin.root / "备份"
+    shows(admin, "admin/", "没有设置定时备份")
     assert admin.submit(
         "admin/backups", do="save", folder=f'"{folder}"', every="02:00", keep="３"
     ).is_redirect
     shows(admin, "admin/backups", "已校验", "立即备份")
+    assert "没有设置定时备份" not in admin.get("admin/").text
     shutil.rmtree(folder)
     assert admin.submit("admin/backups", do="now").is_redirect
     for route in ("admin/backups", "admin/"):

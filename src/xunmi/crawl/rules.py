@@ -40,6 +40,8 @@ _JUNK_NAMES = frozenset(
     | {"system volume information", "lost+found", "__macosx", "@eadir", "@recycle", "#snapshot"}
 )
 _JUNK = re.compile(r"\.|~\$|~.*\.tmp$|.*\.(?:part|filepart|crdownload|swp)$", re.DOTALL)
+# A scheduled backup, or the folder in which one is written. It holds all text, and the key to the passwords.
+_BACKUP = re.compile(r"xunmi-[0-9a-f]{16}-\d{8}T\d{6}Z.*\.zip$|\..*\.xunmi-draft$")
 
 
 def compile_globs(globs: Iterable[str]) -> "GitIgnoreSpec":
@@ -170,6 +172,8 @@ class FileFilter:
     def _refusal(self, url: str, path: str, name: str) -> Reason | None:
         if not self._options.hidden_files and ((lower := name.lower()) in _JUNK_NAMES or _JUNK.match(lower)):
             return reasons.JUNK
+        if "xunmi-" in name and _BACKUP.match(name):
+            return reasons.OWN_BACKUP
         if self._plugins and (reason := plugin_refusal(self._plugins, url)):
             return reason
         return self._rules.exclusion(path) if self._rules else None

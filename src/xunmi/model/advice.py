@@ -230,6 +230,13 @@ ADVICE = {
         "unpack_volumes": translatable("Unpack the volumes to make all that they hold searchable."),
         "read_when_online": translatable("It is found by its name, and is read once it is online again."),
         "split_file": translatable("Split the file to make all of it searchable."),
+        "shrink_file": translatable(
+            "No setting raises this limit. The file is found by its name. To make its text searchable, "
+            "split it or save a smaller copy, which the next crawl reads."
+        ),
+        "move_backups": translatable(
+            "It holds all stored text and passwords. Keep backups where only administrators can open them."
+        ),
         "allow_sandbox": translatable("Allow user namespaces to the account that Xunmi runs as."),
         "never_asked": translatable("The crawl never makes such a request."),
         "only_guessed": translatable("This is no failure. Later crawls try the address again."),

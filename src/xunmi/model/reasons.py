@@ -138,6 +138,7 @@ TOO_MANY_PAGES = _fixed(
 TAKEN_DOWN = _fixed("hidden", "an administrator has hidden it", "rules", "undo_hiding")
 MAY_BE_HIDDEN = _fixed("maybe-hidden", "it may be a hidden file that has moved", "rules", "crawl_now")
 JUNK = _fixed("junk", "it is hidden or junk", "rules", "take_hidden_files")
+OWN_BACKUP = _fixed("own-backup", "it is a backup of Xunmi's", "rules", "move_backups")
 EXCLUDED = Code("excluded", "it matches --exclude {glob}", "rules", "drop_exclude")
 NOT_INCLUDED = _fixed("not-included", "it matches no --include", "rules", "add_include")
 FILTERED = Code("filtered", "it matches the --url-filter rule {rule}", "rules", "edit_url_filter")
@@ -276,7 +277,7 @@ NO_CREDITS = _fixed("no-credits", "the server allows too few requests at a time"
 UNREADABLE = Code("unreadable", "it could not be read: {cause}", "parsing", "read_when_changed")
 UNKNOWN_FORMAT = _fixed("unknown-format", "its format is not read", "parsing", "add_parser")
 UNKNOWN_ENCODING = _fixed("unknown-encoding", "its encoding cannot be told", "parsing", "name_encoding")
-TOO_LARGE = Code("too-large", "it is larger than {megabytes} MB", "parsing", "found_by_name")
+TOO_LARGE = Code("too-large", "it is larger than {megabytes} MB", "parsing", "shrink_file")
 TOO_SLOW = Code("too-slow", "it took more than {seconds} s", "parsing", "try_again")
 CRASHED = _fixed("crashed", "it crashed the worker", "parsing", "try_again")
 OUT_OF_MEMORY = _fixed("out-of-memory", "it needs too much memory")
@@ -289,7 +290,7 @@ PARSER_FAILED = Code("parser-failed", "it is damaged, or the {parser} reader fai
 PLUGIN_FAILED = Code("plugin-failed", 'the plugin "{plugin}" failed')
 ONLY_BEGINNING = _fixed("only-beginning", "only its beginning could be fetched")
 BEYOND_END = _fixed("beyond-end", "its parser asked for more than there is")
-TOO_PACKED = Code("too-packed", "it unpacks to more than {megabytes} MB")
+TOO_PACKED = Code("too-packed", "it unpacks to more than {megabytes} MB", "parsing", "shrink_file")
 OVER_LIMIT = _fixed("over-limit", "it is over a limit")
 MEMBERS_NOT_FETCHED = _fixed("members-not-fetched", "its list of members could not be fetched")
 MEMBERS_PACKED = _fixed("members-packed", "its list of members is packed by a method that is not read")
@@ -309,7 +310,7 @@ NO_TEXT_FOUND = _fixed("no-text-found", "OCR found no text in it", "parsing", "f
 PICTURE_UNREAD = Code("picture-unread", "a picture was left out ({cause})")
 ICON = _fixed("icon", "it is too small a picture to hold text", "parsing", "found_by_name")
 TOO_MANY_PIXELS = Code(
-    "too-many-pixels", "it has more than {millions} million pixels", "parsing", "found_by_name"
+    "too-many-pixels", "it has more than {millions} million pixels", "parsing", "shrink_file"
 )
 SITEMAP = _fixed("sitemap", "it is a sitemap or a feed", "parsing", "links_only")
 BAD_SITEMAP = _fixed("bad-sitemap", "it is no sitemap", "parsing", "links_only")

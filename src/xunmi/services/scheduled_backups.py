@@ -102,6 +102,11 @@ def history_of(catalog: Catalog) -> History:
 
 
 @admin_only
+def is_scheduled(context: Context) -> bool:
+    return plan_of(context.catalog) is not None
+
+
+@admin_only
 def required_plan(context: Context) -> Plan:
     if not (plan := plan_of(context.catalog)):
         raise UsageError(msg("No folder has been chosen for backups yet."))

@@ -23,6 +23,7 @@ from xunmi.services.search import Within, filters
 Parameters = Mapping[str, str]
 _TRUE, _FALSE = ("true", "1", "on", "yes"), ("false", "0", "off", "no")
 _HOST, _PREFIX = re.compile(r"[\w.:\[\]-]+", re.ASCII), re.compile(r"(?:/[\w.~%-]+)*", re.ASCII)
+_PASSWORD_IN_FRONT = re.compile(r"^(?!mailto:)([^/]*://)?[^/\\\s:]*:[^/\\\s]*@")
 
 # The first kind that fits decides.
 _STATUSES = {
@@ -136,3 +137,8 @@ def status_of(error: errors.XunmiError) -> int:
 
 def headers_for(status: int) -> dict[str, str]:
     return _HEADERS.get(status, {})
+
+
+def without_login(typed: str) -> str:
+    """An address as it was typed, with or without its scheme, in a form that a page may repeat."""
+    return _PASSWORD_IN_FRONT.sub(r"\1", typed)

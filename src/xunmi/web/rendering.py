@@ -21,13 +21,15 @@ from xunmi.model.users import STANDARD_AUDIENCES
 from xunmi.services import appearance
 from xunmi.services.search import MAX_RESULT_WINDOW
 from xunmi.web.forms import FORM_COOKIE, form_of, proof_of, set_cookie
-from xunmi.web.parameters import context_of, link, parameters_of, status_of, visitor_of
+from xunmi.web.parameters import context_of, link, parameters_of, status_of, visitor_of, without_login
 
 # It goes to the whole host, so a plain "lang" could be that of the site around a proxy's path prefix.
 LANGUAGE_COOKIE = "xunmi_language"
 _ACCEPTED = re.compile(r"(?:^|,)\s*([a-z]+)[a-z0-9-]*(?:\s*;\s*q=([01](?:\.[0-9]*)?))?")
 
 _OPTION = re.compile(r" ?(--[a-z][a-z-]*) ?")
+_ESCAPED_ADDRESS = re.compile(r"(?<=://)[!-~]+")
+_GAP_AFTER_A_LABEL = re.compile("(?<=”) (?=[一-鿿])")
 _FIELD_LABELS = {
     "--name": translatable("Name"),
     "--depth": translatable("Depth"),
@@ -101,7 +103,9 @@ def _with_field_labels(language: str, template: str) -> str:
 def told(language: str, message: object) -> str:
     """What is no message, such as a server's own words, stays as it is. An error loses its advice."""
     text = message.message if isinstance(message, XunmiError) else message
-    return translate(text, language, partial(_with_field_labels, language))
+    said = translate(text, language, partial(_with_field_labels, language))
+    said = _ESCAPED_ADDRESS.sub(lambda address: readable(address[0]), said)
+    return _GAP_AFTER_A_LABEL.sub("", said)
 
 
 def with_links(line: str) -> str:
@@ -139,6 +143,7 @@ def _environment(language: str) -> jinja2.Environment:
         "moment": show_time,
         "day": show_day,
         "readable": readable,
+        "without_login": without_login,
         "close_gaps": partial(re.compile(r"\n\s*\n").sub, "\n\n"),
         "rows": re.compile(r"\n{3,}").split,
         "steps": lambda path_html: list(filter(None, re.split("(?<!<)/", path_html))),

@@ -1,6 +1,8 @@
 """The form that adds or edits a source. Its fields are named as the options of `xunmi add` are."""
 
+import re
 from typing import cast
+from urllib.parse import unquote
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -20,6 +22,8 @@ from xunmi.web.rendering import render
 # A form could not carry many more. They stay as they are, unless others are filled in.
 MAX_SEEDS_SHOWN = 5000
 
+_ON_A_SERVER = re.compile(r"(?:https?|ftps?|sftp|smb)://")
+_ESCAPED_HAN = re.compile(r"%E[4-9]%[89AB][0-9A-F]%[89AB][0-9A-F]")
 _FLAGS = ("watch", "names_only", "no_ocr", "hidden_files", "old_tls", "no_browser")
 _TEXTS = ("every", "quiet_hours", "encoding", "bandwidth", "pin", "authority", "query", "shown_as")
 _NUMBERS = ("depth", "connections", "max_pages")
@@ -51,9 +55,17 @@ def _page(
     mistake: UsageError | None = None,
     dry_run: object = None,
 ) -> Response:
+    values["address"] = _as_typed(values["address"])
     return render(
         request, "admin/source_form.html", mistake=mistake, source=source, values=values, dry_run=dry_run
     )
+
+
+def _as_typed(address: str) -> str:
+    """With the Chinese characters of a server's path spelled out. Reading it again escapes them."""
+    if not _ON_A_SERVER.match(address) or "\ufffd" in unquote(address):  # As when it is in GBK.
+        return address
+    return _ESCAPED_HAN.sub(lambda escapes: unquote(escapes[0]), address)
 
 
 def _without_secrets(address: str) -> str:
@@ -64,6 +76,8 @@ def _without_secrets(address: str) -> str:
 def _submit(request: Request, old: Source | None) -> Response:
     context, form = context_of(request), form_of(request)
     address = form["address"].strip()
+    if old and address == _as_typed(old.address):
+        address = old.address
     form["address"] = address if old and address == old.address else _without_secrets(address)
     dry_run = None
     with Attempt() as attempt:
@@ -82,6 +96,8 @@ def _read(
 ) -> tuple[ParsedAddress, SourceChanges]:
     user = (old.user or "") if old and "user" not in form else form["user"].strip()
     typed = source_forms.read_address(context, old, address, user)
+    if user and typed.kind == Kind.FOLDER and not (old and old.user):
+        raise UsageError(msg("A folder is read as the account that Xunmi runs as, and takes no user name."))
     form["password"] = form["password"] or typed.password or ""
     entered = {name: form[name] for name in _SECRETS if form[name]}
     secrets = source_forms.unseal(context, typed, form["sealed"]) | entered

@@ -7,11 +7,11 @@ from starlette.responses import Response
 
 from xunmi.errors import ProviderError, UsageError
 from xunmi.model.reasons import load
-from xunmi.services import crawling, remedies, sources, tasks, tracing, troubles
+from xunmi.services import channels, crawling, remedies, scheduled_backups, sources, tasks, tracing, troubles
 from xunmi.services.census import census
 from xunmi.web.admin import ROWS_A_PAGE, page_of, source_of
 from xunmi.web.forms import Attempt, form_of, go_to, only_once
-from xunmi.web.parameters import base_of, context_of, number, parameters_of
+from xunmi.web.parameters import base_of, context_of, number, parameters_of, without_login
 from xunmi.web.rendering import render
 
 _MAX_VANISHED = 10
@@ -31,6 +31,8 @@ def overview(request: Request) -> Response:
         counts={each.source.id: census(context, each.source) for each in statuses},
         backlog=tasks.backlog(context),
         troubles=troubles.current(context),
+        has_channels=bool(channels.all_channels(context)),
+        has_backups=scheduled_backups.is_scheduled(context),
     )
 
 
@@ -94,6 +96,8 @@ def reason(request: Request) -> Response:
 def why(request: Request) -> Response:
     address, trace = parameters_of(request).get("address", "").replace("\0", "").strip(), None
     user = parameters_of(request).get("as", "").replace("\0", "").strip()
+    if (plain := without_login(address)) != address:
+        return go_to("why", address=plain, **{"as": user})
     with Attempt() as attempt:
         try:
             trace = tracing.trace(context_of(request), address, user or None) if address else None
