@@ -5,7 +5,7 @@ import re
 from importlib.util import find_spec
 from typing import Any
 
-from xunmi.messages import Advice, Message, known, msg, sentences, translatable
+from xunmi.messages import Advice, Message, known, msg, translatable
 
 #: What a `LoginRefused` usually says, whatever the kind of source.
 WRONG_PASSWORD = translatable('{address} refused the password for "{user}".')
@@ -46,9 +46,9 @@ class XunmiError(Exception):
         """The message, followed by its advice as a command."""
         if not self.advice:
             return self.message
-        from xunmi.model.advice import at_terminal
+        from xunmi.model.advice import with_advice
 
-        return sentences(self.message, at_terminal(self.advice))
+        return with_advice(self.message, self.advice)
 
     def told_to(self, *, insider: bool) -> str:
         """For a program. Our own troubles name the paths of the home, which are no outsider's business."""

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.driving import eventually, load, paths
-from xunmi.catalog.queue import Job
+from xunmi.catalog.queue import IndexJob
 from xunmi.index.indexer import Indexer
 
 
@@ -17,7 +17,7 @@ def test_rows_that_arrive_during_a_commit_wait_for_the_next_whatever_their_ids(e
 
     def enqueue(row, name):
         sql = "INSERT INTO queue (id, job, subject) VALUES (?, ?, ?)"
-        parts.catalog.database.change(sql, (row, Job.ENTRY.value, ids[name]))
+        parts.catalog.database.change(sql, (row, IndexJob.ENTRY.value, ids[name]))
 
     def slow_commit():
         eventually(lambda: indexer.backlog)

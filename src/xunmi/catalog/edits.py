@@ -14,7 +14,7 @@ from xunmi.catalog import Catalog
 from xunmi.catalog.database import Database, change_among, change_rows, rows_among
 from xunmi.catalog.entries import BENEATH, COLUMNS, DEPENDENT_TABLES, IS_SEARCHABLE, beneath
 from xunmi.catalog.hidden import blank
-from xunmi.catalog.queue import Job
+from xunmi.catalog.queue import IndexJob
 from xunmi.errors import XunmiError
 from xunmi.messages import msg
 from xunmi.model import reasons
@@ -38,7 +38,7 @@ _ASSIGNMENTS = ", ".join(
 _UPDATE = f"UPDATE entries SET {_ASSIGNMENTS} FROM (VALUES {{}}) AS new WHERE id = new.column1"
 _STORE = """INSERT INTO contents (entry_id, links, text) VALUES {}
             ON CONFLICT (entry_id) DO UPDATE SET links = excluded.links, text = excluded.text"""
-_ENQUEUE = f"INSERT INTO queue (job, subject) SELECT {Job.ENTRY.value}, id FROM entries WHERE"
+_ENQUEUE = f"INSERT INTO queue (job, subject) SELECT {IndexJob.ENTRY.value}, id FROM entries WHERE"
 _LIST_AGAIN = f"""UPDATE entries SET due = {Due.VISIT:d}, version = NULL
                   WHERE type = '{FOLDER}' AND state != 'skipped' AND"""
 _NEVER_SHOWN = (State.SKIPPED, State.WAITING, State.FAILED)
@@ -79,7 +79,7 @@ class Edit:
     def update(self, entries: Sequence[Entry]) -> None:
         """Store changes that a search could notice."""
         self._write(entries)
-        self._catalog.queue.put(Job.ENTRY, [entry.id for entry in entries])
+        self._catalog.queue.put(IndexJob.ENTRY, [entry.id for entry in entries])
 
     def note(self, entries: Sequence[Entry]) -> None:
         """Store changes that concern only the crawl, unless they turn out to change who sees an entry."""
@@ -87,7 +87,7 @@ class Edit:
         self._write(entries)
         pairs = zip(entries, before, strict=True)
         changed = [e.id for e, old in pairs if e.searchable and (e.withheld, e.nested_in) != old]
-        self._catalog.queue.put(Job.ENTRY, changed)
+        self._catalog.queue.put(IndexJob.ENTRY, changed)
 
     def _write(self, entries: Sequence[Entry]) -> None:
         if hidden := [entry.id for entry in self._screen(entries)]:
@@ -206,7 +206,7 @@ def remove_orphans(database: Database) -> int:
     found = sum(database.number(f"SELECT count(*) {orphans}") for orphans in (_ENTRIES, _CONTENTS))
     if found:
         with database.transaction():
-            database.change(f"INSERT INTO queue (job, subject) SELECT {Job.ENTRY:d}, id {_ENTRIES}")
+            database.change(f"INSERT INTO queue (job, subject) SELECT {IndexJob.ENTRY:d}, id {_ENTRIES}")
             database.change(f"DELETE {_ENTRIES}")
             database.change(f"DELETE {_CONTENTS}")
     return found

@@ -15,7 +15,7 @@ import msgspec
 
 from xunmi.catalog.database import Database, Store, change_rows
 from xunmi.catalog.entries import IS_SEARCHABLE, Entries
-from xunmi.catalog.queue import Job, Queue
+from xunmi.catalog.queue import IndexJob, Queue
 from xunmi.catalog.sources import Sources
 from xunmi.model.entry import Entry
 from xunmi.model.permissions import UNRESTRICTED
@@ -103,7 +103,7 @@ class Nesting(Store):
         for page in Entries(self._database).pages(source_id):
             changed = [(e.id, marks) for e in page if (marks := _nested_in(inner, e)) != e.nested_in]
             change_rows(self._database, sql, changed)
-            Queue(self._database).put(Job.ENTRY, [id for id, _ in changed])
+            Queue(self._database).put(IndexJob.ENTRY, [id for id, _ in changed])
 
 
 @lru_cache(maxsize=64)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from xunmi.catalog.database import Row, Store, change_among, change_rows, rows_among
 
 
-class Job(IntEnum):
+class IndexJob(IntEnum):
     ENTRY = 0
     """Make the index agree with this entry, which may be gone."""
     DROP_SOURCE = 1
@@ -34,7 +34,7 @@ class Lag(NamedTuple):
 
 _SAMPLE, _MAX_TYPICAL_TEXT_LENGTH = 64, 50_000
 _FIRST_ROW = "(SELECT min(id) FROM queue)"
-LAG = f"""SELECT subject, 0 AS kind FROM queue WHERE job = {Job.DROP_SOURCE:d} UNION ALL
+LAG = f"""SELECT subject, 0 AS kind FROM queue WHERE job = {IndexJob.DROP_SOURCE:d} UNION ALL
           SELECT entry_id, 1 FROM unerased WHERE queued >= {_FIRST_ROW} UNION ALL
           SELECT value, 2 FROM facts WHERE name = 'refill' AND value >= {_FIRST_ROW}"""
 
@@ -47,7 +47,7 @@ def lag_of(rows: Sequence[Row]) -> Lag:
 
 
 class Queue(Store):
-    def put(self, job: Job, subjects: Sequence[int] = (0,)) -> None:
+    def put(self, job: IndexJob, subjects: Sequence[int] = (0,)) -> None:
         rows = list(zip(repeat(job.value), subjects))
         change_rows(self._database, "INSERT INTO queue (job, subject) VALUES {}", rows)
 
@@ -85,10 +85,10 @@ class Queue(Store):
 
     def entries_between(self, low: int, high: int) -> set[int]:
         """Those with such ids that wait to be indexed."""
-        sql = f"SELECT subject FROM queue WHERE job = {Job.ENTRY:d} AND subject BETWEEN ? AND ?"
+        sql = f"SELECT subject FROM queue WHERE job = {IndexJob.ENTRY:d} AND subject BETWEEN ? AND ?"
         return set(self._database.column(sql, (low, high)))
 
     def holds(self, entry_id: int) -> bool:
         sql = f"""SELECT 1 FROM queue
-                  WHERE job = {Job.REBUILD:d} OR job = {Job.ENTRY:d} AND subject = ? LIMIT 1"""
+                  WHERE job = {IndexJob.REBUILD:d} OR job = {IndexJob.ENTRY:d} AND subject = ? LIMIT 1"""
         return bool(self._database.rows(sql, (entry_id,)))

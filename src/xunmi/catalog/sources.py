@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from xunmi.catalog.database import Lease, Row, is_held, marks
 from xunmi.catalog.entries import DEPENDENT_TABLES
 from xunmi.catalog.packing import pack, pack_message, unpack, unpack_message
-from xunmi.catalog.queue import Job, Queue
+from xunmi.catalog.queue import IndexJob, Queue
 from xunmi.catalog.secrets import KEY_FILE, StoreWithSecrets
 from xunmi.errors import LoginRefused, NotFound, SourceError
 from xunmi.messages import Advice, msg, translatable
@@ -140,10 +140,10 @@ class Sources(StoreWithSecrets):
             ids = "SELECT id FROM entries WHERE source_id = ?"
             for table in DEPENDENT_TABLES:
                 self._database.change(f"DELETE FROM {table} WHERE entry_id IN ({ids})", (source_id,))
-            Queue(self._database).put(Job.DROP_SOURCE, [source_id])
+            Queue(self._database).put(IndexJob.DROP_SOURCE, [source_id])
             if one_by_one:
                 sql = f"""INSERT INTO queue (job, subject)
-                          SELECT {Job.ENTRY:d}, id FROM entries WHERE source_id = ?"""
+                          SELECT {IndexJob.ENTRY:d}, id FROM entries WHERE source_id = ?"""
                 self._database.change(sql, (source_id,))
             self._database.change("DELETE FROM entries WHERE source_id = ?", (source_id,))
 

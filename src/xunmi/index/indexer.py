@@ -10,7 +10,7 @@ from itertools import takewhile
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.entries import PackedEntry
-from xunmi.catalog.queue import Job
+from xunmi.catalog.queue import IndexJob
 from xunmi.catalog.records import records_of
 from xunmi.index import Writer
 from xunmi.model.entry import unseal_entry
@@ -49,7 +49,7 @@ class Stores:
 
 
 def _entries(rows: list[_Row]) -> list[int]:
-    return list(dict.fromkeys(subject for _, job, subject in rows if job == Job.ENTRY))
+    return list(dict.fromkeys(subject for _, job, subject in rows if job == IndexJob.ENTRY))
 
 
 def _analyse(plugins: Plugins, sealed: Sequence[PackedEntry], *, with_text: bool = True) -> list[bytes]:
@@ -103,9 +103,9 @@ class Indexer:
         rows = self._take(rows)
         self._index(_entries(rows))
         for _, job, subject in rows:
-            if job != Job.ENTRY:
+            if job != IndexJob.ENTRY:
                 self._write(self._pipeline.drain())
-                self._rebuild() if job == Job.REBUILD else self._writer.delete_source(subject)
+                self._rebuild() if job == IndexJob.REBUILD else self._writer.delete_source(subject)
         return True
 
     def renew(self, ids: list[int]) -> None:
@@ -138,7 +138,7 @@ class Indexer:
         while not committing.done() and len(self._pipeline) < _BATCHES_AHEAD and size < _PACKED_BYTES_AHEAD:
             if not self._unsent:
                 following = self._catalog.queue.read(self._after, self._read_size)
-                if not (rows := list(takewhile(lambda row: row[1] == Job.ENTRY, following))):
+                if not (rows := list(takewhile(lambda row: row[1] == IndexJob.ENTRY, following))):
                     return
                 self._read(_entries(self._take(rows)))
             self._pipeline.put(batch := self._unsent.popleft(), batch[1])

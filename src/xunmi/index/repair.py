@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import chunks
 from xunmi.catalog.migrations import refuse_newer
-from xunmi.catalog.queue import Job
+from xunmi.catalog.queue import IndexJob
 from xunmi.errors import HomeError, Unreachable
 from xunmi.index import MAX_COUNTED_VALUES, Counts, Index, Matches, Reader, Verifiable
 from xunmi.index import fields as f
@@ -76,7 +76,7 @@ def make_anew(catalog: Catalog, index: Index) -> None:
     with catalog.database.transaction():
         catalog.facts["index"] = stamp = secrets.randbits(63)
         if catalog.entries.last_id() and not catalog.queue.lag().refilling:
-            catalog.queue.put(Job.REBUILD)
+            catalog.queue.put(IndexJob.REBUILD)
             catalog.facts["refill"] = catalog.queue.last()
     index.create(stamp)
 

@@ -23,11 +23,8 @@ _DACL_PRESENT, _SELF_RELATIVE, _INHERIT_ONLY = 0x4, 0x8000, 0x8
 _ALLOWING, _DENYING = (0x0, 0x5, 0x9, 0xB), (0x1, 0x6, 0xA, 0xC)
 _UNCONDITIONAL, _WITH_OBJECT_TYPES = (0x0, 0x1), (0x5, 0x6, 0xB, 0xC)
 _OWNER_RIGHTS = "S-1-3-4"
-_HEADER, _ACL_HEADER, _ACE_HEADER = (
-    struct.Struct("<BxHIIII"),
-    struct.Struct("<2xHH2x"),
-    struct.Struct("<BBHI"),
-)
+_HEADER = struct.Struct("<BxHIIII")
+_ACL_HEADER, _ACE_HEADER = struct.Struct("<2xHH2x"), struct.Struct("<BBHI")
 
 
 class _Ace(NamedTuple):

@@ -127,9 +127,7 @@ def _write(home: Path, database: Database, file: Path, progress: Progress, *, ve
         ) from None
     except UnicodeEncodeError as error:
         raise HomeError(
-            msg(
-                "Cannot back up {object} in {home}. Rename it in UTF-8.", object=repr(error.object), home=home
-            )
+            msg("Cannot back up {name} in {home}. Rename it in UTF-8.", name=repr(error.object), home=home)
         ) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)

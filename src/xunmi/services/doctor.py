@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from xunmi.catalog import is_empty
 from xunmi.catalog.edits import remove_orphans
-from xunmi.catalog.queue import Job
+from xunmi.catalog.queue import IndexJob
 from xunmi.errors import HomeError, IndexDamaged, ProviderError, SourceError
 from xunmi.index.repair import differences
 from xunmi.messages import Advice, Message, listed, msg, translatable
@@ -56,7 +56,7 @@ def reindex(context: Context, progress: Progress) -> Report:
     components.repair_index()
     components.disk_space.check_for_rebuild()
     with components.indexing(progress):
-        components.catalog.queue.put(Job.REBUILD)
+        components.catalog.queue.put(IndexJob.REBUILD)
     vector_upkeep.rebuild(components)
     context.audit("reindex")
     entries, seconds = components.catalog.entries.count_searchable(), round(time.monotonic() - started, 2)
@@ -142,7 +142,7 @@ def _entries(components: Components, progress: Progress) -> Finding:
     components.settle(progress)
     if not _faults(_compare(components, progress)):
         return Finding("entries", "mended", msg("Indexed again: {faults}.", faults=faults))
-    components.catalog.queue.put(Job.REBUILD)
+    components.catalog.queue.put(IndexJob.REBUILD)
     components.settle(progress)
     if left := _faults(_compare(components, progress)):
         return Finding("entries", "failed", msg("Even after a rebuild: {faults}.", faults=left))
@@ -157,7 +157,9 @@ def _compare(components: Components, progress: Progress) -> Counter[str]:
         if components.catalog.queue.lag().refilling:
             raise IndexDamaged(msg("The index was lost while it was being checked. Run this again."))
         counts.update({name: len(getattr(stretch, name)) for name in _FAULTS}, compared=stretch.compared)
-        components.catalog.queue.put(Job.ENTRY, [id for name in _FAULTS for id in getattr(stretch, name)])
+        components.catalog.queue.put(
+            IndexJob.ENTRY, [id for name in _FAULTS for id in getattr(stretch, name)]
+        )
         report.done, report.waiting = counts["compared"], max(0, report.waiting - stretch.compared)
         progress(report)
     return counts

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.edits import edit
-from xunmi.catalog.queue import Job
+from xunmi.catalog.queue import IndexJob
 from xunmi.crawl.files.listings import UrlMapper
 from xunmi.errors import HomeError, NotFound, UsageError
 from xunmi.index.follower import Follower
@@ -129,7 +129,7 @@ def _erase(components: Components, follower: Follower, give_way: Callable[[], No
     if not (mark := catalog.hidden.erasure_owed()):
         return
     PreviewCache(components.home).erase()  # In case `hide` was killed before it could.
-    catalog.queue.put(Job.REBUILD)
+    catalog.queue.put(IndexJob.REBUILD)
     follower.settle(lambda waiting: give_way())
     catalog.tasks.drop_unused()
     prune(components, erasing=True)

@@ -164,9 +164,7 @@ def _fields(names: list[str]) -> list[str | None]:
 
 def _row_record(fields: list[str | None], row: list[str]) -> Record | str:
     if any(map(str.strip, row[len(fields) :])):
-        return msg(
-            "it has {count} cells, and the header {len_fields}", count=len(row), len_fields=len(fields)
-        )
+        return msg("it has {count} cells, and the header {columns}", count=len(row), columns=len(fields))
     if any(map(_SURROGATE.search, row)):
         return NOT_UTF8
     cells = list(zip(fields, map(str.strip, row), strict=False))

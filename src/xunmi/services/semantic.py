@@ -13,7 +13,7 @@ from xunmi.model.embedding import DEFAULT_MODEL, KINDS, Calibration, Description
 from xunmi.model.status import Progress, Report, unwatched
 from xunmi.services import Context, admin_only
 from xunmi.services.task_runner import finish_tasks
-from xunmi.services.tasks import seconds_left
+from xunmi.services.tasks import backlog_of
 from xunmi.services.vector_upkeep import MODELS_LEASE, retire_previous, tidy
 from xunmi.workers import Failure
 from xunmi.workers.local import LocalWorkers
@@ -201,7 +201,7 @@ def status(context: Context) -> SemanticStatus:
         passages,
         waiting,
         failed,
-        seconds_left(catalog, waiting) if waiting else None,
+        backlog_of(catalog, waiting).seconds_left if waiting else None,
         problem,
         note,
     )

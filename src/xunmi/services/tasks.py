@@ -27,6 +27,10 @@ if TYPE_CHECKING:
     from xunmi.services.refetching import Refetcher
 
 
+def _all_entries(catalog: Catalog, ids: Sequence[int]) -> list[Entry]:
+    return catalog.entries.by_id(ids)
+
+
 class TaskKind(Struct, frozen=True, kw_only=True):
     """One kind of slow work on contents. `Components.task_kinds` lists those that a home can do."""
 
@@ -39,9 +43,7 @@ class TaskKind(Struct, frozen=True, kw_only=True):
     Once the results are applied it must be the same, or None. New text changes `content_id`, and a failure
     `reason`.
     """
-    candidates: Callable[[Catalog, Sequence[int]], list[Entry]] = lambda catalog, ids: catalog.entries.by_id(
-        ids
-    )
+    candidates: Callable[[Catalog, Sequence[int]], list[Entry]] = _all_entries
     """Those of these entries that may have a key. It is asked about every changed entry."""
     waiting: Mapping[StoredReason | None, StoredReason] = {}
     """What an entry's reason becomes once its tasks are queued, by what it was."""
@@ -122,9 +124,5 @@ def waiting_tasks(components: Components) -> Counter[int]:
 
 
 def backlog_of(catalog: Catalog, tasks: int) -> Backlog:
-    return Backlog(tasks, seconds_left(catalog, tasks))
-
-
-def seconds_left(catalog: Catalog, tasks: int) -> float | None:
     pace = catalog.facts["task microseconds"]
-    return round(tasks * pace / 1e6, 1) if pace else None
+    return Backlog(tasks, round(tasks * pace / 1e6, 1) if pace else None)

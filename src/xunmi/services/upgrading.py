@@ -70,15 +70,9 @@ _PROBLEMS = (
 )
 # The advice that a problem could end with.
 _ADVICE = (
-    *(
-        "exclude_or_set_password",
-        "set_password",
-        "set_ftp_password",
-        "give_ftp_login",
-        "set_database_password",
-    ),
-    *("restore_key", "pin_new_certificate", "pin_certificate", "install_driver", "see_plugins"),
-)
+    "exclude_or_set_password", "set_password", "set_ftp_password", "give_ftp_login", "set_database_password",
+    "restore_key", "pin_new_certificate", "pin_certificate", "install_driver", "see_plugins",
+)  # fmt: skip
 
 
 def convert(catalog: Catalog, home: Path, format: int) -> None:
