@@ -17,7 +17,7 @@ from tests.driving import COMMAND, PASSWORD, load, run, serving, write
 from tests.extract.making.printed import pdf
 from tests.homes import prepared
 from xunmi.auth import Visitor
-from xunmi.cli import programs
+from xunmi.cli.serving import mcp as mcp_command
 from xunmi.errors import NotInstalled
 from xunmi.model.users import OUTSIDER
 from xunmi.web import api, assistants
@@ -229,4 +229,4 @@ def test_without_the_extra_both_say_what_to_install(monkeypatch):
     answer = api.refusal(Request(scope), raised.value)
     assert answer.status_code == 501 and 'extra "mcp"' in json.loads(answer.body)["error"]
     with pytest.raises(NotInstalled, match='extra "mcp"'):
-        programs.mcp()
+        mcp_command()
