@@ -94,7 +94,7 @@ def test_searching_reading_and_citing_in_each_generation_of_the_protocol(served,
     talk(served, conversation, mode=mode)
     with served.visitor("root") as admin:
         log = admin.get("admin/audit?action=read-text").text
-        assert log.count("rules.pdf") == 1 and "<td>li " in log
+        assert log.count("rules.pdf") == 1 and ">li</a>" in log
 
 
 def test_answers_are_plain_paged_and_say_what_they_lack(served):
