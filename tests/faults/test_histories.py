@@ -147,8 +147,8 @@ class History:
         with xunmi.Engine(self._home) as engine:
             reports = engine.crawl()
             if held := [report.source for report in reports if report.held]:
-                # Only a source that has lost all it had looks like an outage.
-                assert not [entry for entry in self._untouched if entry[0] in held]
+                # Only a source that has lost all it had, but for a start page, looks like an outage.
+                assert not [path for source, path, _ in self._untouched if source in held and path != "/"]
                 self._note("holds", held)
                 reports = engine.crawl(accept_removals=True)
             assert [(report.problem, report.held) for report in reports] == [(None, 0)] * len(_PLACES)
