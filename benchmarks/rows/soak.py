@@ -29,7 +29,7 @@ from benchmarks.servers.file_servers import smbd, sshd
 from benchmarks.servers.nginx import static_site
 from benchmarks.servers.vsftpd import ADDRESS, check_vsftpd, vsftpd
 
-_EVERY, _RENDER_EVERY = "30s", "5m"
+_EVERY, _RENDER_EVERY, _BACK_UP_EVERY = "30s", "5m", "10m"
 _SECONDS_BETWEEN_CHANGES = {"site": 8, "ftp": 8, "smb": 8, "sftp": 8, "folder": 3}
 _WITH_PERMISSIONS = ("smb", "sftp", "folder")
 # The first third is left to caches and to the catalog's log, which fill up to their limits.
@@ -39,7 +39,7 @@ _MAX_SHOWN = 10
 _WORD = re.compile(r"mark\d+")
 # Whatever else the server prints is an error. A file may well go between its listing and its reading.
 _ROUTINE = re.compile(
-    r"Xunmi is serving at .*|\w+: [\d,]+ entr(y|ies); .*|\w+: .*/s  [\d,]+ failed.*"
+    r"Xunmi is serving at .*|\w+: [\d,]+ entr(y|ies); .*|\w+: .*  [\d,]+ failed.*"
     r"|  \S+: (the server answered 404|no such file or directory|.*\b550\b.*)|  and [\d,]+ more"
 )
 
@@ -50,7 +50,7 @@ def endurance(options: Options) -> Iterator[Figure]:
     with scratch_folder(options) as scratch, new_home(options) as home, ExitStack() as stack:
         accounts = _reader_account(scratch)
         soak = _Soak(home, scratch, options.work / "soak.log")
-        soak.add_sources(stack)
+        soak.set_up(stack)
         home.run("semantic", "enable", *filter(None, [options.model]), "--no-wait")
         home.run("crawl")
         with home.serving(**accounts) as server:
@@ -105,7 +105,7 @@ class _Soak:
         self.errors: list[str] = []
         log.write_text("")
 
-    def add_sources(self, stack: ExitStack) -> None:
+    def set_up(self, stack: ExitStack) -> None:
         roots, often = {name: tree.root for name, tree in self._trees.items()}, ("--every", _EVERY)
         stack.enter_context(vsftpd(roots["ftp"]))
         sources = {
@@ -119,6 +119,11 @@ class _Soak:
         }
         for name, words in sources.items():
             self._home.run("add", *words, "--name", name, "--audience", "users")
+        self._home.run(
+            "backups", "schedule", self._scratch / "backups", "--every", _BACK_UP_EVERY, "--keep", "2"
+        )
+        # Nothing should go wrong, so it does not matter that nginx would refuse an alert.
+        self._home.run("alerts", "add", "webhook", sources["site"][0])
 
     def run(self, server: Server, footprint: Footprint, seconds: float) -> None:
         end, origin = time.monotonic() + seconds, server.client.origin
@@ -151,7 +156,6 @@ class _Soak:
                 ("previews", 10, partial(anew, self._preview)),
                 ("calls of MCP", 5, partial(anew, self._assist)),
                 ("admin pages", 20, partial(self._administer, boss)),
-                ("backups", 600, partial(self._home.run, "backup", self._scratch / "backup.zip")),
                 ("samples", 10, footprint.sample),
             ]
             with ThreadPoolExecutor(len(jobs)) as threads:
@@ -231,6 +235,12 @@ class _Soak:
                 wait_until(lambda: not self._differences(boss, reader), _SECONDS_TO_SETTLE, step=20)
             except Failed:
                 self.errors += self._differences(boss, reader)
+        try:
+            self._home.run("alerts", "problems")
+        except Failed as error:
+            self.errors.append(str(error))
+        if not any((self._scratch / "backups").glob("*.zip")):
+            self.errors.append("no backup was made")
         # The harness sends the server's output to a file without a name.
         log = Path(f"/proc/{server.pid}/fd/2").read_text("utf-8", "replace").splitlines()
         self.done["crawls"] = sum(" entries; " in line for line in log)
