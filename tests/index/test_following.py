@@ -115,3 +115,14 @@ def test_an_entry_that_a_segment_holds_twice_is_renewed_once(engine, embedded_in
     writer.commit()
     writer.close()
     assert sorted(id for ids in engine.context().components.index.worn() for id in ids) == list(renewed)
+
+
+def test_a_writer_that_has_committed_often_is_replaced(engine, monkeypatch):
+    monkeypatch.setattr("xunmi.index.follower._COMMITS_A_WRITER", 1)
+    index, opened = engine.context().components.index, []
+    monkeypatch.setattr(index, "writer", lambda real=index.writer: opened.append(None) or real())
+    with engine.context().components.indexing():
+        for number in range(3):
+            load(engine, {"a": f"word{number}"})
+            assert (paths(engine, f"word{number}"), len(paths(engine))) == (["/a"], 1)
+    assert len(opened) > 1

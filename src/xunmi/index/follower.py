@@ -28,6 +28,8 @@ _QUIET_SECONDS, _QUIET_FOR_A_ROW, _MAX_QUIET = 0.1, 0.001, 0.3
 _MIN_INTERVAL, _FIRST_INTERVAL, _LAST_INTERVAL = 0.3, 1.0, 10.0
 # Nothing else is left to do during the last commit, so it should not hold much of a short crawl.
 _GROWTH = 1.4
+# Tantivy keeps 1.5 KB for each commit, until its index is opened anew.
+_COMMITS_A_WRITER = 10_000
 
 
 class Follower:
@@ -141,7 +143,7 @@ class Follower:
         return not is_own_index(self._catalog, self._index) or bool(find_damage(self._index))
 
     def _write(self) -> None:
-        if self._wait_for(self._has_work):
+        while not self._stopping and self._wait_for(self._has_work):
             self._check_index(at_once=True)
             with closing(self._index.writer()) as writer:
                 self._follow(
@@ -158,7 +160,7 @@ class Follower:
     def _has_work(self) -> bool:
         self._lease.take()  # Raises once it has been lost.
         self._check_index()
-        return bool(self._catalog.queue.last())
+        return self._may_need_compaction or bool(self._catalog.queue.last())
 
     def _is_stopped(self) -> bool:
         self._check_index()
@@ -179,6 +181,7 @@ class Follower:
     def _follow(self, indexer: Indexer) -> None:
         interval, compacting = self._first_interval, self._compact(indexer)
         worked = committed = time.monotonic()
+        commits = 0
         while not self._is_stopped():
             self._lease.take()  # Raises once it has been lost.
             busy = indexer.step()
@@ -195,10 +198,12 @@ class Follower:
                 # A commit reads the files, and one that was cut short would kill the process.
                 self._check_index(at_once=self._has_files)
                 indexer.commit()
-                committed, self._uncommitted = time.monotonic(), 0
+                committed, self._uncommitted, commits = time.monotonic(), 0, commits + 1
                 interval = min(_GROWTH * interval, _LAST_INTERVAL) if age >= interval else interval
             elif not busy and age is None and self._may_need_compaction and (self._hurry or calm):
                 self._may_need_compaction = next(compacting)
+            elif not busy and age is None and commits >= _COMMITS_A_WRITER:
+                return
             elif not busy:
                 self._pause()
 
