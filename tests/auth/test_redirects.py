@@ -246,7 +246,7 @@ def test_the_directory_gives_the_groups_and_decides_who_is_out(site, client, cas
     openldap.apply(changed(user_dn(name), pwdAccountLockedTime="000001010000Z"))
     site.pass_time(300)
     assert [sees(client), *(sees(client, headers=token) for token in tokens)] == [set(), 401, 401]
-    assert enter(client, "cas", name) == "signin?failed=denied"
+    assert enter(client, "cas", name) == "signin?failed=disabled"
     openldap.apply(deleted(user_dn(name)), ldap_user(name), deleted(group_dn("staff")))
     assert (enter(client, "cas", name), sees(client), sees(client, headers=tokens[0])) == ("", {"users"}, 401)
     site.engine.providers.remove("ldap")
