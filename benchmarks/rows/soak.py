@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness.client import Client
+from benchmarks.harness.client import Client, route
 from benchmarks.harness.errors import Absent, Failed
 from benchmarks.harness.figures import Figure, number, ours
 from benchmarks.harness.footprint import ALLOCATED, Footprint
@@ -28,6 +28,7 @@ from benchmarks.inputs.churn import READERS_GROUP, TOPICS, Churn, Scans, Shell, 
 from benchmarks.servers.file_servers import smbd, sshd
 from benchmarks.servers.nginx import static_site
 from benchmarks.servers.vsftpd import ADDRESS, check_vsftpd, vsftpd
+from benchmarks.servers.webhook import webhook
 
 _EVERY, _RENDER_EVERY, _BACK_UP_EVERY = "30s", "5m", "10m"
 _SECONDS_BETWEEN_CHANGES = {"site": 8, "ftp": 8, "smb": 8, "sftp": 8, "folder": 3}
@@ -41,6 +42,7 @@ _WORD = re.compile(r"mark\d+")
 _ROUTINE = re.compile(
     r"Xunmi is serving at .*|\w+: [\d,]+ entr(y|ies); .*|\w+: .*  [\d,]+ failed.*"
     r"|  \S+: (the server answered 404|no such file or directory|.*\b550\b.*)|  and [\d,]+ more"
+    r"|\w+: [\d,]+ entr(y has|ies have) vanished at once\. .*"
 )
 
 
@@ -122,8 +124,7 @@ class _Soak:
         self._home.run(
             "backups", "schedule", self._scratch / "backups", "--every", _BACK_UP_EVERY, "--keep", "2"
         )
-        # Nothing should go wrong, so it does not matter that nginx would refuse an alert.
-        self._home.run("alerts", "add", "webhook", sources["site"][0])
+        self._home.run("alerts", "add", "webhook", stack.enter_context(webhook()))
 
     def run(self, server: Server, footprint: Footprint, seconds: float) -> None:
         end, origin = time.monotonic() + seconds, server.client.origin
@@ -156,6 +157,7 @@ class _Soak:
                 ("previews", 10, partial(anew, self._preview)),
                 ("calls of MCP", 5, partial(anew, self._assist)),
                 ("admin pages", 20, partial(self._administer, boss)),
+                ("looks for holds", 120, partial(self._accept_removals, origin)),
                 ("samples", 10, footprint.sample),
             ]
             with ThreadPoolExecutor(len(jobs)) as threads:
@@ -180,8 +182,8 @@ class _Soak:
             case 3:
                 # A query that is new to every cache.
                 client.get("/api/search", q=f"{query} {chr(rng.randrange(0x4E00, 0x9FA5))}")
-            case route:
-                if b"<mark>" not in client.get("/" if route == 4 else "/api/search", q=query):
+            case choice:
+                if b"<mark>" not in client.get("/" if choice == 4 else "/api/search", q=query):
                     raise Failed(f"nothing was found for {query}")
 
     def _find_steady(self, client: Client, source: str) -> tuple[str, dict[str, Any]]:
@@ -221,6 +223,14 @@ class _Soak:
                 return
         raise Failed(f"an assistant does not find {word}")
 
+    def _accept_removals(self, origin: str) -> None:
+        """Within an hour, more than half of a source is replaced, which looks like an outage."""
+        for source in self._home.run("sources", "--json").json():
+            if source["state"] == "held":
+                with closing(Client(origin)) as client:
+                    client.submit("/signin", name="boss", password=self._passwords["boss"])
+                    client.submit(route("/admin/source", name=source["name"]), do="accept")
+
     def _administer(self, client: Client) -> None:
         client.get(self._rng.choice(("/admin/", "/admin/audit", "/admin/statistics", "/metrics")))
 
@@ -248,9 +258,10 @@ class _Soak:
 
     def _differences(self, boss: Client, reader: Client) -> list[str]:
         """Between the sources and first the catalog, then what an administrator and a user find."""
+        self._accept_removals(boss.origin)
         expected = {(name, *each) for name, tree in self._trees.items() for each in tree.expected().items()}
         records = [json.loads(line) for line in self._home.run("export").output.splitlines()]
-        found = {(r["source"], r["path"], word) for r in records for word in _WORD.findall(r.get("text", ""))}
+        found = {(*_place(r), word) for r in records for word in _WORD.findall(r.get("text", ""))}
         if found != expected:
             return [f"the catalog {'lacks' if e in expected else 'keeps'} {e}" for e in found ^ expected]
         if (entries := boss.json("/api/search", q="name:*")["total"]) != len(records):
@@ -261,9 +272,14 @@ class _Soak:
             # A server's groups are not this machine's.
             may = self._trees[name].may_read(path, READERS_GROUP if name == "folder" else None)
             for user, client, wanted in (("boss", boss, True), ("reader", reader, may)):
-                if [(hit["source"], hit["path"]) for hit in _hits(client, word)] != [(name, path)] * wanted:
+                if [_place(hit) for hit in _hits(client, word)] != [(name, path)] * wanted:
                     differences.append(f"{user} should {'' if wanted else 'not '}find {path} of {name}")
         return differences
+
+
+def _place(hit: dict[str, Any]) -> tuple[str, str]:
+    """The source, and the path from its root. Over SMB and SFTP, a path also has the root's own."""
+    return hit["source"], "/" + "/".join(hit["path"].split("/")[-2:])
 
 
 def _hits(client: Client, word: str) -> Any:
