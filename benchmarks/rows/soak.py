@@ -11,19 +11,19 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.harness.client import Client, route
-from benchmarks.harness.errors import Absent, Failed
+from benchmarks.harness.errors import Failed
 from benchmarks.harness.figures import Figure, number, ours
 from benchmarks.harness.footprint import ALLOCATED, Footprint
 from benchmarks.harness.home import Home, Server, new_home, scratch_folder
 from benchmarks.harness.memory import cpu_of
 from benchmarks.harness.options import Options
-from benchmarks.harness.processes import wait_until
+from benchmarks.harness.processes import timed, wait_until
 from benchmarks.inputs.churn import READERS_GROUP, TOPICS, Churn, Scans, Shell, content
 from benchmarks.servers.file_servers import smbd, sshd
 from benchmarks.servers.nginx import static_site
@@ -32,6 +32,7 @@ from benchmarks.servers.webhook import webhook
 
 _EVERY, _RENDER_EVERY, _BACK_UP_EVERY = "30s", "5m", "10m"
 _SECONDS_BETWEEN_CHANGES = {"site": 8, "ftp": 8, "smb": 8, "sftp": 8, "folder": 3}
+_READER = "xunmi-reader"
 _WITH_PERMISSIONS = ("smb", "sftp", "folder")
 # The first third is left to caches and to the catalog's log, which fill up to their limits.
 _MAX_GROWTH = 1.1
@@ -50,12 +51,12 @@ def endurance(options: Options) -> Iterator[Figure]:
     """--minutes of every kind of source, task and request at once: no error, and no growth. Needs root."""
     check_vsftpd()
     with scratch_folder(options) as scratch, new_home(options) as home, ExitStack() as stack:
-        accounts = _reader_account(scratch)
+        stack.enter_context(_reader_account())
         soak = _Soak(home, scratch, options.work / "soak.log")
         soak.set_up(stack)
         home.run("semantic", "enable", *filter(None, [options.model]), "--no-wait")
         home.run("crawl")
-        with home.serving(**accounts) as server:
+        with home.serving() as server:
             footprint = Footprint(server.pid, home.path, options.work / "soak.csv")
             soak.run(server, footprint, 60 * options.minutes)
             cores = cpu_of(server.pid) / (60 * options.minutes)
@@ -79,14 +80,16 @@ def _thirds(samples: list[float]) -> list[float]:
     return [statistics.fmean(samples[n * size : (n + 1) * size]) for n in range(3)]
 
 
-def _reader_account(scratch: Path) -> dict[str, str]:
-    """The environment in which this machine seems to have the account `reader`."""
-    if not (wrapper := next(Path("/usr/lib").glob("*/libnss_wrapper.so"), None)):
-        raise Absent("it needs libnss-wrapper")
-    account = f"reader:x:{READERS_GROUP}:{READERS_GROUP}::/:/bin/false\n"
-    (users := scratch / "passwd").write_text(Path("/etc/passwd").read_text() + account)
-    (groups := scratch / "group").write_text(Path("/etc/group").read_text() + f"readers:x:{READERS_GROUP}:\n")
-    return {"LD_PRELOAD": str(wrapper), "NSS_WRAPPER_PASSWD": str(users), "NSS_WRAPPER_GROUP": str(groups)}
+@contextmanager
+def _reader_account() -> Iterator[None]:
+    """A real one, since Chromium hangs for a while under nss_wrapper, and leaves a process behind."""
+    number = str(READERS_GROUP)
+    with ExitStack() as stack:
+        timed("groupadd", "--gid", number, f"{_READER}s")
+        stack.callback(timed, "groupdel", f"{_READER}s")
+        timed("useradd", "--uid", number, "--gid", number, "--no-create-home", "--no-log-init", _READER)
+        stack.callback(timed, "userdel", _READER)
+        yield
 
 
 class _Soak:
@@ -100,7 +103,7 @@ class _Soak:
         self._rng = random.Random(1)
         self._passwords = {
             name: home.run("user", "add", name, *options, "--json").json()[0]["password"]
-            for name, options in (("reader", ()), ("boss", ("--admin",)))
+            for name, options in ((_READER, ()), ("boss", ("--admin",)))
         }
         self._tokens = {name: home.run("user", "token", name).output.strip() for name in self._passwords}
         self.done: Counter[str] = Counter()
@@ -142,11 +145,11 @@ class _Soak:
                     time.sleep(min(pause, 1) / 4)
 
         def anew(action: Callable[[Client], object]) -> None:
-            with closing(Client(origin, self._tokens["reader"])) as client:
+            with closing(Client(origin, self._tokens[_READER])) as client:
                 action(client)
 
         with closing(Client(origin)) as reader, closing(Client(origin)) as boss:
-            for name, client in (("reader", reader), ("boss", boss)):
+            for name, client in ((_READER, reader), ("boss", boss)):
                 client.submit("/signin", name=name, password=self._passwords[name])
             jobs = [
                 *(("changes", _SECONDS_BETWEEN_CHANGES[name], t.change) for name, t in self._trees.items()),
@@ -239,7 +242,7 @@ class _Soak:
         origin = server.client.origin
         with (
             closing(Client(origin, self._tokens["boss"])) as boss,
-            closing(Client(origin, self._tokens["reader"])) as reader,
+            closing(Client(origin, self._tokens[_READER])) as reader,
         ):
             try:
                 wait_until(lambda: not self._differences(boss, reader), _SECONDS_TO_SETTLE, step=20)
@@ -271,7 +274,7 @@ class _Soak:
         for name, path, word in () if differences else expected:
             # A server's groups are not this machine's.
             may = self._trees[name].may_read(path, READERS_GROUP if name == "folder" else None)
-            for user, client, wanted in (("boss", boss, True), ("reader", reader, may)):
+            for user, client, wanted in (("boss", boss, True), (_READER, reader, may)):
                 if [_place(hit) for hit in _hits(client, word)] != [(name, path)] * wanted:
                     differences.append(f"{user} should {'' if wanted else 'not '}find {path} of {name}")
         return differences
