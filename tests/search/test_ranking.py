@@ -157,3 +157,11 @@ def test_very_many_matches_are_counted_exactly_and_the_best_are_ranked_in_full(e
     hits = [hit for page in pages for hit in page.hits]
     assert (hits[0].path, [hit.id for hit in hits[:10]]) == ("/near", in_one_step)
     assert len({hit.id for hit in hits}) == len(hits) == pages[0].total == 151
+
+
+@pytest.mark.parametrize(("others", "near"), [(3, "招生的简章"), (520, "招生简章")])
+def test_chinese_words_that_stand_together_come_first_however_common_they_are(engine, others, near):
+    filler = "学校今年的工作安排如下"
+    texts = {f"apart{number}": f"招生{filler}简章" for number in range(others)}
+    load(engine, texts | {"near": (near + filler)[: len(filler) + 4]})
+    assert names(engine, "招生 简章")[0] == "near"

@@ -27,6 +27,8 @@ class Phrase(_Node, frozen=True):
     terms: tuple[tuple[int, str], ...]
     boost: float = 1.0
     slop: int = 0
+    dispensable: bool = False
+    """A small bonus, which an engine may leave out where all of its terms are common."""
 
 
 class Prefix(_Node, frozen=True):

@@ -155,8 +155,16 @@ def _spelled(spellings: Iterable[Spelling], where: Mapping[str, float] = weights
 
 
 def sure_spellings(word: Word) -> list[Spelling]:
-    """With the typed one, unless that is one character: a 三 as such may be no number at all."""
-    return [each for each in word.spellings if not (each.as_typed and len(each.text) == 1)]
+    """With the typed one, unless that is one character: a 三 as such may be no number at all.
+
+    A Chinese word is looked for as it stands anyway, and a phrase such as 第十二条 is costly to find twice.
+    """
+    itself = word.folded if word.shape == Shape.RUN else None
+    return [
+        each
+        for each in word.spellings
+        if not (each.as_typed and len(each.text) == 1) and (each.find or each.text != itself)
+    ]
 
 
 def padded_keys(word: Word) -> list[str]:
@@ -313,11 +321,16 @@ def nearness(first: Word, second: Word) -> list[Plan]:
     """Two neighbouring words of the query, close together in the text."""
     if Shape.SIGNS in (first.shape, second.shape):
         return []
-    if first.shape == Shape.RUN == second.shape and first.end == second.position:
-        return [Term(f.TEXT, first.folded[-1] + second.folded[0], weights.RUN[f.TEXT])]
+    are_chinese = first.shape == Shape.RUN == second.shape
+    joint = first.folded[-1] + second.folded[0]
+    if are_chinese and first.end == second.position:
+        return [Term(f.TEXT, joint, weights.RUN[f.TEXT])]
     before, after = phrase(first.folded)[-1][1], phrase(second.folded)[0][1]
     if before == after:
         return []
     # A run has a term for its lone first and last characters, which stand between two pairs.
     apart = 1 + sum(word.shape == Shape.RUN and len(word.folded) > 1 for word in (first, second))
-    return [Phrase(f.TEXT, ((0, before), (apart, after)), weights.NEAR, weights.NEAR_SLOP)]
+    terms = (0, before), (apart, after)
+    near = Phrase(f.TEXT, terms, weights.NEAR, weights.NEAR_SLOP, dispensable=are_chinese)
+    # Where two Chinese words touch, the pair between them shows it without any position being read.
+    return [near, Term(f.TEXT, joint, weights.NEAR)] if are_chinese else [near]

@@ -38,6 +38,8 @@ _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
 _FEW = 8
 _MAX_KNOWN, _MAX_KNOWN_LENGTH = 40_000, 16
 _MAX_DEPTH = 24
+# Reading the positions in more entries than this would be the largest cost of an ordinary search.
+_MAX_DISPENSABLE_ENTRIES = 500
 _work_of = itemgetter(1)
 
 
@@ -69,6 +71,8 @@ def _look_up(searcher: Searcher, plan: Term | Phrase | Bool) -> tuple[Query | No
         if not (work := min(work, searcher.doc_freq(plan.field, term))):
             return None, 0
     if isinstance(plan, Phrase) and terms[1:]:  # Tantivy panics at a phrase of one term.
+        if plan.dispensable and work > _MAX_DISPENSABLE_ENTRIES:
+            return None, 0
         query = Query.phrase_query(SCHEMA, plan.field, list(terms), plan.slop)
         work *= len(terms) * _POSITIONS
     else:

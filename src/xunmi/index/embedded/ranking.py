@@ -23,7 +23,7 @@ MAX_MATCHES_RANKED = 20_000
 # Ranking the candidates takes about as long as reading this many occurrences.
 MIN_WORK_SAVED = 200_000
 # Reading the static score doubles the cost of a match. Beyond this many, only the candidates get theirs.
-MAX_MATCHES_WEIGHTED = 2_000_000
+MAX_MATCHES_WEIGHTED = 500_000
 _ORDERS = {
     sort: (field, tantivy.Order.Desc if descending else tantivy.Order.Asc)
     for sort, (field, descending) in f.ORDERS.items()
