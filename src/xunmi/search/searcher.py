@@ -173,11 +173,13 @@ class Searcher:
         facets = count_facets(plan, scope, query, request.within) if request.facets and not pins else None
         explanations = explain_page(page, plan, fillers, planner, scope) if request.explain else {}
         hits = _hits(page, full, partial, explanations, targets, scope, request)
+        # An entry that is indexed meanwhile may come as a partial match that lacks nothing.
+        total = max(page.total, sum(not hit.missing for hit in hits)) if fillers else page.total
         suggestion = None
-        if planner.is_plain and not page.total:
+        if planner.is_plain and not total:
             suggestion = corrected(query, planner.chunks, partial, scope, vocabulary)
         took = _milliseconds_since(started)
-        results = Results(page.total, took, scope.incomplete, suggestion, hits, page.more, facets)
+        results = Results(total, took, scope.incomplete, suggestion, hits, page.more, facets)
         return pins.added_to(results) if pins else results
 
 
