@@ -39,7 +39,7 @@ def proxied(school, tmp_path):
         port = free.getsockname()[1]
     file = make_certificate(tmp_path).file
     server = re.search("```nginx\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[1]
-    server = re.sub(r"/etc/ssl/\S+(?=;)", str(file), server).replace("443", f"127.0.0.1:{port}")
+    server = re.sub(r"/etc/ssl/\S+(?=;)", str(file), server.replace("443", f"127.0.0.1:{port}"))
     server = server.replace("http://127.0.0.1:8421/", school.urls[1])
     folders = "".join(
         f"{each}_temp_path {tmp_path};" for each in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
