@@ -150,7 +150,7 @@ OUTAGES = {
     "301 to a one-time address": lambda asked: redirect(
         f"/login/a{next(_requests) * 7919:x}?to={asked.path}"
     ),
-    "noindex": lambda asked: '<meta name="robots" content="noindex">' + page(f"Sorry about {hash(asked)}"),
+    "noindex": lambda _: '<meta name="robots" content="noindex">' + page(f"Sorry about {next(_requests)}"),
     "noindex header": lambda _: Reply(page(NOTICE), headers={"X-Robots-Tag": "noindex"}),
     "301": lambda _: redirect("/login"),
     "302": lambda asked: redirect(f"/login?next={quote(asked.path, '')}&state={next(_requests)}", 302),
@@ -197,6 +197,15 @@ def test_a_notice_on_the_start_page_alone_is_an_outage(engine, start, rest, coun
             assert (engine.crawl()[0].held >= count - 1, len(paths(engine, "old"))) == (True, count)
         assert not engine.crawl(accept_removals=True)[0].held
         assert set(paths(engine, "old")) <= {"/"}
+
+
+def test_a_held_start_page_that_gets_a_notice_of_its_own_counts_once(engine):
+    with web_server(site_of(4)) as site:
+        engine.crawl(site.url)
+        break_down(site, "notice")
+        assert engine.crawl()[0].held == 4
+        site.pages["/"] = page("We will be back on Monday.")
+        assert (engine.crawl()[0].held, len(paths(engine, "old"))) == (4, 4)
 
 
 def test_attachments_keep_their_text_through_a_notice_in_plain_text(engine):

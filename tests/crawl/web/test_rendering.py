@@ -194,8 +194,16 @@ def test_the_browser_reaches_only_what_the_source_allows(engine, chromium):
 
 
 @pytest.mark.unclustered
-def test_hung_and_endless_pages_get_a_reason_and_a_crashed_browser_is_replaced(engine, chromium, monkeypatch):
-    monkeypatch.setattr(tab, "SECONDS_TO_RENDER", 2.0)
+def test_a_hung_page_gets_a_reason(engine, chromium, monkeypatch):
+    monkeypatch.setattr(tab, "SECONDS_TO_RENDER", 0.5)
+    with web_server({"/": page("start", "/hung"), "/hung": shell("while (true);")}) as site:
+        [report] = engine.crawl(site.url)
+        assert (report.ok, engine.why(site.url + "/hung").cause_code) == (True, "too-slow")
+    assert browsers(psutil.Process()) == []
+
+
+@pytest.mark.unclustered
+def test_endless_pages_get_a_reason_and_a_crashed_browser_is_replaced(engine, chromium, monkeypatch):
     monkeypatch.setattr(tab, "MAX_REQUESTS", 10)
     killed = []
 
@@ -209,15 +217,14 @@ def test_hung_and_endless_pages_get_a_reason_and_a_crashed_browser_is_replaced(e
             "fetch('/kill').then(r => r.json()).then(t => app.innerHTML = t + ' <a href=/next>more</a>')"
         ),
         "/kill": kill_once,
-        "/next": page("next", "/hung", "/endless", "/leaving"),
-        "/hung": shell("while (true);"),
+        "/next": page("next", "/endless", "/leaving"),
         "/endless": shell("const more = n => fetch('/more/' + n).then(() => more(n + 1)); more(0)"),
         "/leaving": shell("if (app) location = ['', 'next'].join('/')"),
     }
     with web_server(pages) as site:
         [report] = engine.crawl(site.url)
-        causes = [engine.why(site.url + path).cause_code for path in ("/hung", "/endless", "/leaving")]
-    assert (report.ok, causes) == (True, ["too-slow", "too-many-requests", "redirect"])
+        causes = [engine.why(site.url + path).cause_code for path in ("/endless", "/leaving")]
+    assert (report.ok, causes) == (True, ["too-many-requests", "redirect"])
     assert (len(killed), paths(engine, "survived"), browsers(psutil.Process())) == (1, ["/"], [])
 
 

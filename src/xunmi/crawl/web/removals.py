@@ -54,7 +54,7 @@ class Removals:
             held = set(lost) if holds else set()
             self._remove(edit, [entry for entry in gone if entry.id not in held])
             brake.record(edit, [id for id in lost if id not in held])
-            run.report.held = len(held) + len(self._writer.outages.start_notices())
+            run.report.held = len(held.union(self._writer.outages.start_notices()))
 
     def _judge(self, marked: Sequence[Entry]) -> tuple[list[Entry], list[int], Brake, bool]:
         """What has gone, the ids of what is lost by that, the brake, and whether they are to be held."""
