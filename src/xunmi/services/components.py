@@ -100,6 +100,8 @@ class Components:
         self.settings = self._own_settings = settings or load_settings(self.home)
         self.fixed_settings = dict.fromkeys(CHANGEABLE, "file") if settings else fixed_settings(self.home)
         self._stored_settings: dict[str, Value] = {}
+        self.had_meaning = True
+        """Whether search by meaning was enabled when the settings were last refreshed."""
         self._refreshing = threading.Lock()
         # For each component that has copied a setting which may change, how it is given the new one.
         self._on_settings: dict[str, Callable[[Settings], None]] = {}
@@ -138,6 +140,7 @@ class Components:
     def refresh_settings(self) -> None:
         """Take over the settings that are kept in the catalog. No search asks for them."""
         with self._refreshing:
+            self.had_meaning = bool(self.catalog.facts["meaning"])
             stored = self.catalog.home_state.get("settings", dict[str, Value]) or {}
             if stored == self._stored_settings:
                 return

@@ -75,8 +75,8 @@ def count_search(context: Context, request: Request, results: Results, *, on_pag
 
 def is_local(context: Context) -> bool:
     """Whether a search never waits for another server, or for a model."""
-    settings = context.components.settings
-    return settings.index == settings.catalog == EMBEDDED and not context.catalog.facts["meaning"]
+    components = context.components
+    return components.settings.index == components.settings.catalog == EMBEDDED and not components.had_meaning
 
 
 def check_index(context: Context) -> None:
