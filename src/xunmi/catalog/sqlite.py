@@ -26,8 +26,10 @@ DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 _SECONDS_TO_WAIT_FOR_A_WRITER = 300
 _SECONDS_TO_HOLD_UP_WRITERS = 0.1
 # The log grows for as long as a backup reads, and would keep that size without its limit.
-_PRAGMAS = f"""PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;
+_PRAGMAS = f"""PRAGMA synchronous = FULL; PRAGMA cache_size = -4000; PRAGMA wal_autocheckpoint = 8000;
                PRAGMA journal_size_limit = {64 << 20}"""
+# Each thread has a cache of its own. Only writing gains from a large one: the system keeps what was read.
+_BEGIN = "PRAGMA cache_size = -16000; BEGIN IMMEDIATE"
 
 
 def connect(
@@ -115,7 +117,7 @@ class Sqlite(Database):
                 yield
                 return
             try:
-                self.change("BEGIN IMMEDIATE")
+                self.change(_BEGIN)
                 check_format(self)
                 yield
                 self.change("COMMIT")
