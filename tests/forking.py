@@ -37,7 +37,7 @@ PRELUDE = "TESTS_PRELUDE"
 # These are loaded beforehand, though Xunmi imports them only inside functions.
 _LIBRARIES = (
     *("cronsim", "cryptography.fernet", "filelock", "importlib.metadata", "opencc", "pathspec", "pi_heif"),
-    *("multiprocessing.popen_spawn_posix", "multiprocessing.sharedctypes", "platformdirs", "rapidfuzz"),
+    *("multiprocessing.popen_forkserver", "multiprocessing.sharedctypes", "platformdirs", "rapidfuzz"),
     *("regex", "rich.progress", "rjieba", "tomlkit", "tomllib", "turbohtml.detect", "typer._adapters"),
     *("anyio._backends._asyncio", "multiprocessing.connection", "multiprocessing.resource_tracker"),
     "zoneinfo",
@@ -65,7 +65,8 @@ def _variables():
 
 
 def _read_at_start(variables):
-    return frozenset(variable for variable in variables if variable.startswith(_READ_AT_START))
+    read = {variable for variable in variables if variable.startswith(_READ_AT_START)}
+    return frozenset(read - {b"PYTHONSAFEPATH=1"})  # The template runs with -P, which is the same.
 
 
 def _program(command):

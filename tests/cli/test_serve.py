@@ -1,4 +1,6 @@
+import os
 import sys
+import tempfile
 import threading
 from datetime import datetime, timedelta
 
@@ -68,20 +70,33 @@ def test_a_dead_serving_process_is_replaced_and_none_outlives_the_parent(home, d
     with serving(home, docs) as xunmi:
         eventually(lambda: xunmi.paths("word"))
         parent = psutil.Process(xunmi.process.pid)
-        for child in parent.children():
+        for child in parent.children(recursive=True):
             if "resource_tracker" not in " ".join(child.cmdline()):
                 child.kill()
         eventually(lambda: xunmi.process.output().count("is replaced") == 2)
         write(docs, {"b.txt": "word"})
         run(home, "crawl")
         assert xunmi.search("word")["total"] == 2
-        children = parent.children()
+        children = parent.children(recursive=True)
+        searching = [child for child in children if not has_ended(child) and child.net_connections("tcp")]
         if sys.platform == "linux":
-            living = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
-            searching = [child for child in living if "spawn_main" in " ".join(child.cmdline())]
             assert [child.nice() < parent.nice() for child in searching] == [True, True]
         parent.kill()
         eventually(lambda: all(map(has_ended, children)))
+
+
+def test_serving_leaves_no_temporary_file(home, docs):
+    write(docs, {"a.txt": "word"})
+    with tempfile.TemporaryDirectory() as temporary:
+        with serving(home, docs, TMPDIR=temporary) as xunmi:
+            eventually(lambda: xunmi.paths("word") == ["/a.txt"])
+        assert not os.listdir(temporary)
+
+
+def test_it_serves_where_the_temporary_folder_can_hold_no_socket(home, tmp_path):
+    (temporary := tmp_path / ("long" * 30)).mkdir()
+    with serving(home, TMPDIR=str(temporary)) as xunmi:
+        assert xunmi.get("/healthz").status_code == 200
 
 
 def has_ended(process):

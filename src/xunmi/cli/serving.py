@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from xunmi.cli import count_stopping_as_success
+from xunmi.cli import count_stopping_as_success, on_stopping
 from xunmi.cli.options import (
     AsUser,
     Home,
@@ -42,9 +42,10 @@ def serve(
     """Serve the search page, and keep every source fresh in the background."""
     from xunmi.services.accounts import new_setup_key
     from xunmi.services.sources import add_all, all_sources
-    from xunmi.web.server import Server
+    from xunmi.web.server import Server, remove_temporary_files
 
     _run_as_service()
+    on_stopping.append(remove_temporary_files)
     with open_engine(home) as engine, Server(engine, listen, public_listen) as server, Display() as display:
         passwords = {source: ask_password(engine, source) for source in sources or ()}
         added = add_all(engine.context(), passwords)

@@ -4,11 +4,15 @@ import errno
 import logging
 import multiprocessing
 import os
+import shutil
 import socket
 import ssl
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from multiprocessing.process import BaseProcess
+from multiprocessing.util import get_temp_dir
 from pathlib import Path
 from typing import Self
 
@@ -26,6 +30,8 @@ _SECONDS_TO_PROVE_ITSELF = 3.0
 _MAX_EARLY_ENDS = 5
 # With much more than this, a server that is busy searching would make sound files run out of time.
 _NICENESS_OF_CRAWLING = 7
+# These take 80 MB with their tables and dictionary. Processes that are forked from one share most of that.
+_SHARED_MODULES = ["xunmi.web.worker", "xunmi.search.searcher", "rjieba"]
 
 
 def _open_listener(address: str, option: str) -> socket.socket:
@@ -53,6 +59,27 @@ def _serve(home: Path, listeners: list[socket.socket], request_counts: object) -
     from xunmi.web.worker import serve  # Only the serving processes load the application.
 
     serve(home, listeners, request_counts)
+
+
+def _start_process(*arguments: object) -> BaseProcess:
+    if sys.platform == "linux":  # The libraries of macOS do not survive a fork.
+        multiprocessing.set_forkserver_preload(_SHARED_MODULES)
+        # The fork server needs a socket in the temporary folder.
+        with suppress(OSError, EOFError):
+            forked = multiprocessing.get_context("forkserver").Process(
+                None, _serve, args=arguments, daemon=True
+            )
+            forked.start()
+            return forked
+    spawned = multiprocessing.get_context("spawn").Process(None, _serve, args=arguments, daemon=True)
+    spawned.start()
+    return spawned
+
+
+def remove_temporary_files() -> None:
+    """For a process that ends without its exit handlers, which would do this."""
+    with suppress(OSError):
+        shutil.rmtree(get_temp_dir())
 
 
 class Server:
@@ -99,6 +126,8 @@ class Server:
     def start(self) -> None:
         """From now on, what the caller does gives way to searches."""
         self._engine.prepare_to_serve()
+        # Or the new processes would import from the current folder, which may be a source.
+        os.environ["PYTHONSAFEPATH"] = "1"
         self._processes = [self._spawn() for _ in range(self._engine.settings.processes)]
         if hasattr(os, "nice"):
             os.nice(_NICENESS_OF_CRAWLING)
@@ -118,11 +147,8 @@ class Server:
         return True
 
     def _spawn(self) -> tuple[BaseProcess, float]:
-        context = multiprocessing.get_context("spawn")
         arguments = (self._engine.home, self._listeners, self._request_counts)
-        process = context.Process(target=_serve, args=arguments, daemon=True)
-        self._spawner.submit(process.start).result()
-        return process, time.monotonic()
+        return self._spawner.submit(_start_process, *arguments).result(), time.monotonic()
 
 
 def server_context(home: Path, settings: Settings) -> ssl.SSLContext | None:

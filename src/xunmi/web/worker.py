@@ -31,6 +31,7 @@ else:
 
 def serve(home: Path, listeners: list[socket.socket], request_counts: object) -> None:
     """The first listener is the inside one. `request_counts` is memory that all serving processes share."""
+    gc.freeze()  # A collection would write to each page that is shared with the other processes.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops us.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     engine = _once_reachable(home)
