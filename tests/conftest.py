@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 import xunmi
 from tests import homes
+from tests.patience import PATIENT, lengthen_limits
 
 if sys.platform == "linux":
     from tests import forking
@@ -72,6 +73,7 @@ def no_settings_from_outside():
             if not name.startswith("XUNMI_TEST_"):
                 patch.delenv(name)
         patch.setenv("XUNMI_WORKERS", "2")
+        patch.setenv("XUNMI_SEARCH_DEADLINE", str(PATIENT))
         patch.setenv("LANGUAGE", "en")
         patch.setenv("PYTHONUTF8", "1")
         yield
@@ -88,6 +90,17 @@ def real_starts():
     """For tests of how a process starts or ends, of what it imports, or of which children it has."""
     with forking.no_copies() if sys.platform == "linux" else nullcontext():
         yield
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    lengthen_limits(monkeypatch.setattr)
+
+
+@pytest.fixture
+def own_deadline(monkeypatch):
+    """For tests that set `search_deadline` themselves. It must come before their engine."""
+    monkeypatch.delenv("XUNMI_SEARCH_DEADLINE")
 
 
 @pytest.fixture

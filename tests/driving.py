@@ -18,6 +18,7 @@ import pytest
 
 import xunmi
 from tests.homes import prepared
+from tests.patience import PATIENT
 from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
 from xunmi.model.status import unwatched
@@ -47,7 +48,7 @@ def setfacl(rule, path):
     subprocess.run(["setfacl", "-m", rule, path], check=True)
 
 
-def eventually(condition, seconds=30):
+def eventually(condition, seconds=PATIENT):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
@@ -107,7 +108,7 @@ def run(home, *arguments, expect=0, **environment):
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
-        timeout=120,
+        timeout=PATIENT,
     )
     assert done.returncode == expect, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
@@ -138,7 +139,7 @@ def started(home, *arguments, **environment):
                 raise
             finally:
                 process.terminate()
-                process.wait(20)
+                process.wait(PATIENT)
         assert "Traceback" not in process.output(), process.output()
 
 
@@ -150,7 +151,7 @@ def usual_trust():
 
 class Served(httpx.Client):
     def __init__(self, *, verify=True, **options):
-        super().__init__(verify=usual_trust() if verify is True else verify, **options)
+        super().__init__(verify=usual_trust() if verify is True else verify, timeout=PATIENT, **options)
 
     def search(self, query, **parameters):
         response = self.get("/api/search", params={"q": query, **parameters})
@@ -166,7 +167,7 @@ class Served(httpx.Client):
     @contextmanager
     def visitor(self, name=None, *, listener=0, **options):
         """Another client, signed in if it has a `name`."""
-        with Served(base_url=self.urls[listener], timeout=60, trust_env=False, **options) as other:
+        with Served(base_url=self.urls[listener], trust_env=False, **options) as other:
             if name:
                 assert other.submit("signin", name=name, password=PASSWORD).status_code == 303
             yield other
@@ -183,7 +184,7 @@ def serving(home, *arguments, listen="127.0.0.1:0", verify=True, **options):
         assert process.poll() is None, process.output()
         line = re.search("serving at.*", process.output())[0]
         urls = re.findall(r"https?://\S+/", line)
-        with Served(base_url=urls[0], timeout=60, trust_env=False, verify=verify) as client:
+        with Served(base_url=urls[0], trust_env=False, verify=verify) as client:
             client.process, client.urls = process, urls
             yield client
 

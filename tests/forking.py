@@ -172,6 +172,7 @@ def _load(compiled):
         if not name.endswith(_LEFT_OUT):
             with suppress(ImportError):
                 importlib.import_module(name)
+    runpy.run_path(Path(__file__).with_name("patience.py"))["lengthen_limits"]()
     sys.modules["PIL.Image"].init()
     for language in sys.modules["xunmi.messages"].LANGUAGES:
         sys.modules["xunmi.messages"].translations(language)

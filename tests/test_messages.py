@@ -20,6 +20,9 @@ from xunmi.cli.app import build_app
 from xunmi.errors import NotFound, QueryError, UsageError
 from xunmi.messages import CATALOGS, Advice, encode_json, known, msg, translate, translations
 
+# One process parses the source for all of these tests.
+pytestmark = pytest.mark.xdist_group("messages")
+
 SOURCE = Path(xunmi.__file__).parent
 # The functions that take templates, with the places of those among their arguments.
 TEMPLATES_AT = {

@@ -4,7 +4,6 @@ import errno
 import os
 import shutil
 import signal
-import socket
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from watchdog.observers import inotify_c
 
 from tests.driving import eventually, run, run_json, serving, started, write
 from tests.servers.ftp import ftp_server
+from tests.servers.ports import own_port
 from xunmi.agent import run_agent
 from xunmi.errors import UsageError
 from xunmi.messages import translate
@@ -78,8 +78,7 @@ def test_a_burst_that_overflows_the_event_queue(xunmi, docs):
 
 
 def test_an_agent_catches_up_after_downtime_on_either_side(engine, home, docs):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        listen = f"127.0.0.1:{probe.getsockname()[1]}"
+    listen = f"127.0.0.1:{own_port('127.0.0.1')}"
 
     def hide(handler, verb, argument):
         return (

@@ -27,7 +27,7 @@ from tests.servers.sign_in import (
 from tests.servers.web import web_server
 from xunmi.errors import ProviderError, UsageError
 
-pytestmark = pytest.mark.xdist_group("sign-in")
+pytestmark = [pytest.mark.xdist_group("sign-in"), pytest.mark.usefixtures("patient")]
 PAGE = {"Accept": "text/html"}
 
 

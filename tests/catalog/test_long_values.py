@@ -21,7 +21,7 @@ def test_deep_folders_are_crawled_moved_and_removed(engine, docs):
 
 
 def test_long_addresses_are_kept_apart_and_replaced(engine):
-    stem = RANDOM.randbytes(3500).hex() + "\\"
+    stem = random.Random(2).randbytes(3500).hex() + "\\"
     for text in ("old", "new"):
         load(engine, {f"{stem}{number}": text for number in range(3)})
     assert (engine.search("new").total, engine.search("old").total) == (3, 0)

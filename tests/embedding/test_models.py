@@ -16,7 +16,6 @@ import xunmi
 from tests.driving import load
 from tests.homes import configure, hashes
 from tests.servers.dask import own_cluster
-from tests.servers.opensearch import PATIENT
 from tests.servers.postgres import database
 from xunmi.embedding import open_embedder
 from xunmi.embedding.preparing import prepare
@@ -139,10 +138,9 @@ def test_a_cluster_gets_the_model_once_and_makes_the_vectors(tmp_path, opensearc
     """With every part on its server."""
     monkeypatch.setattr(cluster, "_PIECE_BYTES", 20_000)
     with own_cluster() as dask, database() as catalog:
-        dask.start_scheduler()
-        workers = dask.start_worker(), dask.start_worker()
+        _, *workers = dask.start(workers=2)
         settings = {"catalog": catalog, "index": opensearch.address(), "cluster": dask.address}
-        with xunmi.Engine(configure(tmp_path / "home", search_deadline=PATIENT, **settings)) as engine:
+        with xunmi.Engine(configure(tmp_path / "home", **settings)) as engine:
             load(engine, {"1": "a b c ask", "2": "a b c ask ask", "3": "ask c b a a"}, audience="everyone")
             assert engine.semantic.enable(tiny_model(tmp_path / "model")).entries == 3
             [own] = (engine.home / "models").iterdir()

@@ -5,6 +5,7 @@ import pytest
 
 from tests.extract.fetching import FORMATS, fetch
 from tests.extract.making import archives, compound, packages, printed, recordings
+from tests.workers.hanging import HANG, TOO_SLOW, hurry_what_hangs
 from tests.workers.jobs import read_all, read_or_misbehave
 from xunmi.extract.formats import BUILT_IN, Formats, Parser, Raw
 from xunmi.extract.reading import Document, pack
@@ -61,16 +62,17 @@ def test_page_starts_follow_the_packed_text():
     assert content.details.page_starts == (0, 0, unpack_text(content.text).index("two"))
 
 
-def test_among_ten_files_one_kills_its_parser_and_one_hangs_it():
+def test_among_ten_files_one_kills_its_parser_and_one_hangs_it(monkeypatch):
+    hurry_what_hangs(monkeypatch)
     formats = Formats([Parser(name="frail", read=read_or_misbehave, types=("frail",)), *BUILT_IN])
     raws = [Raw(printed.pdf(f"file {number}"), "a.pdf") for number in range(8)]
-    raws[2:2] = [Raw(b"crash", "a.frail"), Raw(b"hang", "b.frail")]
-    workers = LocalWorkers(1, seconds=5)
+    raws[2:2] = [Raw(b"crash", "a.frail"), Raw(HANG, "b.frail")]
+    workers = LocalWorkers(1)
     try:
         answers = workers.submit(partial(read_all, formats), raws).result()
     finally:
         workers.close()
-    assert answers[2:4] == [Failure("it crashed the worker"), Failure("it took more than 5 s")]
+    assert answers[2:4] == [Failure("it crashed the worker"), Failure(TOO_SLOW)]
     assert [unpack_text(a.text) for a in answers[:2] + answers[4:]] == [f"file {n}" for n in range(8)]
 
 

@@ -69,7 +69,7 @@ def test_a_backup_taken_during_a_crawl_is_a_whole_home_elsewhere(home, docs, tmp
 def test_a_copy_of_a_home_on_servers_leaves_them_alone(tmp_path, opensearch):
     file, copy = tmp_path / "backup.zip", tmp_path / "copy"
     with database() as address:
-        home = configure(tmp_path / "home", catalog=address, index=opensearch.address(), search_deadline=60)
+        home = configure(tmp_path / "home", catalog=address, index=opensearch.address())
         with xunmi.Engine(home) as engine:
             load(engine, {"a": {"text": "北京", "size": 1 << 40, "modified": "2020-01-02"}, "b": "secret"})
             engine.hide("http://127.0.0.1/b")

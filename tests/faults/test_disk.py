@@ -143,7 +143,7 @@ def test_serve_outlasts_a_disk_that_fills_at_a_stroke(home, disk, docs):
         eventually(lambda: any(said in client.process.output() for said in ("make room", "pause until")))
         assert (client.get("healthz").status_code, client.paths("word")[-2:]) == (200, ["/a.txt", "/b.txt"])
         disk.free(client.process)
-        eventually(lambda: client.search("word")["total"] == 32, 60)
+        eventually(lambda: client.search("word")["total"] == 32)
     with xunmi.Engine(home) as engine:
         assert {finding.verdict for finding in engine.doctor().findings} == {"ok"}
 

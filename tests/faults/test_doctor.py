@@ -22,7 +22,7 @@ def engine(request, home, own_settings, monkeypatch):
     monkeypatch.setattr("xunmi.index.repair._AT_A_TIME", 7)
     if request.param == "opensearch":
         address = request.getfixturevalue("opensearch").address()
-        configure(home, index=address, shards=2, search_deadline=60)
+        configure(home, index=address, shards=2)
     with xunmi.Engine(home) as engine:
         load(engine, {str(n): "word" for n in range(30)})
         yield engine

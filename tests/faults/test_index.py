@@ -71,11 +71,11 @@ def test_serve_rebuilds_it_each_time(home):
         facts = engine.context().catalog.facts
         with serving(home) as client:
             for damage in ("deleted", "garbled", "truncated", "overwritten"):
-                eventually(lambda: not engine.context().catalog.queue.last() and is_whole(), 60)
+                eventually(lambda: not engine.context().catalog.queue.last() and is_whole())
                 stamp = facts["index"]
                 DAMAGE[damage](home)
-                eventually(partial(is_replaced, stamp, asking=damage != "overwritten"), 60)
-            eventually(is_whole, 60)
+                eventually(partial(is_replaced, stamp, asking=damage != "overwritten"))
+            eventually(is_whole)
 
 
 def test_an_import_outlasts_the_loss_of_its_index(engine, home):

@@ -53,7 +53,7 @@ def test_two_servers_a_crawl_and_a_rebuild_share_a_home(engine, home, docs):
 def test_ctrl_c_in_the_midst_of_each_command(home, docs, tmp_path):
     def stop(place, function, *arguments):
         with started(place, *arguments, STALL=function) as process:
-            eventually(lambda: "stalled" in process.output() or process.poll() is not None, 60)
+            eventually(lambda: "stalled" in process.output() or process.poll() is not None)
             interrupt(process)
 
     write(docs, {f"{n}.txt": "word" for n in range(20)})

@@ -12,17 +12,17 @@ import xunmi
 from tests.driving import eventually, load, paths, run, serving
 from tests.homes import configure
 from tests.servers.ftp_certificate import make_certificate
-from tests.servers.opensearch import PATIENT
 from tests.servers.opensearch_proxy import failure, proxy_to
 from xunmi.errors import HomeError, Unreachable, UsageError
 from xunmi.index.opensearch.client import Cause, refusal
+from xunmi.index.opensearch.scatter_gather import Gathering
 
 SECRET = "s3cr3t:/@,密 码"
 pytestmark = pytest.mark.usefixtures("own_settings")
 
 
 def total(home, query="word", **settings):
-    with xunmi.Engine(configure(home, search_deadline=PATIENT, **settings)) as engine:
+    with xunmi.Engine(configure(home, **settings)) as engine:
         return engine.search(query).total
 
 
@@ -105,7 +105,7 @@ def test_an_outage_is_never_taken_for_a_missing_index(opensearch, home, dead):
 
 def test_a_healthy_search_is_one_request_on_a_kept_connection(opensearch, home):
     with proxy_to(opensearch) as proxy:
-        configure(home, index=opensearch.address([proxy.host]), shards=3, search_deadline=PATIENT)
+        configure(home, index=opensearch.address([proxy.host]), shards=3)
         with xunmi.Engine(home) as engine:
             load(engine, {"a": "word"})
             proxy.passages.clear()
@@ -114,7 +114,13 @@ def test_a_healthy_search_is_one_request_on_a_kept_connection(opensearch, home):
     assert (len(proxy.passages), len(proxy.clients)) == (5, 1)
 
 
-def test_facets_that_miss_the_deadline_mark_the_answer(opensearch, home):
+def test_facets_that_miss_the_deadline_mark_the_answer(opensearch, home, monkeypatch):
+    def gather(gathering, body, scored, real=Gathering.gather):
+        if "aggs" in body:  # The hits have used up most of the time.
+            gathering._left = 0.2
+        return real(gathering, body, scored)
+
+    monkeypatch.setattr(Gathering, "gather", gather)
     fill(home, opensearch.address())
     release = threading.Event()
 
@@ -138,7 +144,7 @@ def test_a_waiting_search_holds_up_no_other_request(opensearch, home):
             release.wait()
 
     with proxy_to(opensearch) as proxy, ThreadPoolExecutor() as background:
-        configure(home, index=opensearch.address([proxy.host]), search_deadline=600)
+        configure(home, index=opensearch.address([proxy.host]))
         with serving(home, XUNMI_WORKERS="1") as served:
             assert served.search("word")["total"] == 1
             proxy.intercept = stall

@@ -8,7 +8,7 @@ import pytest
 import xunmi
 from tests.driving import load
 from tests.homes import configure
-from tests.servers.opensearch import PATIENT, Server
+from tests.servers.opensearch import Server
 from xunmi.text.characters import FOLDS, IRREGULAR, to_text
 
 rng = random.Random(20262)
@@ -86,7 +86,7 @@ QUERIES = [(query(), rng.choice(["smart"] * 4 + ["fuzzy", "exact"])) for _ in ra
 def engines(opensearch_server, own_settings, tmp_path_factory):
     with Server(opensearch_server.hosts) as server, server.tidying():
         remote = tmp_path_factory.mktemp("remote")
-        configure(remote, index=server.address(), shards=3, search_deadline=PATIENT)
+        configure(remote, index=server.address(), shards=3)
         with xunmi.Engine(tmp_path_factory.mktemp("local")) as first, xunmi.Engine(remote) as second:
             for engine in (first, second):
                 load(engine, ENTRIES)

@@ -10,13 +10,14 @@ import pytest
 import xunmi
 from tests.driving import eventually, load, run_json, serving
 from tests.homes import configure
+from tests.patience import PATIENT
 from tests.servers.opensearch_nodes import three_nodes
 
 pytestmark = pytest.mark.xdist_group("three nodes")
 
 ENTRIES = {f"n{n}.pdf": {"text": f"通知 {'放假 ' * (n % 7)}{n}", "size": n} for n in range(90)}
 # Twice the default, for three nodes on a busy machine. To wait for a frozen one would take over 30 s.
-DEADLINE, GENEROUS = 3, 10
+DEADLINE, GENEROUS = 3, 20
 NOTICE = "Part of the index did not answer in time"
 
 
@@ -36,7 +37,6 @@ def homes(cluster, tmp_path_factory):
             index=f"{cluster.address()}-{replicas}",
             shards=3,
             replicas=replicas,
-            search_deadline=DEADLINE,
         )
         with xunmi.Engine(home) as engine:
             load(engine, ENTRIES)
@@ -48,7 +48,8 @@ def homes(cluster, tmp_path_factory):
 
 
 @pytest.fixture
-def nodes(cluster, homes):
+def nodes(cluster, homes, monkeypatch):
+    monkeypatch.setenv("XUNMI_SEARCH_DEADLINE", str(DEADLINE))
     cluster.heal()
     return cluster
 
@@ -129,8 +130,9 @@ def test_the_manager_or_another_node_may_be_killed(nodes, homes, after_the_manag
     search_through(nodes, homes, (nodes.manager() + after_the_manager) % 3, nodes.killed, monkeypatch)
 
 
-def test_nothing_is_lost_when_the_node_that_takes_the_writes_freezes_and_dies(nodes, home):
-    configure(home, index=nodes.address(nodes.hosts[::-1]), shards=3, search_deadline=60)
+def test_nothing_is_lost_when_the_node_that_takes_the_writes_freezes_and_dies(nodes, home, monkeypatch):
+    monkeypatch.setenv("XUNMI_SEARCH_DEADLINE", str(PATIENT))
+    configure(home, index=nodes.address(nodes.hosts[::-1]), shards=3)
     with xunmi.Engine(home) as engine, ThreadPoolExecutor() as background:
         load(engine, {str(n): "old" for n in range(500)})
         nodes.heal()

@@ -2,14 +2,15 @@
 
 import random
 import threading
+import time
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
 import xunmi
 from tests.driving import eventually, load, paths, run, started
 from tests.homes import configure
-from tests.servers.opensearch import PATIENT
 from tests.servers.opensearch_proxy import HANG_UP, failure, proxy_to
 from xunmi.errors import HomeError, Unreachable
 
@@ -17,7 +18,7 @@ from xunmi.errors import HomeError, Unreachable
 @pytest.fixture
 def proxy(opensearch, home):
     with proxy_to(opensearch) as proxy:
-        configure(home, index=opensearch.address([proxy.host]), shards=2, search_deadline=PATIENT)
+        configure(home, index=opensearch.address([proxy.host]), shards=2)
         yield proxy
 
 
@@ -88,14 +89,17 @@ def test_a_clock_that_is_set_back_loses_no_edit(engine, proxy):
     [(400, HomeError, "refused entry 7: the cause"), (429, Unreachable, "cannot take work now: the cause")],
 )
 def test_what_cannot_be_written_is_an_error_and_stays_queued(engine, proxy, monkeypatch, status, error, said):
-    monkeypatch.setattr("xunmi.index.opensearch.client.SECONDS_OF_RETRIES", 1.5)
+    def monotonic():
+        """Each bulk seems to take a minute."""
+        return time.monotonic() + 60 * sum(passage.is_bulk for passage in proxy.passages)
+
+    monkeypatch.setattr("xunmi.index.opensearch.client.time", SimpleNamespace(monotonic=monotonic))
     assert paths(engine) == []
     proxy.intercept = lambda passage: (
         passage.is_bulk and refusing(passage, lambda write: b"doomed" in write, status, "x", "the cause")
     )
     with pytest.raises(error, match=said):
         load(engine, {"a": "doomed", "b": "fine"})
-    monkeypatch.undo()
     proxy.intercept = lambda passage: None
     load(engine, {"c": "later"})
     assert paths(engine) == ["/a", "/b", "/c"]

@@ -11,6 +11,7 @@ import pytest
 
 from tests import driving
 from tests.driving import eventually, paths, run, serving, write
+from tests.patience import PATIENT
 from tests.servers.web import page, web_server
 
 
@@ -34,7 +35,7 @@ def test_300_watched_sources_and_a_flood_of_connections_in_256_open_files(engine
         for _ in range(600):
             stack.enter_context(socket.create_connection(("127.0.0.1", httpx.URL(xunmi.urls[1]).port)))
         assert xunmi.get(f"{xunmi.urls[1]}healthz").status_code == 200
-        eventually(lambda: xunmi.search("word")["total"] == 300, 90)
+        eventually(lambda: xunmi.search("word")["total"] == 300)
         write(docs, {f"f{n}/new.txt": "later" for n in (0, 150, 299)})
         eventually(lambda: xunmi.search("later")["total"] == 3)
         assert "limit" not in xunmi.process.output()
@@ -59,8 +60,10 @@ def test_the_command_raises_a_low_soft_limit():
 
 
 @pytest.mark.unclustered
-def test_servers_that_never_answer_hold_up_no_other_source(engine, docs):
-    """`serve` takes its turns from the same place."""
+def test_servers_that_never_answer_hold_up_no_other_source(engine, docs, monkeypatch):
+    """`serve` takes its turns from the same place. No time limit ends the silence before the test does."""
+    for limit in ("web.exchange.SECONDS_TO_ANSWER", "connections.PATIENCE", "ftp.connection.REPLY_SECONDS"):
+        monkeypatch.setattr(f"xunmi.sources.{limit}", 10 * PATIENT)
     write(docs, {"a.txt": "word"})
     with ThreadPoolExecutor(1) as thread, web_server({"/": page("word")}) as site, ExitStack() as stack:
         silent = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(16)]
@@ -76,7 +79,7 @@ def test_servers_that_never_answer_hold_up_no_other_source(engine, docs):
 
         crawling = thread.submit(engine.crawl, progress=progress)
         try:
-            eventually(lambda: len(paths(engine, "word")) == 2, 12)
+            eventually(lambda: len(paths(engine, "word")) == 2)
         finally:
             has_ended.append(True)
     assert isinstance(crawling.exception(), InterruptedError | None)

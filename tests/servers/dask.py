@@ -1,6 +1,7 @@
 """The Dask cluster that XUNMI_TEST_DASK names, and clusters whose processes a test may kill."""
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.driving import eventually
 from tests.servers.ports import own_port
 
 DASK = Path(sys.executable).with_name("dask")
@@ -28,10 +30,19 @@ class OwnCluster:
         self._port = own_port("127.0.0.1")
         self.address = f"tcp://127.0.0.1:{self._port}"
 
-    def start_scheduler(self):
-        return self._start("scheduler", "--port", str(self._port))
+    def start(self, workers):
+        """The scheduler's process, and then the workers'. It listens by then, and they soon join it."""
+        scheduler = self._start("scheduler", "--port", str(self._port))
+        processes = [scheduler, *(self._start_worker() for _ in range(workers))]
+        eventually(lambda: scheduler.poll() is not None or self._listens())
+        assert scheduler.poll() is None, "The scheduler has ended."
+        return processes
 
-    def start_worker(self):
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self._port)) == 0
+
+    def _start_worker(self):
         """Without a nanny, so that it stays dead once it is killed."""
         return self._start(
             "worker", self.address, "--no-nanny", "--nthreads", "1", "--local-directory", self.folder

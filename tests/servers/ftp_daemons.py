@@ -16,9 +16,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.patience import PATIENT
 from tests.servers.ports import own_port
-
-START_SECONDS = 20
 
 #: An account on ProFTPD and Pure-FTPd, whose home is `root`. vsftpd would need PAM.
 USER, PASSWORD = "li", "open sesame"
@@ -183,7 +182,7 @@ def run_daemon(command, folder, environment, port=None):
 
 def _listens(process):
     # A trial connection would count against the server's limit.
-    deadline = time.monotonic() + START_SECONDS
+    deadline = time.monotonic() + PATIENT
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(psutil.Error):
             if any(

@@ -11,8 +11,7 @@ from contextlib import contextmanager, nullcontext
 import httpx
 import pytest
 
-# Far above the default, so that a busy machine leaves nothing out where the deadline is not the subject.
-PATIENT = 60
+from tests.patience import PATIENT
 
 
 class Server(httpx.Client):
@@ -52,7 +51,7 @@ def opensearch_server():
 def own_settings():
     """For tests that choose each home's engine themselves, whatever `--on` says."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("XUNMI_INDEX", "XUNMI_SHARDS", "XUNMI_SEARCH_DEADLINE"):
+        for name in ("XUNMI_INDEX", "XUNMI_SHARDS"):
             patch.delenv(name, raising=False)
         yield
 
@@ -78,7 +77,6 @@ def homes_on_opensearch(request, no_settings_from_outside):
     with pytest.MonkeyPatch.context() as patch, server.tidying():
         patch.setenv("XUNMI_INDEX", server.address())
         patch.setenv("XUNMI_SHARDS", os.environ.get("XUNMI_TEST_OPENSEARCH_SHARDS", "1"))
-        patch.setenv("XUNMI_SEARCH_DEADLINE", str(PATIENT))
         yield server
 
 

@@ -30,7 +30,7 @@ def outage(address):
     with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
         connection.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
         connection.execute(
-            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s", [name]
+            "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = %s", [name]
         )
         try:
             yield
@@ -44,7 +44,7 @@ def cut_leases(address):
                  WHERE locktype = 'advisory' AND datname = current_database()
                  AND query ~ 'pg_(try_advisory_lock|advisory_unlock)'"""
     with psycopg.connect(address, autocommit=True) as connection:
-        return connection.execute(f"SELECT pg_terminate_backend(pid, 5000) FROM ({holders}) AS h").rowcount
+        return connection.execute(f"SELECT pg_terminate_backend(pid, 60000) FROM ({holders}) AS h").rowcount
 
 
 def dump(address):

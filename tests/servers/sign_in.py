@@ -58,7 +58,7 @@ def _running(command, port, log, **options):
 
     with log.open("w") as sink, subprocess.Popen(command, stdout=sink, stderr=sink, **options) as process:
         try:
-            eventually(listens, 60)
+            eventually(listens)
             yield process
         finally:
             process.kill()

@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import random
 import re
+import select
 import threading
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import httpx
 import pytest
@@ -15,17 +17,36 @@ from tests.extract.making.compound import xls
 from tests.extract.making.packages import pptx, xlsx
 from tests.extract.making.pictures import saved, written
 from tests.extract.making.printed import Drawn, pdf
+from tests.patience import PATIENT
 from tests.servers.ftp import ftp_server
 from xunmi.auth import Listener
 from xunmi.errors import SourceBusy, SourceStalled
 from xunmi.model.previews import Position
 from xunmi.services import page_rendering, preview_cache, previews
 from xunmi.services.downloads import Download, Urgency, public_reason
+from xunmi.sources.connections import Pace
 from xunmi.sources.folder import FolderTree
 from xunmi.web import downloads
 from xunmi.web.app import build_app
 
-IMPATIENT = Urgency(seconds_of_silence=0.3)
+pytestmark = pytest.mark.usefixtures("patient")
+URGENCY = Urgency(seconds_of_silence=PATIENT)
+
+
+@pytest.fixture
+def silences(monkeypatch):
+    """Each item that is added ends one wait for an FTP server, if that wait has an urgency's limit."""
+    pending = []
+
+    def receive(pace, sock, real=Pace.receive):
+        while pace._max_silence == PATIENT and not select.select([sock], [], [], 0.01)[0]:
+            if pending:
+                pending.pop()
+                pace._max_silence = 0.01
+        return real(pace, sock)
+
+    monkeypatch.setattr(Pace, "receive", receive)
+    return pending
 
 
 def preview(engine, query):
@@ -44,16 +65,20 @@ def download(engine, urgency):
 
 
 @pytest.mark.parametrize("verb", ["USER", "SIZE", "RETR"])
-def test_a_silent_server_is_tried_once_and_stored_text_stands_in(engine, docs, monkeypatch, verb):
-    monkeypatch.setattr(page_rendering, "_PAGE", IMPATIENT)
+def test_a_silent_server_is_tried_once_and_stored_text_stands_in(engine, docs, silences, verb):
+    def ignore(handler, asked, _):
+        if is_ignored := silent.is_set() and asked == verb:
+            silences.append(asked)
+        return is_ignored
+
     write(docs, {"a.pdf": pdf("cover", "word")})
     silent = threading.Event()
-    with ftp_server(docs, intercept=lambda _, asked, __: silent.is_set() and asked == verb) as ftp:
+    with ftp_server(docs, intercept=ignore) as ftp:
         engine.crawl(ftp.url)
         silent.set()
         ftp.commands.clear()
         with pytest.raises(SourceStalled) as raised:
-            download(engine, IMPATIENT)
+            download(engine, URGENCY)
         assert len(ftp.arguments(verb)) == 1
         for shown in (preview(engine, "word"), preview(engine, "word")):
             assert (shown.page, shown.picture, shown.text_html) == (
@@ -65,27 +90,39 @@ def test_a_silent_server_is_tried_once_and_stored_text_stands_in(engine, docs, m
         assert len(ftp.arguments(verb)) == 2
 
 
-def test_a_slow_transfer_is_not_cut_and_fills_the_cache_after_the_preview_has_given_up(
-    engine, docs, monkeypatch
-):
+def test_a_slow_transfer_is_not_cut(engine, docs):
     class Slow(ThrottledDTPHandler):
         write_limit = 0
 
-    monkeypatch.setattr(previews, "SECONDS_FOR_A_PREVIEW", 0.5)
     write(docs, {"a.pdf": (file := pdf("word", stream="x" * 3000))})
     with ftp_server(docs, dtp_handler=Slow) as ftp:
         engine.crawl(ftp.url)
         Slow.write_limit = 2000
         assert download(engine, Urgency(seconds_of_silence=2.5)) == file
-        assert "Try again" in preview(engine, "word").problem
-        eventually(lambda: ftp.connections == 0)
-        Slow.write_limit = 0
+
+
+def test_a_transfer_fills_the_cache_after_the_preview_has_given_up(engine, docs, monkeypatch):
+    write(docs, {"a.pdf": pdf("word")})
+    holding = threading.Lock()
+
+    def hold_up(handler, verb, _):
+        with holding if verb == "RETR" else nullcontext():
+            return False
+
+    with ftp_server(docs, intercept=hold_up) as ftp:
+        engine.crawl(ftp.url)
         ftp.commands.clear()
-        eventually(lambda: preview(engine, "word").picture)
+        with holding, monkeypatch.context() as patch:
+            patch.setattr(previews, "SECONDS_FOR_A_PREVIEW", 0.1)
+            # Work that has not even begun in time is called off.
+            eventually(lambda: "Try again" in preview(engine, "word").problem and ftp.arguments("RETR"))
+        eventually(lambda: ftp.connections == 0)
+        ftp.commands.clear()
+        assert preview(engine, "word").picture
         assert ftp.arguments("RETR") == []
 
 
-def test_a_download_that_has_begun_is_resumed_after_a_silence(engine, docs):
+def test_a_download_that_has_begun_is_resumed_after_a_silence(engine, docs, silences):
     class Stalling(DTPHandler):
         def close_when_done(self):
             if len(ftp.arguments("RETR")) != 1:
@@ -96,10 +133,13 @@ def test_a_download_that_has_begun_is_resumed_after_a_silence(engine, docs):
             handler.push_dtp_data(file[:2000], cmd="RETR")
         return is_first
 
-    write(docs, {"word.mkv": (file := os.urandom(4000))})
+    write(docs, {"word.mkv": (file := random.Random(0).randbytes(4000))})
     with ftp_server(docs, dtp_handler=Stalling, intercept=send_half_at_first) as ftp:
         engine.crawl(ftp.url)
-        assert download(engine, Urgency(seconds_of_silence=1)) == file
+        with closing(Download(engine.context(), engine.search("word").hits[0].id, URGENCY)) as opened:
+            first = next(chunks := opened.stream(0))
+            silences.append("after the first half")
+            assert first + b"".join(chunks) == file
         assert ftp.arguments("REST")[-1] == "2000"
 
 
@@ -118,7 +158,7 @@ def test_a_download_from_a_folder_that_hangs_fails_and_lets_go_of_the_file(engin
             return await get(engine, path)
         finally:
             released.set()
-            assert await asyncio.to_thread(closed.wait, 30)
+            assert await asyncio.to_thread(closed.wait, PATIENT)
 
     write(docs, {"a.txt": "word"})
     engine.crawl(str(docs))
@@ -156,7 +196,7 @@ def test_a_download_from_a_folder_that_hangs_midway_ends_short(engine, docs, mon
     monkeypatch.setattr(downloads, "SECONDS_FOR_A_READ", 0.2)
     asyncio.run(ask(engine.search("word").hits[0].download))
     assert [(each["body"], each["more_body"]) for each in sent[1:]] == [(b"wo", True)]
-    assert closed.wait(30)
+    assert closed.wait(PATIENT)
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.xls"])
@@ -188,7 +228,6 @@ def test_thumbnails_leave_a_server_its_only_connection(engine, docs):
 
 def test_a_page_that_never_ends_is_killed_and_not_tried_again(engine, docs, monkeypatch):
     monkeypatch.setattr(page_rendering, "SECONDS_FOR_A_PAGE", 1.0)
-    monkeypatch.setattr(previews, "SECONDS_FOR_A_PREVIEW", 60)
     write(docs, {"endless.pdf": pdf(Drawn("0 0 m 595 842 l 0 842 l 595 0 l B* " * 50_000))})
     engine.crawl(engine.add(docs, names_only=True))
     assert "too much time" in preview(engine, "endless").problem

@@ -12,14 +12,15 @@ from typer.testing import CliRunner
 
 import xunmi
 from tests.homes import configure
+from tests.patience import PATIENT
 from tests.servers.embeddings import embeddings_server
-from tests.servers.opensearch import PATIENT
 from tests.servers.postgres import database
 from xunmi.cli.app import build_app
 from xunmi.model.status import unwatched
 from xunmi.model.users import ADMINISTRATOR, INSIDER, OUTSIDER
 from xunmi.search import nearness
 from xunmi.services import search as searching
+from xunmi.services import stored_settings
 from xunmi.services.moving import move
 from xunmi.settings import load_settings
 
@@ -131,7 +132,7 @@ def any_engine(request, tmp_path):
             home, _ = stack.enter_context(on_pgvector(tmp_path / "home"))
         else:
             index = request.getfixturevalue("opensearch").address()
-            home = configure(tmp_path / "home", index=index, search_deadline=PATIENT)
+            home = configure(tmp_path / "home", index=index)
         yield stack.enter_context(xunmi.Engine(home))
 
 
@@ -231,7 +232,11 @@ def test_the_old_model_answers_until_the_new_one_is_ready(engine, server, tmp_pa
     assert not [file for file in home.rglob("*") if file.is_file() and b"open-sesame" in file.read_bytes()]
 
 
-def test_the_words_answer_while_the_server_fails_or_hangs(engine, server, tmp_path):
+def test_the_words_answer_while_the_server_fails_or_hangs(own_deadline, engine, server, tmp_path):
+    def allow(seconds):
+        stored_settings.change(engine.context(), {"search_deadline": str(seconds)})
+
+    allow(PATIENT)
     engine.semantic.enable(server.url)
     server.status = 404
     load(engine, tmp_path, [{"title": "a", "text": "car"}, {"title": "b", "text": "automobile"}])
@@ -242,9 +247,11 @@ def test_the_words_answer_while_the_server_fails_or_hangs(engine, server, tmp_pa
     server.status = 200
     assert engine.semantic.enable().problem is None
     server.awake.clear()
+    allow(0.5)
     results = engine.search("car")
     assert (titles(results), results.incomplete) == (["a"], True)
     server.awake.set()
+    allow(PATIENT)
     assert titles(engine.search("car")) == ["a", "b"]
 
 

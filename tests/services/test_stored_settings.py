@@ -17,7 +17,7 @@ def test_a_zone_acts_on_an_open_home(engine):
     assert engine.settings.time_zone == "Asia/Shanghai"
 
 
-def test_wrong_values_change_nothing(engine):
+def test_wrong_values_change_nothing(own_deadline, engine):
     for name, typed, reason in [
         ("time_zone", "Beijing", "Asia/Shanghai"),
         ("public_rate", "1.5", "whole number"),

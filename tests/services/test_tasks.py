@@ -20,6 +20,7 @@ from msgspec.structs import replace
 import xunmi
 from tests.driving import IDENTITY_NUMBER, eventually, load, paths, run, write
 from tests.homes import configure, stored_bytes
+from tests.patience import PATIENT
 from tests.servers.dask import own_cluster
 from tests.servers.postgres import database
 from xunmi.errors import SourceError
@@ -141,8 +142,7 @@ def test_results_and_waiting_tasks_move_to_postgresql(begun, tmp_path):
 def test_tasks_run_on_the_cluster_where_there_is_one(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), *sys.path]))
     with own_cluster() as cluster, database() as address:
-        cluster.start_scheduler()
-        worker = cluster.start_worker()
+        _, worker = cluster.start(workers=1)
         with xunmi.Engine(configure(tmp_path / "home", catalog=address, cluster=cluster.address)) as engine:
             install(engine)
             load(engine, {"a.txt": "scan parent"})
@@ -184,7 +184,7 @@ def test_the_server_keeps_its_worker_for_tasks_that_come_one_by_one(engine, begu
     try:
         for name in ("a", "b"):
             load(engine, {"a.txt": f"scan worker {name}"}, name, wait=False)
-            assert ended.acquire(timeout=30)
+            assert ended.acquire(timeout=PATIENT)
     finally:
         done.set()
         thread.join()
@@ -204,10 +204,10 @@ def test_a_hang_and_a_crash_are_tried_again_and_become_the_reason(engine, begun,
     engine.context().catalog.tasks.retry_failed()
     engine.crawl()
     assert set(begun()[len(tries) :]) == {"crash"}
-    monkeypatch.setattr(task_runner, "SECONDS_FOR_A_PART", 1.0)
+    monkeypatch.setattr(task_runner, "SECONDS_FOR_A_PART", 0.3)
     write(docs, {"a.txt": "scan hang"})
     engine.crawl()
-    assert "more than 1 s" in engine.why("docs/a.txt").reason
+    assert "more than 0.3 s" in engine.why("docs/a.txt").reason
 
 
 def test_an_outage_is_no_failure_and_holds_up_no_command(engine, begun, docs):

@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -68,7 +69,8 @@ def test_modes_come_with_names_and_are_checked_again(server, folder):
 
 def test_files_are_read_in_ranges_within_the_bandwidth_and_after_a_break(server, folder, monkeypatch):
     write(folder, {"a.bin": (data := random.Random(3).randbytes(2_500_000)), "closed.txt": ""})
-    write(folder, {"fresh.txt": "fresh"}, modified=time.time() + 1)
+    write(folder, {"fresh.txt": "fresh"}, modified=(now := time.time()))
+    monkeypatch.setattr("xunmi.sources.remote.fetching.time", SimpleNamespace(time=lambda: now))
     (folder / "closed.txt").chmod(0)
     path, charges = os.fsencode(folder / "a.bin"), []
     monkeypatch.setattr(Throttle, "delay", lambda throttle, count: charges.append(count) or 0)

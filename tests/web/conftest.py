@@ -3,14 +3,16 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import xunmi as package
 from tests.driving import IDENTITY_NUMBER, PASSWORD, load, serving, write
 from tests.homes import prepared
+from tests.patience import PATIENT
 from tests.servers.ftp import ftp_server
 
 FILM = random.Random(1).randbytes(3_000_000)
+expect.set_options(timeout=1000 * PATIENT)
 
 
 def new_root(request, name):

@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 import xunmi
+from tests.patience import PATIENT
 
 INSIDE, OUTSIDE = {"docs", "files", "library"}, {"library"}
 
@@ -28,7 +29,7 @@ def test_the_listener_decides(served):
     ],
 )
 def test_only_a_named_proxy_is_believed(served, client, headers, seen):
-    with httpx.Client(transport=httpx.HTTPTransport(local_address=client)) as other:
+    with httpx.Client(transport=httpx.HTTPTransport(local_address=client), timeout=PATIENT) as other:
         assert sources_seen(other, served.urls[0], **headers) == seen
         assert ("outside this server" in other.get(served.urls[0], headers=headers).text) == (seen == OUTSIDE)
 

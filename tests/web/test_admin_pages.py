@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.driving import PASSWORD, eventually
+from tests.patience import PATIENT
 from tests.servers.web import page as web_page
 from tests.servers.web import web_server
 
@@ -57,12 +58,12 @@ def test_signing_in_adding_a_source_and_watching_it_being_crawled(browser, schoo
         page.get_by_role("link", name="添加来源").click()
         page.get_by_label("地址").first.fill(site.url)
         page.get_by_role("button", name="测试并预览").click()
-        expect(page.locator("#dry-run li")).to_have_text(["/", "/a"], timeout=20_000)
-        pages["/a"] = lambda _: go_on.wait(30) and web_page("运动会")
+        expect(page.locator("#dry-run li")).to_have_text(["/", "/a"])
+        pages["/a"] = lambda _: go_on.wait(PATIENT) and web_page("运动会")
         page.get_by_role("button", name="添加", exact=True).click()
-        expect(page.locator("#live")).to_contain_text("正在获取网页", timeout=20_000)
+        expect(page.locator("#live")).to_contain_text("正在获取网页")
         go_on.set()
-        expect(page.locator("#live")).to_contain_text("已是最新", timeout=20_000)
+        expect(page.locator("#live")).to_contain_text("已是最新")
         page.fill("#q", "运动会")
         page.keyboard.press("Enter")
         page.wait_for_url(lambda url: "?q=" in url)

@@ -15,15 +15,23 @@ from starlette.responses import Response, StreamingResponse
 import xunmi
 from tests.driving import eventually, serving, write
 from tests.homes import prepared
+from tests.patience import PATIENT
 from tests.servers.ftp import ftp_server
 from tests.servers.ftp_certificate import make_certificate
 from xunmi.web import connections, worker
 
 RATE = 20
+# Downloads go on waiting for their source, and for a connection to it.
+PRELUDE = f"""
+from msgspec.structs import force_setattr
+from xunmi.services.downloads import _WHOLE_FILE
+for limit in ("seconds_for_a_connection", "seconds_of_silence"):
+    force_setattr(_WHOLE_FILE, limit, {PATIENT})
+"""
 
 
 def connect(url, source="127.0.0.1"):
-    return socket.create_connection(("127.0.0.1", httpx.URL(url).port), 20, (source, 0))
+    return socket.create_connection(("127.0.0.1", httpx.URL(url).port), PATIENT, (source, 0))
 
 
 def read_to_end(connection):
@@ -37,11 +45,12 @@ def read_to_end(connection):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     root = tmp_path_factory.mktemp("connections")
-    write(root, {"docs/a.txt": "folder", "ftp/b.txt": "remote"})
+    write(root, {"docs/a.txt": "folder", "ftp/b.txt": "remote", "prelude.py": PRELUDE})
     with prepared(root / "home") as home:
         with ftp_server(root / "ftp") as ftp, xunmi.Engine(home) as engine:
             engine.crawl(ftp.url, root / "docs")
-        with serving(home, "--public-listen", "127.0.0.1:0", XUNMI_PUBLIC_RATE=str(RATE)) as client:
+        variables = {"XUNMI_PUBLIC_RATE": str(RATE), "TESTS_PRELUDE": str(root / "prelude.py")}
+        with serving(home, "--public-listen", "127.0.0.1:0", **variables) as client:
             client.ftp_port = httpx.URL(ftp.url).port
             yield client
 
@@ -132,7 +141,7 @@ def listening(tls=None, new_loop=worker.new_event_loop):
         try:
             asyncio.run_coroutine_threadsafe(start(), loop).result()
             yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-            asyncio.run_coroutine_threadsafe(finish(), loop).result(20)
+            asyncio.run_coroutine_threadsafe(finish(), loop).result(PATIENT)
         finally:
             loop.call_soon_threadsafe(loop.stop)
             thread.join()
@@ -180,13 +189,13 @@ def test_a_reader_that_takes_nothing_is_cut_off(monkeypatch):
     monkeypatch.setattr(connections, "MAX_WRITE_SECONDS", 0.1)
     with listening() as url, connect(url) as connection:
         connection.sendall(b"GET /endless HTTP/1.1\r\nHost: h\r\n\r\n")
-        assert application.ended.wait(20)
+        assert application.ended.wait(PATIENT)
         assert not read_to_end(connection).endswith(b"\r\n0\r\n\r\n")
 
 
 def test_a_response_that_ends_short_ends_its_connection():
     with listening() as url, pytest.raises(httpx.RemoteProtocolError):
-        httpx.get(f"{url}short", trust_env=False)
+        httpx.get(f"{url}short", trust_env=False, timeout=PATIENT)
 
 
 @pytest.mark.parametrize("sent", [b"", b"POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 9\r\n\r\n"])
@@ -199,7 +208,7 @@ def test_a_client_with_too_many_connections_displaces_only_its_own(sent, monkeyp
         for _ in range(40):
             flood.append(stack.enter_context(connect(url, "127.0.0.2")))
             flood[-1].sendall(sent)
-        assert httpx.post(url, content="new", trust_env=False).text == "new"
+        assert httpx.post(url, content="new", trust_env=False, timeout=PATIENT).text == "new"
         other.request("POST", "/", "old")
         assert other.getresponse().read() == b"old"
         for each in flood:
@@ -232,4 +241,4 @@ def test_the_shared_listener_is_never_given_to_the_event_loop():
             return super()._add_reader(descriptor, *arguments)
 
     with listening(new_loop=Loop) as url:
-        assert httpx.post(url, content="echo", trust_env=False).text == "echo"
+        assert httpx.post(url, content="echo", trust_env=False, timeout=PATIENT).text == "echo"

@@ -11,6 +11,7 @@ import pytest
 
 from tests.driving import PASSWORD, Served, eventually, run, serving
 from tests.servers.ftp_certificate import make_certificate
+from tests.servers.ports import own_port
 
 MANUAL = Path(__file__).parents[2] / "docs/deployment.md"
 
@@ -35,8 +36,7 @@ def is_open(port):
 def proxied(school, tmp_path):
     if not (program := shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")):
         pytest.skip("there is no nginx")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = own_port("127.0.0.1")
     file = make_certificate(tmp_path).file
     server = re.search("```nginx\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[1]
     server = re.sub(r"/etc/ssl/\S+(?=;)", str(file), server.replace("443", f"127.0.0.1:{port}"))

@@ -19,7 +19,7 @@ def admin(request):
         load(engine, {"a": "word"}, name="公开", audience="everyone")
         engine.users.add("root", PASSWORD, ("admins",))
     with (
-        serving(root / "home", "--public-listen", "127.0.0.1:0", XUNMI_SEARCH_DEADLINE="2") as served,
+        serving(root / "home", "--public-listen", "127.0.0.1:0") as served,
         served.visitor("root", headers=CHINESE) as admin,
     ):
         admin.root, admin.urls = root, served.urls

@@ -1,6 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.driving import eventually
+
 
 def search(page, query):
     page.fill("#q", query)
@@ -106,6 +108,7 @@ def test_a_late_answer_does_not_replace_a_newer_one(page):
     page.goto("/")
     page.route(lambda url: url.endswith("/?q=markup"), lambda route: held.append(route))
     search(page, "markup")
+    eventually(lambda: page.title() and held)  # Playwright calls back only while it is being asked.
     search(page, "新闻")
     expect(page.locator(".hit")).to_have_count(1)
     held[0].continue_()

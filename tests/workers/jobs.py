@@ -22,12 +22,6 @@ def act_all(orders):
     return [act(order) for order in orders]
 
 
-def note_and_hang(paths):
-    with paths[0].open("a") as file:
-        file.write("tried\n")
-    return act_all(["hang"])
-
-
 def read_all(formats, raws):
     answers = [read(formats, raw) for raw in raws]
     return [pack(answer) if isinstance(answer, Document) else answer for answer in answers]

@@ -10,6 +10,7 @@ import pytest
 import xunmi
 from tests.driving import eventually, paths, run, serving, started, write
 from tests.homes import configure
+from tests.patience import PATIENT
 from tests.servers.dask import own_cluster, shared_cluster
 from tests.servers.ftp import ftp_server
 from tests.servers.postgres import database
@@ -49,23 +50,22 @@ def half_is_in(engine):
 
 def test_another_worker_goes_on_where_a_killed_one_was(engine, home, site, real_starts):
     with own_cluster() as cluster:
-        cluster.start_scheduler()
-        workers = [cluster.start_worker(), cluster.start_worker()]
+        _, *workers = cluster.start(workers=2)
         with started(home, "crawl", site.url, XUNMI_CLUSTER=cluster.address) as command:
-            eventually(lambda: half_is_in(engine), 90)
+            eventually(lambda: half_is_in(engine))
             [fetching] = [worker for worker in workers if asks(worker, site)]
             assert not asks(command, site)
             assert not psutil.Process(command.pid).children()
             fetching.kill()
             site.hold.set()
-            assert command.wait(90) == 0, command.output()
+            assert command.wait(PATIENT) == 0, command.output()
     assert paths(engine) == sorted(["/", *(f"/{n}" for n in range(100))])
     assert [site.asked().count(f"/{n}") for n in range(50)] == [1] * 50
 
 
 def test_the_cluster_stops_with_a_killed_command_and_the_next_goes_on(engine, home, site):
     with started(home, "crawl", site.url, XUNMI_CLUSTER=shared_cluster()) as command:
-        eventually(lambda: half_is_in(engine), 90)
+        eventually(lambda: half_is_in(engine))
         command.kill()
     eventually(lambda: engine.sources()[0].state == "unfinished")
     site.hold.set()
@@ -78,14 +78,14 @@ def test_serve_waits_for_a_scheduler_and_outlasts_it(engine, home, site):
     with own_cluster() as cluster:
         with serving(home, site.url, XUNMI_CLUSTER=cluster.address) as client:
             eventually(lambda: f"scheduler at {cluster.address} does not answer" in client.process.output())
-            first = [cluster.start_scheduler(), cluster.start_worker()]
-            eventually(lambda: half_is_in(engine), 90)
+            first = cluster.start(workers=1)
+            eventually(lambda: half_is_in(engine))
             for process in first:
                 process.kill()
                 process.wait()
             site.hold.set()
-            cluster.start_scheduler(), cluster.start_worker()
-            eventually(lambda: len(client.paths()) == 101, 90)
+            cluster.start(workers=1)
+            eventually(lambda: len(client.paths()) == 101)
 
 
 def test_passwords_and_plugins_reach_the_workers_and_failures_come_back(home, docs, cold_workers):
@@ -114,7 +114,7 @@ def test_a_cluster_without_workers_is_named(home, docs, monkeypatch):
     monkeypatch.setattr("xunmi.workers.cluster.SECONDS_WITHOUT_WORKERS", 0.5)
     write(docs, {"a.txt": "word"})
     with own_cluster() as cluster:
-        cluster.start_scheduler()
+        cluster.start(workers=0)
         configure(home, cluster=cluster.address)
         with xunmi.Engine(home) as engine, pytest.raises(xunmi.XunmiError, match="has no workers"):
             engine.crawl(docs)
@@ -130,10 +130,9 @@ def test_whatever_is_under_way_when_the_scheduler_dies_is_an_outage(tmp_path):
 
     answered = []
     with own_cluster() as cluster, ThreadPoolExecutor(8) as threads:
-        scheduler = cluster.start_scheduler()
-        cluster.start_worker()
+        scheduler, _ = cluster.start(workers=1)
         with closing(Cluster(cluster.address, plugins_of(tmp_path))) as workers:
             ends = threads.map(keep_asking, range(8))
-            eventually(lambda: len(answered) > 16, 90)
+            eventually(lambda: len(answered) > 16)
             scheduler.kill()
             assert set(ends) == {Unreachable}

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.workers.jobs import act_all, note_and_hang
+from tests.workers.jobs import act_all
 from xunmi.workers import Failure, child
 from xunmi.workers.local import LocalWorkers
 
@@ -22,12 +22,19 @@ def test_a_bad_item_costs_only_itself(order, reason):
         assert workers.submit(act_all, ["c"]).result() == ["c"]
 
 
-def test_an_item_that_had_all_its_time_is_not_tried_again(tmp_path):
-    with closing(LocalWorkers(1, seconds=3)) as workers:
-        assert workers.submit(note_and_hang, [tmp_path / "log"]).result() == [
-            Failure("it took more than 3 s")
-        ]
-    assert (tmp_path / "log").read_text() == "tried\n"
+def test_an_item_that_had_all_its_time_is_not_tried_again():
+    class Order:
+        """Counts its tries as it is sent, since a worker may run out of time before it has started."""
+
+        tries = 0
+
+        def __reduce__(self):
+            self.tries += 1
+            return str, ("hang",)
+
+    with closing(LocalWorkers(1, seconds=1)) as workers:
+        assert workers.submit(act_all, [order := Order()]).result() == [Failure("it took more than 1 s")]
+    assert order.tries == 1
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not enforce limits on memory")

@@ -14,6 +14,7 @@ from tests.extract.making.printed import pdf, rtf
 from tests.extract.making.recordings import mp3
 from tests.servers.ftp import ftp_server
 from tests.servers.web import Reply, page, web_server
+from tests.workers.hanging import HANG, hurry_what_hangs
 
 SONG = mp3(300, v1=("茉莉花", "宋祖英", "民歌精选"))
 FILES = {
@@ -97,11 +98,9 @@ def xunmi_parsers():
 
 @pytest.mark.unclustered
 def test_a_crash_and_a_hang_cost_only_their_own_text(home, docs, monkeypatch):
-    from xunmi.workers.local import LocalWorkers
-
-    monkeypatch.setattr("xunmi.services.components.LocalWorkers", lambda size: LocalWorkers(size, seconds=3))
+    hanging = hurry_what_hangs(monkeypatch)
     write(home, {"plugins/odd.py": MISBEHAVING})
-    write(docs, {f"{n}.odd": {3: "crash", 6: "hang"}.get(n, "readable") for n in range(10)})
+    write(docs, {f"{n}.odd": {3: "crash", 6: HANG}.get(n, "readable") for n in range(10)})
     with xunmi.Engine(home) as engine:
         assert engine.crawl(docs)[0].failed == 2
         assert (len(paths(engine)), len(paths(engine, "readable"))) == (10, 8)
@@ -110,7 +109,10 @@ def test_a_crash_and_a_hang_cost_only_their_own_text(home, docs, monkeypatch):
             "took more" in engine.why(f"{docs}/6.odd").reason,
         ] == [True] * 2
         (home / "plugins/tried").unlink()
+        hanging.clear()
         write(docs, {"3.odd": "readable", "new.odd": "readable"}, modified=LONG_AGO + 5)
         engine.crawl()
-        assert set((home / "plugins/tried").read_text().split()) == {"3.odd", "6.odd", "new.odd"}
+        # The file that hangs may run out of time before its worker has noted it.
+        assert set((home / "plugins/tried").read_text().split()) - {"6.odd"} == {"3.odd", "new.odd"}
+        assert hanging
         assert len(paths(engine, "readable")) == 10

@@ -194,7 +194,7 @@ def month(handler):
     )
 
 
-rng = random.Random(5)
+rng = random.Random()
 TRAPS = {
     "growing query": lambda handler: page(
         handler.path, handler.path.replace("&", "&amp;") + ("&amp;amp;n=2" if "?" in handler.path else "?n=1")
@@ -210,6 +210,7 @@ TRAPS = {
 
 @pytest.mark.parametrize("kind", TRAPS)
 def test_a_trap_is_cut_off_and_reported_and_the_rest_is_complete(engine, kind):
+    rng.seed(5)  # Whichever tests this process has run before.
     pages = {"/": page("", "trap", "list0")}
     titles = ["".join(rng.choices("甲乙丙丁戊己庚辛", k=8)) for _ in range(250)]
     pages |= {f"/list{n}": page(f"real {title}", f"list{min(n + 1, 249)}") for n, title in enumerate(titles)}

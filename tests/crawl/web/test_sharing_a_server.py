@@ -13,11 +13,14 @@ from xunmi.crawl.web.dispatch import SECONDS_A_TURN
 DELAY = 0.1
 
 
-def sections(count, moments):
+def sections(count, moments, told):
+    """A busy machine may note a page late. But none is asked for before robots.txt has been `told`."""
+
     def noted(body):
         return lambda handler: moments.append((time.monotonic(), handler.path[1])) or body
 
-    pages = {"/robots.txt": Reply(f"User-agent: *\nCrawl-delay: {DELAY}", type="text/plain")}
+    rules = Reply(f"User-agent: *\nCrawl-delay: {DELAY}", type="text/plain")
+    pages = {"/robots.txt": lambda _: told.append(time.monotonic()) or rules}
     for section in "ab":
         pages[f"/{section}/"] = noted(page(section, *map(str, range(count))))
         pages |= {f"/{section}/{n}": noted(page(f"{section} word{n}")) for n in range(count)}
@@ -26,10 +29,7 @@ def sections(count, moments):
 
 def test_the_crawl_delay_holds_across_sources(engine):
     moments, told = [], []
-    pages = sections(10, moments)
-    # A busy machine may note a page late. But none is asked for before robots.txt has been answered.
-    pages["/robots.txt"] = lambda _, rules=pages["/robots.txt"]: told.append(time.monotonic()) or rules
-    with web_server(pages) as site:
+    with web_server(sections(10, moments, told)) as site:
         began = time.monotonic()
         engine.crawl(engine.add(f"{site.url}/a/", name="a"), engine.add(f"{site.url}/b/", name="b"))
     assert len(paths(engine)) == len(moments) == 22
@@ -44,12 +44,18 @@ def test_a_long_crawl_lets_another_have_its_turns(monkeypatch, engine):
     monkeypatch.setattr("xunmi.crawl.web.dispatch.SECONDS_A_TURN", 0.3)
     # A turn ends once what was asked for is answered, which by default could be all of these pages.
     monkeypatch.setattr("xunmi.crawl.web.dispatch._FIRST_SHARE", 2)
-    moments = []
-    with web_server(sections(25, moments)) as site:
+    moments, told, locks = [], [], engine.context().catalog.host_locks
+    pages = sections(25, moments, told)
+
+    def once_both_have_begun(handler, rules=pages["/robots.txt"]):
+        eventually(lambda: told or locks.wanted(1) or locks.wanted(2))
+        return rules(handler)
+
+    with web_server(pages | {"/robots.txt": once_both_have_begun}) as site:
         engine.crawl(engine.add(f"{site.url}/a/", name="a"), engine.add(f"{site.url}/b/", name="b"))
     assert len(paths(engine)) == len(moments) == 52
     assert sum(one != other for (_, one), (_, other) in pairwise(moments)) > 1
-    assert moments[-1][0] - moments[0][0] > 50 * DELAY
+    assert moments[-1][0] - told[0] > 52 * DELAY
 
 
 def test_a_killed_crawl_holds_nobody_up(engine, home):

@@ -3,6 +3,7 @@ import base64
 import pytest
 
 from tests.driving import names, paths
+from tests.patience import PATIENT
 from tests.servers.web import Reply, page, redirect, web_server
 from xunmi.sources.web import exchange
 
@@ -90,11 +91,17 @@ def test_robots_txt_is_obeyed_and_its_changes_act(engine):
 
 @pytest.mark.unclustered
 def test_a_silent_or_trickling_server_costs_only_those_pages(engine, monkeypatch):
-    monkeypatch.setattr(exchange, "SECONDS_TO_ANSWER", 1.5)
+    async def with_its_own_limit(client, request, headers):
+        """An exchange reads the limit as it begins, before any other can run."""
+        never_ends = request.url.endswith(("/slow", "/mute"))
+        monkeypatch.setattr(exchange, "SECONDS_TO_ANSWER", 0.3 if never_ends else PATIENT)
+        return await exchange.exchange(client, request, headers)
+
+    monkeypatch.setattr("xunmi.sources.web.host.exchange", with_its_own_limit)
 
     def trickle(handler):
         handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n")
-        while not site.closing.wait(0.2):
+        while not site.closing.wait(0.02):
             handler.wfile.write(b"x")
 
     pages = {"/": page("", "slow", "mute", "loop", "junk", "fine"), "/fine": page("x"), "/slow": trickle}

@@ -8,6 +8,7 @@ import pytest
 from tests.servers.ftp import ftp_server
 from tests.sources.ftp.walking import WAYS, connect, download_all, files_in, problems_in, walk, write
 from xunmi.errors import SourceBusy, SourceError
+from xunmi.sources.ftp.connection import Connection
 from xunmi.sources.tree import FileRequest, FolderRequest
 
 every_way = pytest.mark.parametrize("way", WAYS)
@@ -109,12 +110,18 @@ def test_a_server_that_never_finishes_its_answer_is_given_up_on(trickle, root, m
         if (verb, argument) != ("RETR", "/slow"):
             return False
         if trickle:
-            handler.ioloop.call_every(0.05, lambda: handler._closed or handler.push("1"))
+            handler.ioloop.call_every(0.02, lambda: handler._closed or handler.push("1"))
         return True
 
-    with ftp_server(root, intercept=intercept) as server, connect(server.url) as tree:
+    def ask_about(connection, verb, path, real=Connection.ask_about):
+        with monkeypatch.context() as patch:
+            if (verb, path) == ("RETR", "/slow"):
+                patch.setattr("xunmi.sources.connections.PATIENCE", 0.2)
+            return real(connection, verb, path)
+
+    monkeypatch.setattr(Connection, "ask_about", ask_about)
+    with ftp_server(root, intercept=intercept) as server, connect(server.url, connections=1) as tree:
         tree.open()
-        monkeypatch.setattr("xunmi.sources.connections.PATIENCE", 0.4)
         answers = {
             a.path: a.problem for a in tree.fetch([FileRequest(b"/slow", 9), FileRequest(b"/fine", 9)])
         }

@@ -2,6 +2,7 @@ import socket
 
 import pytest
 
+from tests.patience import PATIENT
 from tests.servers.ftp import ftp_server
 from tests.servers.ftp_certificate import make_certificate
 from tests.sources.ftp.walking import WAYS, connect, download_all, write
@@ -136,7 +137,7 @@ def test_ipv6(root):
 def test_ftps_finds_the_kind_of_tls_and_accepts_only_the_pinned_certificate(
     implicit, root, certificate, monkeypatch
 ):
-    monkeypatch.setattr("xunmi.sources.ftp.dialer.GREETING_SECONDS", 0.1)
+    monkeypatch.setattr("xunmi.sources.ftp.dialer.GREETING_SECONDS", 0.05 if implicit else PATIENT)
     files = write(root, {b"/a": b"1", b"/b": b"2"})
     with ftp_server(root, certificate=certificate, implicit=implicit) as server:
         url = server.url.replace("ftp:", "ftps:")

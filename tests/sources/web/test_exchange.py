@@ -87,6 +87,7 @@ def test_a_status_counts_whatever_becomes_of_its_body(get):
 
 
 def test_a_body_that_never_ends_is_given_up_on(get, site, monkeypatch):
+    assert get("robots.txt has had the usual time").status == 200
     monkeypatch.setattr(exchange, "SECONDS_TO_ANSWER", 0.2)
 
     def trickle(handler):

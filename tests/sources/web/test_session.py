@@ -5,6 +5,7 @@ import base64
 import ssl
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -55,12 +56,13 @@ def test_a_link_on_a_public_page_never_reaches_a_private_server():
 
 @pytest.fixture
 def pauses(monkeypatch):
-    """The waits that the pace asks for, which are recorded and skipped."""
+    """The waits that the pace asks for, which are recorded and skipped. Its clock stands still."""
     asked = []
     enter = politeness.Pace.enter
 
     async def enter_at_once(self):
-        asked.append(max(0, round(self._next_turn - self._loop.time())))
+        self._loop = SimpleNamespace(time=lambda: 0)
+        asked.append(self._next_turn)
         self._next_turn = 0
         return await enter(self)
 
