@@ -1,7 +1,7 @@
 import pytest
 
 from tests.driving import library, load, marks, names, write
-from xunmi.index.embedded import ranking
+from xunmi.index.embedded import queries, ranking
 
 FILLER = "其他无关的内容。" * 40
 
@@ -157,6 +157,20 @@ def test_very_many_matches_are_counted_exactly_and_the_best_are_ranked_in_full(e
     hits = [hit for page in pages for hit in page.hits]
     assert (hits[0].path, [hit.id for hit in hits[:10]]) == ("/near", in_one_step)
     assert len({hit.id for hit in hits}) == len(hits) == pages[0].total == 151
+
+
+def test_a_common_long_word_beside_a_rare_one_keeps_its_matches_and_scores(engine, monkeypatch):
+    texts = {f"common{n}": "人民政府" * (1 + n % 3) for n in range(30)}
+    both = {"twice": "人民政府，人民政府，航道", "once": "人民政府，航道，其他", "人民政府": "航道"}
+    load(engine, texts | both | {"apart": "人民，政府，民政，航道"})
+
+    def found():
+        results = engine.search("人民政府 航道", explain=True)
+        return results.total, [(hit.path, hit.missing, hit.explanation) for hit in results.hits]
+
+    plain = found()
+    monkeypatch.setattr(queries, "_COSTLY_MARGIN", 0)
+    assert (found(), plain[0]) == (plain, 3)
 
 
 @pytest.mark.parametrize(("others", "near"), [(3, "招生的简章"), (520, "招生简章")])

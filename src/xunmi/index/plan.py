@@ -74,7 +74,7 @@ class Fixed(_Node, frozen=True):
 
 
 class Bool(_Node, frozen=True):
-    """All of `must`, none of `must_not` and `least` of `should`; the scores add up.
+    """All of `must`, none of `must_not` and `least` of `should`; the sum of the scores times `boost`.
 
     With neither `must` nor `least`, it starts from every entry.
     """
@@ -83,6 +83,7 @@ class Bool(_Node, frozen=True):
     should: Sequence["Plan"] = ()
     must_not: Sequence["Plan"] = ()
     least: int = 0
+    boost: float = 1.0
     recurs: bool = False
     """Later queries will have it too, so an engine may keep what it makes of it. It can be hashed."""
 
@@ -105,19 +106,6 @@ def all_of(plans: Sequence[Plan]) -> Plan:
 def recurring(plan: Plan) -> Plan:
     """All sequences in `plan` must be tuples, as those of `any_of` and `all_of` are."""
     return replace(plan, recurs=True) if type(plan) is Bool else plan
-
-
-def scaled(plan: Plan, share: float) -> Plan:
-    """The same matches, with a share of their scores."""
-    match plan:
-        case Term() | Phrase():
-            return replace(plan, boost=plan.boost * share)
-        case Fixed():
-            return replace(plan, score=plan.score * share)
-        case Bool():
-            must, should = (tuple(scaled(part, share) for part in each) for each in (plan.must, plan.should))
-            return replace(plan, must=must, should=should)
-    return plan
 
 
 def narrowed(plan: Plan, condition: Plan | None) -> Plan:

@@ -55,7 +55,8 @@ def _explain(
             yield from ((id, _describe(part), score) for id, score in found.items() if score)
         elif found:
             for child in (*part.must, *part.should):
-                yield from shares(child, list(found))
+                for id, label, score in shares(child, list(found)):
+                    yield id, label, score * part.boost
 
     if not ids:
         return {}

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from xunmi.errors import QueryError
 from xunmi.index import fields as f
-from xunmi.index.plan import EVERYTHING, Bool, Fixed, Plan, Term, all_of, any_of, recurring, scaled
+from xunmi.index.plan import EVERYTHING, Bool, Fixed, Plan, Term, all_of, any_of, recurring
 from xunmi.index.tags import title_tag
 from xunmi.messages import msg
 from xunmi.model.results import Mode
@@ -78,21 +78,17 @@ class PreparedWord:
         return recurring(matching.in_names(self._word))
 
     @cached_property
-    def scaled_down(self) -> tuple[Plan, Plan]:
-        """Its occurrence with its bonuses, and `in_names`, for entries that rank below all others."""
-        share = weights.ABBREVIATED
-        scored = Bool((self.occurrence,), tuple(self.bonuses))
-        return recurring(scaled(scored, share)), scaled(self.in_names, share)
+    def has_parts(self) -> bool:
+        return bool(matching.parts_of(self._word))
 
     @cached_property
-    def in_part(self) -> Plan | None:
-        """For a compound: a part of it in a name or a title."""
-        parts = matching.parts_in_names(self._word)
-        return any_of([self.occurrence, recurring(any_of(parts))]) if parts else None
+    def in_part(self) -> Plan:
+        """Its occurrence or, for a compound, a part of it in a name or a title. It has no score."""
+        return recurring(Bool((Fixed(any_of([self.occurrence, *matching.parts_in_names(self._word)])),)))
 
     @cached_property
-    def fragments(self) -> Plan:
-        return recurring(any_of(matching.fragments(self._word)))
+    def fragments(self) -> list[Plan]:
+        return list(map(recurring, matching.fragments(self._word)))
 
 
 def prepared(word: Word) -> PreparedWord:
@@ -172,8 +168,8 @@ class Planner:
         if self._phrases:
             yield Bool(self._phrases, _partial_scores(words))
             return
-        if any(each.in_part for each in ready):
-            yield Bool([Fixed(each.in_part or each.occurrence) for each in ready], _partial_scores(words))
+        if any(each.has_parts for each in ready):
+            yield Bool([each.in_part for each in ready], _partial_scores(words))
         # Chinese words that were typed apart are meant as words, unlike those that we cut out of a sentence.
         if words[1:] and len(words) == len(self.chunks) and all(word.shape == Shape.RUN for word in words):
             bonuses = [
@@ -182,7 +178,7 @@ class Planner:
                 for plan in each.bonuses
             ]
             yield Bool([any_of([each.occurrence for each in ready])], bonuses)
-        yield Bool([any_of([each.fragments for each in ready])], _nearness(words))
+        yield Bool([any_of([plan for each in ready for plan in each.fragments])], _nearness(words))
 
     def _all(self, operands: Sequence[Node]) -> Plan:
         must: list[Plan] = []
@@ -336,8 +332,11 @@ class Planner:
 def _abbreviations_last(words: list[PreparedWord], bonuses: list[Plan]) -> Plan:
     """The entries that have every word in full, and below them those that have some as abbreviations."""
     some = any_of([plan for each in words for plan in each.abbreviations])
-    required, in_names = zip(*(each.scaled_down for each in words), strict=True)
-    abbreviated = Bool((Fixed(some), *required), (all_of(in_names),))
+    abbreviated = Bool(
+        [Fixed(some), *(each.occurrence for each in words)],
+        [*(plan for each in words for plan in each.bonuses), all_of([each.in_names for each in words])],
+        boost=weights.ABBREVIATED,
+    )
     return any_of([Bool([each.in_full for each in words], bonuses), abbreviated])
 
 
@@ -352,7 +351,7 @@ def _nearness(words: list[Word]) -> list[Plan]:
 
 
 def _partial_scores(words: list[Word]) -> list[Plan]:
-    return [*(prepared(word).fragments for word in words), *_nearness(words)]
+    return [*(plan for word in words for plan in prepared(word).fragments), *_nearness(words)]
 
 
 def _is_stemmed(node: Words | Quoted) -> bool:

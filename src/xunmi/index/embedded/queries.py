@@ -1,4 +1,4 @@
-"""A plan to a Tantivy query. Components that cannot match are left out, which spares a union each."""
+"""A plan to a Tantivy query. Parts that cannot match are left out, which spares a union each."""
 
 import re
 from bisect import bisect_left
@@ -40,6 +40,8 @@ _MAX_KNOWN, _MAX_KNOWN_LENGTH = 40_000, 16
 _MAX_DEPTH = 24
 # Reading the positions in more entries than this would be the largest cost of an ordinary search.
 _MAX_DISPENSABLE_ENTRIES = 500
+# A phrase is costly beside a word if it reads this many times as many occurrences, and this many more.
+_COSTLY_FACTOR, _COSTLY_MARGIN = 3, 2000
 _work_of = itemgetter(1)
 
 
@@ -78,7 +80,7 @@ def _look_up(searcher: Searcher, plan: Term | Phrase | Bool) -> tuple[Query | No
     else:
         option = "basic" if INDEX_OPTIONS[plan.field] == "basic" else "freq"
         query = Query.term_query(SCHEMA, plan.field, terms[0][1], option)
-    return query if plan.boost == 1 else Query.boost_query(query, plan.boost), work
+    return _boosted(query, plan.boost), work
 
 
 class Translation:
@@ -94,7 +96,8 @@ class Translation:
     def of(self, plan: Plan) -> Query | None:
         """None where nothing can match."""
         if type(plan) is Bool:
-            return self._bool(plan)
+            query = self._bool(plan)
+            return query and _boosted(query, plan.boost)
         match plan:
             case Term() | Phrase():
                 is_long = isinstance(plan, Phrase) and len(plan.terms) > _MAX_KNOWN_LENGTH
@@ -172,6 +175,8 @@ class Translation:
             required.append((_ALL, everything := self._searcher.num_docs))
             # As long as any list, and so better skipped through; but there is nothing to read.
             self.work, self._allowed = self.work + everything, self._allowed + everything
+        if required[1:]:
+            self._confine_phrases(plan.must, required)
         clauses = [(_MUST, query) for query, _ in required]
         if plan.must_not:
             clauses += [(_MUST_NOT, query) for query, _ in self._costed(plan.must_not)]
@@ -185,6 +190,37 @@ class Translation:
         for common, _ in optional[together:]:
             query = Query.boolean_query([(_MUST, query), (_SHOULD, common)])
         return query
+
+    def _confine_phrases(self, plans: Sequence[Plan], required: list[Costed]) -> None:
+        """Tantivy looks for a phrase that is part of a union in all entries, even beside a rare word.
+
+        So where several words are required, each costly phrase gets the rarest word as a condition.
+        """
+        words = {at: plan for at, plan in enumerate(plans) if type(plan) is Bool and plan.recurs}
+        if len(words) > 1:
+            rarest, work = min((required[at] for at in words), key=_work_of)
+            costly = _COSTLY_FACTOR * work + _COSTLY_MARGIN
+            for at, word in words.items():
+                if required[at][1] > costly:
+                    query, work = _confined(self._searcher, self._known, rarest, costly, word)
+                    assert query
+                    required[at] = query, work
+
+
+def _confined(
+    searcher: Searcher, known: Known, condition: Query, costly: int, plan: Term | Phrase | Bool
+) -> tuple[Query | None, int]:
+    """As `known`, with the condition on each phrase whose work is above `costly`. The scores stay."""
+    query, work = known(plan)
+    if query is None or work <= costly or isinstance(plan, Term):
+        return query, work
+    if isinstance(plan, Bool):
+        return Translation(searcher, partial(_confined, searcher, known, condition, costly)).of(plan), work
+    return Query.boolean_query([(_MUST, query), (_MUST, Query.const_score_query(condition, 0.0))]), work
+
+
+def _boosted(query: Query, boost: float) -> Query:
+    return query if boost == 1 else Query.boost_query(query, boost)
 
 
 def _joined(clauses: list[tuple[Occur, Query]], least: int = 0) -> Query:

@@ -89,6 +89,8 @@ def _bool(plan: Bool) -> Json:
         clauses["minimum_should_match"] = plan.least
     elif not plan.must:
         clauses["filter"] = _ALL
+    if plan.boost != 1:
+        clauses["boost"] = plan.boost
     return {"bool": clauses}
 
 
