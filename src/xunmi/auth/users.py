@@ -12,8 +12,6 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
 
-from cryptography.exceptions import InvalidKey
-from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 from msgspec import Struct
 
 from xunmi.catalog import Catalog
@@ -160,12 +158,17 @@ def _groups(given: Iterable[str]) -> tuple[str, ...]:
 
 def hash_password(password: str, cost: tuple[int, int] = _COST) -> str:
     """The `cost` is the memory in KB, and the number of passes."""
+    from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
+
     hasher = Argon2id(salt=os.urandom(16), length=32, iterations=cost[1], lanes=1, memory_cost=cost[0])
     return hasher.derive_phc_encoded(_bytes(password))
 
 
 def is_password(password: str, stored: str | None) -> bool:
     """Takes as long with a cheap hash or with none, so that the time does not tell which users exist."""
+    from cryptography.exceptions import InvalidKey
+    from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
+
     if stored is None or f"$m={_MADE_UP_COST[0]}," in stored:
         hash_password(password)
     if stored is None:

@@ -35,14 +35,16 @@ _stopping = threading.RLock()
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We never use it, and its threads slow numpy's start.
-    gc.set_threshold(50_000)
+    gc.set_threshold(100_000)  # So that a short command never collects garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     raise_open_file_limit()
     _stop_on_signals()
     from xunmi.cli.app import build_app
+    from xunmi.cli.plain_values import take_plain_values
 
+    take_plain_values()
     try:
         run: Callable[..., object] = build_app(*sys.argv[1:2])
         if language() != "en":

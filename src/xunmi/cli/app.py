@@ -1,49 +1,28 @@
 """The list of commands."""
 
 import os
-from collections.abc import Callable
+from importlib import import_module
+from keyword import iskeyword
 from typing import Annotated
 
 import typer
 
-from xunmi.cli import (
-    alerts,
-    auth,
-    backups,
-    box,
-    following,
-    indexing,
-    maintenance,
-    pins,
-    searching,
-    semantic,
-    service,
-    serving,
-    settings,
-    sources,
-    users,
-)
 from xunmi.cli.options import Home
 
-_COMMANDS: tuple[Callable[..., None], ...] = (
-    serving.serve, sources.add, sources.sources, sources.remove, indexing.crawl,
-    searching.search, searching.ls, searching.why, searching.analyze, indexing.dictionary, indexing.synonyms,
-    indexing.import_, maintenance.export, maintenance.plugins, indexing.reindex, indexing.hide,
-    maintenance.doctor, maintenance.backup, maintenance.restore, maintenance.move,
-    pins.statistics, serving.token, serving.agent, serving.mcp,
-)  # fmt: skip
+# Each name with its module, which is loaded only if it is needed. A group is its module's `app`.
+_COMMANDS = {
+    "serve": "serving", "add": "sources", "sources": "sources", "remove": "sources", "crawl": "indexing",
+    "search": "searching", "ls": "searching", "why": "searching", "analyze": "searching",
+    "dictionary": "indexing", "synonyms": "indexing", "import": "indexing", "export": "maintenance",
+    "plugins": "maintenance", "reindex": "indexing", "hide": "indexing", "doctor": "maintenance",
+    "backup": "maintenance", "restore": "maintenance", "move": "maintenance", "statistics": "pins",
+    "token": "serving", "agent": "serving", "mcp": "serving",
+}  # fmt: skip
 _GROUPS = {
-    "user": users.app,
-    "auth": auth.app,
-    "pin": pins.app,
-    "follow": following.app,
-    "box": box.app,
-    "semantic": semantic.app,
-    "alerts": alerts.app,
-    "backups": backups.app,
-    "settings": settings.app,
-    "service": service.app,
-}
+    "user": "users", "auth": "auth", "pin": "pins", "follow": "following", "box": "box",
+    "semantic": "semantic", "alerts": "alerts", "backups": "backups", "settings": "settings",
+    "service": "service",
+}  # fmt: skip
 
 
 def _version(asked: bool) -> None:
@@ -72,12 +51,15 @@ def build_app(first_word: str = "") -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    commands = {command.__name__.rstrip("_"): command for command in _COMMANDS}
-    names = [*commands, *_GROUPS]
-    for name in [first_word] if first_word in names else names:
-        if name in _GROUPS:
-            app.add_typer(_GROUPS[name], name=name)
+    modules = _COMMANDS | _GROUPS
+    for name in [first_word] if first_word in modules else modules:
+        module = import_module(f"xunmi.cli.{modules[name]}")
+        found = module.app if name in _GROUPS else getattr(module, name + "_" * iskeyword(name))
+        if first_word == "--help":  # It shows only what each is for.
+            app.command(name, help=found.info.help if name in _GROUPS else found.__doc__)(lambda: None)
+        elif name in _GROUPS:
+            app.add_typer(found, name=name)
         else:
             # A query may start with a minus.
-            app.command(name, context_settings={"ignore_unknown_options": name == "search"})(commands[name])
+            app.command(name, context_settings={"ignore_unknown_options": name == "search"})(found)
     return app

@@ -15,7 +15,6 @@ from xunmi.cli.output import say, say_json, say_result, say_table
 from xunmi.cli.searching import show_hit
 from xunmi.messages import labelled, msg, plural
 from xunmi.model.units import show_time
-from xunmi.model.users import Actor
 
 if TYPE_CHECKING:
     from xunmi.engine import Engine
@@ -28,6 +27,7 @@ User = Annotated[str, Argument(help="A user's name.")]
 
 def _as_user(engine: "Engine", name: str) -> "Context":
     """This is audited, like any other look through a user's eyes."""
+    from xunmi.model.users import Actor
     from xunmi.services.viewing import as_user
 
     viewed = as_user(engine.context(), name, "follow")

@@ -19,7 +19,6 @@ from xunmi.cli.options import (
 from xunmi.cli.output import indented, say_result, warn
 from xunmi.cli.progress import Display, say_done, summarize
 from xunmi.messages import labelled, msg, plural, translatable
-from xunmi.model.decoding import read_text
 from xunmi.model.summaries import count_entries
 
 if TYPE_CHECKING:
@@ -145,6 +144,8 @@ def synonyms(
 
 
 def _lines(file: Path | None) -> list[str]:
+    from xunmi.model.decoding import read_text
+
     return read_text(file).splitlines() if file else []
 
 

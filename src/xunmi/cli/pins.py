@@ -13,7 +13,6 @@ from xunmi.cli.options import (
 )
 from xunmi.cli.output import indented, say, say_json, say_result, say_table
 from xunmi.messages import msg
-from xunmi.model.urls import readable
 
 app = Typer(help="Put a document or a link first for certain words.", no_args_is_help=True)
 
@@ -48,6 +47,8 @@ def add(
 @app.command("list")
 def list_(home: Home = None, json: Json = False) -> None:
     """List the pinned answers, and say which documents are gone."""
+    from xunmi.model.urls import readable
+
     with open_engine(home) as engine:
         pins = engine.pins()
     if json or not pins:
@@ -71,6 +72,7 @@ def remove(number: Number, home: Home = None, json: Json = False) -> None:
 
 def statistics(home: Home = None, json: Json = False) -> None:
     """List the frequent queries of the last 30 days, those that did not help, and the most opened results."""
+    from xunmi.model.urls import readable
     from xunmi.services.statistics import usage
 
     with open_engine(home) as engine:

@@ -17,12 +17,11 @@ from xunmi.cli.output import harmless, indented, localized, say, say_json, say_t
 from xunmi.errors import UsageError
 from xunmi.messages import known, labelled, listed, msg, plural, sentences
 from xunmi.model.units import show_length, show_size, show_time
-from xunmi.model.urls import readable
-from xunmi.model.users import ADMINISTRATOR, Actor, Viewer
 
 if TYPE_CHECKING:
     from xunmi.engine import Engine
     from xunmi.model.results import Child, Facets, Hit, Mode, Pinned, Results, Sort
+    from xunmi.model.users import Viewer
 
 _DEFAULT_LIMIT = 10
 
@@ -45,6 +44,8 @@ def search(
     json: Json = False,
 ) -> None:
     """Search everything, whatever its audience."""
+    from xunmi.model.users import ADMINISTRATOR
+
     unknown = [word for word in query if word.startswith("--") and word[2:3].isalpha()]
     if unknown and "--" not in sys.argv:
         raise UsageError(
@@ -91,8 +92,9 @@ def search(
 
 
 def _export(
-    engine: "Engine", query: str, mode: "Mode", sort: "Sort", offset: int, limit: int | None, viewer: Viewer
+    engine: "Engine", query: str, mode: "Mode", sort: "Sort", offset: int, limit: int | None, viewer: "Viewer"
 ) -> "Results":
+    from xunmi.model.users import Actor
     from xunmi.services.search import Request, search
 
     request = Request(query, mode, sort, offset, limit or 0).as_export(everything=limit is None)
@@ -211,6 +213,8 @@ def why(
     json: Json = False,
 ) -> None:
     """Say whether something is indexed and, if not, what stopped it and how to change that."""
+    from xunmi.model.urls import readable
+
     with open_engine(home) as engine:
         trace = engine.why(address, as_user=as_user)
         fetched = trace.fetched and show_time(trace.fetched)

@@ -1,9 +1,8 @@
 """Commands that keep running: the server, the agent, and the server for an assistant."""
 
-import logging
 import os
 import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,12 +17,10 @@ from xunmi.cli.options import (
     open_engine,
     tell_closed_sources,
 )
-from xunmi.cli.output import say, say_result, warn
+from xunmi.cli.output import say, say_result
 from xunmi.cli.progress import Display, summarize
 from xunmi.errors import NotInstalled, UsageError, require
 from xunmi.messages import msg
-from xunmi.model.decoding import read_text
-from xunmi.model.users import Actor
 
 if TYPE_CHECKING:
     from xunmi.model.status import Report
@@ -40,11 +37,12 @@ def serve(
     home: Home = None,
 ) -> None:
     """Serve the search page, and keep every source fresh in the background."""
+    from xunmi.cli.unattended import run_as_service
     from xunmi.services.accounts import new_setup_key
     from xunmi.services.sources import add_all, all_sources
     from xunmi.web.server import Server, remove_temporary_files
 
-    _run_as_service()
+    run_as_service()
     on_stopping.append(remove_temporary_files)
     with open_engine(home) as engine, Server(engine, listen, public_listen) as server, Display() as display:
         passwords = {source: ask_password(engine, source) for source in sources or ()}
@@ -94,6 +92,8 @@ def agent(
 ) -> None:
     """Run on a file server, to tell Xunmi of each change at once. Needs its token in XUNMI_TOKEN."""
     from xunmi.agent import run_agent
+    from xunmi.cli.unattended import run_as_service
+    from xunmi.model.decoding import read_text
 
     secret = (read_text(token_file) if token_file else os.environ.get(TOKEN_VARIABLE, "")).strip()
     if not secret or not secret.isascii() or not secret.isprintable():
@@ -104,23 +104,8 @@ def agent(
                 source=source,
             )
         )
-    _run_as_service()
+    run_as_service()
     run_agent(str(folder), server, source, secret)
-
-
-class _Log(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        with suppress(OSError):  # The log may be on the very disk that is full.
-            for line in self.format(record).split("\n"):
-                warn(line)
-
-
-def _run_as_service() -> None:
-    """Log to standard error, and count being stopped as success."""
-    logger = logging.getLogger("xunmi")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(_Log())
-    count_stopping_as_success()
 
 
 def mcp(
@@ -131,6 +116,8 @@ def mcp(
     home: Home = None,
 ) -> None:
     """Answer an assistant over MCP on standard input. Without --as, it sees everything."""
+    from xunmi.model.users import Actor
+
     require("mcp", "mcp", NotInstalled)
     from xunmi.mcp.tools import Caller
     from xunmi.model.hit_links import is_followable

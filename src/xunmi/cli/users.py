@@ -16,10 +16,9 @@ from xunmi.cli.options import (
 from xunmi.cli.output import localized, say, say_json, say_result, say_table, warn
 from xunmi.errors import UsageError
 from xunmi.messages import listed, msg, plural, sentences, translatable
-from xunmi.model.decoding import read_list
-from xunmi.model.users import LOCAL, SavedUser, UserFilter, normal_name
 
 if TYPE_CHECKING:
+    from xunmi.model.users import SavedUser, UserFilter
     from xunmi.services.user_files import ImportPlan, UserChange
     from xunmi.services.users import Operation, Selection
 
@@ -51,7 +50,7 @@ def _password(from_input: bool) -> str | None:
     return sys.stdin.readline().rstrip("\r\n") if typed is None else typed
 
 
-def _describe(person: SavedUser) -> str:
+def _describe(person: "SavedUser") -> str:
     added, updated = msg('Added "{name}".', name=person.name), msg('Updated "{name}".', name=person.name)
     password = msg("Password: {password}", password=person.password) if person.password else ""
     return sentences(added if person.new else updated, password)
@@ -100,6 +99,8 @@ def add(
     json: Json = False,
 ) -> None:
     """Add one user, or all in a file. A password that is made up is printed this once."""
+    from xunmi.model.decoding import read_list
+
     if (name is None) == (file is None) or (file and (group or admin or password_stdin or display_name)):
         raise UsageError(msg("Give a name with its options, or --file alone."))
     if dry_run and not file:
@@ -123,7 +124,9 @@ def add(
         tell_groups_of_one(engine, (each for person in people for each in person.groups))
 
 
-def _filter(find: str, group: str, provider: str, local: bool, disabled: bool | None) -> UserFilter:
+def _filter(find: str, group: str, provider: str, local: bool, disabled: bool | None) -> "UserFilter":
+    from xunmi.model.users import LOCAL, UserFilter
+
     if local and provider:
         raise UsageError(msg("Give --local or --provider, not both."))
     return UserFilter(find.strip(), group.strip(), LOCAL if local else provider.strip(), disabled)
@@ -200,6 +203,8 @@ def _question(selection: "Selection") -> str:
 
 
 def _confirm(question: str) -> None:
+    from xunmi.model.users import normal_name
+
     if not sys.stdin.isatty():
         raise UsageError(sentences(question, msg("Add --yes to go ahead, or --dry-run to list them.")))
     sys.stderr.write(f"{localized(question)} [y/N] ")
@@ -224,6 +229,8 @@ def _add_operation(operation: "Operation", help: str, planned: str, done: str) -
         home: Home = None,
         json: Json = False,
     ) -> None:
+        from xunmi.model.users import UserFilter
+
         wanted, names = _filter(find, group, provider, local, disabled), names or []
         if bool(names) == (wanted != UserFilter()):
             raise UsageError(msg("Give the users' names, or options that find them, but not both."))
