@@ -7,7 +7,7 @@ from itertools import accumulate, islice, pairwise, product
 
 from xunmi.index import fields as f
 from xunmi.index.analysis import has_two_headings
-from xunmi.index.plan import Bool, Fixed, Plan, Prefix, all_of, any_of
+from xunmi.index.plan import Bool, Fixed, Glob, Plan, all_of, any_of
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Entry
 from xunmi.search import matching
@@ -55,8 +55,8 @@ def complete(query: str, scope: Scope, vocabulary: Vocabulary) -> list[str]:
         ways += matching.in_streams(tail, where={f.TITLE: 10, f.TEXT: 1} if tail[1:] else {f.TITLE: 1})
         ways += matching.in_streams(tail)
     else:
-        ways.append(Fixed(Prefix(f.TITLE, tail), 10))
-        ways += [Fixed(Prefix(f.TEXT, tail), 1)] if len(tail) >= _MIN_IN_TEXT_LENGTH else []
+        ways.append(Fixed(Glob(f.TITLE, f"{tail}*"), 10))
+        ways += [Fixed(Glob(f.TEXT, f"{tail}*"), 1)] if len(tail) >= _MIN_IN_TEXT_LENGTH else []
     stored = scope.load(
         scope.search(Bool([any_of(ways), *_required(groups[:-1])]), _ENTRIES_TO_COMPLETE_FROM).ids
     )
