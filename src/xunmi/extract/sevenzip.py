@@ -8,12 +8,12 @@ import contextlib
 import io
 import lzma
 import struct
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate, pairwise
 
-import zstandard
 from msgspec import Struct
 
 from xunmi.extract.document import DAMAGED, PROTECTED, Answer, Document, Member, Raw, Unreadable
@@ -22,6 +22,11 @@ from xunmi.extract.members import EXPANSION_LIMIT, OTHER_METHOD
 from xunmi.extract.ranges import RANGE_LIMIT, PartialFile, fingerprint
 from xunmi.extract.signatures import is_7z
 from xunmi.model import reasons
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _START = struct.Struct("<12xQQI")
 # A packed header lies just before the record that describes it, so one range usually brings both.
@@ -161,14 +166,12 @@ def _unpacker(packed: bytes, folder: _Folder, limit: int) -> Callable[[int], byt
         data = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[packer]).decompress(packed, limit)
     elif _DEFLATE in coders:
         data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, limit)
-    elif _BZIP2 in coders:
-        found = bytearray()
-        with bz2.open(io.BytesIO(packed)) as stream, contextlib.suppress(EOFError):
+    elif _BZIP2 in coders or _ZSTANDARD in coders:
+        found, opener = bytearray(), bz2.BZ2File if _BZIP2 in coders else zstd.ZstdFile
+        with opener(io.BytesIO(packed)) as stream, contextlib.suppress(EOFError):
             while len(found) < limit and (chunk := stream.read1(_SKIP_BYTES)):
                 found += chunk
         data = bytes(found)
-    elif _ZSTANDARD in coders:
-        data = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True).read(limit)
     else:
         data = packed
     if filters:  # The library undoes a filter only on top of LZMA, so the data takes a turn through that.

@@ -1,13 +1,19 @@
 """What was read out of a file or a page: packed as it is stored, and as a record for exports and imports."""
 
+import sys
 import threading
+from functools import partial
 
 import msgspec
-import zstandard
 from msgspec import Struct
 
 from xunmi.model.reasons import StoredReason
 from xunmi.model.scans import Scans
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 # Text past this many characters is left out, and the entry is marked as cut.
 TEXT_LIMIT = 2_000_000
@@ -60,9 +66,7 @@ class _Codecs(threading.local):
     """A Zstandard context serves one thread at a time."""
 
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1).compress
-        decompressor = zstandard.ZstdDecompressor()
-        self.decompress, self.reader = decompressor.decompress, decompressor.stream_reader
+        self.compress = partial(zstd.ZstdCompressor(level=1).compress, mode=zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 NO_DETAILS = Details()
@@ -91,9 +95,7 @@ def unpack_text(packed: bytes | None, limit: int = TEXT_LIMIT) -> str:
     """The first `limit` characters."""
     if not packed:
         return ""
-    if zstandard.frame_content_size(packed) <= limit:
-        return _codecs.decompress(packed).decode()
-    return _codecs.reader(packed).read(4 * limit).decode(errors="ignore")[:limit]
+    return zstd.ZstdDecompressor().decompress(packed, 4 * limit).decode(errors="ignore")[:limit]
 
 
 def pack_links(links: Links) -> bytes:
@@ -101,7 +103,7 @@ def pack_links(links: Links) -> bytes:
 
 
 def unpack_links(packed: bytes | None) -> Links:
-    return _decode_links(_codecs.decompress(packed)) if packed else {}
+    return _decode_links(zstd.decompress(packed)) if packed else {}
 
 
 class Record(Struct, gc=False, omit_defaults=True):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from tests.servers.web import Reply, page, redirect, web_server
 from tests.sources.web.asking import answers, fetch, session_for
+from xunmi.model.content import pack_text
 from xunmi.sources.web import exchange, headers
 
 PAST, FUTURE = "Sun, 06 Nov 1994 08:49:37 GMT", "Fri, 01 Jan 2100 00:00:00 GMT"
@@ -67,17 +68,20 @@ def test_a_long_header(get, length, body):
         ("gzip", b"plain", None, UNPACKING),
         ("x-gzip", b"plain", None, UNPACKING),
         ("gzip, gzip", gzip.compress(gzip.compress(b"x")), None, UNPACKING),
+        ("zstd", pack_text("x"), b"x", None),
+        ("zstd", b"plain", None, UNPACKING),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_content_codings(get, coding, sent, body, problem):
     response = get(Reply(sent, headers={"Content-Encoding": coding}))
     assert (response.body, response.problem) == (body, problem)
 
 
-@pytest.mark.parametrize("coding", ["gzip", "x-gzip"])
+@pytest.mark.parametrize("coding", ["gzip", "x-gzip", "zstd"])
 def test_unpacking_stops_at_the_limit(get, coding):
-    response = get(Reply(gzip.compress(bytes(500_000)), headers={"Content-Encoding": coding}))
+    packed = pack_text("\0" * 500_000) if coding == "zstd" else gzip.compress(bytes(500_000))
+    response = get(Reply(packed, headers={"Content-Encoding": coding}))
     assert (len(response.body), response.cut, response.size) == (1000, True, None)
 
 

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, lru_cache, partial
+from pathlib import Path
 
-from babel.dates import get_month_names
 from msgspec import Struct
 
 from xunmi.sources.tree import Item
@@ -26,8 +26,6 @@ CENTURY_PIVOT = 70
 LEAP_YEARS = 8
 
 _ENGLISH = {name: n for n, name in enumerate(b"jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)}
-#: Where two languages share an abbreviation, the earlier one wins.
-_LANGUAGES = ("zh", "de", "fr", "es", "it", "pt", "nl", "sv", "da", "pl", "tr", "hu", "ru", "uk")
 _ENCODINGS = ("utf-8", "gbk", "big5", "cp1252", "cp1250", "cp1251", "koi8-r")
 _ISO = re.compile(rb"(\d{4})[-/.](\d\d)[-/.](\d\d) +(\d\d?):(\d\d)(?::(\d\d))?")
 _DOS = re.compile(rb"(\d\d)[-/.](\d\d)[-/.](\d{4}|\d\d) +(\d\d?):(\d\d)(?::(\d\d))? ?([AP]M)?", re.IGNORECASE)
@@ -137,13 +135,10 @@ def _named_month(word: bytes) -> int | None:
 
 @cache
 def _foreign_months() -> dict[bytes, int]:
+    """Each line of the file has twelve names. Where two languages share a spelling, the earlier one wins."""
     months: dict[bytes, int] = {}
-    for language in _LANGUAGES:
-        names = [
-            *get_month_names("abbreviated", "format", language).items(),
-            *get_month_names("wide", "stand-alone", language).items(),
-        ]
-        for number, name in names:
+    for line in Path(__file__).with_name("months.txt").read_text("utf-8").splitlines():
+        for number, name in enumerate(line.split(), 1):
             for spelling in (name.rstrip("."), name[:3], name[:3].capitalize()):
                 for encoding in _ENCODINGS:
                     with suppress(UnicodeEncodeError):
