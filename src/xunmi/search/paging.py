@@ -70,10 +70,7 @@ def find_page(
         best = sorted(scores, key=lambda id: -scores[id]) if straddling or rescore else list(scores)
         if meaning:
             best = meaning.reordered(best, [scores[id] for id in best])
-        if fuzzy:
-            closest = sorted(highlighters.of(best), key=lambda each: _distance(each, highlighters.targets))
-            best = [each.entry.id for each in closest]
-        ids = best + ids[_REORDERED:]
+        ids = (_closest_first(best, highlighters) if fuzzy else best) + ids[_REORDERED:]
 
     shown, count = ids[start:end], min(matches.total, MAX_RESULT_WINDOW)
     copies: dict[int, list[int]] = {}
@@ -137,6 +134,11 @@ def _rescored(scores: dict[int, float], scope: Scope, query: str, plugins: Plugi
         for id, score in scores.items()
         if id in entries
     }
+
+
+def _closest_first(ids: list[int], highlighters: Highlighters) -> list[int]:
+    closest = sorted(highlighters.of(ids), key=lambda each: _distance(each, highlighters.targets))
+    return [each.entry.id for each in closest]
 
 
 def _distance(highlighter: Highlighter, targets: Sequence[Target]) -> tuple[float, ...]:

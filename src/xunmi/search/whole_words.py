@@ -14,8 +14,8 @@ from xunmi.search.targets import Target
 from xunmi.text.lexicon import Lexicon
 from xunmi.text.segmenting import straddles_words
 
-# Hits are looked through in these steps, until a page of them has all the words whole.
-_STEPS, _ENOUGH = (0, 10, 14, 30, 100), 10
+# Hits are looked through in steps that start here, until a page of them has all the words whole.
+_STEPS, _ENOUGH = (0, 10, 14, 30), 10
 # In each of a hit's text, headings, path and anchors.
 _MAX_OCCURRENCES = 20
 
@@ -30,7 +30,7 @@ def words_of(targets: Sequence[Target]) -> list[str]:
 def find_straddling(ids: Sequence[int], highlighters: Highlighters, lexicon: Lexicon) -> Straddling:
     found: Straddling = {}
     words = words_of(highlighters.targets)
-    for start, end in pairwise(_STEPS):
+    for start, end in pairwise((*_STEPS, len(ids))):
         for hit in highlighters.of(ids[start:end]):
             if straddling := [word for word in words if _only_straddles(word, hit, lexicon)]:
                 found[hit.entry.id] = straddling
