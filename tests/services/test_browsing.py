@@ -1,3 +1,4 @@
+import json
 import random
 from urllib.parse import quote
 
@@ -53,3 +54,16 @@ def test_a_folder_too_large_to_sort_by_sound_has_the_same_entries(engine, docs, 
     small = listings()
     monkeypatch.setattr(browsing, "MAX_SORTED_BY_SOUND", 3)
     assert listings() == small
+
+
+def test_a_huge_folder_shows_what_has_come_since_it_was_last_listed(engine, tmp_path, monkeypatch):
+    def imported(*paths):
+        lines = (json.dumps({"url": f"http://127.0.0.1/{path}", "text": "word"}) for path in paths)
+        write(tmp_path, {"flat.jsonl": "\n".join(lines)})
+        engine.import_file(tmp_path / "flat.jsonl")
+        folder = engine.browse("flat")
+        return folder.total, folder.entries[0].name
+
+    monkeypatch.setattr(browsing, "MAX_SORTED_BY_SOUND", 3)
+    assert imported(*"abcdefghij") == (10, "a")
+    assert imported("k", "z/deep") == (12, "z")

@@ -7,7 +7,8 @@ from itertools import starmap
 
 from msgspec.structs import replace
 
-from xunmi.catalog.database import KEY, KEY_LENGTH, Store, like_literal, marks
+from xunmi.catalog.censuses import Censuses
+from xunmi.catalog.database import KEY, KEY_LENGTH, Database, Store, like_literal, marks
 from xunmi.catalog.entries import SELECT
 from xunmi.model.entry import Entry
 from xunmi.model.permissions import UNRESTRICTED, Visibility
@@ -24,6 +25,7 @@ _NOT_FOR_ALL = "(state NOT IN ('read', 'named') OR permission_set > 0 OR withhel
 _SHOWN = "(state IN ('read', 'named') OR state = 'passed' AND type = 'folder')"
 _LAST_CHARACTER = chr(sys.maxunicode)
 _FIRST_LIMIT, _START_LENGTH = 1, 50
+_MAX_KEPT_COUNTS = 64
 _LOOSE = f"source_id = ? AND folder_id IS NULL AND path{KEY} >= ? AND path{KEY} < ?"
 
 LooseFile = tuple[int, str, int | None, float | None]
@@ -56,13 +58,19 @@ def _inside(folder_ids: Sequence[int], visibility: Visibility) -> str:
 
 
 class Browsing(Store):
-    def _count(self, source_id: int, condition: str, values: Sequence[object], visibility: Visibility) -> int:
-        """All less the few that are not shown, because both can be counted without reading the rest."""
+    """What is shown is counted as all less the few that are not, so that only indexes have to be read."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self._kept_counts = lru_cache(_MAX_KEPT_COUNTS)(self._count_paths)
+
+    def _not_shown(
+        self, source_id: int, condition: str, values: Sequence[object], visibility: Visibility
+    ) -> int:
         hint = "INDEXED BY entries_not_for_all" if self._database.dialect == "sqlite" else ""
-        sql = f"""SELECT (SELECT count(*) FROM entries WHERE {condition}) - (
-                      SELECT count(*) FROM entries {hint} WHERE source_id = ? AND {_NOT_FOR_ALL}
-                      AND {condition} AND NOT ({_shown(visibility)}))"""
-        return self._database.number(sql, (*values, source_id, *values))
+        sql = f"""SELECT count(*) FROM entries {hint} WHERE source_id = ? AND {_NOT_FOR_ALL}
+                  AND {condition} AND NOT ({_shown(visibility)})"""
+        return self._database.number(sql, (source_id, *values))
 
     def children(
         self,
@@ -75,7 +83,9 @@ class Browsing(Store):
     ) -> tuple[int, list[Entry]]:
         """How many entries the folders hold, and one page of them, folders first."""
         where = _inside(folder_ids, visibility)
-        total = self._count(source_id, f"folder_id IN {marks(len(folder_ids))}", folder_ids, visibility)
+        inside = f"folder_id IN {marks(len(folder_ids))}"
+        total = self._database.number(f"SELECT count(*) FROM entries WHERE {inside}", folder_ids)
+        total = max(0, total - self._not_shown(source_id, inside, folder_ids, visibility))
         ordering = f"ORDER BY type != 'folder', {_ORDERS[order]}, id"
         # Sorting ids rather than whole rows makes a deep page several times quicker.
         page = f"SELECT id FROM entries {where} {ordering} LIMIT ? OFFSET ?"
@@ -119,13 +129,21 @@ class Browsing(Store):
                   AND {_shown(visibility)} ORDER BY {ordering}, id LIMIT ? OFFSET ?"""
         return self._database.column(sql, (*_loose(source_id, prefix), "?", limit, offset))
 
-    def count_loose_files(
-        self, source_id: int, prefix: str, visibility: Visibility, *, has_folders: bool
-    ) -> int:
-        values = _loose(source_id, prefix)
-        if not has_folders:
-            return self._count(source_id, _LOOSE, values, visibility)
-        return self._count(source_id, f"{_LOOSE} AND {self._is_file_in(prefix)}", (*values, "?"), visibility)
+    def count_loose_files(self, source_id: int, prefix: str, visibility: Visibility) -> int:
+        condition, values = f"{_LOOSE} AND {self._is_file_in(prefix)}", (*_loose(source_id, prefix), "?")
+        return max(
+            0, self._counts(source_id, prefix)[0] - self._not_shown(source_id, condition, values, visibility)
+        )
+
+    def _counts(self, source_id: int, prefix: str) -> tuple[int, int]:
+        """Of all paths with that start: the files, and those in folders. Kept until the source changes."""
+        return self._kept_counts(source_id, prefix, Censuses(self._database).read(source_id)[0])
+
+    def _count_paths(self, source_id: int, prefix: str, changes: int) -> tuple[int, int]:
+        is_file = self._is_file_in(prefix)
+        sql = f"SELECT count(*), count(*) FILTER (WHERE NOT {is_file}) FROM entries WHERE {_LOOSE}"
+        [(everything, deeper)] = self._database.rows(sql, ("?", *_loose(source_id, prefix)))
+        return everything - deeper, deeper
 
     def paths_in(
         self, source_id: int, prefix: str, most: int, visibility: Visibility
@@ -146,6 +164,8 @@ class Browsing(Store):
         after, limit = start[:-1] + chr(ord(start[-1]) - 1) + _LAST_CHARACTER, _FIRST_LIMIT
         while True:
             is_full = len(files) > most and len(prefix) < KEY_LENGTH
+            if is_full and not self._counts(source_id, prefix)[1]:
+                return folders, None
             only, values = (f"NOT {self._is_file_in(prefix)}", ["?"]) if is_full else ("TRUE", [])
             rows = self._database.rows(
                 sql.format(only), (source_id, after, start + _LAST_CHARACTER * 2, *values, limit)

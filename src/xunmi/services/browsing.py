@@ -99,7 +99,7 @@ def _by_paths(
     names = sorted(sorted(folders), key=key)[offset : offset + limit]
     skipped, room = max(0, offset - len(folders)), limit - len(names)
     if found is None:
-        count = browsing.count_loose_files(source.id, prefix, visibility, has_folders=bool(folders))
+        count = browsing.count_loose_files(source.id, prefix, visibility)
         ids = browsing.loose_files(source.id, prefix, order, skipped, room, visibility)
     else:
         by_size, by_date = order == "size", order == "date"
