@@ -27,7 +27,10 @@ def test_a_large_source_is_counted_in_the_background(engine, docs, monkeypatch):
     write(docs, {"d.txt": "text", "e.bak": ""})
     engine.crawl()
     assert counted(in_the_background=False) == (1, 2, {"*.bak": 1}, True)
+    [afresh] = engine.sources()
     assert counted(in_the_background=True) == (2, 3, {"*.bak": 2}, False)
+    [kept] = engine.sources()
+    assert (afresh.files, kept.files, kept.states, kept.reasons) == (3, 3, afresh.states, afresh.reasons)
 
 
 def test_a_source_says_when_it_is_crawled_and_why_a_change_waits(engine, docs):

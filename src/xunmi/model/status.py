@@ -96,6 +96,8 @@ class Census(Struct, frozen=True):
     with_text: int = 0
     reasons: list[tuple[str, StoredReason, int]] = []
     """A state, a stored reason and their count: failures first, then the most frequent."""
+    groups: list[tuple[str, StoredReason | None, int]] | None = None
+    """The count of every state and reason, unless there are very many."""
     rules: dict[str, int] = {}
     """How many entries each include and exclude matches."""
     rules_as_of: tuple[int, float | None] | None = None

@@ -19,7 +19,7 @@ from xunmi.model.status import Census
 from xunmi.services import Context, admin_only
 
 MAX_COUNTED_AT_ONCE = 20_000
-_MIN_KEPT, _MAX_REASONS = 1000, 50
+_MIN_KEPT, _MAX_REASONS, _MAX_GROUPS = 1000, 50, 1000
 # Counting may have a fiftieth of the time.
 _REST_FACTOR, _MIN_SECONDS_OF_REST = 50, 5.0
 _WANTED = (State.READ, State.NAMED, State.WAITING, State.FAILED)
@@ -42,10 +42,13 @@ def census(context: Context, source: Source, *, with_rules: bool = False) -> Cen
 
 
 @admin_only
-def census_of(context: Context, source: Source, groups: Groups) -> Census:
-    """With the rules, from what `Entries.census` has just given."""
-    found = _counted(source, groups, *context.catalog.censuses.read(source.id))
-    return _with_rules(context.catalog, source, found) if found.entries <= MAX_COUNTED_AT_ONCE else found
+def exact_census(context: Context, source: Source) -> tuple[Census, Groups]:
+    """With the rules. It is never behind: a source that has changed is counted now, however large."""
+    catalog = context.catalog
+    changes, kept = catalog.censuses.read(source.id)
+    groups = (kept and kept.changes == changes and kept.groups) or catalog.entries.census(source.id)
+    found = _counted(source, groups, changes, kept)
+    return _with_rules(catalog, source, found) if found.entries <= MAX_COUNTED_AT_ONCE else found, groups
 
 
 @admin_only
@@ -68,6 +71,7 @@ def _counted(source: Source, groups: Groups, changes: int, kept: Census | None) 
         files=sum(count for state, why, count in groups if state in _WANTED and not is_folder(state, why)),
         with_text=sum(count for state, _, count in groups if state == State.READ),
         reasons=sorted(explained, key=lambda row: (row[0] != State.FAILED, -row[2]))[:_MAX_REASONS],
+        groups=groups if len(groups) <= _MAX_GROUPS else None,
         rules={rule: count for rule, count in kept.rules.items() if rule in _rules(source)} if kept else {},
         rules_as_of=kept.rules_as_of if kept else None,
     )
@@ -116,7 +120,7 @@ class CensusTaker:
     def _count(self, source: Source) -> None:
         catalog = self._catalog
         changes, kept = catalog.censuses.read(source.id)
-        if kept and kept.changes == changes:
+        if kept and kept.changes == changes and kept.groups is not None:
             found = kept
         else:
             found = _counted(source, catalog.entries.census(source.id), changes, kept)

@@ -22,7 +22,7 @@ from xunmi.model.status import ControlState
 from xunmi.model.units import show_moment
 from xunmi.model.users import ADMINS, EVERYONE, INTRANET, USERS
 from xunmi.services import Context, admin_only
-from xunmi.services.census import census_of
+from xunmi.services.census import exact_census
 from xunmi.services.components import Components
 from xunmi.services.editing import edit, move_if_same
 from xunmi.services.preview_cache import PreviewCache
@@ -245,13 +245,14 @@ def summarize(context: Context, source: Source) -> SourceSummary:
     states: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
     codes: Counter[str] = Counter()
-    for state, stored, count in (groups := catalog.entries.census(source.id)):
+    counts, groups = exact_census(context, source)
+    for state, stored, count in groups:
         states[state] += count
         if stored:
             reasons[reason := load(stored)] += count
             codes[_GROUP_CODES.get(reason.code, reason.code)] += count
     files, size = catalog.entries.to_fetch(source.id, BYTE_LIMIT)
-    counts, last, ahead = census_of(context, source, groups), now.source.status, now.outlook
+    last, ahead = now.source.status, now.outlook
     return SourceSummary(
         name=source.name,
         kind=source.kind,
