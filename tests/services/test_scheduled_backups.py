@@ -9,9 +9,10 @@ import pytest
 import xunmi
 from tests.driving import load, paths, run, run_json, write
 from tests.servers.ftp import ftp_server
-from xunmi.errors import HomeError, UsageError
+from xunmi.errors import HomeError, NotFound, UsageError
 from xunmi.model.status import unwatched
 from xunmi.services import backups, channels, jobs, scheduled_backups, stored_settings, troubles
+from xunmi.services.downloads import Download
 
 
 @pytest.fixture
@@ -128,3 +129,15 @@ def test_a_server_that_shows_the_backups_does_not_give_them_away(engine, folder)
         engine.crawl(engine.add(server.url, name="nas", hidden_files=True))
     assert (paths(engine, "source:nas"), server.arguments("RETR")) == ([], [])
     assert engine.why(server.url + made.name).reason_code == "own-backup"
+
+
+@pytest.mark.parametrize("name", ["monday.zip", "monday.docx", "monday"])
+def test_a_backup_under_any_name_gives_away_nothing(engine, home, docs, name):
+    load(engine, {"a": "word"})
+    write(home, {"notes.txt": "confidential"})
+    engine.backup(docs / name)
+    engine.crawl(docs)
+    assert paths(engine, "confidential") == []
+    assert "holds a backup" in engine.why(str(docs / name)).reason
+    with pytest.raises(NotFound):
+        Download(engine.context(), engine.search("monday").hits[0].id)

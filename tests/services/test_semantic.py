@@ -306,3 +306,11 @@ def test_whoever_may_not_read_stored_text_gets_no_longer_snippet_by_meaning(engi
     [inside], [outside] = (engine.search("car", viewer=viewer).hits for viewer in (INSIDER, OUTSIDER))
     assert inside.snippet_html.endswith("end")
     assert outside.snippet_html == inside.snippet_html[:240] + "…"
+
+
+def test_doctor_names_a_server_whose_key_cannot_be_read(engine, server, home):
+    engine.semantic.enable(server.url, key="hunter2")
+    assert engine.doctor().ok
+    (home / "secret.key").unlink()
+    [failed] = [each for each in engine.doctor().findings if each.verdict == "failed"]
+    assert (failed.check, server.url in failed.message) == ("passwords", True)

@@ -49,6 +49,11 @@ class Models(StoreWithSecrets):
         sealed = self._database.value("SELECT secret FROM embedding_models WHERE id = ?", (id,))
         return self._secret_store.unseal(sealed) if sealed else None
 
+    def lacks_key(self, id: int) -> bool:
+        """It has a stored key, which cannot be read."""
+        sealed = self._database.value("SELECT secret FROM embedding_models WHERE id = ?", (id,))
+        return bool(sealed) and self.key(id) is None
+
     def add(self, calibration: Calibration) -> int:
         """`describe` and `assign` follow, in the same transaction."""
         sql = "INSERT INTO embedding_models (calibration) VALUES (?) RETURNING id"

@@ -17,7 +17,7 @@ from xunmi.extract.document import DAMAGED, PROTECTED, Answer, Document, Member,
 from xunmi.extract.formats import DOCUMENT_LIMIT
 from xunmi.extract.members import EXPANSION_LIMIT
 from xunmi.extract.ranges import PartialFile, fingerprint
-from xunmi.extract.signatures import ZIP, ZIP_END, ZIP_FIRST_VOLUME
+from xunmi.extract.signatures import ZIP, ZIP_END, ZIP_FIRST_VOLUME, is_backup
 from xunmi.model import reasons
 
 _ENCRYPTED, _SIZES_FOLLOW, _UTF8 = 0x1, 0x8, 0x800
@@ -36,6 +36,8 @@ _CHUNK_BYTES = 64 << 10
 
 
 def read_zip(raw: Raw) -> Answer:
+    if is_backup(raw.data):  # It has the settings, and the key to the stored passwords.
+        return Unreadable(reasons.HOLDS_BACKUP)
     file = PartialFile(raw)
     tail = file.read_at(max(0, file.size - _TAIL_BYTES), _TAIL_BYTES)
     archive = None

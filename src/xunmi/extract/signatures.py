@@ -6,6 +6,8 @@ from xunmi.model.decoding import without_utf16
 
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 ZIP, ZIP_END, ZIP_FIRST_VOLUME = b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08"
+BACKUP_MANIFEST = "xunmi-backup.json"
+"""The first member of each of our backups."""
 PAGE_OPENINGS = (b"<!DOCTYPE html", b"<!doctype html", b"<!DOCTYPE HTML", b"<html", b"<HTML")
 _HEAD_BYTES = 4096
 # Server scripts often send a byte order mark or empty lines before the file.
@@ -136,3 +138,7 @@ def is_html(data: bytes) -> bool:
     if data.startswith(PAGE_OPENINGS):
         return True
     return _start(data).startswith(b"<") and bool(re.match(_HTML, data[:_HEAD_BYTES].lstrip(_LEAD)))
+
+
+def is_backup(data: bytes) -> bool:
+    return data.startswith(ZIP) and data.startswith(BACKUP_MANIFEST.encode(), _ZIP_NAME_AT)

@@ -299,6 +299,7 @@ MEMBERS_PROTECTED = _fixed("members-password", "files inside it are protected by
 OTHER_METHOD = _fixed("other-method", "files inside it are packed by a method that is not read")
 DRAWINGS = _fixed("drawings", "what it shows is stored as drawings (EMF or WMF), which are not read")
 VOLUME = _fixed("volume", "it is one part of a multi-volume archive", "parsing", "unpack_volumes")
+HOLDS_BACKUP = _fixed("holds-backup", "it holds a backup of Xunmi's", "parsing", "move_backups")
 OCR_WAITING = _fixed("ocr-waiting", "it is waiting for OCR", "parsing", "await_ocr")
 OCR_MISSING = _fixed(
     "ocr-missing", 'it needs OCR, and the extra "ocr" is not installed', "parsing", "install_extra_ocr"

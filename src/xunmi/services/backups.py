@@ -26,6 +26,7 @@ from xunmi.catalog.database import Database, Facts, holding, holding_if_free
 from xunmi.catalog.migrations import current_format, refuse_newer
 from xunmi.catalog.sqlite import FILE, LOCKS, FileLease, delete_catalog
 from xunmi.errors import DiskFull, HomeError, UsageError, XunmiError, unreadable_file
+from xunmi.extract.signatures import BACKUP_MANIFEST
 from xunmi.index.repair import FOLDER
 from xunmi.messages import Message, known, message_of, msg
 from xunmi.model.embedding import INDEX_FOLDER
@@ -35,7 +36,6 @@ from xunmi.services import Context, admin_only, preview_cache
 from xunmi.services.components import BACKUPS, RESTORING, TRIAL_PREFIX, Components
 from xunmi.settings import EMBEDDED, find_home, load_settings, save_settings, written_settings
 
-_MANIFEST = "xunmi-backup.json"
 _MAX_MANIFEST_LENGTH = 64 << 20
 # What `zipfile` makes of flipped bits: they may also name an unknown method, or claim encryption.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
@@ -182,7 +182,7 @@ def _write_archive(file: Path, manifest: Manifest, files: Mapping[str, Path]) ->
         with zipfile.ZipFile(
             opened, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
         ) as zip:
-            zip.writestr(zipfile.ZipInfo(_MANIFEST), msgspec.json.encode(manifest))
+            zip.writestr(zipfile.ZipInfo(BACKUP_MANIFEST), msgspec.json.encode(manifest))
             for name in manifest.files:
                 zip.write(files[name], name)
         opened.flush()
@@ -192,7 +192,7 @@ def _write_archive(file: Path, manifest: Manifest, files: Mapping[str, Path]) ->
 def is_archive(file: Path) -> bool:
     try:
         with _opened(file) as zip:
-            return _MANIFEST in zip.namelist()
+            return BACKUP_MANIFEST in zip.namelist()
     except XunmiError:
         return False
 
@@ -287,7 +287,7 @@ def _delete(path: Path) -> None:
 def read_manifest(file: Path) -> Manifest:
     """Raises for a file that must not be unpacked."""
     with _opened(file) as zip:
-        with zip.open(_MANIFEST) as packed:
+        with zip.open(BACKUP_MANIFEST) as packed:
             manifest = msgspec.json.decode(packed.read(_MAX_MANIFEST_LENGTH), type=Manifest)
         refuse_newer(msg("The backup {file}", file=file), manifest.format, current_format())
         if FILE not in manifest.files:

@@ -110,6 +110,13 @@ def _passwords(components: Components) -> list[Finding]:
                 'The secrets of the channel "{name}" cannot be read. Give them again.', name=channel.name
             )
             failures.append(Finding("passwords", "failed", lost))
+    for model in components.catalog.models.all().values():
+        if model.role != "off" and components.catalog.models.lacks_key(model.id):
+            lost = msg(
+                "The key for {address} cannot be read. Give it again, by enabling search by meaning with it.",
+                address=model.description.name,
+            )
+            failures.append(Finding("passwords", "failed", lost))
     return failures or [Finding("passwords", "ok", msg("All that are stored can be read."))]
 
 

@@ -58,6 +58,7 @@ class Urgency(Struct, frozen=True):
 
 
 _WHOLE_FILE = Urgency()
+_BACKUP = reasons.UNREADABLE(cause=reasons.HOLDS_BACKUP).stored
 
 
 class Download:
@@ -67,7 +68,7 @@ class Download:
         catalog, scope, self._context = context.catalog, context.scope(), context
         entry = _once_read(scope, entry_id)
         source = entry and scope.download(entry) and catalog.sources.get(entry.source_id)
-        if not entry or not source:
+        if not entry or not source or entry.reason == _BACKUP:
             raise NotFound(msg("There is no such file."))
         is_checked = not scope.visibility.unreviewed and _rests_on_a_check(catalog, entry)
         self.name, self.url = entry.name, entry.url
