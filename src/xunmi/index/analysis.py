@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import msgspec
 import xxhash
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 
 from xunmi.index import fields as f
 from xunmi.index.folders import folder_values
@@ -40,11 +40,47 @@ _COUNTED = (f.TEXT, f.TITLE, f.PATH, f.ANCHORS)
 # What a web site calls an upload, such as P020260305.pdf or a hash. It tells a reader nothing.
 _GENERATED_NAME = re.compile(r"(?=\w*[0-9])(?:[A-Za-z]{0,2}[-_0-9A-Fa-f]+|[A-Za-z0-9]{20,})\.\w+", re.ASCII)
 # Most names need no keys, because any piece of a name finds it anyway.
-_NUMBERED = re.compile(r"[0-9]{3}|[ivx](?<![a-z0-9].)[ivx]*(?![a-z0-9])")
+# The search skips ahead to the first character, because both branches share it.
+_NUMBERED = re.compile(r"[0-9ivx](?:(?<=[0-9])[0-9]{2}|(?<![a-z0-9].)(?<![0-9])[ivx]*(?![a-z0-9]))")
 _encode = msgspec.json.Encoder().encode
 _host_of_origin = lru_cache(maxsize=1000)(host_of)
 
 _pack = msgpack.Encoder().encode
+
+
+class _Document(Struct, omit_defaults=True, gc=False):
+    """By the names in `fields`. It is quicker to make and to encode than a dictionary."""
+
+    id: int
+    source: int
+    permissions: int
+    identity: int
+    likeness: int
+    type: str
+    tags: str
+    order: str
+    weight: float
+    size: int | None = None
+    modified: int | None = None
+    year: int | None = None
+    folders: dict[str, str] | None = None
+    digest: int | None = None
+    name: str = ""
+    grams: str = ""
+    keys: str = ""
+    forms: str = ""
+    pinyin: str = ""
+    text: str = ""
+    title: str = ""
+    path: str = ""
+    anchors: str = ""
+    margin: str = ""
+    author: str = ""
+    artist: str = ""
+    terms: str = ""
+    title_terms: str = ""
+    anchor_terms: str = ""
+    margin_terms: str = ""
 
 
 def analyse(
@@ -57,7 +93,7 @@ def analyse(
     for number, (entry, packed) in enumerate(stored, 1):
         text = unpack_text(packed) if with_text else ""
         batch.append((entry, text, digest(entry, packed)))
-        size += len(text) + 3 * len(entry.path)
+        size += len(text) + len(entry.path)
         if size >= _BATCH_CHARACTERS or number == len(stored):
             documents += _documents(batch, plugins)
             batch, size = [], 0
@@ -114,38 +150,37 @@ def _documents(batch: list[tuple[Entry, str, int]], plugins: Plugins) -> list[by
     folded = fold_texts([*texts, *[entry.name for entry in entries]])
     names = list(map(solid, folded[len(texts) :]))
     together = Batch(folded[: len(texts)])
-    all_streams, all_unigrams = streams(together), unigrams(together)
+    analysed = zip(folded[: len(texts)], streams(together), unigrams(together), strict=True)
     scores, latest = plugins.has("xunmi_static_score"), time.time() + _YEAR
 
-    documents, chinese, wholes, at = [], [], [], 0
+    documents, chinese, wholes = [], [], []
     for (entry, _, its_digest), host, original, name, grams in zip(
         batch, hosts, regions, names, trigrams(names), strict=True
     ):
         bonus = sum(plugins.answers("xunmi_static_score", int | float, entry=entry)) if scores else 0
-        its_folded = dict(zip(original, folded[at : at + len(original)], strict=True))
-        title = its_folded[f.TITLE].partition("\n\n")[0]
-        document = _values(entry, host, title, _factor(entry, latest) + bonus)
-        document[f.KEYS] = _keys(original, its_folded)
-        document[f.NAME], document[f.GRAMS], document[f.DIGEST] = name, grams, its_digest
-        counted, terms = [], []
+        document = _values(entry, host, _factor(entry, latest) + bonus)
+        document.name, document.grams, document.digest = name, grams, its_digest
+        its_folded, counted, terms = {}, [], []
         for field, text in original.items():
-            document[field], unigram = all_streams[at], all_unigrams[at]
-            at += 1
+            its_folded[field], stream, unigram = next(analysed)
+            setattr(document, field, stream)
             if field in f.UNIGRAMS:
-                document[f.UNIGRAMS[field]] = unigram
+                setattr(document, f.UNIGRAMS[field], unigram)
             # Without a title of its own, the name is in the path already.
             if field in _COUNTED and (entry.title or field != f.TITLE):
                 counted.append(text)
                 terms.append(unigram)
-        document[f.TERMS] = joined = " ".join(terms)
-        if not joined.isascii() and any(map(has_runs, terms)):
+        if entry.title:
+            document.tags += " " + title_tag(its_folded[f.TITLE].partition("\n\n")[0])
+        document.keys, document.terms = _keys(original, its_folded), " ".join(terms)
+        if not document.terms.isascii() and any(map(has_runs, terms)):
             chinese.append(document)
             wholes.append(" ".join(counted))
-            document[f.PINYIN] = pinyin_terms(f"{entry.title} {entry.name}")
+            document.pinyin = pinyin_terms(f"{entry.title} {entry.name}")
         documents.append(document)
     if chinese:
         for document, forms in zip(chinese, variant_terms(wholes), strict=True):
-            document[f.FORMS] = forms
+            document.forms = forms
     return list(map(_encode, documents))
 
 
@@ -169,35 +204,30 @@ def _keys_of_name(original: str, folded: str) -> str:
     return " ".join(text_keys(original, folded) | name_keys(folded))
 
 
-def _values(entry: Entry, host: str, folded_title: str, factor: float) -> dict[str, object]:
+def _values(entry: Entry, host: str, factor: float) -> _Document:
+    """With all but its terms."""
     path = entry.path.partition("?")[0] if "?" in entry.url else entry.path
-    tags = place_tags(host, folder := path.rpartition("/")[0])
-    if entry.title:
-        tags += " " + title_tag(folded_title)
-    tags += visibility_tags(entry)
+    tags = place_tags(host, folder := path.rpartition("/")[0]) + visibility_tags(entry)
     if entry.due == Due.FETCH and entry.state == State.NAMED:
         tags += " " + UNREAD
     if factor == ORDINARY_FACTOR:
         tags += " " + ORDINARY
-    shown = (entry.title or entry.name)[:_ORDER_LENGTH]
-    values: dict[str, object] = {
-        f.ID: entry.id,
-        f.SOURCE: entry.source_id,
-        f.PERMISSIONS: int(entry.permission_set),
-        f.IDENTITY: (identity := entry.identity),
-        f.LIKENESS: identity >> f.LIKENESS_SHIFT,
-        f.TYPE: entry.type,
-        f.TAGS: tags,
-        f.ORDER: sort_key(shown),
-        f.WEIGHT: 2 ** min(max(1, factor), _MAX_FACTOR) - 2,
-    }
-    if folders := folder_values(entry.source_id, folder, entry.folder_id and entry.depth):
-        values[f.FOLDERS] = folders
-    if entry.size is not None:
-        values[f.SIZE] = entry.size
+    document = _Document(
+        id=entry.id,
+        source=entry.source_id,
+        permissions=int(entry.permission_set),
+        identity=(identity := entry.identity),
+        likeness=identity >> f.LIKENESS_SHIFT,
+        type=entry.type,
+        tags=tags,
+        order=sort_key((entry.title or entry.name)[:_ORDER_LENGTH]),
+        weight=2 ** min(max(1, factor), _MAX_FACTOR) - 2,
+        size=entry.size,
+        folders=folder_values(entry.source_id, folder, entry.folder_id and entry.depth) or None,
+    )
     if entry.modified is not None and (year := year_bucket(entry.modified)) is not None:
-        values[f.MODIFIED], values[f.YEAR] = int(entry.modified // 1), year
-    return values
+        document.modified, document.year = int(entry.modified // 1), year
+    return document
 
 
 def _factor(entry: Entry, latest: float) -> float:

@@ -19,6 +19,7 @@ _MAX_OFFSET, _QUARTERS_IN_DOUBT = 14 * 3600, 26 * 4
 _BUCKETS_A_YEAR = _QUARTERS_IN_DOUBT + 1
 
 
+@lru_cache(maxsize=1000)  # The files of a folder often share their time.
 def year_bucket(modified: float) -> int | None:
     """None for a time that is no valid date."""
     earliest = modified + _MAX_OFFSET

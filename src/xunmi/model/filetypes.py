@@ -1,8 +1,6 @@
 """An entry's type is its extension; families group the types that people think of together."""
 
-import re
-
-_EXTENSION = re.compile(r"(?<=.)\.(?!folder$)([0-9a-z]{1,8})$", re.IGNORECASE | re.ASCII)
+_MAX_EXTENSION_LENGTH = 8
 
 _FAMILIES = {
     "document": "pdf doc docx docm dot dotx wps odt rtf txt md rst tex epub ofd caj djvu chm mobi "
@@ -26,8 +24,10 @@ _FAMILY_OF = {kind: family for family, types in FAMILIES.items() for kind in typ
 
 
 def type_of(name: str) -> str:
-    match = _EXTENSION.search(name, max(0, len(name) - 9))
-    return match[1].lower() if match else ""
+    stem, _, extension = name.rpartition(".")
+    if not (stem and len(extension) <= _MAX_EXTENSION_LENGTH and extension.isascii() and extension.isalnum()):
+        return ""
+    return "" if (kind := extension.lower()) == "folder" else kind
 
 
 def type_of_media(media_type: str | None) -> str:

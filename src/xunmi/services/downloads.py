@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import Lease
 from xunmi.catalog.reviews import unchecked_key
-from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, is_same, time_of
+from xunmi.crawl.files.listings import UrlMapper, as_listed, is_same, time_and_clock
 from xunmi.crawl.reading import leaves_text_unread
 from xunmi.errors import Forbidden, LoginRefused, NotFound, SourceBusy, SourceError, SourceStalled, XunmiError
 from xunmi.messages import msg
@@ -101,7 +101,7 @@ class Download:
             [fetched] = self._tree.fetch([FileRequest(self._path, 1, listed, entry.recheck)])
             return not fetched.unchanged
         return not any(
-            is_same(entry, entry.size if item.size is None else item.size, time_of(item), clock_of(item))
+            is_same(entry, entry.size if item.size is None else item.size, *time_and_clock(item))
             for item in self._items(entry)
         )
 

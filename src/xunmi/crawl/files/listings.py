@@ -27,18 +27,16 @@ class UrlMapper:
         return unquote_to_bytes(entry.url[len(self._base) :].rstrip("/"))
 
 
-def time_of(item: Item) -> float | None:
-    """A time in an unknown zone, or a bare day, is taken in our zone, so that it is shown as listed."""
-    if item.modified is not None and (item.local_time or item.precision >= 86_400):
-        return from_wall_clock(item.modified)
-    return item.modified
+def time_and_clock(item: Item) -> tuple[float | None, str]:
+    """A time in an unknown zone, or a bare day, is taken in our zone, so that it is shown as listed.
 
-
-def clock_of(item: Item) -> str:
-    """How the item's time was measured, and how far `time_of` moved it. A file keeps this as its version."""
+    The clock says how the time was measured, and how far it was moved. A file keeps that as its version.
+    """
     clock = f"{item.precision}{_LOCAL}" if item.local_time else str(item.precision)
-    shift = round((time_of(item) or 0) - (item.modified or 0))
-    return f"{clock}{_SHIFT}{shift}" if shift else clock
+    if item.modified is None or not (item.local_time or item.precision >= 86_400):
+        return item.modified, clock
+    shift = round((modified := from_wall_clock(item.modified)) - item.modified)
+    return modified, f"{clock}{_SHIFT}{shift}" if shift else clock
 
 
 def as_listed(modified: float | None, clock: str | None) -> tuple[float | None, str | None]:

@@ -12,7 +12,7 @@ from xunmi.catalog.edits import Edit
 from xunmi.crawl.context import CrawlRun
 from xunmi.crawl.files.contents import TRY_AGAIN, put_off
 from xunmi.crawl.files.hidden_moves import set_aside_suspects
-from xunmi.crawl.files.listings import UrlMapper, as_listed, clock_of, is_same, time_of
+from xunmi.crawl.files.listings import UrlMapper, as_listed, is_same, time_and_clock
 from xunmi.crawl.reading import clear_content, was_looked_at
 from xunmi.crawl.rules import FileFilter
 from xunmi.model import reasons
@@ -134,13 +134,14 @@ class Reconciler:
         """The entry as it would be if it were new."""
         name = self._names.read(item.name)
         path, url = f"{folder_path}/{name}", folder.url + quote_path(item.name)
-        entry = Entry(0, folder.source_id, url, path, name, modified=time_of(item), folder_id=folder.id)
+        modified, clock = time_and_clock(item)
+        entry = Entry(0, folder.source_id, url, path, name, modified=modified, folder_id=folder.id)
         entry.depth = entry.turn = folder.depth + 1
         if item.is_folder:
             entry.type, entry.url = FOLDER, url + "/"
             entry.role = Role.MOUNT_POINT if item.is_mount else Role.PAGE
         else:
-            entry.type, entry.size, entry.version = type_of(name), item.size, clock_of(item)
+            entry.type, entry.size, entry.version = type_of(name), item.size, clock
         if item.target:
             entry.role, entry.referrer = Role.LINK, self._urls.folder_url(item.target).rstrip("/")
         if item.permissions:

@@ -183,13 +183,14 @@ class ListParser:
 
     def _read(self, lines: list[bytes]) -> Parsed:
         parsed = Parsed()
-        add, usual, read_when = parsed.items.append, _USUAL.match, self._when
+        usual, read_when = _USUAL.match, self._when
         for line in lines:
             if match := usual(line):
                 kind, size, date, name = match.groups()
-                if (when := read_when(date)) and kind != b"l" and b"/" not in name and name not in _DOTS:
+                if (when := read_when(date)) and kind != b"l" and b"/" not in name:
                     is_folder = kind == b"d"
-                    add(Item(name, is_folder, None if is_folder else int(size), *when))
+                    item = Item(name, is_folder, None if is_folder else int(size), *when)
+                    (parsed.dots if name in _DOTS else parsed.items).append(item)
                     continue
             if self._unix(line, parsed) or self._windows(line, parsed) or not line.strip():
                 continue
