@@ -24,6 +24,7 @@ _FIRST_READ_SIZE = 100
 _PACKED_BYTES_A_BATCH = 400_000
 # What the workers are given to analyse while the engine commits. More costs memory, and is no quicker.
 _BATCHES_AHEAD, _PACKED_BYTES_AHEAD = 16, 6 * _PACKED_BYTES_A_BATCH
+_WARM_WORKERS = 2
 
 _Row = tuple[int, int, int]
 _Batch = tuple[Sequence[int], list[PackedEntry]]
@@ -57,6 +58,12 @@ def _analyse(plugins: Plugins, sealed: Sequence[PackedEntry], *, with_text: bool
 
     stored = [(unseal_entry(entry), text) for _, entry, text in sealed]
     return analyse(plugins, stored, with_text=with_text)
+
+
+def warm_up(workers: Workers, plugins: Plugins) -> None:
+    """Has the first workers start and load the analysis. It does not wait for them."""
+    for _ in range(min(workers.size, _WARM_WORKERS)):
+        workers.submit(partial(_analyse, plugins), [])
 
 
 class Indexer:

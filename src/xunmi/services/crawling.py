@@ -16,6 +16,7 @@ from xunmi.catalog.crawl_control import CHANGE_EVENTS
 from xunmi.crawl.context import CrawlRequest
 from xunmi.crawl.crawler import Crawler
 from xunmi.errors import NotFound, UsageError
+from xunmi.index.indexer import warm_up
 from xunmi.messages import Advice, msg
 from xunmi.model.source import FILE_SERVERS, TREES, Changes, Kind, Source
 from xunmi.model.status import Progress, Report
@@ -60,6 +61,8 @@ def crawl(
         if accept_removals and source.status.held:
             context.audit("accept-removals", source.name)
     stopping, crawls = threading.Event(), Crawls(components)
+    if any(source.kind in _SAME_EVERYWHERE and source.status.crawled is None for source in chosen.values()):
+        warm_up(components.crawl_context.workers, components.plugins)  # The first answers take a while.
     with components.indexing(progress) as follower:
 
         def stopped() -> bool:
