@@ -26,8 +26,8 @@ _POLL_SECONDS = 0.03
 # for a moment, and under steady load at growing intervals. After many rows, a pause is likely just a pause.
 _QUIET_SECONDS, _QUIET_FOR_A_ROW, _MAX_QUIET = 0.1, 0.001, 0.3
 _MIN_INTERVAL, _FIRST_INTERVAL, _LAST_INTERVAL = 0.3, 1.0, 10.0
-# Nothing else is left to do during the last commit, so it should not hold much of a short crawl.
-_GROWTH = 1.4
+# Each segment has its own table of terms to write, and Tantivy merges the segments once there are eight.
+_GROWTH = 2.0
 # Tantivy keeps 1.5 KB for each commit, until its index is opened anew.
 _COMMITS_A_WRITER = 10_000
 
