@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from xunmi.crawl.reading import amended, formats_of
-from xunmi.crawl.web.traps import without_session
+from xunmi.crawl.web.traps import may_name_a_session, without_session
 from xunmi.extract.document import UNKNOWN_ENCODING, Document, Needs, Raw, Unreadable
 from xunmi.extract.reading import pack, read
 from xunmi.extract.sitemaps import read_sitemap
@@ -96,9 +96,9 @@ def normal(plugins: Plugins, url: str) -> str:
 
 def normal_links(plugins: Plugins, links: Links) -> Links:
     plugged = plugins.has("xunmi_normalize_url")
-    urls = [normal(plugins, url) for url in links] if plugged else list(map(without_session, links))
-    if urls == list(links):
+    if not plugged and not may_name_a_session("".join(links)):
         return links
+    urls = [normal(plugins, url) for url in links] if plugged else map(without_session, links)
     normalised: Links = {}
     for url, label in zip(urls, links.values(), strict=True):
         normalised[url] = normalised.get(url) or label

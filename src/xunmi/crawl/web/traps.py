@@ -36,10 +36,14 @@ _DATED = re.compile(
 )
 
 
+def may_name_a_session(urls: str) -> bool:
+    return "?" in urls or ";" in urls or "(" in urls
+
+
 @lru_cache(maxsize=4096)  # Most links are on many pages.
 def without_session(url: str) -> str:
     """Without the parts that name a visit rather than a page."""
-    if "?" not in url and ";" not in url and "(" not in url:
+    if not may_name_a_session(url):
         return url
     address, mark, route = url.partition("#")
     path, _, query = address.partition("?")

@@ -46,8 +46,8 @@ if sys.platform == "win32":
 else:
     from uvloop import new_event_loop
 
-# `collect` returns early with this many responses, or this many bytes of them.
-_FULL_COUNT, _FULL_BYTES = 128, 2 << 20
+# `collect` returns early once the responses have this many bytes.
+_FULL_BYTES = 2 << 20
 _MAX_CONNECTIONS, _OPEN_FILES_FOR_A_CONNECTION = 400, 10
 # aiohttp's own limits of 8 KB and 128 are below what real sites send as policies and cookies.
 _MAX_HEADER_LENGTH, _MAX_HEADERS = 64 << 10, 256
@@ -221,7 +221,7 @@ class WebSession:
             self._tasks.discard(asyncio.current_task())
         self._arrived.append(response)
         self._bytes += len(response.body or b"")
-        if not self._tasks or len(self._arrived) >= _FULL_COUNT or self._bytes >= _FULL_BYTES:
+        if not self._tasks or self._bytes >= _FULL_BYTES:
             self._enough.set()
 
     async def _get(self, request: Request) -> Response:
