@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import dask.config
 import distributed
+from distributed.comm import CommClosedError
 
 from xunmi.errors import HomeError, Unreachable
 from xunmi.messages import msg
@@ -37,6 +38,11 @@ _TRIES = 3
 _PIECE_BYTES = 4 << 20
 
 
+def _is_not_a_lost_connection(record: logging.LogRecord) -> bool:
+    """Dask logs a traceback for each message that is on its way when the scheduler goes."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CommClosedError))
+
+
 class Cluster:
     """One connection to a scheduler. It meets `Workers`, and runs longer tasks too."""
 
@@ -50,6 +56,8 @@ class Cluster:
         # A batch's documents are its arguments, and we say in our own words what has gone wrong.
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        for name in ("distributed.batched", "tornado.application"):
+            logging.getLogger(name).addFilter(_is_not_a_lost_connection)
         self._client: Any = None
         self._next_try = 0.0
         self._context = WorkerContext.of(plugins.home)
