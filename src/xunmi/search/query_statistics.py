@@ -1,11 +1,11 @@
 """Counts searches and opened results in memory, and stores them in batches from a thread of its own."""
 
 import logging
+import threading
 import time
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TypeVar
 
 from xunmi.catalog.statistics import QueryCounts, Statistics
@@ -25,6 +25,7 @@ _MAX_QUERIES_A_WRITE, MAX_QUERY_LENGTH = 200, 100
 class QueryStatistics:
     def __init__(self, statistics: Statistics) -> None:
         self._statistics = statistics
+        self._writing = threading.Lock()
         self._searches: deque[tuple[str, bool, bool, float]] = deque(maxlen=_MAX_WAITING)
         self._openings: deque[tuple[str, int]] = deque(maxlen=_MAX_WAITING)
         self.note = self._searches.append
@@ -42,6 +43,11 @@ class QueryStatistics:
                 _log.warning("Some searches were not counted: %s", error)
 
     def write(self) -> None:
+        """Returns once all that was noted is stored, also what another thread had begun to store."""
+        with self._writing:
+            self._write()
+
+    def _write(self) -> None:
         times: dict[int, list[float]] = defaultdict(list)
         asked, in_vain, shown, opened = (Counter[str]() for _ in range(4))
         entries: Counter[int] = Counter()
@@ -71,9 +77,8 @@ class QueryStatistics:
 
 
 def _taken(waiting: deque[_T]) -> Iterator[_T]:
-    with suppress(IndexError):  # Another thread is writing too.
-        for _ in range(len(waiting)):
-            yield waiting.popleft()
+    for _ in range(len(waiting)):
+        yield waiting.popleft()
 
 
 def _key(query: str) -> str:
