@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Self, TextIO
 
 import msgspec
@@ -12,7 +13,6 @@ from xunmi.messages import Advice, msg
 from xunmi.model.content import Record
 from xunmi.model.decoding import find_header
 from xunmi.model.units import parse_size
-from xunmi.text.folding import fold
 
 MAX_LINE_LENGTH = 64_000_000
 NOT_UTF8 = msg("it is not valid in the file's encoding. Save the file as UTF-8")
@@ -34,7 +34,6 @@ _COLUMNS = {
     "size": "size 大小",
     "type": "type 类型",
 }
-_FIELDS = {fold(name): field for field, names in _COLUMNS.items() for name in names.split()}
 _MAX_NAME_LENGTH = 100
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # How spreadsheets write large numbers.
@@ -151,11 +150,20 @@ def csv_records(file: TextIO) -> Iterator[Numbered]:
                 yield number, _row_record(fields, row)
 
 
+@cache
+def _fields_by_name() -> dict[str, str]:
+    from xunmi.text.folding import fold  # It loads numpy, which only tables need here.
+
+    return {fold(name): field for field, names in _COLUMNS.items() for name in names.split()}
+
+
 def _fields(names: list[str]) -> list[str | None]:
     """Of two columns for one field, the one with the plainer name has it: 网址 before 地址."""
+    from xunmi.text.folding import fold
+
     plain = [fold(name[:_MAX_NAME_LENGTH]).strip() for name in names]
     places: dict[str, int] = {}
-    for name, field in _FIELDS.items():
+    for name, field in _fields_by_name().items():
         if name in plain:
             places.setdefault(field, plain.index(name))
     field_at = {at: field for field, at in places.items()}
