@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import dask.config
 import distributed
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from xunmi.errors import HomeError, Unreachable
 from xunmi.messages import msg
