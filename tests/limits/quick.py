@@ -79,7 +79,8 @@ def try_settings(engine, folder):
         assert getattr(load_settings(folder), name) == value
 
     most = {"shards": 1024, "replicas": 100, "search_deadline": 600, "public_rate": 1_000_000}
-    os.environ.pop("XUNMI_WORKERS", None)
+    for variable in ("XUNMI_WORKERS", "XUNMI_SEARCH_DEADLINE"):
+        os.environ.pop(variable, None)
     for name, value in (most | {"workers": 256}).items():
         bounded(partial(setting, name), value, name, 10**18)
     for value in ("[" * 10**5, "9" * 10**5):
