@@ -61,8 +61,9 @@ def crawl(
         if accept_removals and source.status.held:
             context.audit("accept-removals", source.name)
     stopping, crawls = threading.Event(), Crawls(components)
-    if any(source.kind in _SAME_EVERYWHERE and source.status.crawled is None for source in chosen.values()):
-        warm_up(components.crawl_context.workers, components.plugins)  # The first answers take a while.
+    servers = [source for source in chosen.values() if source.kind in _SAME_EVERYWHERE]
+    if not components.settings.cluster and any(source.status.crawled is None for source in servers):
+        warm_up(components.crawl_context.workers, components.plugins)  # Their first answers take a while.
     with components.indexing(progress) as follower:
 
         def stopped() -> bool:
