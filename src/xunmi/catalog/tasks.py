@@ -47,7 +47,10 @@ class Need(NamedTuple):
 class Tasks(Store):
     def plan(self, kind: str, version: int, entry_ids: Sequence[int], needs: Sequence[Need]) -> None:
         """Queue what is not queued or done yet. Those of `entry_ids` that are not in `needs` need nothing."""
-        database, others = self._database, list(set(entry_ids) - {need.entry_id for need in needs})
+        database = self._database
+        if not needs and not database.rows("SELECT 1 FROM task_entries LIMIT 1"):
+            return
+        others = list(set(entry_ids) - {need.entry_id for need in needs})
         linked = "SELECT entry_id FROM task_entries WHERE kind = ? AND entry_id IN {}"
         others = [id for (id,) in rows_among(database, linked, others, kind)]
         if not needs and not others:

@@ -16,8 +16,9 @@ from xunmi.text.pinyin import romanize
 OPEN, CLOSE = "\x02", "\x03"
 GRAM = 3
 
-_NUMBER = re.compile(r"([0-9]+)")
-_MAY_HOLD_NUMERALS = re.compile(r"[一二三四五六七八九十Ⅰ-ⅻ]|[IVX](?![a-z])")
+# `re` skips ahead only where a pattern starts with one plain set.
+_NUMBER = re.compile(r"([0-9][0-9]*)")
+_MAY_HOLD_NUMERALS = re.compile(r"[一二三四五六七八九十Ⅰ-ⅻIVX](?!(?<=[IVX])[a-z])")
 
 
 def solid(folded: str) -> str:
