@@ -272,8 +272,8 @@ class _Soak:
         late = (self._shell.word, *map(str, self._scans.numbers.values()))
         differences = [f"{word} has not been read" for word in late if len(_hits(boss, word)) != 1]
         for name, path, word in () if differences else expected:
-            # A server's groups are not this machine's.
-            may = self._trees[name].may_read(path, READERS_GROUP if name == "folder" else None)
+            # Samba names its groups by SIDs, which the reader lacks. Over SFTP, number and name agree.
+            may = self._trees[name].may_read(path, None if name == "smb" else READERS_GROUP)
             for user, client, wanted in (("boss", boss, True), (_READER, reader, may)):
                 if [_place(hit) for hit in _hits(client, word)] != [(name, path)] * wanted:
                     differences.append(f"{user} should {'' if wanted else 'not '}find {path} of {name}")
