@@ -34,6 +34,8 @@ _MUST, _SHOULD, _MUST_NOT = Occur.Must, Occur.Should, Occur.MustNot
 _ALL = Query.const_score_query(Query.all_query(), 0.0)
 _WILDCARDS = {"*": ".*", "?": "."}
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
+# The characters of all alphabets come before those of Chinese.
+_LETTER, _SHORT_WORD = r"[\x{0}-\x{2e7f}]", re.compile("[a-z]{3,7}")
 # Up to this many values, a union of terms is quicker than a set, which fills a bitmap of all entries.
 _FEW = 8
 _MAX_KNOWN, _MAX_KNOWN_LENGTH = 40_000, 16
@@ -121,7 +123,7 @@ class Translation:
             case Glob():
                 return self._glob(plan)
             case Similar():
-                return Query.fuzzy_term_query(SCHEMA, plan.field, plan.text, plan.distance)
+                return _similar(plan)
             case Range():
                 self._charge(self._searcher.num_docs)
                 return Query.range_query(SCHEMA, plan.field, FieldType.Integer, plan.low, plan.high)
@@ -209,6 +211,22 @@ class Translation:
                     query, work = _confined(self._searcher, self._known, rarest, costly, word)
                     assert query
                     required[at] = query, work
+
+
+def _similar(plan: Similar) -> Query:
+    """Tantivy's fuzzy query reads every pair of Han characters in the index, which an expression passes over.
+
+    For two edits, though, the expression would have more states than Tantivy allows.
+    """
+    word = plan.text
+    if plan.distance != 1 or not _SHORT_WORD.fullmatch(word):
+        return Query.fuzzy_term_query(SCHEMA, plan.field, word, plan.distance)
+    edited = [word + _LETTER]
+    for at, letter in enumerate(word):
+        before, after = word[:at], word[at + 1 :]
+        replaced_or_dropped, inserted = f"{_LETTER}?{after}", _LETTER + letter + after
+        edited.append(f"{before}(?:{replaced_or_dropped}|{inserted}|{after[:1]}{letter}{after[1:]})")
+    return Query.regex_query(SCHEMA, plan.field, "|".join(edited))
 
 
 def _confined(
