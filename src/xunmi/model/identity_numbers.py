@@ -42,23 +42,27 @@ _AFTER_THE_I = "(?i:dentity|d[ _]?(?:card|num|no))"
 _NAMES_THE_CARD = re.compile(f"身份[证證号號]|身分證|证件[号號]|證件[号號]|i{_AFTER_THE_I}|I{_AFTER_THE_I}")
 
 _NARROW = str.maketrans("０１２３４５６７８９", "0123456789")
-_ALL_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+# In ASCII, with `?` for every other character.
 _ASCII_GAPS = b" \t\n\r\f\v\x1c\x1d\x1e\x1f-,.|/_?>*()"
-_MIN_RUN_LENGTH = b"0" * 15
+_ZEROS_AND_BLANKS = bytes.maketrans(b"123456789" + _ASCII_GAPS, b"0" * 9 + b" " * len(_ASCII_GAPS))
+_MANY_DIGITS = re.compile(rb"0(?: *+0){14}[ 0]*+")
 
 
 def identity_numbers(text: str) -> Iterator[tuple[int, int]]:
     """The span of each number whose province, date of birth and check character are right."""
     if "１" in text or "２" in text:  # The century has one of them.
         text = text.translate(_NARROW)
-    # Many times quicker than the patterns, and nearly every text ends at one of these two tests.
-    plain = text.encode("ascii", "replace")
-    if _MIN_RUN_LENGTH not in plain.translate(_ALL_ZEROS, _ASCII_GAPS):
-        return
-    if _SQUEEZED_NUMBER.search(plain.translate(None, _ASCII_GAPS)):
-        yield from (match.span(1) for match in _NUMBER.finditer(text) if _is_a_number(match[1]))
-    if _NAMES_THE_CARD.search(text):
-        yield from (match.span() for match in _OLD_NUMBER.finditer(text))
+    # The patterns are slow, so they only look at stretches of many digits, which few texts have.
+    plain, old = text.encode("ascii", "replace"), []
+    for stretch in _MANY_DIGITS.finditer(plain.translate(_ZEROS_AND_BLANKS)):
+        start, end = stretch.span()
+        with_check = end + 1
+        if _SQUEEZED_NUMBER.search(plain[start:end].translate(None, _ASCII_GAPS)):
+            matches = _NUMBER.finditer(text, start, with_check)
+            yield from (match.span(1) for match in matches if _is_a_number(match[1]))
+        old += [match.span() for match in _OLD_NUMBER.finditer(text, start, with_check)]
+    if old and _NAMES_THE_CARD.search(text):
+        yield from old
 
 
 def _is_a_number(written: str) -> bool:

@@ -12,6 +12,7 @@ The same functions read documents, queries and hits, so that what is found is al
 import re
 from collections.abc import Callable, Iterator
 from itertools import accumulate, chain, combinations
+from string import ascii_lowercase
 
 from xunmi.text.numerals import DIGITS, value_of
 from xunmi.text.unigrams import stem
@@ -60,7 +61,7 @@ _DOTTED = re.compile(r"\.(?<=[0-9]{3}\.)([0-9]{3,4})\.(?=[0-9]{4}(?![0-9]|\.[0-9
 _MIN_CODE_DIGITS, _MAX_CODE_GROUPS = 7, 6
 
 _BESIDE_A_LETTER = re.compile(r"[0-9](?:(?<=[a-z].)|(?=[a-z]))[a-z0-9]*")
-_WORD_BEFORE = re.compile(r"(?<![a-z0-9])[a-z0-9]*\Z")
+_IN_A_WORD = ascii_lowercase + "0123456789"
 _LETTERS_OR_DIGITS = re.compile(r"[a-z]+|[0-9]+")
 # A word of more parts is a hash or a serial number.
 _MAX_PARTS = 3
@@ -156,8 +157,9 @@ def without_zeros(number: str) -> str:
 def mixed_words(folded: str) -> Iterator[Key]:
     """The letters and the digits of a word that has both. One letter or digit says too little."""
     for match in _BESIDE_A_LETTER.finditer(folded):
-        if word := _WORD_BEFORE.search(folded, max(0, match.start() - _LOOK_BACK), match.start()):
-            at = word.start()
+        before = folded[max(0, match.start() - _LOOK_BACK - 1) : match.start()]
+        if (length := len(before) - len(before.rstrip(_IN_A_WORD))) <= _LOOK_BACK:
+            at = match.start() - length
             if len(parts := _LETTERS_OR_DIGITS.findall(folded, at, match.end())) <= _MAX_PARTS:
                 for part in parts:
                     if len(part) > 1:
