@@ -7,6 +7,8 @@ from functools import partial
 import msgspec
 from msgspec import Struct
 
+from xunmi.errors import CatalogDamaged
+from xunmi.messages import Advice, msg
 from xunmi.model.reasons import StoredReason
 from xunmi.model.scans import Scans
 
@@ -95,7 +97,7 @@ def unpack_text(packed: bytes | None, limit: int = TEXT_LIMIT) -> str:
     """The first `limit` characters."""
     if not packed:
         return ""
-    return zstd.ZstdDecompressor().decompress(packed, 4 * limit).decode(errors="ignore")[:limit]
+    return _unpacked(packed, 4 * limit).decode(errors="ignore")[:limit]
 
 
 def pack_links(links: Links) -> bytes:
@@ -103,7 +105,20 @@ def pack_links(links: Links) -> bytes:
 
 
 def unpack_links(packed: bytes | None) -> Links:
-    return _decode_links(zstd.decompress(packed)) if packed else {}
+    return _decode_links(_unpacked(packed)) if packed else {}
+
+
+def _unpacked(packed: bytes, most: int = -1) -> bytes:
+    """The library raises nothing for a frame that is cut short: it just waits for the rest."""
+    decompressor = zstd.ZstdDecompressor()
+    try:
+        data = decompressor.decompress(packed, most)
+        if decompressor.eof or len(data) == most:
+            return data
+    except zstd.ZstdError:
+        pass
+    problem = msg("The catalog is damaged: what it has stored of a document cannot be unpacked.")
+    raise CatalogDamaged(problem, Advice("restore_backup"))
 
 
 class Record(Struct, gc=False, omit_defaults=True):
