@@ -8,6 +8,7 @@ import pytest
 
 import xunmi
 from tests.driving import load, paths, run, run_json, write
+from tests.extract.making.archives import zip_of
 from tests.servers.ftp import ftp_server
 from xunmi.errors import HomeError, NotFound, UsageError
 from xunmi.model.status import unwatched
@@ -141,3 +142,9 @@ def test_a_backup_under_any_name_gives_away_nothing(engine, home, docs, name):
     assert "holds a backup" in engine.why(str(docs / name)).reason
     with pytest.raises(NotFound):
         Download(engine.context(), engine.search("monday").hits[0].id)
+
+
+def test_an_archive_whose_first_name_only_starts_like_a_backups_is_read(engine, docs):
+    write(docs, {"notes.zip": zip_of({"xunmi-backup.json.txt": b"ordinary"})})
+    engine.crawl(docs)
+    assert paths(engine, "ordinary") == ["/notes.zip"]

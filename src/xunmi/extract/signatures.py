@@ -14,7 +14,7 @@ _HEAD_BYTES = 4096
 _LEAD = b"\xef\xbb\xbf \t\r\n"
 _ZIP_END_BYTES = 22 + 0xFFFF
 _ZIP_ENTRY, _ZIP_ENTRY_BYTES = b"PK\x01\x02", 46
-_ZIP_NAME_AT = 30
+_ZIP_NAME_LENGTH_AT, _ZIP_NAME_AT = 26, 30
 _ZIP64 = 0xFFFFFFFF
 _OFFICE_PARTS = (b"word/document", b"xl/workbook", b"ppt/presentation")
 _ODF_FIRST = (b"mimetypeapplication/vnd.oasis",)
@@ -141,4 +141,5 @@ def is_html(data: bytes) -> bool:
 
 
 def is_backup(data: bytes) -> bool:
-    return data.startswith(ZIP) and data.startswith(BACKUP_MANIFEST.encode(), _ZIP_NAME_AT)
+    length = int.from_bytes(data[_ZIP_NAME_LENGTH_AT : _ZIP_NAME_LENGTH_AT + 2], "little")
+    return data.startswith(ZIP) and data[_ZIP_NAME_AT : _ZIP_NAME_AT + length] == BACKUP_MANIFEST.encode()
