@@ -7,7 +7,7 @@ from itertools import accumulate, islice, pairwise, product
 
 from xunmi.index import fields as f
 from xunmi.index.analysis import has_two_headings
-from xunmi.index.plan import Bool, Fixed, Glob, Plan, all_of, any_of
+from xunmi.index.plan import Bool, Fixed, Glob, Plan, Prefix, all_of, any_of
 from xunmi.model.content import unpack_text
 from xunmi.model.entry import Entry
 from xunmi.search import matching
@@ -55,8 +55,8 @@ def complete(query: str, scope: Scope, vocabulary: Vocabulary) -> list[str]:
         ways += matching.in_streams(tail, where={f.TITLE: 10, f.TEXT: 1} if tail[1:] else {f.TITLE: 1})
         ways += matching.in_streams(tail)
     else:
-        ways.append(Fixed(Glob(f.TITLE, f"{tail}*"), 10))
-        ways += [Fixed(Glob(f.TEXT, f"{tail}*"), 1)] if len(tail) >= _MIN_IN_TEXT_LENGTH else []
+        ways.append(Fixed(_starting(f.TITLE, tail), 10))
+        ways += [Fixed(_starting(f.TEXT, tail), 1)] if len(tail) >= _MIN_IN_TEXT_LENGTH else []
     stored = scope.load(
         scope.search(Bool([any_of(ways), *_required(groups[:-1])]), _ENTRIES_TO_COMPLETE_FROM).ids
     )
@@ -84,6 +84,11 @@ def complete(query: str, scope: Scope, vocabulary: Vocabulary) -> list[str]:
         distinct.setdefault(fold(text), text)
     distinct.pop(fold(query.strip()), None)
     return list(distinct.values())[:MAX_COMPLETIONS]
+
+
+def _starting(field: str, text: str) -> Plan:
+    """A pattern is quicker for a common beginning, but it would take a typed * or ? as a wildcard."""
+    return Prefix(field, text) if "*" in text or "?" in text else Glob(field, f"{text}*")
 
 
 def _without_filters(query: str, scope: Scope) -> list[Words]:
