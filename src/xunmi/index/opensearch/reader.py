@@ -106,10 +106,10 @@ def _parts(plan: Plan, required: bool) -> Iterator[tuple[Plan, bool]]:
     if _size(plan) <= _ROOM:
         yield plan, required
     elif isinstance(plan, Bool):
-        for part in plan.must:
-            yield from _parts(part, required)
-        for part in plan.should:
-            yield from _parts(part, required=False)
+        for children, are_required in ((plan.must, required), (plan.should, False)):
+            for child in children:
+                for part, is_required in _parts(child, are_required):
+                    yield part if plan.boost == 1 else Bool((part,), boost=plan.boost), is_required
 
 
 def _condition(plan: Plan) -> Json:
