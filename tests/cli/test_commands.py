@@ -2,6 +2,7 @@ import os
 import pty
 import socket
 import subprocess
+import sys
 
 import pytest
 
@@ -163,3 +164,8 @@ def test_a_search_does_not_load_what_only_other_commands_need(home, real_starts)
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "tantivy" in loaded
     assert not loaded & {"xunmi.crawl.crawler", "aiohttp", "apprise", "cryptography", "PIL"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Its arguments are always Unicode")
+def test_a_name_in_another_encoding_is_just_unknown(home):
+    assert "There is no source named" in run(home, "remove", "\udcff", expect=2).stderr

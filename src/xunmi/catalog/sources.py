@@ -56,6 +56,7 @@ class Sources(StoreWithSecrets):
         return _source(rows[0]) if rows else None
 
     def named(self, name: str) -> Source:
+        name = name.encode(errors="backslashreplace").decode()  # An argument may be in another encoding.
         rows = self._database.rows(f"{_SELECT} WHERE name = ?", (name,))
         if not rows:
             raise NotFound(msg('There is no source named "{name}".', name=name), Advice("list_sources"))
