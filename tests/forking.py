@@ -66,7 +66,7 @@ def _variables():
 
 def _read_at_start(variables):
     read = {variable for variable in variables if variable.startswith(_READ_AT_START)}
-    return frozenset(read - {b"PYTHONSAFEPATH=1"})  # The template runs with -P, which is the same.
+    return frozenset(read - {b"PYTHONSAFEPATH=xunmi"})  # The template runs with -P, which is the same.
 
 
 def _program(command):

@@ -1,6 +1,7 @@
 import os
 import sys
 import tempfile
+import textwrap
 import threading
 from datetime import datetime, timedelta
 
@@ -97,6 +98,21 @@ def test_it_serves_where_the_temporary_folder_can_hold_no_socket(home, tmp_path)
     (temporary := tmp_path / ("long" * 30)).mkdir()
     with serving(home, TMPDIR=str(temporary)) as xunmi:
         assert xunmi.get("/healthz").status_code == 200
+
+
+def test_the_programs_that_a_plugin_runs_import_as_usual(home, docs):
+    plugin = """
+        import os
+        from xunmi import hookimpl
+        @hookimpl
+        def xunmi_static_score(entry):
+            with open(os.environ["SEEN"], "w") as file:
+                file.write(os.environ.get("PYTHONSAFEPATH", "unset"))
+    """
+    write(home, {"plugins/seeing.py": textwrap.dedent(plugin)})
+    write(docs, {"a.txt": "word"})
+    with serving(home, docs, SEEN=str(seen := home / "seen")):
+        assert eventually(lambda: seen.exists() and seen.read_text()) == "unset"
 
 
 def has_ended(process):

@@ -32,6 +32,7 @@ _MAX_EARLY_ENDS = 5
 _NICENESS_OF_CRAWLING = 7
 # These take 80 MB with their tables and dictionary. Processes that are forked from one share most of that.
 _SHARED_MODULES = ["xunmi.web.worker", "xunmi.search.searcher", "rjieba"]
+_SAFE_PATH, _SET_BY_US = "PYTHONSAFEPATH", "xunmi"
 
 
 def _open_listener(address: str, option: str) -> socket.socket:
@@ -58,10 +59,26 @@ def _open_listener(address: str, option: str) -> socket.socket:
 def _serve(home: Path, listeners: list[socket.socket], request_counts: object) -> None:
     from xunmi.web.worker import serve  # Only the serving processes load the application.
 
+    _unset_safe_path()
     serve(home, listeners, request_counts)
 
 
 def _start_process(*arguments: object) -> BaseProcess:
+    # Or the new process would import from the current folder, which may be a source.
+    os.environ[_SAFE_PATH] = os.environ.get(_SAFE_PATH) or _SET_BY_US
+    try:
+        return _fork_or_spawn(arguments)
+    finally:
+        _unset_safe_path()
+
+
+def _unset_safe_path() -> None:
+    """A script that a plugin runs must still be able to import what lies beside it."""
+    if os.environ.get(_SAFE_PATH) == _SET_BY_US:
+        del os.environ[_SAFE_PATH]
+
+
+def _fork_or_spawn(arguments: tuple[object, ...]) -> BaseProcess:
     if sys.platform == "linux":  # The libraries of macOS do not survive a fork.
         multiprocessing.set_forkserver_preload(_SHARED_MODULES)
         # The fork server needs a socket in the temporary folder.
@@ -126,8 +143,6 @@ class Server:
     def start(self) -> None:
         """From now on, what the caller does gives way to searches."""
         self._engine.prepare_to_serve()
-        # Or the new processes would import from the current folder, which may be a source.
-        os.environ["PYTHONSAFEPATH"] = "1"
         self._processes = [self._spawn() for _ in range(self._engine.settings.processes)]
         if hasattr(os, "nice"):
             os.nice(_NICENESS_OF_CRAWLING)
