@@ -2,5 +2,5 @@ from tests.driving import load
 
 
 def test_a_typed_sign_is_no_wildcard(engine):
-    load(engine, {"notes": "why?not a*b"})
+    load(engine, {"notes": "a ?xml and *args"})
     assert engine.suggest("?") == engine.suggest("*") == []
