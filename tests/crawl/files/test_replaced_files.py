@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
@@ -9,6 +10,8 @@ import xunmi
 from tests.driving import LONG_AGO, paths, write
 from tests.servers.file_servers import UID, server_folder, smbd
 from xunmi.model.users import INSIDER
+from xunmi.sources.folder.permissions import AclReader
+from xunmi.sources.smb import connection
 
 
 @pytest.fixture(params=["folder", "smb"])
@@ -22,10 +25,11 @@ def replace(request, engine, docs):
         engine.add(address, audience="intranet")
 
         def replace(text, mode, seconds):
-            write(root, {"a.txt": text}, LONG_AGO + seconds)
+            write(root, {"draft": text}, LONG_AGO + seconds)
             if request.param == "smb":
-                os.chown(root / "a.txt", UID, -1)
-            (root / "a.txt").chmod(mode)
+                os.chown(root / "draft", UID, -1)
+            (root / "draft").chmod(mode)
+            (root / "draft").replace(root / "a.txt")
 
         yield replace
 
@@ -49,6 +53,25 @@ def test_the_text_of_a_private_version_is_not_shown_for_an_open_one(engine, repl
         engine.crawl(progress=before_the_reading(lambda: seen.extend(each.text for each in other.export())))
     assert len(seen) == 1 and not seen[0]
     assert len(paths(engine, "public", viewer=INSIDER)) == 1
+
+
+def test_a_file_that_is_replaced_while_it_is_listed_does_not_open_the_old_text(engine, replace, monkeypatch):
+    replace("secret", 0o600, 0)
+    engine.crawl()
+    pending = [partial(replace, "public", 0o644, 100)]
+
+    def after_replacing(function, path_at):
+        def call(*arguments):
+            if arguments[path_at].endswith(b"a.txt") and pending:
+                pending.pop()()
+            return function(*arguments)
+
+        return call
+
+    monkeypatch.setattr(connection, "_ask_descriptor", after_replacing(connection._ask_descriptor, 0))
+    monkeypatch.setattr(AclReader, "read", after_replacing(AclReader.read, 1))
+    engine.crawl()
+    assert (pending, paths(engine, "secret"), len(paths(engine, "public", viewer=INSIDER))) == ([], [], 1)
 
 
 @pytest.mark.parametrize(("mode", "hits"), [(0o600, 0), (0o644, 1)])

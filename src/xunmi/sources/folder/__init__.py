@@ -183,6 +183,11 @@ class FolderTree:
             target = b"/" + real.removeprefix(self._inside).replace(os.fsencode(os.sep), b"/")
         elif stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
             own = (self._reader.read(entry.path, status),)
+            # Another file may have taken the name meanwhile. Its permissions are not the old text's.
+            if stat.S_ISREG(status.st_mode) and (now := os.lstat(entry.path)).st_ino != status.st_ino:
+                if not stat.S_ISREG(now.st_mode):
+                    return None
+                status, own = now, (self._reader.read(entry.path, now),)
         else:
             return None
         permissions, modified = self._restriction(above + own), status.st_mtime

@@ -159,6 +159,9 @@ class SmbConnection(Channel):
         compounds = (_ask_descriptor(path) for path, node in asked)
         for (_, node), replies in zip(asked, self._each(compounds), strict=True):
             node.acl = _acl(replies, node)
+            # Another file may have taken the name since the listing. Its permissions are not the old text's.
+            if not (node.is_folder or replies[0].status) and (opened := m.entry_of(replies[0])).modified:
+                node.size, node.modified = opened.size, opened.modified
         self._mark_links(asked)
         return (folder for _, folder in folders)
 

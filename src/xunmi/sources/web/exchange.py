@@ -150,7 +150,7 @@ async def _part(
     length = request.wanted("", None, None)
     as_asked = reply.headers.get("Content-Range", "").lower().startswith(f"bytes {offset}-")
     # The range of a packed body counts packed bytes.
-    is_packed = re.search("gzip|zstd", reply.headers.get("Content-Encoding", ""))
+    is_packed = re.search("(?i)gzip|deflate|br|zstd", reply.headers.get("Content-Encoding", ""))
     if reply.status == 206 and as_asked and not is_packed:
         return Response(request.url, 206, body=(await _read(reply, length, deadline))[0])
     if reply.status in _WHOLE and offset < _WORTH_READING_UP_TO:
