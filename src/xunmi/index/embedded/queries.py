@@ -70,23 +70,19 @@ def _look_up(searcher: Searcher, plan: Term | Phrase | Bool) -> tuple[Query | No
         translation = Translation(searcher, partial(_look_up, searcher))
         return translation.of(plan), translation.work
     terms = plan.terms if isinstance(plan, Phrase) else ((0, plan.text),)
-    entries = searcher.num_docs
+    work = searcher.num_docs
     for _, term in terms:
-        if not (entries := min(entries, searcher.doc_freq(plan.field, term))):
+        if not (work := min(work, searcher.doc_freq(plan.field, term))):
             return None, 0
     if isinstance(plan, Phrase) and terms[1:]:  # Tantivy panics at a phrase of one term.
-        if plan.dispensable and entries > _MAX_DISPENSABLE_ENTRIES:
+        if plan.dispensable and work > _MAX_DISPENSABLE_ENTRIES:
             return None, 0
         query = Query.phrase_query(SCHEMA, plan.field, list(terms), plan.slop)
+        work *= len(terms) * _POSITIONS
     else:
         option = "basic" if INDEX_OPTIONS[plan.field] == "basic" else "freq"
         query = Query.term_query(SCHEMA, plan.field, terms[0][1], option)
-    return _boosted(query, plan.boost), entries * work_for_an_entry(plan)
-
-
-def work_for_an_entry(plan: Term | Phrase) -> int:
-    """Of those that have its rarest term."""
-    return len(plan.terms) * _POSITIONS if isinstance(plan, Phrase) and plan.terms[1:] else 1
+    return _boosted(query, plan.boost), work
 
 
 class Translation:

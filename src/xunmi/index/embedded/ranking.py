@@ -13,7 +13,7 @@ from tantivy import Query, Searcher
 from xunmi.index import Matches
 from xunmi.index import fields as f
 from xunmi.index.embedded.permissions import MAX_MATCHES_READ, MAX_WORK_TRIED, split_filter
-from xunmi.index.embedded.queries import Known, Translation, count_of, integers, work_for_an_entry
+from xunmi.index.embedded.queries import Known, Translation, count_of, integers
 from xunmi.index.plan import Among, Bool, Fixed, Phrase, Plan, Prefix, Term, narrowed
 from xunmi.index.tags import ORDINARY_FACTOR
 from xunmi.model.results import Sort
@@ -109,8 +109,10 @@ def _restricted(plan: Plan, candidates: Plan) -> Plan:
 def _estimate_matches(plan: Plan, searcher: Searcher, known: Known) -> int:
     """Too many rather than too few."""
     match plan:
-        case Term() | Phrase():
-            return known(plan)[1] // work_for_an_entry(plan)
+        case Term():
+            return known(plan)[1]
+        case Phrase():
+            return min(known(Term(plan.field, term))[1] for _, term in plan.terms)
         case Fixed():
             return _estimate_matches(plan.plan, searcher, known)
         case Bool() if plan.must:
