@@ -10,12 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 import xunmi
-from tests.driving import IDENTITY_NUMBER, write
+from tests.driving import IDENTITY_NUMBER, eventually, write
 from tests.homes import configure
 from tests.servers.ftp import ftp_server
 from tests.servers.ftp_certificate import make_certificate
 from tests.servers.mail import mail_server
 from tests.servers.web import Reply, web_server
+from xunmi.errors import disk_full
 from xunmi.messages import msg
 from xunmi.model.source import Changes, Kind, Secrets, Source, Status
 from xunmi.services import channels, crawling, scheduled_backups, sources, troubles
@@ -90,6 +91,25 @@ def test_one_message_at_the_start_and_one_at_the_end_whatever_restarts(engine, d
     assert [(each["title"], each["type"]) for each in hook.messages[1:]] == [
         ("Xunmi: 1 problem is over", "success")
     ]
+
+
+def test_a_disk_that_fills_at_a_stroke_is_told_once(engine, hook, server, disk, monkeypatch):
+    def refuse(*arguments):
+        raise disk_full(engine.home, "full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(engine.context().catalog.database, "change", refuse)
+        patch.setattr(engine.context().catalog.database, "transaction", refuse)
+        patch.setattr(disk, "free", 0)
+        server.run(300)
+    [start] = hook.messages
+    assert "disk is filling up" in start["message"]
+    eventually(lambda: not keys(engine))
+    server.run(5)
+    server.alerter.close()
+    with closing((restarted := Server(engine)).alerter):
+        restarted.run(900, 30)
+    assert [each["type"] for each in hook.messages] == ["warning", "success"]
 
 
 def test_200_sources_that_fail_together_give_one_short_message(engine, hook, server):

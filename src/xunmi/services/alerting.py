@@ -14,10 +14,13 @@ import math
 import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from xunmi.catalog import Catalog
 from xunmi.catalog.database import CLOCK_SKEW
-from xunmi.errors import HomeError
+from xunmi.errors import DiskFull, HomeError
 from xunmi.messages import Message, msg, plural, sentences, translate
 from xunmi.model.alerts import Channel, Delivery, Episode, Trouble
 from xunmi.services import sending, troubles
@@ -105,6 +108,9 @@ class Alerter:
         self._components, self._catalog = components, components.catalog
         self._lease = self._catalog.database.lease("alerts")
         self._sending: dict[int, threading.Thread] = {}
+        # What a full disk has not taken yet. That trouble must be told too, and only once.
+        self._unsaved_episodes: dict[str, Episode] | None = None
+        self._unsaved_notes: dict[int, dict[str, object]] = {}
 
     def look(self, now: float) -> list[threading.Thread]:
         """Returns the threads that it has started. Each channel has its own, so none waits for another."""
@@ -125,19 +131,31 @@ class Alerter:
 
     def _start_sending(self, now: float) -> Iterator[threading.Thread]:
         catalog, present = self._catalog, troubles.present(self._components, now)
-        stored = catalog.home_state.get("episodes", dict[str, Episode]) or {}
-        episodes = _advanced(stored, (each.key for each in present), now)
-        catalog.home_state.put("episodes", episodes)
+        before = self._unsaved_episodes or catalog.home_state.get("episodes", dict[str, Episode]) or {}
+        episodes = self._unsaved_episodes = _advanced(before, (each.key for each in present), now)
+        with suppress(DiskFull):
+            catalog.home_state.put("episodes", episodes)
+            self._unsaved_episodes = None
         for channel in catalog.channels.all():
-            if channel.id in self._sending or _is_pausing(channel.delivery, now):
+            if channel.id in self._sending:
                 continue
-            if any(news := _news(channel, present, episodes, now)):
-                # First, so that a process that is killed or cannot write does not send it again and again.
-                catalog.channels.note(channel.id, tried=now, failures=channel.delivery.failures + 1)
+            if unsaved := self._unsaved_notes.get(channel.id):
+                channel = replace(channel, delivery=replace(channel.delivery, **unsaved))
+                self._note(channel)
+            if not _is_pausing(channel.delivery, now) and any(news := _news(channel, present, episodes, now)):
+                # First, so that a process that is killed does not send it again and again.
+                self._note(channel, tried=now, failures=channel.delivery.failures + 1)
                 thread = threading.Thread(target=self._tell, args=(channel, *news, now), daemon=True)
                 self._sending[channel.id] = thread
                 thread.start()
                 yield thread
+
+    def _note(self, channel: Channel, **changes: object) -> None:
+        changes = self._unsaved_notes.pop(channel.id, {}) | changes
+        try:
+            self._catalog.channels.note(channel.id, **changes)
+        except DiskFull:
+            self._unsaved_notes[channel.id] = changes
 
     def _tell(self, channel: Channel, started: list[Trouble], ended: list[str], now: float) -> None:
         delivery, channels = channel.delivery, self._catalog.channels
@@ -150,11 +168,11 @@ class Alerter:
             result = sending.send(channel.settings, channels.secrets(channel), notice)
             if result.delivered:
                 sent = (*_lately(delivery, now), now)
-                channels.note(channel.id, told=told, sent=sent, failures=0, problem=result.problem)
+                self._note(channel, told=told, sent=sent, failures=0, problem=result.problem)
             elif result.login_refused:  # Trying it often could get the account locked.
-                channels.note(channel.id, failures=delivery.failures + 10, problem=result.problem)
+                self._note(channel, failures=delivery.failures + 10, problem=result.problem)
             else:
-                channels.note(channel.id, problem=result.problem)
+                self._note(channel, problem=result.problem)
             if result.problem and result.problem != delivery.problem:
                 _log.warning('An alert through "%s" failed. %s', channel.name, result.problem)
         except HomeError as error:
