@@ -6,20 +6,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, Self
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct
 
-from xunmi.catalog import is_empty
+from xunmi.catalog import Catalog, is_empty
 from xunmi.catalog.edits import remove_orphans
 from xunmi.catalog.queue import IndexJob
-from xunmi.errors import HomeError, IndexDamaged, ProviderError, SourceError
+from xunmi.errors import CatalogDamaged, HomeError, IndexDamaged, ProviderError, SourceError
 from xunmi.index.repair import differences
 from xunmi.messages import Advice, Message, listed, msg, translatable
 from xunmi.model.advice import with_advice
+from xunmi.model.content import unpack_links, unpack_text
 from xunmi.model.status import Progress, Report
 from xunmi.model.units import show_size
 from xunmi.services import Context, admin_only, vector_upkeep
 from xunmi.services.components import Components
 
+_TEXTS_AT_A_TIME, _MAX_NAMED = 100, 10
 _FAULTS = {
     "missing": translatable("{count:,} missing"),
     "surplus": translatable("{count:,} surplus"),
@@ -83,13 +85,33 @@ def findings(context: Context, progress: Progress) -> list[Finding]:
 
 def _catalog(components: Components) -> Finding:
     components.catalog.database.verify()
-    if orphans := remove_orphans(components.catalog.database):
+    orphans = remove_orphans(components.catalog.database)
+    if damaged := sorted(set(_with_damaged_contents(components.catalog))):
+        problem = msg(
+            "Entries whose stored text or links cannot be unpacked: {count:,}. Among them: {addresses}.",
+            count=len(damaged),
+            addresses=listed(entry.url for entry in components.catalog.entries.by_id(damaged[:_MAX_NAMED])),
+        )
+        return Finding("catalog", "failed", problem, Advice("restore_backup"))
+    if orphans:
         removed = msg("Rows that belonged to no source or entry: {orphans:,}.", orphans=orphans)
         return Finding("catalog", "mended", removed)
     if is_empty(components.catalog.database):
         doubt = msg("It is sound, but empty. Is {home} the home that you mean?", home=components.home)
         return Finding("catalog", "ok", doubt)
     return Finding("catalog", "ok", msg("It is sound."))
+
+
+def _with_damaged_contents(catalog: Catalog) -> Iterator[int]:
+    """The ids of entries. To the database, their texts and links are just bytes."""
+    entries, ids = catalog.entries, [0]
+    while ids := entries.searchable_ids(ids[-1], _TEXTS_AT_A_TIME):
+        for unpack, rows in ((unpack_text, entries.texts(ids).items()), (unpack_links, entries.links(ids))):
+            for id, packed in rows:
+                try:
+                    unpack(packed)
+                except (CatalogDamaged, DecodeError, UnicodeDecodeError):
+                    yield id
 
 
 def _passwords(components: Components) -> list[Finding]:
