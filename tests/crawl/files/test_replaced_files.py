@@ -81,3 +81,23 @@ def test_what_replaces_a_listed_file_is_read_only_if_it_is_as_open(engine, repla
     assert len(paths(engine, "second", viewer=INSIDER)) == hits
     engine.crawl()
     assert (len(paths(engine, "second", viewer=INSIDER)), len(paths(engine, "second"))) == (hits, 1)
+
+
+def test_a_file_that_is_rewritten_in_place_while_it_is_listed_does_not_open_the_old_text(
+    engine, docs, monkeypatch
+):
+    """On a share, the permissions are read apart from the size and the time."""
+    write(docs, {"a.txt": "secret"}, LONG_AGO)
+    (docs / "a.txt").chmod(0o600)
+    engine.crawl(engine.add(docs, audience="intranet"))
+    read, pending = AclReader.read, [True]
+
+    def after_rewriting(reader, path, status):
+        if path.endswith(b"a.txt") and pending and pending.pop():
+            write(docs, {"a.txt": "public"}, LONG_AGO + 100)
+            (docs / "a.txt").chmod(0o644)
+        return read(reader, path, os.stat(path))
+
+    monkeypatch.setattr(AclReader, "read", after_rewriting)
+    engine.crawl()
+    assert (pending, paths(engine, "secret"), len(paths(engine, "public", viewer=INSIDER))) == ([], [], 1)

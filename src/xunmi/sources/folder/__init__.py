@@ -183,8 +183,8 @@ class FolderTree:
             target = b"/" + real.removeprefix(self._inside).replace(os.fsencode(os.sep), b"/")
         elif stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
             own = (self._reader.read(entry.path, status),)
-            # Another file may have taken the name meanwhile. Its permissions are not the old text's.
-            if stat.S_ISREG(status.st_mode) and (now := os.lstat(entry.path)).st_ino != status.st_ino:
+            # It may have been replaced or rewritten meanwhile. Those permissions are not the old text's.
+            if stat.S_ISREG(status.st_mode) and _version(now := os.lstat(entry.path)) != _version(status):
                 if not stat.S_ISREG(now.st_mode):
                     return None
                 status, own = now, (self._reader.read(entry.path, now),)
@@ -205,6 +205,11 @@ class FolderTree:
             above = self._acls_down_to(os.path.dirname(real), known) if len(real) > len(self._root) else ()
             known[real] = (*above, self._reader.read(real, os.stat(real)))
         return known[real]
+
+
+def _version(status: os.stat_result) -> tuple[int, int]:
+    """Without the inode: a listing on Windows has none, and a mounted share may make them up."""
+    return status.st_size, status.st_mtime_ns
 
 
 def _is_junction(status: os.stat_result) -> bool:
