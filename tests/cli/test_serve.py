@@ -94,6 +94,14 @@ def test_serving_leaves_no_temporary_file(home, docs):
         assert not os.listdir(temporary)
 
 
+def test_serving_leaves_no_temporary_file_when_it_is_killed(home):
+    with tempfile.TemporaryDirectory() as temporary:
+        with serving(home, TMPDIR=temporary) as xunmi:
+            assert xunmi.get("/healthz").status_code == 200
+            xunmi.process.kill()
+        eventually(lambda: not os.listdir(temporary))
+
+
 def test_it_serves_where_the_temporary_folder_can_hold_no_socket(home, tmp_path):
     (temporary := tmp_path / ("long" * 30)).mkdir()
     with serving(home, TMPDIR=str(temporary)) as xunmi:

@@ -83,6 +83,7 @@ def _fork_or_spawn(arguments: tuple[object, ...]) -> BaseProcess:
         multiprocessing.set_forkserver_preload(_SHARED_MODULES)
         # The fork server needs a socket in the temporary folder.
         with suppress(OSError, EOFError):
+            get_temp_dir()  # The new process inherits its name, and removes it if this one is killed.
             forked = multiprocessing.get_context("forkserver").Process(
                 None, _serve, args=arguments, daemon=True
             )

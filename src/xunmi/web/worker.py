@@ -21,7 +21,7 @@ from xunmi.services import appearance, previews, search, statistics, stored_sett
 from xunmi.settings import SECONDS_TO_ACT
 from xunmi.web.app import build_app
 from xunmi.web.connections import Connections
-from xunmi.web.server import server_context
+from xunmi.web.server import remove_temporary_files, server_context
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -77,4 +77,5 @@ def _follow_settings(engine: Engine) -> None:
 def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
+        remove_temporary_files()
         os._exit(0)
