@@ -159,6 +159,25 @@ def test_very_many_matches_are_counted_exactly_and_the_best_are_ranked_in_full(e
     assert len({hit.id for hit in hits}) == len(hits) == pages[0].total == 151
 
 
+@pytest.mark.parametrize("query", ["budget", "budget -x9", "budget report"])
+def test_a_word_in_nearly_every_entry_keeps_its_matches_and_their_order(engine, monkeypatch, query):
+    texts = {f"n{n}": f"budget report x{n} {'y ' * n}" for n in range(150)}
+    load(engine, texts | {"budget": "report", "budget plan": "budget report", "mybudgets": "report"})
+
+    def found():
+        pages = [engine.search(query, offset=offset, limit=40) for offset in range(0, 160, 40)]
+        return {page.total for page in pages}, [hit.path for page in pages for hit in page.hits]
+
+    (totals, paths), searches = found(), []
+    for name in ("MAX_MATCHES_RANKED", "MIN_WORK_SAVED", "MAX_MATCHES_WEIGHTED"):
+        monkeypatch.setattr(ranking, name, 10)
+    top = ranking._top
+    monkeypatch.setattr(ranking, "_top", lambda *arguments: searches.append(1) or top(*arguments))
+    assert found() == (totals, paths)
+    assert (totals, "/mybudgets" in paths) == ({len(set(paths))}, True)
+    assert len(searches) >= 2 * 4
+
+
 def test_a_common_long_word_beside_a_rare_one_keeps_its_matches_and_scores(engine, monkeypatch):
     texts = {f"common{n}": "人民政府" * (1 + n % 3) for n in range(30)}
     both = {"twice": "人民政府，人民政府，航道", "once": "人民政府，航道，其他", "人民政府": "航道"}

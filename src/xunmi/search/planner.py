@@ -70,8 +70,12 @@ class PreparedWord:
         self.target = word_target(word, self.occurrence)
 
     @cached_property
-    def in_full_title(self) -> Plan:
-        return matching.in_title(self._word, weights.FULL_TITLE)
+    def bonuses_alone(self) -> list[Plan]:
+        """Where it is the only word. A term that earns twice is named once, so that its list is read once."""
+        full = matching.in_title(self._word, weights.FULL_TITLE)
+        if type(full) is Term and (twin := replace(full, boost=weights.TITLE)) in self.bonuses:
+            return [*(b for b in self.bonuses if b != twin), replace(full, boost=full.boost + twin.boost)]
+        return [*self.bonuses, full]
 
     @cached_property
     def in_names(self) -> Plan:
@@ -263,14 +267,14 @@ class Planner:
     def _bonuses(self, chunks: list[Chunk], whole: str) -> list[Plan]:
         words = _key_words([word for chunk in chunks for word in chunk.words])
         ready = list(map(prepared, words))
-        plans = [plan for each in ready for plan in each.bonuses]
+        plans = [plan for each in ready for plan in (each.bonuses if ready[1:] else each.bonuses_alone)]
         plans += _nearness(words)
         for chunk in chunks[:_MAX_RANKED_WORDS]:
             if chunk.words[1:]:
                 plans += matching.in_streams(chunk.folded, weights.WHOLE_RUN / weights.RUN[f.TEXT])
                 self.targets.append(phrase_target(chunk.folded, chunk.folded))
-        if words:
-            plans.append(all_of([each.in_names for each in ready]) if ready[1:] else ready[0].in_full_title)
+        if ready[1:]:
+            plans.append(all_of([each.in_names for each in ready]))
         if chunks[1:] and any(word.shape == Shape.COMPOUND for word in words):
             plans += matching.in_streams(whole, 1 / weights.RUN[f.TEXT])
         return [*plans, Fixed(whole_name(whole), weights.WHOLE_NAME)]

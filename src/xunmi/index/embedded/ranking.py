@@ -24,6 +24,7 @@ MAX_MATCHES_RANKED = 20_000
 MIN_WORK_SAVED = 200_000
 # Reading the static score doubles the cost of a match. Beyond this many, only the candidates get theirs.
 MAX_MATCHES_WEIGHTED = 500_000
+_MIN_SHARE_OF_COMMONEST = 0.9
 _ORDERS = {
     sort: (field, tantivy.Order.Desc if descending else tantivy.Order.Asc)
     for sort, (field, descending) in f.ORDERS.items()
@@ -56,9 +57,10 @@ def search(
         total, hits = len(allowed), allowed[offset : offset + limit]
     elif sort == "relevance" and (cheaper := _cheaper(view, plan, translation.work)):
         rough, is_weighted = cheaper
-        wanted = max(offset + limit, CANDIDATES)
-        result = _top(view, sets.applied(rough) if sets else rough, wanted, 0, sort if is_weighted else None)
-        total, hits = count_of(result), result.hits
+        wanted, order = max(offset + limit, CANDIDATES), sort if is_weighted else None
+        results = [_top(view, sets.applied(each) if sets else each, wanted, 0, order) for each in rough]
+        total = sum(map(count_of, results))
+        hits = sorted((hit for each in results for hit in each.hits), key=lambda hit: -hit[0])
         if offset < CANDIDATES and limit and hits:
             ids = integers(searcher, f.ID, [place for _, place in hits[:CANDIDATES]])
             if in_full := Translation(searcher, view.known).of(_restricted(plan, Among(f.ID, ids))):
@@ -73,18 +75,42 @@ def search(
     return Matches(total, integers(searcher, f.ID, places), scores), places
 
 
-def _cheaper(view: View, plan: Plan, work: int) -> tuple[Query, bool] | None:
-    """The query that picks candidates, if that saves time, and whether it takes static scores."""
+def _cheaper(view: View, plan: Plan, work: int) -> tuple[list[Query], bool] | None:
+    """The queries that pick candidates, if that saves time, and whether they take static scores."""
     if work <= MIN_WORK_SAVED:
         return None
     matches = _estimate_matches(plan, view.searcher, view.known)
     if matches <= MAX_MATCHES_RANKED:
         return None
-    translation = Translation(view.searcher, view.known)
-    query = translation.of(_without_costly_bonuses(plan))
-    is_weighted = view.all_ordinary or matches <= MAX_MATCHES_WEIGHTED
-    saves_time = work - translation.work > MIN_WORK_SAVED or not is_weighted
-    return (query, is_weighted) if query and saves_time else None
+    rough, is_huge = _without_costly_bonuses(plan), matches > MAX_MATCHES_WEIGHTED
+    parts = _split_by_commonest(rough, view) if is_huge else [rough]
+    translations = [Translation(view.searcher, view.known) for _ in parts]
+    queries = list(filter(None, map(Translation.of, translations, parts)))
+    is_weighted = view.all_ordinary or not is_huge
+    saves_time = work - translations[0].work > MIN_WORK_SAVED or not is_weighted or len(parts) > 1
+    return (queries, is_weighted) if saves_time else None
+
+
+def _split_by_commonest(plan: Plan, view: View) -> list[Plan]:
+    """Plans that share the matches out among them, with the same scores.
+
+    Tantivy reads one list far quicker than a union. So where one part has nearly all matches of a union, it
+    is required in one plan and excluded from the other.
+    """
+    match plan:
+        case Bool(must=[Bool(must=[], should=[_, _, *_], must_not=[], least=1, boost=1) as union, *rest]):
+            counts = [_estimate_matches(part, view.searcher, view.known) for part in union.should]
+            if max(counts) >= _MIN_SHARE_OF_COMMONEST * sum(counts) and not plan.least:
+                others = list(union.should)
+                commonest = others.pop(counts.index(max(counts)))
+                return [
+                    replace(plan, must=[commonest, *rest], should=[*others, *plan.should], recurs=False),
+                    replace(plan, must=[Bool((), others, [commonest], least=1), *rest], recurs=False),
+                ]
+        case Bool(must=[Bool(recurs=False) as first, *rest]):
+            parts = _split_by_commonest(first, view)
+            return [replace(plan, must=[part, *rest], recurs=False) for part in parts]
+    return [plan]
 
 
 def _top(view: View, query: Query, limit: int, offset: int, sort: Sort | None) -> tantivy.SearchResult:
