@@ -95,11 +95,10 @@ def normal(plugins: Plugins, url: str) -> str:
 
 
 def normal_links(plugins: Plugins, links: Links) -> Links:
-    plugged = plugins.has("xunmi_normalize_url")
-    if not plugged and not may_name_a_session("".join(links)):
+    if not plugins.has("xunmi_normalize_url") and not may_name_a_session("".join(links)):
         return links
-    urls = [normal(plugins, url) for url in links] if plugged else map(without_session, links)
     normalised: Links = {}
-    for url, label in zip(urls, links.values(), strict=True):
+    for written, label in links.items():
+        url = normal(plugins, written)
         normalised[url] = normalised.get(url) or label
     return normalised
