@@ -8,7 +8,6 @@ import contextlib
 import io
 import lzma
 import struct
-import sys
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -22,11 +21,7 @@ from xunmi.extract.members import EXPANSION_LIMIT, OTHER_METHOD
 from xunmi.extract.ranges import RANGE_LIMIT, PartialFile, fingerprint
 from xunmi.extract.signatures import is_7z
 from xunmi.model import reasons
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from xunmi.model.zstandard import zstd
 
 _START = struct.Struct("<12xQQI")
 # A packed header lies just before the record that describes it, so one range usually brings both.

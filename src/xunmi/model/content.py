@@ -1,6 +1,5 @@
 """What was read out of a file or a page: packed as it is stored, and as a record for exports and imports."""
 
-import sys
 import threading
 from functools import partial
 
@@ -11,11 +10,7 @@ from xunmi.errors import CatalogDamaged
 from xunmi.messages import Advice, msg
 from xunmi.model.reasons import StoredReason
 from xunmi.model.scans import Scans
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from xunmi.model.zstandard import zstd
 
 # Text past this many characters is left out, and the entry is marked as cut.
 TEXT_LIMIT = 2_000_000

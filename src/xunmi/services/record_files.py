@@ -150,18 +150,20 @@ def csv_records(file: TextIO) -> Iterator[Numbered]:
                 yield number, _row_record(fields, row)
 
 
-@cache
-def _fields_by_name() -> dict[str, str]:
+def _plain(name: str) -> str:
     from xunmi.text.folding import fold  # It loads numpy, which only tables need here.
 
-    return {fold(name): field for field, names in _COLUMNS.items() for name in names.split()}
+    return fold(name[:_MAX_NAME_LENGTH]).strip()
+
+
+@cache
+def _fields_by_name() -> dict[str, str]:
+    return {_plain(name): field for field, names in _COLUMNS.items() for name in names.split()}
 
 
 def _fields(names: list[str]) -> list[str | None]:
     """Of two columns for one field, the one with the plainer name has it: 网址 before 地址."""
-    from xunmi.text.folding import fold
-
-    plain = [fold(name[:_MAX_NAME_LENGTH]).strip() for name in names]
+    plain = list(map(_plain, names))
     places: dict[str, int] = {}
     for name, field in _fields_by_name().items():
         if name in plain:
