@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pytest
@@ -142,6 +143,18 @@ def test_a_backup_under_any_name_gives_away_nothing(engine, home, docs, name):
     assert "holds a backup" in engine.why(str(docs / name)).reason
     with pytest.raises(NotFound):
         Download(engine.context(), engine.search("monday").hits[0].id)
+
+
+@pytest.mark.parametrize("over_ftp", [False, True])
+def test_no_part_of_a_backup_that_is_never_read_is_given_out(engine, docs, over_ftp):
+    load(engine, {"a": "word"})
+    engine.backup(docs / "monday.bak")
+    with ftp_server(docs) if over_ftp else nullcontext() as server:
+        engine.crawl(server.url if server else docs)
+        id = engine.search("monday").hits[0].id
+        for offset in (0, 1, 500):
+            with pytest.raises(NotFound), closing(Download(engine.context(), id)) as download:
+                next(download.stream(offset))
 
 
 def test_an_archive_whose_first_name_only_starts_like_a_backups_is_read(engine, docs):

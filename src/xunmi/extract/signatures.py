@@ -8,6 +8,8 @@ OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 ZIP, ZIP_END, ZIP_FIRST_VOLUME = b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08"
 BACKUP_MANIFEST = "xunmi-backup.json"
 """The first member of each of our backups."""
+BACKUP_OPENING_BYTES = 64
+"""So much of a file is enough for `is_backup`."""
 PAGE_OPENINGS = (b"<!DOCTYPE html", b"<!doctype html", b"<!DOCTYPE HTML", b"<html", b"<HTML")
 _HEAD_BYTES = 4096
 # Server scripts often send a byte order mark or empty lines before the file.

@@ -16,6 +16,7 @@ from xunmi.catalog.reviews import unchecked_key
 from xunmi.crawl.files.listings import UrlMapper, as_listed, is_same, time_and_clock
 from xunmi.crawl.reading import leaves_text_unread
 from xunmi.errors import Forbidden, LoginRefused, NotFound, SourceBusy, SourceError, SourceStalled, XunmiError
+from xunmi.extract.signatures import BACKUP_OPENING_BYTES, ZIP, is_backup
 from xunmi.messages import msg
 from xunmi.model import reasons
 from xunmi.model.entry import Due, Entry
@@ -41,6 +42,7 @@ SECONDS_TO_WAIT_FOR_A_CONNECTION = 5.0
 _SECONDS_TO_WAIT_FOR_A_READING = 2.0
 SECONDS_OF_SILENCE = 8.0
 
+NO_SUCH_FILE = msg("There is no such file.")
 _CHANGED = msg("The file has changed, and has not been read again yet.")
 _UNREAD = msg("The file has not been read yet.")
 _CROWDED = msg("Too many downloads from this server are running.")
@@ -69,14 +71,14 @@ class Download:
         entry = _once_read(scope, entry_id)
         source = entry and scope.download(entry) and catalog.sources.get(entry.source_id)
         if not entry or not source or entry.reason == _BACKUP:
-            raise NotFound(msg("There is no such file."))
+            raise NotFound(NO_SUCH_FILE)
         is_checked = not scope.visibility.unreviewed and _rests_on_a_check(catalog, entry)
         self.name, self.url = entry.name, entry.url
         self._path = UrlMapper(source).raw_path(entry)
         with ExitStack() as stack:
             self._tree, start = _connect(context, source, urgency, stack)
             if not self._is_allowed(scope.visibility):
-                raise NotFound(msg("There is no such file."))
+                raise NotFound(NO_SUCH_FILE)
             self.size = self._tree.size(self._path)
             """As the file is now; None where the server cannot say."""
             edited = self._tree.stamp(self._path) or entry.modified
@@ -120,13 +122,17 @@ class Download:
         return isinstance(self._tree, GivesUpEarly)
 
     def stream(self, offset: int) -> Generator[bytes, None, None]:
+        """Raises NotFound in place of the first chunk of a backup, whatever its name and the offset."""
         chunks = self._chunks(offset)
         self._closing.callback(_close_unless_hanging, chunks)
         return chunks
 
     def _chunks(self, offset: int) -> Generator[bytes, None, None]:
+        if offset:
+            with closing(self._tree.stream(self._path, 0)) as chunks:
+                _opening_unless_backup(chunks)
         with closing(self._tree.stream(self._path, offset)) as chunks:
-            yield from islice(chunks, 1)
+            yield from islice(chunks, 1) if offset else [_opening_unless_backup(chunks)]
             # Once it has begun, nobody can be told a reason, and resuming it is better than losing it.
             if isinstance(self._tree, GivesUpEarly):
                 self._tree.set_patience(None)
@@ -137,6 +143,18 @@ class Download:
 
     def close(self) -> None:
         self._closing.close()
+
+
+def _opening_unless_backup(chunks: Iterator[bytes]) -> bytes:
+    """A backup holds all text and the key to the passwords, and a crawl does not read every file."""
+    opening = b""
+    for chunk in chunks:
+        opening += chunk
+        if len(opening) >= BACKUP_OPENING_BYTES or not ZIP.startswith(opening[: len(ZIP)]):
+            break
+    if is_backup(opening):
+        raise NotFound(NO_SUCH_FILE)
+    return opening
 
 
 def _close_unless_hanging(chunks: Generator[bytes, None, None]) -> None:

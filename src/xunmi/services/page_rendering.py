@@ -25,7 +25,7 @@ from xunmi.model.entry import Entry, Role
 from xunmi.model.previews import MAX_PREVIEW_BYTES, MAX_THUMBNAIL_BYTES, Rendered
 from xunmi.model.source import Source
 from xunmi.services import Context
-from xunmi.services.downloads import Download, Urgency, turn_at
+from xunmi.services.downloads import NO_SUCH_FILE, Download, Urgency, turn_at
 from xunmi.services.preview_cache import PreviewCache
 from xunmi.settings import networks
 from xunmi.workers import Failure
@@ -40,7 +40,6 @@ _SECONDS_TO_REMEMBER_A_FLAW = 600.0
 _PAGES_AT_ONCE, _THUMBNAILS_AT_ONCE = 16, 4
 _PAGE = Urgency(0.75, 1, 2.0, SECONDS_OF_SILENCE)
 _THUMBNAIL = Urgency(0.5, 0, 10.0, SECONDS_OF_SILENCE)
-_NO_SUCH_FILE = msg("There is no such file.")
 
 _log = logging.getLogger(__name__)
 _T = TypeVar("_T")
@@ -94,7 +93,7 @@ class Renderer:
         scope = context.scope()
         entry = scope.load_entries([entry_id]).get(entry_id)
         if not entry or not scope.has_pictures(entry):
-            raise NotFound(_NO_SUCH_FILE)
+            raise NotFound(NO_SUCH_FILE)
         limit, urgency = (MAX_THUMBNAIL_BYTES, _THUMBNAIL) if is_thumbnail else (MAX_PREVIEW_BYTES, _PAGE)
         original = _in_tree if scope.download(entry) else _on_site
         try:
@@ -176,7 +175,7 @@ def _in_tree(context: Context, entry: Entry, urgency: Urgency, limit: int) -> It
 def _on_site(context: Context, entry: Entry, urgency: Urgency, limit: int) -> Iterator[tuple[str, _Fetch]]:
     """The same for a file of a web site. Like stored text, its copy lasts until a crawl finds it changed."""
     if not (source := context.catalog.sources.get(entry.source_id)):
-        raise NotFound(_NO_SUCH_FILE)
+        raise NotFound(NO_SUCH_FILE)
 
     def fetch() -> list[bytes]:
         with turn_at(context.catalog, source, urgency):
