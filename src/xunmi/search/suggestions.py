@@ -80,7 +80,9 @@ def complete(query: str, scope: Scope, vocabulary: Vocabulary) -> list[str]:
     words = [text for text, _ in votes.most_common()]
     half = MAX_COMPLETIONS // 2
     distinct: dict[str, str] = {}
-    for text in words[:half] + whole + words[half:]:
+    typed = "".join(word.typed for word in last) if run else ""
+    # Those in the script that was typed come first, and so stand for their twins in the other one.
+    for text in sorted(words[:half] + whole + words[half:], key=lambda each: typed not in each):
         distinct.setdefault(fold(text), text)
     distinct.pop(fold(query.strip()), None)
     return list(distinct.values())[:MAX_COMPLETIONS]
