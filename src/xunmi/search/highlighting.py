@@ -9,18 +9,21 @@ from xunmi.catalog.entries import EntryWithText
 from xunmi.index.analysis import has_two_headings, searched_path
 from xunmi.model.content import TEXT_LIMIT, unpack_text
 from xunmi.model.entry import Entry
+from xunmi.model.filetypes import PICTURE_TYPES
 from xunmi.search.scope import Scope
 from xunmi.search.targets import Target, Way
 from xunmi.text.folding import Folded, fold, fold_all
 from xunmi.text.matchers import Matcher, Piece, Span, sounding_like
 from xunmi.text.pinyin import Syllables
-from xunmi.text.snippets import first_matches, marked, snippet, snippet_width
+from xunmi.text.snippets import first_matches, marked, snippet, snippet_width, unwrapped
 
 # Characters times targets that one page of hits may look through: about a quarter of a second at worst.
 _EFFORT = 40_000_000
 _MIN_CHARACTERS = 5000
 _PASSAGE_LENGTH = 200
 _STEP = re.compile("[^/]+")
+# These store lines, not paragraphs. In other files somebody has typed each line break.
+_WRAPPED_TYPES = frozenset({"pdf", "ofd", *PICTURE_TYPES})
 
 
 class Line:
@@ -109,11 +112,12 @@ class Highlighter:
         if self._passage:
             (start, end), whole = self._passage, self.text.original
             spans = [(first, last) for first, last in self.text_spans() if start <= first and last <= end]
-            html = " ".join(marked(whole, spans, start, end).split())
+            html = " ".join(self._unwrapped(marked(whole, spans, start, end)).split())
             return "…" * bool(whole[:start].strip()) + html + "…" * (end < len(whole.rstrip())), start
         own_length = self.entry.details and self.entry.facts.own_length
         if not own_length or own_length >= len(self.text.original):
             html, match = snippet(self.text, self._in_text)
+            html = self._unwrapped(html)
             return html, match if match is None or not self.entry.details else self._on_best_page(match)
         until = self.text.offset(own_length)
         own = [
@@ -126,6 +130,9 @@ class Highlighter:
             if own or self.marked_in_headings() or not self._in_text
             else snippet(self.text, self._in_text)
         )
+
+    def _unwrapped(self, html: str) -> str:
+        return unwrapped(html) if "\n" in html and self.entry.type in _WRAPPED_TYPES else html
 
     def _on_best_page(self, match: int) -> int:
         """A passage may run over short pages, such as slides. Its place is on the one with most targets."""

@@ -13,6 +13,8 @@ _LATIN_WIDTH, _HAN_WIDTH = 240, 100
 _MAX_MATCHES = 40
 # A line break after a character of a run is most often a wrapped line.
 _SENTENCE_START = re.compile(r"(?s:.*)(?:[。!?;]|\n(?<![\u0e00-\U0010ffff]\n)|\. )\s*")
+_HAN = "[\u3400-\u9fff]"
+_WRAP = re.compile(f"\n(?:(?<={_HAN}\n)|(?<={_HAN}</mark>\n))(?=(?:<mark>)?{_HAN})")
 _ELLIPSIS = "…"
 
 _Mark = tuple[int, int, int]  # start, end, and the number of the matcher
@@ -52,6 +54,11 @@ def marked(original: str, spans: Sequence[Span], start: int = 0, end: int | None
     if has_markup:
         pieces = [escape(piece, False) for piece in pieces]
     return ("%s<mark>%s</mark>" * (len(pieces) // 2) + "%s") % tuple(pieces)
+
+
+def unwrapped(html: str) -> str:
+    """Without the line breaks between two Han characters, which would show as blanks."""
+    return _WRAP.sub("", html)
 
 
 def snippet_width(sample: str) -> int:
