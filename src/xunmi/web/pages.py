@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
-from xunmi.errors import NotFound, QueryError, SourceError, UsageError, XunmiError
+from xunmi.errors import DiskFull, NotFound, QueryError, SourceError, UsageError, XunmiError
 from xunmi.messages import msg
 from xunmi.model.source import FILE_SERVERS, Kind, Source
 from xunmi.model.urls import path_and_name
@@ -171,7 +171,8 @@ def refusal(request: Request, error: XunmiError) -> Response:
     status = status_of(error)
     reason = public_reason(error) if isinstance(error, SourceError) else None
     detail = error if status < 500 else None
-    response = render(request, "refusal.html", status, code=status, detail=detail, reason=reason)
+    full = isinstance(error, DiskFull)
+    response = render(request, "refusal.html", status, code=status, detail=detail, reason=reason, full=full)
     response.headers.update(headers_for(status))
     return response
 
