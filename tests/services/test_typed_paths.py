@@ -20,6 +20,7 @@ def test_rules_for_a_folder(engine, docs):
         f"!{docs}/人事/[2024] 工资.txt": "!/人事/[[]2024] 工资.txt",
         '\u202a"\\\\NAS\\公共\\人事\\"': "/人事/",
         r"Z:\公共\人事\b.bak": "/人事/b.bak",
+        "file://nas/公共/%E4%BA%BA%E4%BA%8B/": "/人事/",
         r"人事\*.bak": "人事/*.bak",
         r".\人事": "/人事",
         "share/人事": "/人事",

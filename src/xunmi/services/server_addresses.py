@@ -8,7 +8,7 @@ from xunmi.errors import UsageError
 from xunmi.messages import msg, translatable
 from xunmi.model.share_paths import shown_roots
 from xunmi.model.source import Kind, Source
-from xunmi.model.urls import origin_of, path_and_name, quote_path, resolve
+from xunmi.model.urls import origin_of, path_and_name, quote_path, readable, resolve
 
 _USUAL_PORTS = {Kind.SMB: ":445", Kind.SFTP: ":22"}
 _USER_AT_DOMAIN = re.compile(r"^([^:/@]+)@(?=[^:/\\@]+(?::[^/]*)?@)")
@@ -66,8 +66,10 @@ def server_address(kind: Kind, rest: str) -> str:
 def path_meant(source: Source, typed: str) -> str | None:
     """The readable path in a source that is meant by a path from Windows, or an SMB or SFTP address."""
     roots = shown_roots(source.kind, source.address, source.options)
-    path = next(filter(None, (root.path_meant(typed) for root in roots)), None)
     scheme, _, rest = typed.partition("://")
+    # Browsers and mail programs write a UNC path as file://server/share.
+    from_windows = f"//{readable(rest)}" if scheme.lower() == "file" else typed
+    path = next(filter(None, (root.path_meant(from_windows) for root in roots)), None)
     if source.kind in _USUAL_PORTS and scheme.lower() == source.kind:
         with suppress(UsageError):
             if origin_of(address := server_address(source.kind, rest)) == origin_of(source.address):
