@@ -156,7 +156,7 @@ def test_users_are_found_by_name_display_name_pinyin_group_and_state(engine):
 def test_many_are_changed_only_when_confirmed_and_never_the_last_administrator(engine, home):
     engine.users.add_table("name,groups\nroot,admins\nold,admins\na,2020\nb,2020\nc,")
     assert "Remove 2 users for good?" in run(home, "user", "remove", "--group", "2020", expect=2).stderr
-    assert "not both" in run(home, "user", "remove", "--find", " ", "--yes", expect=2).stderr
+    assert "not both" in run(home, "user", "remove", "--find", " \u200b", "--yes", expect=2).stderr
     assert "no administrator" in run(home, "user", "disable", "--local", "--yes", expect=2).stderr
     assert run_json(home, "user", "disable", "--group", "2020", "--yes") == {"users": ["a", "b"]}
     engine.users.disable("old")

@@ -125,11 +125,11 @@ def add(
 
 
 def _filter(find: str, group: str, provider: str, local: bool, disabled: bool | None) -> "UserFilter":
-    from xunmi.model.users import LOCAL, UserFilter
+    from xunmi.model.users import LOCAL, UserFilter, visible_name
 
     if local and provider:
         raise UsageError(msg("Give --local or --provider, not both."))
-    return UserFilter(find.strip(), group.strip(), LOCAL if local else provider.strip(), disabled)
+    return UserFilter(visible_name(find), group.strip(), LOCAL if local else provider.strip(), disabled)
 
 
 @app.command("list")
