@@ -33,3 +33,8 @@ def test_awkward_names_are_excluded(glob, path):
 def test_the_library_for_globs_loads_only_for_a_source_that_has_some():
     program = "import sys, xunmi.crawl.crawler; print('pathspec' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_a_wrong_glob_is_named_without_the_librarys_words(engine, docs):
+    with pytest.raises(UsageError, match=r"cannot be understood: !$"):
+        engine.add(docs, exclude=["!"])

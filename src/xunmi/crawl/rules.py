@@ -63,9 +63,8 @@ def _pattern(glob: str) -> "GitIgnoreSpecPattern":
         regex = _STAR_TO_STAR.sub(_committed, _SET_OR_ESCAPE.sub(_plain_set, regex))
         # A folder's name may hold a line break.
         return GitIgnoreSpecPattern(re.compile(regex, re.DOTALL), include)
-    except (ValueError, re.error) as error:
-        problem = msg("A glob cannot be understood: {glob} ({cause})", glob=glob, cause=error)
-        raise UsageError(problem) from None
+    except (ValueError, re.error):
+        raise UsageError(msg("A glob cannot be understood: {glob}", glob=glob)) from None
 
 
 def _plain_set(match: re.Match[str]) -> str:
