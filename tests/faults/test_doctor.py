@@ -58,8 +58,8 @@ def test_an_old_text_title_date_or_visibility_is_found_and_mended(engine):
 
 def test_a_text_that_cannot_be_analysed_is_not_indexed_again_and_again(engine):
     engine.context().catalog.database.change("UPDATE contents SET text = ? WHERE entry_id = 1", (b"garbage",))
-    assert verdicts(engine.doctor()) == {"entries": "mended"}
-    assert (engine.search("word").total, verdicts(engine.doctor())) == (29, {})
+    assert verdicts(engine.doctor()) == {"catalog": "failed", "entries": "mended"}
+    assert (engine.search("word").total, verdicts(engine.doctor())) == (29, {"catalog": "failed"})
 
 
 def test_changes_that_are_under_way_are_no_faults(engine):
