@@ -198,3 +198,9 @@ def test_chinese_words_that_stand_together_come_first_however_common_they_are(en
     texts = {f"apart{number}": f"招生{filler}简章" for number in range(others)}
     load(engine, texts | {"near": (near + filler)[: len(filler) + 4]})
     assert names(engine, "招生 简章")[0] == "near"
+
+
+@pytest.mark.parametrize("query", ["安全检查 OR 期末考试", '安全检查 OR "期末"'])
+def test_no_character_of_an_absent_alternative_is_marked(query):
+    with library({"a": "本学期的安全检查"}) as engine:
+        assert marks(engine.search(query).hits[0].snippet_html) == ["安全检查"]

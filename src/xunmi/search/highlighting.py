@@ -163,7 +163,7 @@ class Highlighter:
     def look_for(self, target: Target) -> None:
         if not self._has(target) and not self._has_at_last(target):
             self.lacking.append(target)
-            characters = target.characters
+            characters = "" if target.is_alternative else target.characters
             if characters[2:] and self._mark([Piece(a + b) for a, b in pairwise(characters)]):
                 return
             if characters[1:]:

@@ -149,7 +149,10 @@ class Planner:
             case And():
                 return self._all(node.operands)
             case Or():
-                return any_of([self.plan(operand) for operand in node.operands])
+                first = len(self.targets)
+                plan = any_of([self.plan(operand) for operand in node.operands])
+                self.targets[first:] = [replace(each, is_alternative=True) for each in self.targets[first:]]
+                return plan
             case Quoted():
                 self._phrases.append(plan := self._phrase(node))
                 return plan

@@ -102,6 +102,8 @@ class Target(Struct, frozen=True, gc=False):
     spellings: Sequence[Way] = ()
     last_resorts: Sequence[Way] = ()
     """Tried after all else, because a word with a typo may look like an abbreviation."""
+    is_alternative: bool = False
+    """It stands under OR, so a hit that lacks it is no partial match."""
 
 
 def word_target(word: Word, plan: Plan) -> Target:
