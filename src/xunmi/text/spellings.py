@@ -46,8 +46,12 @@ _MONTHS = {
 _ORDINAL = "([0-9]{1,2})(?:st|nd|rd|th)?"
 _ENGLISH = re.compile(rf"(?<![a-z0-9])(?:{_ORDINAL}[ -](?:of )?)?([a-z]{{3,9}})\.?(?: {_ORDINAL})?,?[\s-]\Z")
 _SMALL = f"[0-9]{{1,2}}|[{DIGITS[1:]}十]{{1,3}}"
-_CHINESE_MONTH = re.compile(rf"(?:([0-9{DIGITS}〇○o]{{4}})\s?年\s?|(?<![0-9{DIGITS}十]))({_SMALL})\s?\Z")
-_CHINESE_DAY = re.compile(rf"\s?({_SMALL})(?:\s?[日号]|\Z)")
+# A form leaves room round the numbers that are filled in.
+_ROOM = r"\s?+ {0,3}+"
+_CHINESE_MONTH = re.compile(
+    rf"(?:([0-9{DIGITS}〇○o]{{4}}){_ROOM}年{_ROOM}|(?<![0-9{DIGITS}十]))({_SMALL}){_ROOM}\Z"
+)
+_CHINESE_DAY = re.compile(rf"{_ROOM}({_SMALL})(?:{_ROOM}[日号]|\Z)")
 _CHINESE_YEAR = re.compile(f"(?:二[〇零○o]|一[八九])[{DIGITS}〇○o]{{2}}")
 _YEAR_DIGITS = str.maketrans(DIGITS + "〇○o", "0123456789000")
 
@@ -90,7 +94,7 @@ def _dates_by_year(folded: str) -> Iterator[Key]:
 def _chinese_dates(folded: str) -> Iterator[Key]:
     at = -1
     while (at := folded.find("月", at + 1)) >= 0:
-        if month := _CHINESE_MONTH.search(folded, max(0, at - _LOOK_BACK // 2), at):
+        if month := _CHINESE_MONTH.search(folded, max(0, at - _LOOK_BACK), at):
             day = _CHINESE_DAY.match(folded, at + 1)
             year = month[1] and month[1].translate(_YEAR_DIGITS)
             yield from _date(year, month[2], day and day[1], month.start(), day.end() if day else at + 1)
