@@ -56,11 +56,12 @@ _CHINESE_YEAR = re.compile(f"(?:二[〇零○o]|一[八九])[{DIGITS}〇○o]{{2
 _YEAR_DIGITS = str.maketrans(DIGITS + "〇○o", "0123456789000")
 
 _THOUSANDS = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?: [0-9]{3})+(?:\.[0-9]+)?")
-_SEPARATOR = r"[-—]|,(?=[0-9]{3}(?![0-9]))|(?:\) ?| )(?=[0-9]{3})"
+_SEPARATOR = r"[-–—]|,(?=[0-9]{3}(?![0-9]))|(?:\) ?| (?:[-–—] )?)(?=[0-9]{3})"
 _GROUPS = re.compile(rf"[0-9](?<![0-9].)[0-9]*+(?:(?:{_SEPARATOR})[0-9]++)+(?:\.[0-9]+)?")
 _NUMBER = re.compile(r"[0-9]+")
 # The points of 138.0013.8000, which is neither a version nor the address of a computer.
 _DOTTED = re.compile(r"\.(?<=[0-9]{3}\.)([0-9]{3,4})\.(?=[0-9]{4}(?![0-9]|\.[0-9]))")
+_MOBILE_WITH_COUNTRY = re.compile(r"86(?<![0-9]..)(1[3-9][0-9]{9})(?![0-9])")
 # Telephone, card and book numbers. Fewer digits are more likely a range, and more groups a row of a table.
 _MIN_CODE_DIGITS, _MAX_CODE_GROUPS = 7, 6
 
@@ -125,7 +126,12 @@ def _date(year: str | None, month: str, day: str | None, start: int, end: int) -
 
 
 def grouped_numbers(folded: str) -> Iterator[Key]:
-    """Without their separators. A telephone number is also found without its area code or its extension."""
+    """Without their separators. A telephone number is also found without its area code or its extension.
+
+    The key of a Chinese mobile number lacks the country's code.
+    """
+    for match in _MOBILE_WITH_COUNTRY.finditer(folded):
+        yield match[1], *match.span()
     for match in _GROUPS.finditer(_DOTTED.sub(r"-\1-", folded)):
         start, stretch = match.start(), match[0]
         if _THOUSANDS.fullmatch(stretch):
@@ -141,6 +147,7 @@ def grouped_numbers(folded: str) -> Iterator[Key]:
             digits, ends = "".join(g[0] for g in groups), [0, *accumulate(len(g[0]) for g in groups)]
             for first, last in combinations(range(len(groups)), 2):
                 if len(key := digits[ends[first] : ends[last + 1]]) >= _MIN_CODE_DIGITS:
+                    key = mobile[1] if (mobile := _MOBILE_WITH_COUNTRY.match(key)) else key
                     yield key, start + groups[first].start(), start + groups[last].end()
 
 
