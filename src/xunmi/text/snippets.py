@@ -15,6 +15,9 @@ _MAX_MATCHES = 40
 _SENTENCE_START = re.compile(r"(?s:.*)(?:[。!?;]|\n(?<![\u0e00-\U0010ffff]\n)|\. )\s*")
 _HAN = "[\u3400-\u9fff]"
 _WRAP = re.compile(f"\n(?:(?<={_HAN}\n)|(?<={_HAN}</mark>\n))(?=(?:<mark>)?{_HAN})")
+_TAG = re.compile("</?mark>")
+# A shorter line is a heading, or an item of a list.
+_MIN_WRAPPED_LENGTH = 14
 _ELLIPSIS = "…"
 
 _Mark = tuple[int, int, int]  # start, end, and the number of the matcher
@@ -57,8 +60,13 @@ def marked(original: str, spans: Sequence[Span], start: int = 0, end: int | None
 
 
 def unwrapped(html: str) -> str:
-    """Without the line breaks between two Han characters, which would show as blanks."""
-    return _WRAP.sub("", html)
+    """Joins the lines that are wrapped between two Han characters, where a break would show as a blank."""
+
+    def joint(wrap: re.Match[str]) -> str:
+        line = html[html.rfind("\n", 0, wrap.start()) + 1 : wrap.start()]
+        return "" if len(_TAG.sub("", line)) >= _MIN_WRAPPED_LENGTH else "\n"
+
+    return _WRAP.sub(joint, html)
 
 
 def snippet_width(sample: str) -> int:

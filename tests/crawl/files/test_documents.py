@@ -57,12 +57,12 @@ def source(kind, folder):
         assert 0 < sum(sent) < 100_000
 
 
-def test_a_snippet_joins_the_chinese_lines_of_a_pdf(engine, docs):
-    lines = "本周举行\n消防\n演练请各单\n位参加\nfire\ndrill"
+def test_a_snippet_joins_the_wrapped_chinese_lines_of_a_pdf(engine, docs):
+    lines = "通知\n学校定于本周五下午三点举行消防\n演练请各单位安排本单位全体人\n员\nfire\ndrill"
     write(docs, {"a.pdf": pdf(lines), "a.txt": lines})
     engine.crawl(docs)
     assert {hit.type: hit.snippet_html for hit in engine.search("消防").hits} == {
-        "pdf": "本周举行<mark>消防</mark>演练请各单位参加\nfire\ndrill",
+        "pdf": "通知\n学校定于本周五下午三点举行<mark>消防</mark>演练请各单位安排本单位全体人员\nfire\ndrill",
         "txt": lines.replace("消防", "<mark>消防</mark>"),
     }
 
@@ -73,7 +73,7 @@ def test_documents_from_every_source(engine, docs, kind):
         [report] = engine.crawl(address)
     assert (report.ok, report.failed) == (True, 1)
     drill = engine.search("消防演练").hits[0]
-    assert (drill.type, drill.page, marks(drill.snippet_html)) == ("pdf", 2, ["消防演练"])
+    assert (drill.type, drill.page, marks(drill.snippet_html)) == ("pdf", 2, ["消防演\n练"])
     assert engine.search("budget").hits[0].page == 3
     song = engine.search("artist:宋祖英").hits[0]
     assert (song.title, song.artist, song.album, round(song.seconds)) == ("茉莉花", "宋祖英", "民歌精选", 300)
