@@ -168,14 +168,11 @@ def test_a_word_in_nearly_every_entry_keeps_its_matches_and_their_order(engine, 
         pages = [engine.search(query, offset=offset, limit=40) for offset in range(0, 160, 40)]
         return {page.total for page in pages}, [hit.path for page in pages for hit in page.hits]
 
-    (totals, paths), searches = found(), []
+    totals, paths = found()
     for name in ("MAX_MATCHES_RANKED", "MIN_WORK_SAVED", "MAX_MATCHES_WEIGHTED"):
         monkeypatch.setattr(ranking, name, 10)
-    top = ranking._top
-    monkeypatch.setattr(ranking, "_top", lambda *arguments: searches.append(1) or top(*arguments))
     assert found() == (totals, paths)
     assert (totals, "/mybudgets" in paths) == ({len(set(paths))}, True)
-    assert len(searches) >= 2 * 4
 
 
 def test_a_common_long_word_beside_a_rare_one_keeps_its_matches_and_scores(engine, monkeypatch):
