@@ -1,15 +1,18 @@
 """A file's permissions come with its listing and its text later, so the two may be of different versions."""
 
 import os
+import sys
 from contextlib import ExitStack
 from functools import partial
 
 import pytest
 
 import xunmi
+from tests.descriptors import ALLOW, AUTHENTICATED, FULL, Ace, descriptor
 from tests.driving import LONG_AGO, paths, write
 from tests.servers.file_servers import UID, server_folder, smbd
 from xunmi.model.users import INSIDER
+from xunmi.sources.folder import FolderTree, permissions
 from xunmi.sources.folder.permissions import AclReader
 from xunmi.sources.smb import connection
 
@@ -101,3 +104,47 @@ def test_a_file_that_is_rewritten_in_place_while_it_is_listed_does_not_open_the_
     monkeypatch.setattr(AclReader, "read", after_rewriting)
     engine.crawl()
     assert (pending, paths(engine, "secret"), len(paths(engine, "public", viewer=INSIDER))) == ([], [], 1)
+
+
+def test_a_link_to_a_file_that_is_rewritten_while_it_is_listed_does_not_open_the_old_text(
+    engine, docs, monkeypatch
+):
+    write(docs, {"sub/a.txt": "secret"}, LONG_AGO)
+    (docs / "sub/a.txt").chmod(0o600)
+    (docs / "link.txt").symlink_to("sub/a.txt")
+    engine.crawl(engine.add(docs, audience="intranet"))
+    acls, pending = FolderTree._acls_down_to, [True]
+
+    def after_rewriting(tree, path, known):
+        if path.endswith(b"a.txt") and pending and pending.pop():
+            write(docs, {"sub/a.txt": "public"}, LONG_AGO + 100)
+            (docs / "sub/a.txt").chmod(0o644)
+        return acls(tree, path, known)
+
+    monkeypatch.setattr(FolderTree, "_acls_down_to", after_rewriting)
+    engine.crawl()
+    assert (pending, paths(engine, "secret"), len(paths(engine, "public", viewer=INSIDER))) == ([], [], 2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows descriptors as attributes")
+def test_the_cache_of_a_mounted_share_does_not_hide_a_rewritten_file(engine, docs, tmp_path, monkeypatch):
+    """No test may mount a share, so the kernel's cache and the attribute that it gives are stood in for."""
+    write(docs, {"a.txt": "secret"}, LONG_AGO)
+    write(tmp_path, {"mounts": f"//files/share {docs} cifs rw 0 0\n"})
+    lstat, refresh, cache, pending = os.lstat, permissions._refresh_cached_status, {}, []
+
+    def attribute(path, name):
+        if path.endswith(b"a.txt") and pending and pending.pop():
+            cache[path] = lstat(path)
+            write(docs, {"a.txt": "public"}, LONG_AGO + 100)
+        is_private = path.endswith(b"a.txt") and (docs / "a.txt").read_text() == "secret"
+        return descriptor([Ace(ALLOW, "S-1-5-21-1-2-3-1101" if is_private else AUTHENTICATED, FULL)])
+
+    monkeypatch.setattr(permissions, "MOUNT_TABLE", tmp_path / "mounts")
+    monkeypatch.setattr(permissions, "_refresh_cached_status", lambda p: (cache.pop(p, None), refresh(p)))
+    monkeypatch.setattr(os, "getxattr", attribute)
+    monkeypatch.setattr(os, "lstat", lambda path, **more: cache.get(path) or lstat(path, **more))
+    engine.crawl(engine.add(docs, audience="intranet"))
+    pending.append(True)
+    engine.crawl()
+    assert (pending, paths(engine, "secret"), paths(engine, "public")) == ([], [], ["/a.txt"])

@@ -170,26 +170,30 @@ class FolderTree:
             problem = _clause(error)
         return listing_of(folder, items, problem)
 
+    def _own_acls(self, path: bytes, status: os.stat_result, target: bytes | None) -> tuple[Acl, ...]:
+        """A link's target also has those of the folders above it."""
+        return self._acls_down_to(path, {}) if target else (self._reader.read(path, status),)
+
     def _item(
         self, entry: os.DirEntry[bytes], above: tuple[Acl, ...], mount_points: Container[bytes]
     ) -> Item | None:
         """Links to folders are left out: what they lead to inside the root is listed where it really is."""
-        status, target = entry.stat(follow_symlinks=False), None
+        path, status, target = entry.path, entry.stat(follow_symlinks=False), None
         if stat.S_ISLNK(status.st_mode):
-            real = os.path.realpath(entry.path)
-            if not self._holds(real) or not os.path.isfile(real):
+            path = os.path.realpath(path)
+            if not self._holds(path) or not os.path.isfile(path):
                 return None
-            status, own = os.stat(real), self._acls_down_to(real, {})
-            target = b"/" + real.removeprefix(self._inside).replace(os.fsencode(os.sep), b"/")
-        elif stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
-            own = (self._reader.read(entry.path, status),)
-            # It may have been replaced or rewritten meanwhile. Those permissions are not the old text's.
-            if stat.S_ISREG(status.st_mode) and _version(now := os.lstat(entry.path)) != _version(status):
-                if not stat.S_ISREG(now.st_mode):
-                    return None
-                status, own = now, (self._reader.read(entry.path, now),)
-        else:
+            status = os.stat(path)
+            target = b"/" + path.removeprefix(self._inside).replace(os.fsencode(os.sep), b"/")
+        elif not stat.S_ISREG(status.st_mode) and not stat.S_ISDIR(status.st_mode):
             return None
+        own = self._own_acls(path, status, target)
+        # It may have been replaced or rewritten meanwhile. Those permissions are not the old text's.
+        now = self._reader.status_now(path, status) if stat.S_ISREG(status.st_mode) else status
+        if _version(now) != _version(status):
+            if not stat.S_ISREG(now.st_mode):
+                return None
+            status, own = now, self._own_acls(path, now, target)
         permissions, modified = self._restriction(above + own), status.st_mtime
         if stat.S_ISREG(status.st_mode):
             size = status.st_size

@@ -26,6 +26,8 @@ _SHARES = (b"cifs", b"smb3")
 _WINDOWS_FILE_SYSTEMS = (*_SHARES, b"drvfs")
 _DESCRIPTOR_ATTRIBUTE = "system.cifs_acl"
 _OCTAL_ESCAPE = re.compile(rb"\\([0-7]{3})")
+# For statx(2): AT_FDCWD, AT_STATX_FORCE_SYNC | AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, and the result's size.
+_CURRENT_FOLDER, _FROM_THE_SERVER, _BASIC_STATUS, _STATX_BYTES = -100, 0x2000 | 0x100, 0x7FF, 256
 
 # How Linux stores an ACL: a version of four bytes, then the tag, the permissions and the id of each entry.
 _ACL_ATTRIBUTE = "system.posix_acl_access"
@@ -53,6 +55,12 @@ class AclReader:
             extended = os.getxattr(path, _ACL_ATTRIBUTE)
         return _acl(status.st_mode, status.st_uid, status.st_gid, extended)
 
+    def status_now(self, path: bytes, earlier: os.stat_result) -> os.stat_result:
+        """Linux caches the sizes and times of a mounted share, though not its permissions."""
+        if sys.platform == "linux" and self._on_share(path, earlier):
+            _refresh_cached_status(path)
+        return os.lstat(path)
+
     def share(self, path: bytes, status: os.stat_result) -> Acl:
         is_remote = path.startswith(b"\\\\") if sys.platform == "win32" else self._on_share(path, status)
         return MOUNTED_SHARE if is_remote else OPEN_TO_ALL
@@ -75,6 +83,14 @@ class AclReader:
         if status.st_dev not in self._is_share:
             self._is_share[status.st_dev] = _file_system_at(path) in _SHARES
         return self._is_share[status.st_dev]
+
+
+def _refresh_cached_status(path: bytes) -> None:
+    import ctypes
+
+    if statx := getattr(ctypes.CDLL(None), "statx", None):  # Older versions of musl have none.
+        result = ctypes.create_string_buffer(_STATX_BYTES)
+        statx(_CURRENT_FOLDER, path, _FROM_THE_SERVER, _BASIC_STATUS, result)
 
 
 def _attributes(path: bytes) -> list[str]:
